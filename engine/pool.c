@@ -170,6 +170,11 @@ stoker_status pool_replace_memory(pool *p, slot *s, segment *grown, stoker_error
 
 void pool_drop(pool *p, slot *s)
 {
+    /* Pages that were left to another process no longer count, or they could use up the limit. */
+    if (!s->memory->owns_pages) {
+        s->group->bytes -= (int64_t)s->size;
+        p->bytes -= (int64_t)s->size;
+    }
     unplace_slot(p, s);
     free(s);
     p->slots--;

@@ -1,9 +1,11 @@
 #include "loader/batch.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "ipc/fork_count.h"
 #include "loader/plan.h"
 
 size_t batch_size_in_job(const layout *l)
@@ -45,7 +47,12 @@ stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows
 {
     job_result result = job_get_result(j);
     stoker_batch *b = result.attachment;
-    *b = (stoker_batch){.references = 1, .job = j, .host = result.host, .rows = rows};
+    *b = (stoker_batch){.references = 1,
+                        .job = j,
+                        .host = result.host,
+                        .rows = rows,
+                        .forks = fork_count(),
+                        .tensor_count = l->tensor_count};
     memcpy(b->tensors, l->schema, l->tensor_count * sizeof *b->tensors);
     const tensor_place *places =
         record_next(&result.reply, RECORD_TENSORS, l->tensor_count * sizeof *places);
@@ -60,14 +67,36 @@ stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows
     return STOKER_OK;
 }
 
+stoker_batch *batch_copy_tensor(const stoker_tensor *tensor)
+{
+    size_t name_size = strlen(tensor->name) + 1;
+    stoker_batch *b =
+        malloc(sizeof *b + sizeof *tensor + name_size + TENSOR_ALIGNMENT + tensor->bytes);
+    if (!b)
+        return NULL;
+    char *name = (char *)(b->tensors + 1), *data = name + name_size;
+    data += -(uintptr_t)data % TENSOR_ALIGNMENT;
+    *b = (stoker_batch){.references = 1, .tensor_count = 1};
+    b->tensors[0] = *tensor;
+    b->tensors[0].name = memcpy(name, tensor->name, name_size);
+    b->tensors[0].data = memcpy(data, tensor->data, tensor->bytes);
+    return b;
+}
+
+/* The loader has one reference to the layout, and each batch another. */
+int batch_count_held(const stoker_batch *b)
+{
+    return atomic_load(&b->layout->references) - 1;
+}
+
 const stoker_tensor *stoker_batch_at(const stoker_batch *batch, int index)
 {
-    return index >= 0 && index < batch->layout->tensor_count ? &batch->tensors[index] : NULL;
+    return index >= 0 && index < batch->tensor_count ? &batch->tensors[index] : NULL;
 }
 
 const stoker_tensor *stoker_batch_get(const stoker_batch *batch, const char *name)
 {
-    for (int i = 0; name && i < batch->layout->tensor_count; i++)
+    for (int i = 0; name && i < batch->tensor_count; i++)
         if (strcmp(batch->tensors[i].name, name) == 0)
             return &batch->tensors[i];
     return NULL;
@@ -79,7 +108,7 @@ stoker_status batch_find(const stoker_batch *b, const char *name, const stoker_t
     if ((*tensor = stoker_batch_get(b, name)))
         return STOKER_OK;
     stoker_fail(err, STOKER_ERROR_ARGUMENT, "the batch has no tensor '%s'", name ? name : "");
-    for (int i = 0; i < b->layout->tensor_count; i++)
+    for (int i = 0; i < b->tensor_count; i++)
         error_append(err, "%s%s", i ? ", " : "; it has ", b->tensors[i].name);
     return STOKER_ERROR_ARGUMENT;
 }
@@ -137,8 +166,14 @@ void batch_retain(stoker_batch *b)
 
 static void drop_reference(stoker_batch *b, bool may_wait)
 {
-    if (!b || !job_is_ours(b->job) || atomic_fetch_sub(&b->references, 1) > 1)
+    if (!b || (b->job && !job_is_ours(b->job)) || atomic_fetch_sub(&b->references, 1) > 1)
         return;
+    if (!b->job) {
+        free(b);
+        return;
+    }
+    if (b->forks != fork_count()) /* a child has the batch too, and cannot say for how long */
+        job_retire_slot(b->job);
     layout_release(b->layout);
     job_release(b->job, may_wait);
 }
@@ -155,7 +190,7 @@ void stoker_batch_release(stoker_batch *batch)
 
 stoker_status batch_use_on_stream(stoker_batch *b, stoker_stream stream, stoker_error *err)
 {
-    return job_share_with_stream(b->job, stream, err);
+    return b->job ? job_share_with_stream(b->job, stream, err) : STOKER_OK;
 }
 
 stoker_status stoker_batch_release_on(stoker_batch *batch, stoker_stream stream, stoker_error *err)

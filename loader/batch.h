@@ -7,10 +7,12 @@
 
 struct stoker_batch {
     atomic_int references;
-    job *job;
+    job *job; /* NULL in a copy, like the next two */
     layout *layout;
     const uint8_t *host;
     int64_t epoch, step, rows;
+    unsigned forks; /* fork_count when it was made */
+    int tensor_count;
     stoker_tensor tensors[];
 };
 
@@ -20,6 +22,13 @@ size_t batch_size_in_job(const layout *l);
 /* The batch takes the job if this succeeds. */
 stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows,
                              stoker_error *err);
+
+/* A batch of one host tensor's copy, which holds no slot and has no indices or valid flags. NULL
+ * for lack of memory. */
+stoker_batch *batch_copy_tensor(const stoker_tensor *tensor);
+
+/* How many of its loader's batches are held, this one among them. */
+int batch_count_held(const stoker_batch *b);
 
 /* For exports, each of which holds a reference. The release never waits or calls the driver. */
 void batch_retain(stoker_batch *b);
