@@ -1,5 +1,6 @@
 # make python         builds the package in place, for PYTHONPATH=python
 # make check-python   runs test/python and test/manual; ONLY_PYTHON=PATH narrows it
+# make check-conda    runs the package's tests on conda-forge's Python; needs micromamba
 # make lint-package   strict mypy on the package
 # make wheel          $(BUILD)/wheel/*.whl, which carries its libraries
 # make check-wheel    installs that, and the source through git, and runs a job with each
@@ -24,7 +25,7 @@ EXTENSION_SOURCES := $(call sources,python/extension)
 PYTHON_FLAGS = -DPy_LIMITED_API=0x030B0000 -DPY_SSIZE_T_CLEAN \
     -isystem $(shell '$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
-.PHONY: python python-parts check-python lint-package wheel check-wheel
+.PHONY: python python-parts check-python check-conda lint-package wheel check-wheel
 
 $(BUILD)/obj/python/%.o: private EXTRA_FLAGS = $(PYTHON_FLAGS)
 $(EXTENSION_SOURCES:%=%.tidy): private PREPROCESS += $(PYTHON_FLAGS)
@@ -58,10 +59,30 @@ build/python-env/ready: test/python/requirements.txt | $(PYTHON_TOOLS)/ready
 	@touch $@
 
 # Without bytecode, each process that a test starts would compile torch anew.
-check-python: all python $(BUILD)/test/fake-cuda/libcuda.so.1 $(CHECK_ENVIRONMENT)
-	@PYTHONPATH=$(abspath python) PYTHONDONTWRITEBYTECODE= \
-	    STOKER_BUILD=$(abspath $(BUILD)) STOKER_TEST_DATA=$(TEST_DATA) \
-	    $(CHECK_PYTHON) -m pytest -q -p no:cacheprovider $(ONLY_PYTHON)
+run_pytest = @PYTHONPATH=$(abspath python) PYTHONDONTWRITEBYTECODE= \
+    STOKER_BUILD=$(abspath $(BUILD)) STOKER_TEST_DATA=$(TEST_DATA) \
+    $(1) -m pytest -q -p no:cacheprovider $(ONLY_PYTHON)
+TESTED_PARTS := all python $(BUILD)/test/fake-cuda/libcuda.so.1
+
+check-python: $(TESTED_PARTS) $(CHECK_ENVIRONMENT)
+	$(call run_pytest,$(CHECK_PYTHON))
+
+# conda-forge builds Python for an old glibc, so its `os`, `fcntl` and `signal` lack many names.
+# It has the minor version of the usual environment, and borrows that one's packages.
+CONDA_PYTHON := build/conda-python
+SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+
+$(CONDA_PYTHON)/ready: $(CHECK_ENVIRONMENT)
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) --override-channels \
+	    --channel conda-forge \
+	    python=$$($(CHECK_PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
+	$(CHECK_PYTHON) $(SITE_PACKAGES) >"$$($(@D)/bin/python $(SITE_PACKAGES))/borrowed.pth"
+	@touch $@
+
+check-conda: ONLY_PYTHON = test/python/native_loader test/python/torch_loader
+check-conda: $(CONDA_PYTHON)/ready $(TESTED_PARTS)
+	$(call run_pytest,$(CONDA_PYTHON)/bin/python)
 
 lint-package: $(CHECK_ENVIRONMENT)
 	@$(CHECK_PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy-cache python/stoker
