@@ -6,6 +6,7 @@
 #include "python/extension/map_step.h"
 #include "python/extension/objects.h"
 #include "python/extension/reports.h"
+#include "python/extension/small_tensors.h"
 #include "python/extension/tensor.h"
 
 typedef struct loader_object {
@@ -133,6 +134,14 @@ static stoker_status wait_for_batch(loader_object *self, stoker_batch **batch, s
     return status;
 }
 
+static PyObject *hand_over(stoker_batch *batch)
+{
+    PyObject *parts = batch_to_tuple(batch);
+    if (parts)
+        copy_small_tensors(PyTuple_GetItem(parts, 0));
+    return parts;
+}
+
 /* None at an epoch's end. If a callback raised and a batch came all the same, the exception waits
  * for the next call, so that nothing is lost. */
 static PyObject *next_batch(PyObject *object, PyObject *Py_UNUSED(nothing))
@@ -147,7 +156,7 @@ static PyObject *next_batch(PyObject *object, PyObject *Py_UNUSED(nothing))
         status = wait_for_batch(self, &batch, &err);
     }
     if (status == STOKER_OK)
-        return batch_to_tuple(batch);
+        return hand_over(batch);
     if (status != STOKER_END)
         return raise_error(&err);
     return exception_resume(&self->hooks.held) ? NULL : Py_NewRef(Py_None);

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from stoker._frameworks import Framework, Jax, torch_stream
-from stoker._native import Tensor
+from stoker._native import Tensor, holds_slot
 
 
 @dataclasses.dataclass(frozen=True)
@@ -156,7 +156,7 @@ class BatchMaker:
         batch.epoch, batch.step = epoch, step
         batch._rows = self.framework, index, valid
         if self.pinned:
-            batch._pinned = tensors[0]
+            batch._pinned = next(filter(holds_slot, tensors))
             batch.record_stream(self.framework.stream(self.device))
         for parents, key, convert, tensor, companion in self.parts:
             node: dict[str, Any] = batch

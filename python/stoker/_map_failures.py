@@ -15,6 +15,7 @@ import weakref
 from typing import NoReturn
 
 from stoker._errors import Error
+from stoker._native import memory_file
 
 _MAX_SUMMARY = 400
 _MAX_BYTES = 64 << 20  # past this, failures come with their message alone
@@ -28,7 +29,7 @@ class Failures:
     def open(self) -> None:
         """Before the workers are forked."""
         if self._file < 0:
-            self._file = os.memfd_create("map-failures")  # workers close those named "stoker-"
+            self._file = memory_file("map-failures")  # workers close those named "stoker-"
             weakref.finalize(self, os.close, self._file)
             fcntl.fcntl(self._file, fcntl.F_SETFL, os.O_APPEND)
 

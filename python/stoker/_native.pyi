@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 version: str
 
+def memory_file(label: str, /) -> int: ...
+def holds_slot(tensor: Tensor, /) -> bool: ...
 @final
 class Tensor:
     @property

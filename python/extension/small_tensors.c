@@ -1,0 +1,62 @@
+#include "python/extension/small_tensors.h"
+
+#include "base/sizes.h"
+#include "loader/batch.h"
+#include "python/extension/tensor.h"
+
+enum {
+    SMALL_SLOT = 4 << 10,  /* costs little to keep */
+    CHEAP_COPY = 64 << 10, /* takes a few microseconds */
+    SMALL_SHARE = 16,
+    MOST_HELD = 4, /* a trainer that holds more batches is collecting parts of them */
+};
+
+static tensor_object *item(PyObject *tensors, Py_ssize_t index)
+{
+    return (tensor_object *)PyTuple_GetItem(tensors, index);
+}
+
+/* Copies that take time are made only for a trainer that needs them. */
+static size_t most_to_copy(const stoker_batch *batch)
+{
+    size_t largest = 0;
+    for (int i = 0; i < batch->tensor_count; i++)
+        largest = max_i64(largest, batch->tensors[i].bytes);
+    if (largest < SMALL_SLOT)
+        return 0;
+    if (batch_count_held(batch) > MOST_HELD)
+        return largest / 2;
+    return min_i64(largest / SMALL_SHARE, CHEAP_COPY);
+}
+
+void copy_small_tensors(PyObject *tensors)
+{
+    Py_ssize_t count = PyTuple_Size(tensors);
+    size_t most = count > 1 ? most_to_copy(item(tensors, 0)->batch) : 0;
+    for (Py_ssize_t i = 0; most > 0 && i < count; i++) {
+        tensor_object *self = item(tensors, i);
+        const stoker_tensor *t = self->tensor;
+        bool wanted = t->bytes <= most && t->device == STOKER_DEVICE_CPU;
+        stoker_batch *copy = wanted ? batch_copy_tensor(t) : NULL;
+        if (copy) {
+            batch_release_async(self->batch);
+            self->batch = copy;
+            self->tensor = copy->tensors;
+        }
+    }
+}
+
+static PyObject *holds_slot(PyObject *module, PyObject *args)
+{
+    PyObject *type = PyObject_GetAttrString(module, "Tensor");
+    tensor_object *tensor;
+    bool ok = type && PyArg_ParseTuple(args, "O!", type, &tensor);
+    Py_XDECREF(type);
+    return ok ? PyBool_FromLong(tensor->batch->job != NULL) : NULL;
+}
+
+int add_slot_functions(PyObject *module)
+{
+    static PyMethodDef functions[] = {{"holds_slot", holds_slot, METH_VARARGS}, {0}};
+    return PyModule_AddFunctions(module, functions);
+}
