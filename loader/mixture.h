@@ -16,6 +16,7 @@ typedef struct turn_queue {
 typedef struct mixture {
     int count;
     uint64_t *weights, total; /* whole numbers in lowest terms */
+    int *by_weight, active;   /* the sources that have a weight, the lightest first */
     int64_t position;         /* the next */
     int64_t *taken;           /* by each source, before that */
     turn_queue early, ready;
@@ -28,8 +29,8 @@ typedef struct mixture {
 stoker_status mixture_open(mixture *m, const mix_part *parts, int count, stoker_error *err);
 void mixture_free(mixture *m);
 
-/* The source at a position, and how many turns it has had before. Quickest for rising positions;
- * any other costs up to 1 / (the smallest share) steps, however far it is. */
+/* The source at a position, and how many turns it has had before. A jump costs at most
+ * 1 / (the smallest share) steps however far it goes, and far less where few sources are rare. */
 int mixture_at(mixture *m, int64_t position, int64_t *turns_before);
 
 /* The source that some random bits pick, by weight. */

@@ -59,6 +59,31 @@ START_TEST(every_prefix_is_within_one_sample_and_any_jump_agrees)
 }
 END_TEST
 
+START_TEST(jumps_over_rare_sources_agree_with_every_step)
+{
+    enum { POSITIONS = 60000, MOST = 12 };
+    static int64_t sources[POSITIONS], turns[POSITIONS];
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        rng r = {seed + 1000 * (uint64_t)_i};
+        mix_part parts[MOST] = {{.weight = 1}};
+        int count = 2 + (int)rng_below(&r, seed % 2 ? MOST - 1 : 3);
+        for (int k = 1; k < count; k++)
+            parts[k].weight = (double)rng_below(&r, seed % 3 ? 10 : 100) /
+                              (double[]){1, 10, 1e3, 1e4}[rng_below(&r, 4)] / (seed % 3 ? 1 : 10);
+        mixture m;
+        int64_t turn;
+        assert_ok(mixture_open(&m, parts, count, &err));
+        for (int64_t p = 0; p < POSITIONS; p++)
+            sources[p] = mixture_at(&m, p, &turns[p]);
+        for (int64_t stride = 16; stride < POSITIONS; stride *= 5)
+            for (int64_t p = (int64_t)rng_below(&r, stride); p + 8 < POSITIONS; p += stride)
+                for (int64_t q = p; q < p + 8; q++)
+                    require(mixture_at(&m, q, &turn) == sources[q] && turn == turns[q]);
+        mixture_free(&m);
+    }
+}
+END_TEST
+
 /* Sources of 50, 7 and 200 samples, in which each sample holds its index in the mix. */
 static const int64_t starts[] = {0, 50, 57, 257};
 
@@ -317,6 +342,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, jumps_over_rare_sources_agree_with_every_step, 0, 3);
     tcase_add_test(tests, every_prefix_is_within_one_sample_and_any_jump_agrees);
     tcase_add_loop_test(tests, each_source_goes_round_in_shuffles_of_its_own, 0, 2);
     tcase_add_test(tests, a_mix_resumes_far_ahead_on_other_ranks);
