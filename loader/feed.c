@@ -21,27 +21,10 @@ int64_t feed_grain(const feed *f, int64_t rows)
     return source_fills_many(f->source) ? divide_up(rows, max_i64(f->workers, 1)) : 1;
 }
 
-stoker_status feed_check_epoch_steps(const settings *s, int64_t step_size, stoker_error *err)
-{
-    int64_t size;
-    if (s->epoch_steps > 0 &&
-        (!checked_mul(s->epoch_steps, step_size, &size) || size > MAX_POSITION))
-        return FAIL_AT(settings_place(s, "epoch_steps"), err, "too many for batches of this size");
-    return STOKER_OK;
-}
-
 stoker_status feed_check_step(int64_t step, int64_t steps, stoker_error *err)
 {
     if (step > steps)
         return FAIL(err, STOKER_ERROR_ARGUMENT,
                     "cannot seek to step %" PRId64 ": an epoch has %" PRId64, step, steps);
-    return STOKER_OK;
-}
-
-stoker_status feed_find_origin(int64_t epoch, int64_t epoch_size, int64_t *origin,
-                               stoker_error *err)
-{
-    if (!checked_mul(epoch, epoch_size, origin) || *origin > MAX_POSITION)
-        return FAIL(err, STOKER_ERROR_ARGUMENT, "epoch %" PRId64 " is too far ahead", epoch);
     return STOKER_OK;
 }

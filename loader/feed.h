@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "loader/ranks.h"
 #include "loader/source.h"
+#include "loader/step_grid.h"
 
 /* What the oldest job turned out to be. */
 typedef struct arrival {
@@ -34,7 +35,7 @@ typedef struct feed_ops {
     stoker_status (*load)(feed *f, json_t *place, stoker_error *err);
     json_t *(*save)(const feed *f); /* NULL when memory runs out */
     void (*free)(feed *f);
-    int64_t (*count_steps)(feed *f); /* where that takes work, and `steps` may not hold them yet */
+    int64_t (*count_steps)(feed *f); /* of the current epoch, or -1 */
 } feed_ops;
 
 struct feed {
@@ -42,17 +43,12 @@ struct feed {
     const source *source;
     ranks ranks;
     int workers;
-    int64_t steps;        /* in an epoch, or -1 */
     int lanes;            /* 0 for a map dataset */
     uint64_t order_print; /* of all but the seed and `shuffle` that decides the order */
     int64_t epoch, step;  /* of the next batch */
     bool ended;           /* the epoch's last batch is handed over, and STOKER_END is not */
     int64_t error_base;   /* the samples of which max_errors is a share */
 };
-
-enum { MAX_EPOCH = INT32_MAX };
-
-#define MAX_POSITION (INT64_MAX / 4)
 
 /* With no length to take a share of, max_errors counts the samples so far, but at least these. */
 enum { LEAST_ERROR_BASE = 1000 };
@@ -63,12 +59,8 @@ int64_t feed_deal(ranks r, int64_t count, int64_t *before);
 /* The fewest rows that one worker should get of a batch. */
 int64_t feed_grain(const feed *f, int64_t rows);
 
-stoker_status feed_check_epoch_steps(const settings *s, int64_t step_size, stoker_error *err);
-
-/* For seeking. The second gives what the epochs before took, under epoch_steps. */
+/* For seeking. */
 stoker_status feed_check_step(int64_t step, int64_t steps, stoker_error *err);
-stoker_status feed_find_origin(int64_t epoch, int64_t epoch_size, int64_t *origin,
-                               stoker_error *err);
 
 stoker_status grouped_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
                                 stoker_error *err);

@@ -15,9 +15,8 @@ typedef struct receipt {
 
 static place epoch_after(const grouped_feed *g, place p)
 {
-    if (!has_epoch_steps(g))
-        return (place){.epoch = p.epoch + 1};
-    return (place){p.epoch + 1, 0, p.origin + p.taken, p.at, p.at};
+    cursor at = has_epoch_steps(g) ? p.at : (cursor){0};
+    return (place){step_grid_next_epoch(&g->grid, p.start), at, at};
 }
 
 /* ---- Planning ---- */
@@ -29,7 +28,7 @@ static bool write_plan(grouped_feed *g, int64_t first, int64_t units, buffer *pa
     int64_t start = units_start(queue, first), count = units_start(queue, first + units) - start;
     const piece *pieces = count > 0 ? units_pieces(queue, first) : NULL;
     map_plan plan = {.order = g->sampler.order,
-                     .epoch = g->planned.epoch,
+                     .epoch = g->planned.start.epoch,
                      .pass = g->ahead.pass,
                      .position = count > 0 ? pieces->position : 0,
                      .samples = packs ? units : count,
@@ -51,14 +50,15 @@ static bool write_plan(grouped_feed *g, int64_t first, int64_t units, buffer *pa
 static stoker_status plan_step(grouped_feed *g, buffer *payload, receipt *r, stoker_error *err)
 {
     int64_t size, before;
-    TRY(planner_look(&g->ahead, min_i64(step_size(g), units_allowed(g) - g->planned.taken), &size,
-                     err));
+    TRY(planner_look(&g->ahead, step_size(g), &size, err));
     int64_t units = feed_deal(g->base.ranks, size, &before);
     if (!write_plan(g, g->ahead.head + before, units, payload, &r->arrival))
         return FAIL_MEMORY(err);
     g->ahead.head += size;
     r->after = g->planned;
-    r->after.taken += max_i64(size, 1); /* an epoch with nothing in it is one step of padding */
+    r->after.start.step++;
+    r->after.start.taken +=
+        max_i64(size, 1); /* an epoch with nothing in it is one step of padding */
     TRY(grouped_settle(g, &g->ahead, &r->after, err));
     return buffer_append(payload, r, sizeof *r) ? STOKER_OK : FAIL_MEMORY(err);
 }
@@ -157,7 +157,8 @@ static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count,
     TRY(sampler_set_list(&g->sampler, indices, count, err));
     note_members(g);
     cursor start = has_epoch_steps(g) ? g->handed.epoch_start : (cursor){0};
-    grouped_move_to(g, (place){g->handed.epoch, 0, g->handed.origin, start, start});
+    g->grid.anchor = (step_start){.epoch = f->epoch, .origin = g->handed.start.origin};
+    grouped_move_to(g, (place){g->grid.anchor, start, start});
     return STOKER_OK;
 }
 
@@ -179,7 +180,7 @@ static stoker_status set_up(grouped_feed *g, const stoker_config *config, stoker
 {
     const source *s = g->base.source;
     g->ahead = g->scout = (planner){&s->grouping, &g->sizes, &g->sampler, has_epoch_steps(g)};
-    TRY(feed_check_epoch_steps(&s->settings, step_size(g), err));
+    TRY(step_grid_open(&g->grid, &s->settings, units_per_rank(g) * g->base.ranks.world_size, err));
     TRY(sampler_open(&g->sampler, s, config, err));
     TRY(sample_sizes_open(&g->sizes, s, err));
     TRY(check_all_fit(g, NULL, g->sampler.order.length, err));
@@ -207,7 +208,7 @@ stoker_status grouped_feed_open(feed **out, const source *s, const stoker_config
     grouped_feed *g = calloc(1, sizeof *g);
     if (!g)
         return FAIL_MEMORY(err);
-    g->base = (feed){.ops = &ops, .source = s, .ranks = r, .steps = s->settings.epoch_steps};
+    g->base = (feed){.ops = &ops, .source = s, .ranks = r};
     stoker_status status = set_up(g, config, err);
     if (status == STOKER_OK)
         *out = &g->base;

@@ -6,9 +6,7 @@
 #include "loader/planner.h"
 
 typedef struct place {
-    int64_t epoch;
-    int64_t taken;  /* units, from this epoch by all ranks together */
-    int64_t origin; /* under epoch_steps: those that earlier epochs took */
+    step_start start;
     cursor at, epoch_start;
     int64_t ended;
 } place;
@@ -17,10 +15,11 @@ typedef struct grouped_feed {
     feed base;
     sampler sampler;
     sample_sizes sizes;
+    step_grid grid;
     planner ahead, scout; /* for `planned`; and for questions about other places */
     place handed, planned;
     bool ahead_is_lost;
-    int64_t counted_epoch; /* whose steps base.steps holds, or -1 */
+    int64_t counted_epoch, counted_units; /* the first is -1 until one is counted */
 } grouped_feed;
 
 static inline const settings *settings_of(const grouped_feed *g)
@@ -40,7 +39,7 @@ static inline int64_t units_per_rank(const grouped_feed *g)
 
 static inline int64_t step_size(const grouped_feed *g)
 {
-    return units_per_rank(g) * g->base.ranks.world_size;
+    return g->grid.step_size;
 }
 
 static inline bool has_epoch_steps(const grouped_feed *g)
@@ -48,14 +47,9 @@ static inline bool has_epoch_steps(const grouped_feed *g)
     return settings_of(g)->epoch_steps > 0;
 }
 
-static inline int64_t units_allowed(const grouped_feed *g)
-{
-    return has_epoch_steps(g) ? settings_of(g)->epoch_steps * step_size(g) : INT64_MAX;
-}
-
 static inline void start_at(const grouped_feed *g, planner *p, const place *at)
 {
-    planner_start(p, has_epoch_steps(g) ? 0 : at->epoch, at->at);
+    planner_start(p, has_epoch_steps(g) ? 0 : at->start.epoch, at->at);
 }
 
 /* Sets the cursor of a place at which `p` stands, and whether the epoch is over there. */

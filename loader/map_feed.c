@@ -11,15 +11,14 @@
 enum { SAMPLES_AHEAD = 128 };
 
 typedef struct place {
-    int64_t epoch;
-    int64_t position; /* taken from this epoch by all ranks together */
-    int64_t origin;   /* under epoch_steps: what earlier epochs took */
+    step_start start;
     bool ended;
 } place;
 
 typedef struct map_feed {
     feed base;
     sampler sampler;
+    step_grid grid;
     place handed, planned;
 } map_feed;
 
@@ -35,7 +34,7 @@ static const settings *settings_of(const map_feed *m)
 
 static int64_t step_size(const map_feed *m)
 {
-    return settings_of(m)->batch_size * m->base.ranks.world_size;
+    return m->grid.step_size;
 }
 
 static bool has_epoch_steps(const map_feed *m)
@@ -43,48 +42,56 @@ static bool has_epoch_steps(const map_feed *m)
     return settings_of(m)->epoch_steps > 0;
 }
 
-static int64_t epoch_size(const map_feed *m)
+/* What the epoch has left for a step that starts here. */
+static int64_t samples_for_step(const map_feed *m, step_start at)
 {
-    return has_epoch_steps(m) ? settings_of(m)->epoch_steps * step_size(m)
-                              : m->sampler.order.length;
+    if (has_epoch_steps(m))
+        return at.step < m->grid.epoch_steps ? step_size(m) : 0;
+    return min_i64(step_size(m), m->sampler.order.length - at.taken);
 }
 
-static bool nothing_left(const map_feed *m, int64_t position)
+static place place_at(const map_feed *m, step_start at)
 {
-    int64_t least = settings_of(m)->tail == TAIL_DROP ? step_size(m) : 1;
-    return epoch_size(m) - position < least;
+    return (place){at, samples_for_step(m, at) < (m->grid.drops_tail ? step_size(m) : 1)};
 }
 
 /* A rank left with nothing gets one row of padding. Copies of a sample are neighbours in the order,
  * so with `repeats` the ranks take turns. */
-static share share_at(const map_feed *m, int64_t position)
+static share share_at(const map_feed *m, step_start at)
 {
     ranks r = m->base.ranks;
-    int64_t size = min_i64(step_size(m), epoch_size(m) - position), before;
-    int64_t samples = feed_deal(r, size, &before);
+    int64_t position = at.origin + at.taken, before;
+    int64_t samples = feed_deal(r, samples_for_step(m, at), &before);
     share s = settings_of(m)->repeats > 1 ? (share){position + r.rank, r.world_size, samples}
                                           : (share){position + before, 1, samples};
     s.rows = settings_of(m)->tail == TAIL_PAD ? settings_of(m)->batch_size : max_i64(s.samples, 1);
     return s;
 }
 
-static void advance(const map_feed *m, place *p)
+static place step_after(const map_feed *m, step_start at)
 {
-    p->position = min_i64(p->position + step_size(m), epoch_size(m));
-    p->ended = nothing_left(m, p->position);
+    at.taken += samples_for_step(m, at);
+    at.step++;
+    return place_at(m, at);
 }
 
 static place epoch_after(const map_feed *m, place p)
 {
-    return (place){p.epoch + 1, 0, has_epoch_steps(m) ? p.origin + p.position : 0, false};
+    return (place){step_grid_next_epoch(&m->grid, p.start)};
 }
 
 static void move_to(map_feed *m, place p)
 {
     m->handed = p;
-    m->base.epoch = p.epoch;
-    m->base.step = divide_up(p.position, step_size(m));
+    m->base.epoch = p.start.epoch;
+    m->base.step = p.start.step;
     m->base.ended = p.ended;
+}
+
+static int64_t count_steps(feed *f)
+{
+    const map_feed *m = (map_feed *)f;
+    return step_grid_count(&m->grid, f->epoch, m->sampler.order.length);
 }
 
 static bool list_indices(map_feed *m, const map_plan *plan, buffer *payload)
@@ -113,11 +120,11 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
     map_feed *m = (map_feed *)f;
     if (m->planned.ended)
         m->planned = epoch_after(m, m->planned);
-    share s = share_at(m, m->planned.position);
+    share s = share_at(m, m->planned.start);
     map_plan plan = {.order = m->sampler.order,
-                     .epoch = m->planned.epoch,
-                     .pass = has_epoch_steps(m) ? 0 : m->planned.epoch,
-                     .position = m->planned.origin + s.first,
+                     .epoch = m->planned.start.epoch,
+                     .pass = has_epoch_steps(m) ? 0 : m->planned.start.epoch,
+                     .position = s.first,
                      .samples = s.samples,
                      .stride = s.stride,
                      .step_size = step_size(m),
@@ -129,7 +136,7 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
     request->units = s.rows;
     request->grain = feed_grain(f, s.rows);
     request->worker = ANY_WORKER;
-    advance(m, &m->planned);
+    m->planned = step_after(m, m->planned.start);
     return STOKER_OK;
 }
 
@@ -142,11 +149,9 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
 {
     (void)result, (void)err;
     map_feed *m = (map_feed *)f;
-    place p = m->handed;
-    share s = share_at(m, p.position);
+    share s = share_at(m, m->handed.start);
     *a = (arrival){s.rows, s.samples};
-    advance(m, &p);
-    move_to(m, p);
+    move_to(m, step_after(m, m->handed.start));
     return STOKER_OK;
 }
 
@@ -159,20 +164,21 @@ static void start_next_epoch(feed *f)
 static stoker_status seek(feed *f, int64_t epoch, int64_t step, stoker_error *err)
 {
     map_feed *m = (map_feed *)f;
-    place p = {.epoch = epoch};
-    TRY(feed_check_step(step, f->steps, err));
-    if (has_epoch_steps(m))
-        TRY(feed_find_origin(epoch, epoch_size(m), &p.origin, err));
-    p.position = min_i64(step * step_size(m), epoch_size(m));
-    p.ended = step == f->steps;
-    move_to(m, p);
+    int64_t length = m->sampler.order.length;
+    step_grid grid = m->grid;
+    step_start at;
+    TRY(step_grid_seek(&grid, epoch, step, &at, err));
+    TRY(feed_check_step(step, step_grid_count(&grid, epoch, length), err));
+    if (!has_epoch_steps(m))
+        at.taken = min_i64(at.taken, length);
+    m->grid = grid;
+    move_to(m, place_at(m, at));
     return STOKER_OK;
 }
 
 static stoker_status check_size(const map_feed *m, int64_t members, stoker_error *err)
 {
     const settings *s = settings_of(m);
-    TRY(feed_check_epoch_steps(s, step_size(m), err));
     if (!has_epoch_steps(m) && s->tail == TAIL_DROP && members < step_size(m))
         return FAIL_AT(settings_place(s, "tail"), err,
                        "`drop` leaves no batch: a step takes %" PRId64
@@ -183,9 +189,8 @@ static stoker_status check_size(const map_feed *m, int64_t members, stoker_error
 
 static void measure_epoch(map_feed *m)
 {
-    int64_t size = epoch_size(m);
-    m->base.steps =
-        settings_of(m)->tail == TAIL_DROP ? size / step_size(m) : divide_up(size, step_size(m));
+    int64_t size =
+        has_epoch_steps(m) ? m->grid.epoch_steps * step_size(m) : m->sampler.order.length;
     m->base.error_base = divide_up(size, m->base.ranks.world_size);
     m->base.order_print = derive_seed(m->sampler.fingerprint, has_epoch_steps(m));
 }
@@ -196,15 +201,17 @@ static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count,
     TRY(check_size(m, count, err));
     TRY(sampler_set_list(&m->sampler, indices, count, err));
     measure_epoch(m);
-    move_to(m, (place){.epoch = m->handed.epoch, .origin = m->handed.origin});
+    m->grid.anchor = (step_start){.epoch = f->epoch, .origin = m->handed.start.origin};
+    move_to(m, (place){m->grid.anchor});
     return STOKER_OK;
 }
 
 static json_t *save(const feed *f)
 {
-    const place *p = &((const map_feed *)f)->handed;
-    return json_pack("{sIsIsIsb}", "epoch", (json_int_t)p->epoch, "position",
-                     (json_int_t)p->position, "origin", (json_int_t)p->origin, "ended", p->ended);
+    const step_start *at = &((const map_feed *)f)->handed.start;
+    return json_pack("{sIsIsIsIsb}", "epoch", (json_int_t)at->epoch, "step", (json_int_t)at->step,
+                     "position", (json_int_t)at->taken, "origin", (json_int_t)at->origin, "ended",
+                     f->ended);
 }
 
 static stoker_status load(feed *f, json_t *saved, stoker_error *err)
@@ -215,9 +222,11 @@ static stoker_status load(feed *f, json_t *saved, stoker_error *err)
     if (json_unpack(saved, "{sIsIsIsb}", "epoch", &epoch, "position", &position, "origin", &origin,
                     "ended", &ended) != 0 ||
         epoch < 0 || epoch > MAX_EPOCH || position < 0 || origin < 0 || origin > MAX_POSITION ||
-        position > (has_epoch_steps(m) ? MAX_POSITION : epoch_size(m)))
+        position > (has_epoch_steps(m) ? MAX_POSITION : m->sampler.order.length))
         return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
-    move_to(m, (place){epoch, position, origin, ended || nothing_left(m, position)});
+    step_start at = {epoch, 0, position, origin};
+    step_grid_resume(&m->grid, saved, ended, &f->source->hooks, &at);
+    move_to(m, (place){at, ended || place_at(m, at).ended});
     return STOKER_OK;
 }
 
@@ -227,22 +236,29 @@ static void free_feed(feed *f)
     free(f);
 }
 
+static stoker_status set_up(map_feed *m, const stoker_config *config, stoker_error *err)
+{
+    const settings *s = settings_of(m);
+    TRY(step_grid_open(&m->grid, s, s->batch_size * m->base.ranks.world_size, err));
+    TRY(sampler_open(&m->sampler, m->base.source, config, err));
+    TRY(check_size(m, m->sampler.order.length, err));
+    measure_epoch(m);
+    return STOKER_OK;
+}
+
 stoker_status map_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
                             stoker_error *err)
 {
     static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
-                                 set_indices, load,   save,   free_feed};
+                                 set_indices, load,   save,   free_feed,        count_steps};
     map_feed *m = calloc(1, sizeof *m);
     if (!m)
         return FAIL_MEMORY(err);
     m->base = (feed){.ops = &ops, .source = s, .ranks = r};
-    stoker_status status = sampler_open(&m->sampler, s, config, err);
-    if (status != STOKER_OK ||
-        (status = check_size(m, m->sampler.order.length, err)) != STOKER_OK) {
+    stoker_status status = set_up(m, config, err);
+    if (status == STOKER_OK)
+        *out = &m->base;
+    else
         free_feed(&m->base);
-        return status;
-    }
-    measure_epoch(m);
-    *out = &m->base;
-    return STOKER_OK;
+    return status;
 }

@@ -29,9 +29,14 @@ typedef struct stream_feed {
     lane_place lanes[];
 } stream_feed;
 
-static bool has_epoch_steps(const stream_feed *s)
+static int64_t count_steps(feed *f)
 {
-    return s->base.steps > 0;
+    return f->source->settings.epoch_steps;
+}
+
+static bool has_epoch_steps(stream_feed *s)
+{
+    return count_steps(&s->base) > 0;
 }
 
 static size_t size_with_lanes(int lanes)
@@ -58,7 +63,7 @@ static void restart_lanes(stream_feed *s, int64_t pass)
 
 static void count_samples(stream_feed *s)
 {
-    int64_t batches = has_epoch_steps(s) ? s->base.steps : s->base.step;
+    int64_t batches = has_epoch_steps(s) ? count_steps(&s->base) : s->base.step;
     s->base.error_base = batches * s->base.source->settings.batch_size;
     if (!has_epoch_steps(s))
         s->base.error_base = max_i64(s->base.error_base, LEAST_ERROR_BASE);
@@ -85,7 +90,7 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
     request->worker = f->workers > 0 ? number % f->workers : ANY_WORKER;
     lane->planned_count += request->units;
     s->planned_turn = (number + 1) % f->lanes;
-    if (++s->planned_step == f->steps) {
+    if (++s->planned_step == count_steps(f)) {
         s->planned_epoch++;
         s->planned_step = 0;
     }
@@ -126,7 +131,7 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
     s->turn = (int)(plan->lane + 1) % f->lanes;
     f->step += a->rows > 0;
     count_samples(s);
-    f->ended = has_epoch_steps(s) ? f->step >= f->steps : next_lane(s, 0) < 0;
+    f->ended = has_epoch_steps(s) ? f->step >= count_steps(f) : next_lane(s, 0) < 0;
     if (f->ended && !has_epoch_steps(s)) {
         restart_lanes(s, f->epoch + 1);
         a->replan = true;
@@ -238,7 +243,7 @@ static stoker_status load_into(stream_feed *s, json_t *saved, stoker_error *err)
         return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this stream");
     f->epoch = epoch;
     f->step = step;
-    f->ended = ended || (has_epoch_steps(s) && step >= f->steps);
+    f->ended = ended || (has_epoch_steps(s) && step >= count_steps(f));
     s->first_pass = first_pass;
     return STOKER_OK;
 }
@@ -298,7 +303,7 @@ stoker_status stream_feed_open(feed **out, const source *src, const stoker_confi
                                stoker_error *err)
 {
     static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
-                                 set_indices, load,   save,   free_feed};
+                                 set_indices, load,   save,   free_feed,        count_steps};
     int lanes;
     TRY(check_options(&src->settings, config, r, err));
     TRY(count_lanes(src, r, &lanes, err));
@@ -308,7 +313,6 @@ stoker_status stream_feed_open(feed **out, const source *src, const stoker_confi
     s->base = (feed){.ops = &ops,
                      .source = src,
                      .ranks = r,
-                     .steps = src->settings.epoch_steps,
                      .lanes = lanes,
                      .order_print = src->settings.epoch_steps > 0};
     *out = &s->base;
