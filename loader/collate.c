@@ -26,7 +26,7 @@ static void measure_column(const column *c, const staged_row *staged, int64_t ro
             shape[axis + 1] = max_i64(shape[axis + 1], staged[row].shape[axis]);
     }
     for (int axis = 0; c->collate == COLLATE_PAD && axis < c->field.ndim; axis++)
-        if (c->field.shape[axis] == STOKER_VARIABLE)
+        if (is_length_axis(&c->field, axis))
             shape[axis + 1] = padding_extent(&c->padding, shape[axis + 1]);
     if (c->offsets_tensor >= 0)
         places[c->offsets_tensor].shape[0] = rows + 1;
@@ -95,8 +95,8 @@ static void write_padded(const column *c, const staged_column *staged, int64_t r
 /* What is left of a row's axis in the batch. */
 static int64_t kept_length(const column *c, const staged_row *row, int axis)
 {
-    return c->field.shape[axis] == STOKER_VARIABLE ? padding_cut(&c->padding, row->shape[axis])
-                                                   : row->shape[axis];
+    return is_length_axis(&c->field, axis) ? padding_cut(&c->padding, row->shape[axis])
+                                           : row->shape[axis];
 }
 
 /* A cell is one place along the axes that vary. */

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "loader/stages.h"
 
 /* The map under `pad` in `{pad: {...}}`, or NULL. */
 static const value *padding_asked(const value *asked)
@@ -51,17 +50,21 @@ stoker_status collations_read(const settings *s, const stoker_field *fields, int
     return STOKER_OK;
 }
 
-stoker_status paddings_read(const value *map, layout *l, stoker_error *err)
+stoker_status paddings_read(const value *map, const stages *s, layout *l, stoker_error *err)
 {
-    for (column *c = l->columns; c < l->columns + l->column_count; c++) {
+    for (const batch_field *f = stages_fields(s); f < stages_fields(s) + stages_field_count(s);
+         f++) {
+        if (f->column < 0)
+            continue;
+        column *c = &l->columns[f->column];
         const value *asked = padding_asked(value_get(map, c->field.name));
         if (asked && c->collate == COLLATE_STACK)
             return FAIL_AT(asked, err,
                            "field '%s' always has the shape %s, so nothing is padded or cut; "
                            "remove this",
                            c->field.name, format_shape(c->field.shape, c->field.ndim).text);
-        if (asked)
-            TRY(padding_read(asked, &c->field, &c->padding, err));
+        if (c->collate == COLLATE_PAD)
+            TRY(padding_read(asked, &c->field, f->fill, &c->padding, err));
     }
     return STOKER_OK;
 }

@@ -4,11 +4,12 @@
 
 #include "loader/layout.h"
 #include "loader/settings.h"
+#include "loader/stages.h"
 
 /* The first gives each field's collation, for making a layout; the second that layout's paddings.
  */
 stoker_status collations_read(const settings *s, const stoker_field *fields, int count,
                               collation *collate, stoker_error *err);
-stoker_status paddings_read(const value *map, layout *l, stoker_error *err);
+stoker_status paddings_read(const value *map, const stages *s, layout *l, stoker_error *err);
 
 #endif

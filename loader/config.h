@@ -10,6 +10,7 @@ struct stoker_config {
     stoker_hooks hooks;
     buffer transforms;       /* of stoker_transform */
     buffer indices, weights; /* their data is NULL unless the caller gave them */
+    bool part_applied;       /* see loader/part.h */
 };
 
 /* Copies a struct that begins with its size, from a program built against any release: members

@@ -41,13 +41,39 @@ static const cell *cell_of(const packer *p, int value_number)
     return &p->filler->rows.in.sample.cells[value_number];
 }
 
+static int64_t mask_entry(const cell *mask, int64_t at)
+{
+    stoker_dtype dtype = mask->field->dtype;
+    return dtype_integer_at(dtype == STOKER_BOOL ? STOKER_UINT8 : dtype, mask->data, at);
+}
+
+static stoker_status check_mask_entry(const grouping *how, const char *name, int64_t entry,
+                                      stoker_error *err)
+{
+    int64_t most = how->dtype == STOKER_INT32 ? INT32_MAX : INT64_MAX;
+    if (!how->mask_has_labels && entry != 0 && entry != 1)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "field '%s' holds %" PRId64 ", and `pack.mask` takes only 0 and 1; for labels "
+                    "that are -100 where a token is no target, use `pack.labels`",
+                    name, entry);
+    if (how->mask_has_labels && entry != NO_LABEL && entry != how->ignore &&
+        (entry < 0 || entry > most))
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "field '%s' holds %" PRId64 ", and a label is a token or -100", name, entry);
+    return STOKER_OK;
+}
+
 static stoker_status check_mask(const packer *p, int64_t size, stoker_error *err)
 {
-    const cell *mask = p->how->mask_value >= 0 ? cell_of(p, p->how->mask_value) : NULL;
-    if (mask && mask->shape[0] != size)
+    if (p->how->mask_value < 0)
+        return STOKER_OK;
+    const cell *mask = cell_of(p, p->how->mask_value);
+    if (mask->shape[0] != size)
         return FAIL(err, STOKER_ERROR_DATA,
                     "field '%s' has %" PRId64 " entries for the %" PRId64 " tokens of '%s'",
                     mask->field->name, mask->shape[0], size, p->how->field.name);
+    for (int64_t i = 0; i < size; i++)
+        TRY(check_mask_entry(p->how, mask->field->name, mask_entry(mask, i), err));
     return STOKER_OK;
 }
 
@@ -89,10 +115,14 @@ static stoker_status copy_run(const packer *p, sample_run run, stoker_error *err
 static void apply_mask(const packer *p, const piece *part)
 {
     const cell *mask = cell_of(p, p->how->mask_value);
-    stoker_dtype dtype = mask->field->dtype == STOKER_BOOL ? STOKER_UINT8 : mask->field->dtype;
-    for (int64_t i = 0; part->size > 0 && i < part->count; i++)
-        if (!dtype_integer_at(dtype, mask->data, min_i64(part->first + i + 1, part->size - 1)))
+    bool has_labels = p->how->mask_has_labels;
+    for (int64_t i = 0; part->size > 0 && i < part->count; i++) {
+        int64_t next = part->first + i + 1, entry = mask_entry(mask, min_i64(next, part->size - 1));
+        if (has_labels ? entry < 0 : entry == 0)
             put_tokens(p, p->target, p->used + i, 1, p->how->ignore);
+        else if (has_labels && next < part->size)
+            put_tokens(p, p->target, p->used + i, 1, entry);
+    }
 }
 
 /* The last target of a piece is its document's next token, in whichever row that is. */

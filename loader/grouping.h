@@ -8,6 +8,9 @@
 
 typedef enum grouping_kind { GROUP_NONE, GROUP_BUCKETS, GROUP_SPLIT, GROUP_BEST_FIT } grouping_kind;
 
+/* In the field under `pack.labels`, as in Hugging Face's. */
+enum { NO_LABEL = -100 };
+
 /* The first fields of a packed batch. */
 enum { PACK_INPUT, PACK_TARGET, PACK_SEGMENTS, PACK_POSITIONS, PACK_FIELDS };
 
@@ -28,8 +31,9 @@ typedef struct grouping {
 
     /* Packs */
     stoker_dtype dtype;
-    int mask_value; /* or -1 */
-    int64_t eos;    /* or -1 */
+    int mask_value;       /* the field that tells which tokens are targets, or -1 */
+    bool mask_has_labels; /* it holds the targets themselves, and not 0 and 1 */
+    int64_t eos;          /* or -1 */
     int64_t pad, ignore;
 } grouping;
 
@@ -38,7 +42,7 @@ extern const option bucket_table[], pack_table[];
 /* Reads the options, and checks that the others go with them. For `pack`, it puts the packed fields
  * in the place of the stages' own. */
 stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset *dataset,
-                            stages *steps, stoker_error *err);
+                            stages *steps, const stoker_hooks *hooks, stoker_error *err);
 
 /* Learns how the field is padded, and for buckets makes the schema say that rows vary. */
 stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, stoker_error *err);

@@ -4,6 +4,7 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/sizes.h"
 #include "loader/grouping.h"
 
@@ -13,7 +14,7 @@ enum { REAL_SIZE_SCALE = 1000 };
 #define MOST_UNASKED_BYTES (64 * MIB)
 
 typedef struct grouping_options {
-    const char *field, *mask;
+    const char *field, *mask, *labels;
     double budget;
     int64_t length, window, eos, pad, ignore;
     int method, too_long;
@@ -45,7 +46,10 @@ const option pack_table[] = {
     {"field", OPTION_TEXT, AT(field), NULL,
      "the documents; by default the one field whose size varies"},
     {"mask", OPTION_TEXT, AT(mask), NULL,
-     "a field with an entry for each token: tokens where it is 0 are no targets"},
+     "a field with a 0 or 1 for each token: tokens where it is 0 are no targets"},
+    {"labels", OPTION_TEXT, AT(labels), NULL,
+     "a field with each token's label, as Hugging Face has them: not shifted, and -100 where the "
+     "token is no target"},
     {"eos", OPTION_INT, AT(eos), "off", "a token to put after each document", .words = "off",
      .max = INT32_MAX},
     {"pad", OPTION_INT, AT(pad), "0", "the `input` of padding", .min = INT32_MIN, .max = INT32_MAX},
@@ -74,15 +78,22 @@ static stoker_status find_named(const stages *s, const value *name, const batch_
     return STOKER_ERROR_CONFIG;
 }
 
+static const value *mask_name_in(const value *config)
+{
+    const value *labels = value_get(config, "labels");
+    return labels ? labels : value_get(config, "mask");
+}
+
 static stoker_status find_sized(const stages *s, const value *config, const char *key,
                                 const batch_field **found, stoker_error *err)
 {
     if (value_get(config, key))
         return find_named(s, value_get(config, key), found, err);
+    const value *mask = mask_name_in(config);
     *found = NULL;
     for (const batch_field *f = stages_fields(s); f < stages_fields(s) + stages_field_count(s);
          f++) {
-        if (variable_axes(&f->field) == 0)
+        if (variable_axes(&f->field) == 0 || (mask && strcmp(mask->text, f->field.name) == 0))
             continue;
         if (*found)
             return FAIL_AT(config, err, "'%s' and '%s' both vary in size; name one with `%s`",
@@ -144,21 +155,43 @@ static stoker_status put_packed_fields(const grouping *g, stages *steps, stoker_
     return STOKER_OK;
 }
 
-static stoker_status read_pack(grouping *g, const settings *s, const grouping_options *o,
-                               stages *steps, stoker_error *err)
+static void warn_of_unused_labels(const grouping *g, const stages *steps, const stoker_hooks *hooks)
 {
-    const value *mask_name = value_get(g->config, "mask");
+    for (int i = 0; i < stages_field_count(steps); i++) {
+        const batch_field *f = &stages_fields(steps)[i];
+        if (f->value != g->value && f->field.ndim == 1 && strcmp(f->field.name, "labels") == 0)
+            log_message(hooks, STOKER_EVENT_WARNING,
+                        "`pack` does not use the field 'labels', so every token is a target, "
+                        "prompts too; set `pack.labels: labels`");
+    }
+}
+
+static stoker_status read_mask(grouping *g, const grouping_options *o, const stages *steps,
+                               stoker_error *err)
+{
+    const value *name = mask_name_in(g->config);
     const batch_field *mask;
+    if (o->mask && o->labels)
+        return FAIL_AT(name, err, "the labels tell which tokens are targets; remove `mask`");
+    TRY(find_named(steps, name, &mask, err));
+    TRY(check_tokens(&mask->field, name, err));
+    g->mask_value = mask->value;
+    g->mask_has_labels = o->labels != NULL;
+    return STOKER_OK;
+}
+
+static stoker_status read_pack(grouping *g, const settings *s, const grouping_options *o,
+                               stages *steps, const stoker_hooks *hooks, stoker_error *err)
+{
     TRY(check_tokens(&g->field, g->config, err));
     if (s->collate)
         return FAIL_AT(s->collate, err,
                        "packed rows have one length already; remove `collate`, and choose the "
                        "padding with `pack.pad`");
-    if (mask_name) {
-        TRY(find_named(steps, mask_name, &mask, err));
-        TRY(check_tokens(&mask->field, mask_name, err));
-        g->mask_value = mask->value;
-    }
+    if (o->mask || o->labels)
+        TRY(read_mask(g, o, steps, err));
+    else
+        warn_of_unused_labels(g, steps, hooks);
     g->kind = o->method == 0 ? GROUP_BEST_FIT : GROUP_SPLIT;
     g->capacity = o->length;
     g->dtype = g->field.dtype == STOKER_INT32 ? STOKER_INT32 : STOKER_INT64;
@@ -189,7 +222,7 @@ static stoker_status check_others(const grouping *g, const settings *s,
 }
 
 stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset *dataset,
-                            stages *steps, stoker_error *err)
+                            stages *steps, const stoker_hooks *hooks, stoker_error *err)
 {
     grouping_options o = {0};
     const batch_field *sized;
@@ -206,7 +239,7 @@ stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset
     g->field = sized->field;
     g->value = sized->value;
     g->window = o.window;
-    return s->pack ? read_pack(g, s, &o, steps, err) : read_bucket(g, s, &o, err);
+    return s->pack ? read_pack(g, s, &o, steps, hooks, err) : read_bucket(g, s, &o, err);
 }
 
 stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, stoker_error *err)

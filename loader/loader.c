@@ -12,6 +12,7 @@
 #include "loader/batch.h"
 #include "loader/budget.h"
 #include "loader/order.h"
+#include "loader/part.h"
 #include "loader/spawn.h"
 #include "workers/server_launcher.h"
 
@@ -167,6 +168,19 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
     return STOKER_OK;
 }
 
+static stoker_status set_up_for_part(stoker_loader *l, const stoker_config *config,
+                                     stoker_error *err)
+{
+    stoker_config applied = *config;
+    if (!(applied.root = value_copy(config->root)))
+        return FAIL_MEMORY(err);
+    stoker_status status = config_apply_part(&applied, err);
+    if (status == STOKER_OK)
+        status = set_up(l, &applied, err);
+    value_free(applied.root);
+    return status;
+}
+
 stoker_status stoker_open(stoker_loader **loader, const stoker_config *config, stoker_error *err)
 {
     if (!loader || !config)
@@ -176,7 +190,7 @@ stoker_status stoker_open(stoker_loader **loader, const stoker_config *config, s
     if (!l)
         return FAIL_MEMORY(err);
     stoker_error error = {0};
-    stoker_status status = set_up(l, config, &error);
+    stoker_status status = set_up_for_part(l, config, &error);
     if (status != STOKER_OK) {
         stoker_close(l);
         error.status = status;
@@ -202,8 +216,7 @@ void stoker_close(stoker_loader *loader)
 
 int64_t stoker_length(const stoker_loader *loader)
 {
-    feed *f = loader->feed;
-    return f->ops->count_steps ? f->ops->count_steps(f) : f->steps;
+    return loader->feed->ops->count_steps(loader->feed);
 }
 
 const stoker_tensor *stoker_schema(const stoker_loader *loader, int index)

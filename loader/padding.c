@@ -1,5 +1,6 @@
 #include "loader/padding.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -13,14 +14,14 @@ typedef struct padding_options {
     int64_t multiple, max_length;
 } padding_options;
 
-const option padding_table[] = {{"value", OPTION_TEXT, offsetof(padding_options, value), "0",
-                                 "what to pad with; for floats also `-inf`, `inf` or `nan`"},
-                                {"multiple", OPTION_INT, offsetof(padding_options, multiple), "1",
-                                 "pad to a multiple of this length", .min = 1, .max = 1 << 30},
-                                {"max_length", OPTION_INT, offsetof(padding_options, max_length),
-                                 "off", "cut the end off longer samples", .words = "off", .min = 1,
-                                 .max = 1e12},
-                                {0}};
+const option padding_table[] = {
+    {"value", OPTION_TEXT, offsetof(padding_options, value), "0",
+     "what to pad with; for floats also `-inf`, `inf` or `nan`; a mask's default is its `fill`"},
+    {"multiple", OPTION_INT, offsetof(padding_options, multiple), "1",
+     "pad to a multiple of this length", .min = 1, .max = 1 << 30},
+    {"max_length", OPTION_INT, offsetof(padding_options, max_length), "off",
+     "cut the end off longer samples", .words = "off", .min = 1, .max = 1e12},
+    {0}};
 
 static bool encode_integer(const char *text, stoker_dtype dtype, uint8_t *element)
 {
@@ -53,11 +54,14 @@ static bool encode_real(const char *text, stoker_dtype dtype, uint8_t *element)
     return true;
 }
 
-stoker_status padding_read(const value *v, const stoker_field *field, padding *out,
+stoker_status padding_read(const value *v, const stoker_field *field, int64_t fill, padding *out,
                            stoker_error *err)
 {
     padding_options o = {0};
+    char fill_text[24];
     TRY(options_read(padding_table, v, &o, err));
+    snprintf(fill_text, sizeof fill_text, "%lld", (long long)fill);
+    o.value = value_get(v, "value") ? o.value : fill_text;
     *out = (padding){.multiple = o.multiple, .max_length = max_i64(o.max_length, 0)};
     bool whole = dtype_is_integer(field->dtype) || field->dtype == STOKER_BOOL;
     if (!(whole ? encode_integer : encode_real)(o.value, field->dtype, out->element))

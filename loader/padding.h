@@ -12,9 +12,16 @@ typedef struct padding {
 
 extern const option padding_table[];
 
-/* `v` is the map under `pad`, or a null. */
-stoker_status padding_read(const value *v, const stoker_field *field, padding *out,
+/* `v` is the map under `pad`, a null or NULL. `fill` is the value to use if it names none. */
+stoker_status padding_read(const value *v, const stoker_field *field, int64_t fill, padding *out,
                            stoker_error *err);
+
+/* Whether `multiple` and `max_length` count along an axis. A sound's channels vary too, but they
+ * are no length. */
+static inline bool is_length_axis(const stoker_field *field, int axis)
+{
+    return field->shape[axis] == STOKER_VARIABLE && (field->kind != STOKER_KIND_AUDIO || axis == 0);
+}
 
 /* The length to which an axis is cut, and that to which it is padded if `longest` is the longest.
  */

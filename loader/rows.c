@@ -66,7 +66,8 @@ static recaller sole_reader(const rows *r, int value_number)
     const stages *s = &r->source->stages;
     pipeline *reader = NULL;
     int readers = is_final(r, value_number);
-    for (const stage *step = stages_list(s); step < stages_list(s) + stages_count(s); step++) {
+    for (int i = 0; i < stages_count(s); i++) {
+        const stage *step = &stages_list(s)[i];
         readers += step->input == value_number;
         reader = step->input == value_number ? step->pipeline : reader;
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/sizes.h"
 #include "datasets/array_file.h"
 #include "loader/sampler.h"
@@ -144,6 +145,33 @@ static stoker_status open_sources(sampler *s, const value *parts, dataset_extras
     return STOKER_OK;
 }
 
+/* Or it would be taken for the name of a file. */
+static stoker_status refuse_number(const value *v, const char *advice, stoker_error *err)
+{
+    char *end;
+    if (!v || v->type != VALUE_TEXT)
+        return STOKER_OK;
+    double number = strtod_plain(v->text, &end);
+    if (end == v->text || (*end && strcmp(end, "%") != 0) || !isfinite(number))
+        return STOKER_OK;
+    return FAIL_AT(v, err, "%s is a single number; %s", v->text, advice);
+}
+
+static stoker_status check_options(const settings *options, const value *weights,
+                                   const stoker_config *config, stoker_error *err)
+{
+    TRY(refuse_number(options->subset,
+                      "for every tenth sample write {step: 10}, for the first 1000 {stop: 1000}, "
+                      "and for chosen ones a list such as [7, 3]",
+                      err));
+    TRY(refuse_number(weights, "give one for each sample, as a list or a .npy file", err));
+    if (options->repeats > 1 && !options->shuffle && !weights && !config->weights.data)
+        return FAIL_AT(settings_place(options, "repeats"), err,
+                       "an epoch keeps its length, so without `shuffle: true` most samples would "
+                       "never be read; set that");
+    return STOKER_OK;
+}
+
 stoker_status sampler_open(sampler *s, const source *data, const stoker_config *config,
                            stoker_error *err)
 {
@@ -155,10 +183,7 @@ stoker_status sampler_open(sampler *s, const source *data, const stoker_config *
                              options->shuffle, options->repeats - 1},
                    .samples = data->dataset.length,
                    .is_split = options->split != NULL};
-    if (options->repeats > 1 && !options->shuffle && !weights && !config->weights.data)
-        return FAIL_AT(settings_place(options, "repeats"), err,
-                       "an epoch keeps its length, so without `shuffle: true` most samples would "
-                       "never be read; set that");
+    TRY(check_options(options, weights, config, err));
     TRY(extras.parts ? open_sources(s, options->split, extras, err)
                      : split_read(options->split, &s->order.length, &s->order.split, err));
     if (extras.parts && !settings_weights_are_off(options))

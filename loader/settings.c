@@ -49,7 +49,13 @@ const option settings_table[] = {
      "the samples to use: `{start, stop, step}` (negative counts from the end), a list of "
      "indices, or a .npy file of them"},
     {"split", OPTION_VALUE, AT(split), NULL,
-     "one part of a train and validation split, such as `{validation: 0.05, part: train}`"},
+     "a train and validation split, such as `{validation: 0.05}`"},
+    {"part", OPTION_CHOICE, AT(part), "train",
+     "`validation` reads the held-out samples of `split`, each once, and applies the `validation` "
+     "block",
+     .words = "train|validation"},
+    {"validation", OPTION_VALUE, AT(validation), NULL,
+     "top-level options that hold under `part: validation`"},
     {"repeats", OPTION_INT, AT(repeats), "1",
      "repeated augmentation: each sample drawn comes this often, on different ranks; an epoch "
      "keeps its length",
@@ -149,6 +155,16 @@ static stoker_status read_max_errors(settings *s, stoker_error *err)
     return STOKER_OK;
 }
 
+/* Now, so that a mistake does not wait for the first validation. */
+static stoker_status check_validation(const value *block, stoker_error *err)
+{
+    settings unused;
+    const value *part = value_get(block, "part"), *inner = value_get(block, "validation");
+    if (part || inner)
+        return FAIL_AT(part ? part : inner, err, "this belongs at the top level");
+    return block ? settings_read(block, &unused, err) : STOKER_OK;
+}
+
 stoker_status settings_read(const value *root, settings *out, stoker_error *err)
 {
     *out = (settings){
@@ -156,6 +172,7 @@ stoker_status settings_read(const value *root, settings *out, stoker_error *err)
     TRY(options_read(settings_table, root, out, err));
     if (out->cache_dir && out->cache_dir->type != VALUE_TEXT)
         return FAIL_AT(out->cache_dir, err, "expected a folder, auto or off");
+    TRY(check_validation(out->validation, err));
     TRY(read_device(out, err));
     return read_max_errors(out, err);
 }

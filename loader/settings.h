@@ -6,6 +6,7 @@
 
 enum { TAIL_KEEP, TAIL_DROP, TAIL_PAD };
 enum { ON_ERROR_FAIL, ON_ERROR_REPLACE };
+enum { PART_TRAIN, PART_VALIDATION };
 enum { START_FORK, START_SPAWN };
 enum { JPEG_DECODER_AUTO, JPEG_DECODER_LIBJPEG };
 
@@ -16,11 +17,11 @@ enum { SETTING_AUTO = OPTION_FIRST_WORD, SETTING_OFF = OPTION_FIRST_WORD, SETTIN
 typedef struct settings {
     const value *root;
     const value *dataset, *transforms, *collate, *subset, *weights, *cache_dir;
-    const value *trace, *batch_transforms, *plugins, *bucket, *pack, *split;
+    const value *trace, *batch_transforms, *plugins, *bucket, *pack, *split, *validation;
     int64_t seek_cache, pixel_cache, repeats;
     int64_t batch_size, seed, shuffle_block, epoch_steps, lanes;
     bool shuffle, read_ahead;
-    int tail, on_error, start, jpeg_decoder;
+    int part, tail, on_error, start, jpeg_decoder;
     int64_t workers, prefetch, memory_limit;
     int64_t rank, world_size;
     int pin; /* a pin_request */

@@ -133,7 +133,7 @@ static stoker_status lay_out_columns(source *s, stoker_field *outputs, collation
     if (status == STOKER_ERROR_CONFIG && s->type)
         value_locate(s->settings.dataset, err);
     TRY(status);
-    TRY(paddings_read(s->settings.collate, s->layout, err));
+    TRY(paddings_read(s->settings.collate, &s->stages, s->layout, err));
     return grouping_meet_layout(&s->grouping, &s->settings, s->layout, err);
 }
 
@@ -160,7 +160,7 @@ stoker_status source_open(source *s, const stoker_config *config, stoker_error *
     TRY(open_dataset(s, config, err));
     TRY(open_fields(s, config, err));
     TRY(guess_sizes(s, err));
-    TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, err));
+    TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, &s->hooks, err));
     TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
                          s->grouping.max_rows, err));
     return make_layout(s, err);

@@ -16,7 +16,8 @@ const option split_table[] = {
     {"validation", OPTION_REAL, offsetof(split_options, validation), NULL,
      "the fraction of the samples that is held out, such as 0.05", true, .max = 1},
     {"part", OPTION_CHOICE, offsetof(split_options, part), "train",
-     "the part to read: `train` or `validation`", .words = "train|validation"},
+     "the part to read, with no other change; prefer the top-level `part`",
+     .words = "train|validation"},
     {"seed", OPTION_INT, offsetof(split_options, seed), "0",
      "decides which samples are held out; the top-level `seed` does not", .min = -0x1p63,
      .max = 0x1p63},
@@ -33,7 +34,7 @@ stoker_status split_read(const value *v, int64_t *samples, split *out, stoker_er
     if (!v)
         return STOKER_OK;
     if (v->type != VALUE_MAP)
-        return FAIL_AT(v, err, "expected a map such as {validation: 0.05, part: train}");
+        return FAIL_AT(v, err, "expected a map such as {validation: 0.05}");
     TRY(options_read(split_table, v, &o, err));
     if (o.validation == 0 || o.validation == 1)
         return FAIL_AT(value_get(v, "validation"), err,

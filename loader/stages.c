@@ -195,7 +195,9 @@ static stoker_status plan_routes(planner *p, stoker_error *err)
                 TRY(plan_route(p, &p->routes[i], &p->chains[i], err));
     for (const chain *c = p->chains; c < p->chains + p->route_count; c++) {
         for (int v = c->value; v < c->value + c->count; v++) {
-            batch_field field = {stages_values(s)[v], v, -1, NEVER_REPLACED, -1};
+            batch_field field = {
+                stages_values(s)[v], v,  -1,
+                NEVER_REPLACED,      -1, .fill = c->count == 1 ? p->routes[c - p->chains].fill : 0};
             if (!buffer_append(&s->fields, &field, sizeof field))
                 return FAIL_MEMORY(err);
         }

@@ -25,6 +25,7 @@ typedef struct batch_field {
     int replaced_by;   /* the batch step after which it is gone, and so has no column */
     int column;        /* in the layout; or -1 */
     bool size_guessed; /* stacked because the images looked at were all of one size */
+    int64_t fill;      /* of a mask: the class for what lies outside the image; else 0 */
 } batch_field;
 
 /* A zeroed one is empty. */

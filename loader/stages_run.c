@@ -71,7 +71,8 @@ static stoker_status copy_cell(const cell *input, cell *output, stoker_error *er
 stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
                          stoker_error *err)
 {
-    for (const stage *step = stages_list(s); step < stages_list(s) + stages_count(s); step++) {
+    for (int i = 0; i < stages_count(s); i++) {
+        const stage *step = &stages_list(s)[i];
         const cell *input = &sample->cells[step->input];
         cell *output = &sample->cells[step->first_output];
         uint64_t seed = derive_seed(sample->seed, step->seed_branch);

@@ -98,8 +98,7 @@ def test_the_pretraining_example_keeps_its_shares_of_tokens_and_holds_out(stoker
     np.testing.assert_allclose(
         np.bincount(tokens // 1000) / len(tokens), [0.7, 0.2, 0.1], atol=0.03
     )
-    validation = next(line for line in text.splitlines() if "split.part" in line).split()[1:]
-    held = {x[0] for x, _ in segments(stoker.batches(config, *validation))}
+    held = {x[0] for x, _ in segments(stoker.batches(config, "part=validation"))}
     assert Counter(token // 1000 for token in held) == {0: 2, 1: 2, 2: 2}
     assert not held & set(np.unique(tokens))
 
@@ -129,6 +128,78 @@ def test_a_mask_leaves_only_answers_as_targets(stoker, tmp_path):
     assert batch["target"].tolist() == [[-100, 3, -100], [5, 9, -100], [-100, -100, -100]]
     write_table(dataset["path"], [{"ids": [1, 2], "answer": [1]}])
     assert "has 1 entries for the 2 tokens" in stoker.error(config)
+
+
+@pytest.fixture
+def chat(tmp_path):
+    rows = [
+        {"ids": [1, 2, 3, 4, 5], "labels": [-100, -100, 3, 44, 5]},
+        {"ids": [6, 7], "labels": [6, -100]},
+    ]
+    array = {"as": "array", "dtype": "int64"}
+    return write_table(tmp_path / "chat.jsonl", rows, ids=array, labels=array)
+
+
+def test_hugging_face_labels_become_shifted_targets(stoker, chat):
+    pack = {"length": 3, "method": "split", "labels": "labels", "eos": 9, "ignore": -1}
+    (batch,) = stoker.batches({"dataset": chat, "pack": pack, "batch_size": 4})
+    assert batch["input"].tolist() == [[1, 2, 3], [4, 5, 9], [6, 7, 9]]
+    assert batch["target"].tolist() == [[-1, 3, 44], [5, 9, -1], [-1, -1, -1]]
+    (batch,) = stoker.batches({"dataset": chat, "pack": {"length": 7, "labels": "labels"}})
+    assert batch["target"].tolist() == [[-100, 3, 44, 5, -100, -100, -100]]
+
+
+def test_labels_are_never_taken_for_a_mask_or_passed_over(stoker, chat):
+    config = {"dataset": chat, "pack": {"length": 8, "field": "ids"}}
+    assert "set `pack.labels: labels`" in stoker.run("dump", config).stderr
+    assert "holds -100, and `pack.mask` takes only 0 and 1" in stoker.error(
+        config, "pack.mask=labels"
+    )
+    assert "remove `mask`" in stoker.error(config, "pack.mask=labels", "pack.labels=labels")
+    write_table(chat["path"], [{"ids": [1, 2], "labels": [1, -1]}])
+    assert "holds -1, and a label is a token or -100" in stoker.error(config, "pack.labels=labels")
+
+
+@pytest.mark.parametrize(
+    ("collate", "padding"),
+    [("pad", 255), ({"pad": {"multiple": 4}}, 255), ({"pad": {"value": 7}}, 7)],
+)
+def test_a_mask_is_padded_with_its_fill(stoker, tmp_path, collate, padding):
+    stoker.needs("SPNG")
+    for side in 2, 4:
+        Image.new("L", (side, side), 1).save(tmp_path / f"{side}.png")
+    rows = [{"image": f"{side}.png", "mask": f"{side}.png"} for side in (2, 4)]
+    dataset = write_table(tmp_path / "a.jsonl", rows, image={"as": "image"}, mask={"as": "image"})
+    config = {
+        "dataset": dataset,
+        "transforms": {"mask": {"follow": "image", "fill": 255}},
+        "collate": {"image": "pad", "mask": collate},
+        "batch_size": 2,
+    }
+    (batch,) = stoker.batches(config)
+    expected = np.ones((2, 4, 4), np.uint8)
+    expected[0, 2:] = expected[0, :, 2:] = padding
+    np.testing.assert_array_equal(batch["mask"], expected)
+
+
+@pytest.mark.parametrize(
+    ("pad", "frames"), [({"multiple": 8}, 16), ({"max_length": 1}, 1), ({}, 10)]
+)
+def test_a_sound_is_padded_in_time_only(stoker, tmp_path, pad, frames):
+    stoker.needs("SNDFILE")
+    for length in 10, 5:
+        with wave.open(str(tmp_path / f"{length}.wav"), "wb") as sound:
+            sound.setparams((2, 2, 8000, 0, "NONE", ""))
+            sound.writeframes(np.tile(np.int16([16384, -16384]), length).tobytes())
+    rows = [{"audio": "10.wav"}, {"audio": "5.wav"}]
+    dataset = write_table(tmp_path / "a.jsonl", rows, audio={"as": "audio"})
+    (batch,) = stoker.batches(
+        {"dataset": dataset, "collate": {"audio": {"pad": pad}}, "batch_size": 2}
+    )
+    expected = np.zeros((2, frames, 2), np.float32)
+    expected[0, :10] = expected[1, :5] = 0.5, -0.5
+    np.testing.assert_array_equal(batch["audio"], expected)
+    assert batch["audio_shapes"].tolist() == [[min(n, frames), 2] for n in (10, 5)]
 
 
 def test_text_packs_as_its_bytes(stoker, tmp_path):
