@@ -14,6 +14,8 @@ $(BUILD)/fuzz_%: private EXTRA_LIBS = -fsanitize=fuzzer
 $(BUILD)/fuzz_%: $(BUILD)/obj/test/fuzz/fuzz_%.o $(INTERNALS)
 	$(link)
 
+$(BUILD)/fuzz_config: $(call objects,test/support/any_config.c)
+
 %.fuzz: $(BUILD)/fuzz_% FORCE
 	@mkdir -p $(BUILD)/corpus/$*
 	@[ ! -f test/fuzz/seeds_$*.py ] || /usr/bin/python3 -B test/fuzz/seeds_$*.py $(BUILD)/corpus/$*

@@ -1,0 +1,67 @@
+/* No config crashes: it gives a batch, or a message. SHOW_CONFIGS=1 prints each before its try. */
+#include <string.h>
+
+#include "base/random.h"
+#include "test/support/any_config.h"
+#include "test/support/support.h"
+
+static bool takes_steps(const char *field)
+{
+    return !strstr(" text bytes empty half wide complex ", text(" %s ", field));
+}
+
+static int count_fields_that_take(const char *before, const char *step, const char *after)
+{
+    int count = 0;
+    for (const char *const *field = any_field_names; *field; field++) {
+        stoker_status status =
+            any_config_try(text("transforms.%s=%s%s%s\n", *field, before, step, after), &err);
+        require(status != STOKER_OK || takes_steps(*field));
+        require(status == STOKER_OK || strstr(err.message, *field) ||
+                status == STOKER_ERROR_UNSUPPORTED);
+        count += status == STOKER_OK;
+    }
+    return count;
+}
+
+START_TEST(every_step_meets_every_kind_of_field)
+{
+    any_config_prepare();
+    int number = 0;
+    for (const char *step; (step = any_step(number)); number++) {
+#ifndef HAVE_SNDFILE
+        if (strstr(step, "mono") || strstr(step, "resample") || strstr(step, "fixed_length"))
+            continue;
+#endif
+        int takers = count_fields_that_take("[", step, "]") +
+                     count_fields_that_take("[", step, ", center_crop: 2]");
+        ck_assert_msg(takers > 0, "no field takes %s", step);
+        count_fields_that_take("{follow: pixels, steps: [", step, "]}");
+    }
+    ck_assert_int_gt(number, 30);
+    ck_assert_int_eq(count_fields_that_take("[", "lowercase", "]"), 0);
+    assert_fails(any_config_try("transforms.text=[lowercase]", &err), STOKER_ERROR_CONFIG,
+                 "transforms.text: field 'text' holds text, which no step takes");
+}
+END_TEST
+
+START_TEST(random_configs_give_a_batch_or_a_message)
+{
+    rng r = {_i};
+    int kept = 0;
+    any_config_prepare();
+    for (int round = 0; round < 20; round++) {
+        uint64_t choices[32];
+        for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
+            choices[i] = rng_bits(&r);
+        kept += any_config_explore((span){(const uint8_t *)choices, sizeof choices});
+    }
+    ck_assert_int_gt(kept, 20);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, every_step_meets_every_kind_of_field);
+    tcase_add_loop_test(tests, random_configs_give_a_batch_or_a_message, 0, 4);
+}
