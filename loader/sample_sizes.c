@@ -13,6 +13,9 @@
 
 enum { SECTION_SIZES, SECTION_STAMP };
 
+/* Raise it when a decoder comes to give other sizes. */
+enum { SIZES_VERSION = 2 };
+
 /* So many samples are read again at each open, and as many of those that were bad. */
 enum { SPOT_CHECKS = 16 };
 
@@ -124,7 +127,7 @@ static stoker_status measure_or_recall(sample_sizes *sizes, const char *cache_di
     const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
     if (!steps && s->grouping.value >= s->stages.dataset_fields)
         steps = s->settings.transforms; /* another field's step may make this one */
-    identity = hash_config(hash_config(identity, dataset), steps);
+    identity = derive_seed(hash_config(hash_config(identity, dataset), steps), SIZES_VERSION);
     index_recipe recipe = {"sizes", "measuring samples", s->dataset.length, identity, &v,
                            build,   is_current};
     /* Without a fingerprint, nothing tells this dataset from another of its length. */
