@@ -4,18 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/printable.h"
+
 enum { MESSAGE_SIZE = sizeof((stoker_error *)0)->message };
 
-/* Keeps both ends of a text that is too long: the cause comes last, after a path of any length. */
 static void store_message(stoker_error *err, const char *text)
 {
-    size_t length = strlen(text);
-    if (length < MESSAGE_SIZE) {
-        memcpy(err->message, text, length + 1);
-        return;
-    }
-    int half = MESSAGE_SIZE / 2 - 4;
-    snprintf(err->message, MESSAGE_SIZE, "%.*s ... %.*s", half, text, half, text + length - half);
+    printable_copy(err->message, MESSAGE_SIZE, text);
 }
 
 STOKER_PRINTF(3, 0)
@@ -44,11 +39,13 @@ void error_set_errno(stoker_error *err, stoker_status status, int number, const 
         return;
     va_list args;
     va_start(args, format);
-    set_error(err, status, format, args);
+    set_error(err, status_for_errno(number, status), format, args);
     va_end(args);
     char scratch[128];
     error_append(err, ": %s", strerror_r(number, scratch, sizeof scratch));
-    err->system_errno = number;
+    if (number == EMFILE)
+        error_append(err, "; raise `ulimit -n`");
+    errno = err->system_errno = number;
 }
 
 void error_prefix(stoker_error *err, const char *format, ...)
@@ -79,6 +76,13 @@ void error_append(stoker_error *err, const char *format, ...)
     store_message(err, text);
 }
 
+bool error_mentions(const stoker_error *err, const char *name)
+{
+    char shown[MESSAGE_SIZE];
+    printable_copy(shown, sizeof shown, name);
+    return strstr(err->message, shown) != NULL;
+}
+
 stoker_status error_copy(stoker_error *err, const stoker_error *source)
 {
     if (err)
@@ -88,12 +92,15 @@ stoker_status error_copy(stoker_error *err, const stoker_error *source)
 
 stoker_status error_adopt(stoker_error *err, stoker_status returned, const char *callback)
 {
-    err->message[MESSAGE_SIZE - 1] = '\0';
+    char said[MESSAGE_SIZE];
+    snprintf(said, sizeof said, "%.*s", MESSAGE_SIZE - 1, err->message);
+    store_message(err, said);
     if (!err->message[0])
         snprintf(err->message, MESSAGE_SIZE, "%s returned %d with no message", callback, returned);
     err->status = returned < 0 ? returned : STOKER_ERROR_DATA;
     if (returned == STOKER_ERROR_TIMEOUT) /* which would promise that nothing is lost */
         err->status = STOKER_ERROR_IO;
+    err->status = status_for_errno(err->system_errno, err->status);
     err->sample = -1;
     err->worker = -1;
     return err->status;

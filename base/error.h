@@ -1,4 +1,5 @@
-/* Filling a stoker_error. Nothing here allocates, and every `err` may be NULL. */
+/* Filling a stoker_error. Nothing here allocates, and every `err` may be NULL. Messages are kept
+ * printable, so any text may go into one. */
 #ifndef STOKER_BASE_ERROR_H
 #define STOKER_BASE_ERROR_H
 
@@ -14,10 +15,21 @@
             return try_status_;                                                                    \
     } while (0)
 
+/* A lack of memory or descriptors says nothing of the data or the config, whoever meets it. */
+static inline stoker_status status_for_errno(int number, stoker_status status)
+{
+    if (status != STOKER_ERROR_IO && status != STOKER_ERROR_DATA && status != STOKER_ERROR_CONFIG)
+        return status;
+    if (number == ENOMEM)
+        return STOKER_ERROR_MEMORY;
+    return number == EMFILE || number == ENFILE || number == ENOBUFS ? STOKER_ERROR_SYSTEM : status;
+}
+
 /* Each of these fills `err` and gives the status. They are macros so that static analysis sees
- * which status that is. FAIL_ERRNO appends errno's text; ENOMEM keeps the given status. */
+ * which status that is. FAIL_ERRNO appends errno's text, and goes by status_for_errno. */
 #define FAIL(err, status, ...) (stoker_fail(err, status, __VA_ARGS__), status)
-#define FAIL_ERRNO(err, status, ...) (error_set_errno(err, status, errno, __VA_ARGS__), status)
+#define FAIL_ERRNO(err, status, ...)                                                               \
+    (error_set_errno(err, status, errno, __VA_ARGS__), status_for_errno(errno, status))
 #define FAIL_MEMORY(err) FAIL(err, STOKER_ERROR_MEMORY, "out of memory")
 
 void error_set_errno(stoker_error *err, stoker_status status, int number, const char *format, ...)
@@ -26,6 +38,25 @@ void error_set_errno(stoker_error *err, stoker_status status, int number, const 
 /* Puts "<context>: " before the message, or text after it. */
 void error_prefix(stoker_error *err, const char *format, ...) STOKER_PRINTF(2, 3);
 void error_append(stoker_error *err, const char *format, ...) STOKER_PRINTF(2, 3);
+
+/* Passes `status` on, with `name` before the message if it is an error. */
+static inline stoker_status error_name(stoker_status status, const char *name, stoker_error *err)
+{
+    if (status < 0)
+        error_prefix(err, "%s", name);
+    return status;
+}
+
+bool error_mentions(const stoker_error *err, const char *name); /* `err` is not NULL here */
+
+/* Whether memory, descriptors or processes ran out, so that another try might succeed. */
+static inline bool error_is_shortage(const stoker_error *err)
+{
+    return err->status == STOKER_ERROR_MEMORY ||
+           (err->status == STOKER_ERROR_SYSTEM &&
+            (err->system_errno == EAGAIN ||
+             status_for_errno(err->system_errno, STOKER_ERROR_IO) != STOKER_ERROR_IO));
+}
 
 /* Copies `source` and returns its status. */
 stoker_status error_copy(stoker_error *err, const stoker_error *source);

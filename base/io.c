@@ -2,11 +2,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
+#include <signal.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
 
@@ -121,7 +119,16 @@ stoker_status fd_read_exact_at(int fd, void *data, size_t size, int64_t offset, 
 
 stoker_status fd_write_exact(int fd, const void *data, size_t size, stoker_error *err)
 {
-    return write_exact(write_fd, &fd, data, size, err);
+    sigset_t deadly, previous;
+    sigemptyset(&deadly);
+    sigaddset(&deadly, SIGPIPE);
+    sigaddset(&deadly, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &deadly, &previous);
+    stoker_status status = write_exact(write_fd, &fd, data, size, err);
+    if (status != STOKER_OK)
+        sigtimedwait(&deadly, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return status;
 }
 
 int fd_above_stdio(int fd)
@@ -151,33 +158,5 @@ stoker_status file_read_all(const char *path, size_t limit, buffer *out, stoker_
     if (status != STOKER_OK)
         error_prefix(err, "%s", path);
     fd_close(&fd);
-    return status;
-}
-
-static stoker_status write_and_rename(int fd, const char *temporary, const char *path,
-                                      const void *data, size_t size, stoker_error *err)
-{
-    TRY(fd_write_exact(fd, data, size, err));
-    if (fsync(fd) != 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot write");
-    if (rename(temporary, path) != 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot replace");
-    return STOKER_OK;
-}
-
-stoker_status file_replace(const char *path, const void *data, size_t size, stoker_error *err)
-{
-    /* Ranks on several machines may share the folder, so a process id alone is not unique. */
-    char temporary[PATH_MAX + 64];
-    snprintf(temporary, sizeof temporary, "%s.%d-%" PRIx64 ".tmp", path, getpid(), clock_now());
-    int fd = fd_above_stdio(open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (fd < 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s: cannot write", path);
-    stoker_status status = write_and_rename(fd, temporary, path, data, size, err);
-    fd_close(&fd);
-    if (status != STOKER_OK) {
-        unlink(temporary);
-        error_prefix(err, "%s", path);
-    }
     return status;
 }

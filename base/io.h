@@ -6,6 +6,7 @@
 #define STOKER_BASE_IO_H
 
 #include "base/buffer.h"
+#include "base/replace.h"
 
 stoker_status read_exact(stoker_read_fn read, void *user, void *data, size_t size,
                          stoker_error *err);
@@ -17,6 +18,7 @@ stoker_status read_to_end(stoker_read_fn read, void *user, size_t limit, buffer 
 
 stoker_status fd_read_exact(int fd, void *data, size_t size, stoker_error *err);
 stoker_status fd_read_exact_at(int fd, void *data, size_t size, int64_t offset, stoker_error *err);
+/* A pipe with no reader, or the limit on file sizes, is an error and raises no signal. */
 stoker_status fd_write_exact(int fd, const void *data, size_t size, stoker_error *err);
 
 /* Moves a new descriptor above 2, so that a host with stdout closed never prints into it. Passes -1
@@ -25,8 +27,7 @@ int fd_above_stdio(int fd);
 /* Closes `*fd` unless it is -1, sets it to -1, and keeps errno. */
 void fd_close(int *fd);
 
-/* These two name the file in their errors. The second leaves the old content or the new. */
+/* Names the file in its errors. */
 stoker_status file_read_all(const char *path, size_t limit, buffer *out, stoker_error *err);
-stoker_status file_replace(const char *path, const void *data, size_t size, stoker_error *err);
 
 #endif

@@ -5,18 +5,24 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/printable.h"
 
 #define PROGRESS_INTERVAL (200 * MILLISECOND)
 
 void log_event(const stoker_hooks *hooks, const stoker_event *event)
 {
-    if (hooks && hooks->log)
-        hooks->log(hooks->user, event);
+    if (!hooks || !hooks->log)
+        return;
+    char text[sizeof((stoker_error *)0)->message];
+    printable_copy(text, sizeof text, event->message);
+    stoker_event shown = *event;
+    shown.message = text;
+    hooks->log(hooks->user, &shown);
 }
 
 void log_message(const stoker_hooks *hooks, stoker_event_type type, const char *format, ...)
 {
-    char text[sizeof((stoker_error *)0)->message];
+    char text[8 * sizeof((stoker_error *)0)->message];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);

@@ -37,6 +37,10 @@ int open_loader(stoker_config *config, stoker_loader **loader);
 int report_error(const stoker_error *err);
 int report_usage(const char *format, ...) STOKER_PRINTF(1, 2);
 
+/* For a name from the data or the config: its `message` is the text, with control characters
+ * written out as in the library's own messages. */
+stoker_error printable(const char *text);
+
 void print_event(void *unused, const stoker_event *event);
 
 /* On a terminal only. `total` is 0 if unknown; done == total clears the bar. */

@@ -34,6 +34,13 @@ void show_progress(const char *label, int64_t done, int64_t total)
     fprintf(stderr, "] %3.0f%%", 100 * share);
 }
 
+stoker_error printable(const char *text)
+{
+    stoker_error shown;
+    stoker_fail(&shown, STOKER_OK, "%s", text);
+    return shown;
+}
+
 int report_error(const stoker_error *err)
 {
     clear_progress();
@@ -44,12 +51,12 @@ int report_error(const stoker_error *err)
 
 int report_usage(const char *format, ...)
 {
+    char text[sizeof(stoker_error)];
     va_list args;
     va_start(args, format);
-    fputs("stoker: ", stderr);
-    vfprintf(stderr, format, args);
-    fputs("; see 'stoker --help'\n", stderr);
+    vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    fprintf(stderr, "stoker: %s; see 'stoker --help'\n", printable(text).message);
     return EXIT_USAGE;
 }
 
@@ -71,7 +78,8 @@ void print_schema(const stoker_loader *loader)
 {
     const stoker_tensor *t;
     for (int i = 0; (t = stoker_schema(loader, i)); i++) {
-        printf("%-13s %s %s [", i ? "" : "batch", t->name, stoker_dtype_name(t->dtype));
+        printf("%-13s %s %s [", i ? "" : "batch", printable(t->name).message,
+               stoker_dtype_name(t->dtype));
         for (int axis = 0; axis < t->ndim; axis++) {
             fputs(axis ? ", " : "", stdout);
             if (t->shape[axis] == STOKER_VARIABLE)
@@ -83,7 +91,8 @@ void print_schema(const stoker_loader *loader)
         const char *const *names = stoker_class_names(loader, t->name, &classes);
         if (classes > 0)
             printf("], %" PRId64 " %s from '%s' to '%s'\n", classes,
-                   classes == 1 ? "class" : "classes", names[0], names[classes - 1]);
+                   classes == 1 ? "class" : "classes", printable(names[0]).message,
+                   printable(names[classes - 1]).message);
         else
             puts("]");
     }

@@ -30,7 +30,7 @@ static void print_classes(const stoker_loader *loader, const stoker_batch *batch
             continue;
         int64_t label = ((const int64_t *)t->data)[row];
         if (label >= 0 && label < count)
-            printf(", %s %s", t->name, names[label]);
+            printf(", %s %s", printable(t->name).message, printable(names[label]).message);
     }
 }
 
@@ -70,7 +70,8 @@ static stoker_status show_batch(const stoker_loader *loader, const stoker_batch 
     if (status != STOKER_OK)
         return status;
     print_legend(loader, batch, count);
-    printf("%s: '%s' of %d of the batch's %" PRId64 " samples\n", path, t->name, count, rows);
+    printf("%s: '%s' of %d of the batch's %" PRId64 " samples\n", printable(path).message,
+           printable(t->name).message, count, rows);
     return STOKER_OK;
 }
 

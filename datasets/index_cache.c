@@ -179,7 +179,7 @@ static stoker_status build(const index_recipe *recipe, const dataset_context *co
 static void keep(const cache_entry *entry, const stoker_hooks *hooks, dataset_index *index)
 {
     stoker_error why;
-    if (file_replace(entry->path, index->mapping, index->mapping_size, &why) != STOKER_OK) {
+    if (file_publish(entry->path, index->mapping, index->mapping_size, &why) != STOKER_OK) {
         log_message(hooks, STOKER_EVENT_NOTE,
                     "the index stays in memory, and the next run will build it again (%s); set "
                     "cache_dir to a folder that can be written",

@@ -134,7 +134,7 @@ static void end_shard(tar_lane *lane, bool failed)
     /* The shard's own error explains the samples that it cut short. */
     while (failed && kept > c->settled && !tar_group_is_complete(&c->group, kept - 1))
         kept--;
-    if (failed && !strstr(c->failure.message, shard_in_hand(lane)))
+    if (failed && !error_mentions(&c->failure, shard_in_hand(lane)))
         error_prefix(&c->failure, "%s", shard_in_hand(lane));
     tar_group_seal(&c->group, kept);
     c->settled = kept;

@@ -1,6 +1,9 @@
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -137,6 +140,102 @@ START_TEST(whole_files_are_replaced_and_read_within_a_limit)
 }
 END_TEST
 
+static mode_t mode_of(const char *path)
+{
+    struct stat info;
+    require(lstat(path, &info) == 0);
+    return info.st_mode;
+}
+
+static void assert_holds(const char *path, const char *expected)
+{
+    buffer content = {0};
+    assert_ok(file_read_all(path, 100, &content, &err));
+    ck_assert_str_eq((char *)content.data, expected);
+    buffer_free(&content);
+}
+
+START_TEST(a_replaced_file_keeps_its_links_and_its_mode)
+{
+    write_text("run/state", "old");
+    require(chmod("run/state", 0640) == 0 && symlink("state", "run/latest") == 0);
+    require(symlink("run/latest", "link") == 0 && symlink("run/new", "dangling") == 0);
+    assert_ok(file_replace("link", "new", 3, &err));
+    assert_ok(file_replace("dangling", "first", 5, &err));
+    assert_holds("run/state", "new");
+    assert_holds("run/new", "first");
+    ck_assert(S_ISLNK(mode_of("link")) && S_ISLNK(mode_of("run/latest")));
+    ck_assert_int_eq(mode_of("run/state"), S_IFREG | 0640);
+    assert_ok(file_replace(text("%0255d", 0), "long", 4, &err));
+    require(symlink("loop", "loop") == 0);
+    assert_fails(file_replace("loop", "", 0, &err), STOKER_ERROR_IO, "loop: cannot write");
+    assert_fails(file_replace("run", "", 0, &err), STOKER_ERROR_IO, "Is a directory");
+}
+END_TEST
+
+START_TEST(pipes_and_descriptors_are_written_to)
+{
+    char got[8] = "";
+    require(mkfifo("fifo", 0600) == 0);
+    int fd = open("fifo", O_RDONLY | O_NONBLOCK);
+    assert_ok(file_replace("fifo", "state", 5, &err));
+    require(read(fd, got, sizeof got) == 5 && S_ISFIFO(mode_of("fifo")));
+    close(fd);
+
+    write_text("output", "digests ");
+    fd = open("output", O_WRONLY);
+    assert_ok(file_replace(text("/dev/fd/%d", fd), "state", 5, &err));
+    assert_holds("output", "digests state");
+    close(fd);
+}
+END_TEST
+
+START_TEST(a_write_raises_no_signal)
+{
+    int ends[2];
+    signal(SIGPIPE, SIG_DFL);
+    require(pipe(ends) == 0 && close(ends[0]) == 0);
+    assert_fails(fd_write_exact(ends[1], "x", 1, &err), STOKER_ERROR_IO, "Broken pipe");
+    close(ends[1]);
+
+    struct rlimit usual;
+    write_text("state", "old");
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){2, usual.rlim_max});
+    stoker_status status = file_replace("state", "newer", 5, &err);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_fails(status, STOKER_ERROR_IO, "too large");
+    assert_holds("state", "old");
+}
+END_TEST
+
+START_TEST(messages_hold_nothing_that_a_terminal_obeys)
+{
+    stoker_fail(&err, STOKER_ERROR_DATA, "%s", "\033[2J\r\n\t\177 \xc2\x9b \x9b \xe2\x80\xa8");
+    error_prefix(&err, "%s", "größe 写真 \xe9 a\\b\a");
+    ck_assert_str_eq(err.message,
+                     "größe 写真 \xe9 a\\b\\x07: \\x1b[2J\\r\\n\\t\\x7f \\u009b \\x9b \\u2028");
+    ck_assert(error_mentions(&err, "b\a"));
+    strcpy(err.message, "a callback's \033c");
+    error_adopt(&err, STOKER_ERROR_DATA, "fill");
+    ck_assert_str_eq(err.message, "a callback's \\x1bc");
+}
+END_TEST
+
+START_TEST(a_shortage_is_never_blamed_on_the_file)
+{
+    errno = EMFILE;
+    assert_fails(FAIL_ERRNO(&err, STOKER_ERROR_IO, "a.tar"), STOKER_ERROR_SYSTEM, "ulimit -n");
+    ck_assert(error_is_shortage(&err));
+    errno = ENOMEM;
+    assert_fails(FAIL_ERRNO(&err, STOKER_ERROR_IO, "a.tar"), STOKER_ERROR_MEMORY, "a.tar");
+    errno = EACCES;
+    assert_fails(FAIL_ERRNO(&err, STOKER_ERROR_IO, "a.tar"), STOKER_ERROR_IO, "a.tar");
+    err.system_errno = ENFILE;
+    ck_assert_int_eq(error_adopt(&err, STOKER_ERROR_IO, "fill"), STOKER_ERROR_SYSTEM);
+}
+END_TEST
+
 START_TEST(a_long_message_keeps_its_cause)
 {
     char path[3000];
@@ -157,5 +256,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, reads_reach_offsets_past_four_gibibytes);
     tcase_add_test(tests, a_callback_cannot_claim_more_than_was_asked);
     tcase_add_test(tests, whole_files_are_replaced_and_read_within_a_limit);
+    tcase_add_test(tests, a_replaced_file_keeps_its_links_and_its_mode);
+    tcase_add_test(tests, pipes_and_descriptors_are_written_to);
+    tcase_add_test(tests, a_write_raises_no_signal);
+    tcase_add_test(tests, messages_hold_nothing_that_a_terminal_obeys);
+    tcase_add_test(tests, a_shortage_is_never_blamed_on_the_file);
     tcase_add_test(tests, a_long_message_keeps_its_cause);
 }
