@@ -1,10 +1,16 @@
 #include "base/value.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+
+typedef struct value_origin {
+    atomic_size_t references;
+    char *file, *directory;
+} value_origin;
 
 static bool copy_text(char **to, const char *from)
 {
@@ -12,18 +18,48 @@ static bool copy_text(char **to, const char *from)
     return *to || !from;
 }
 
-value *value_new(value_type type, const char *text, value_source source)
+value *value_new_beside(const value *other, value_type type, const char *text)
 {
-    value *v = calloc(1, sizeof *v);
+    value *v = malloc(sizeof *v);
     if (!v)
         return NULL;
-    v->type = type;
-    v->line = source.line;
-    if (copy_text(&v->text, text) && copy_text(&v->file, source.file) &&
-        copy_text(&v->directory, source.directory))
+    *v = (value){.type = type,
+                 .file = other->file,
+                 .line = other->line,
+                 .directory = other->directory,
+                 .origin = other->origin};
+    atomic_fetch_add(&v->origin->references, 1);
+    if (copy_text(&v->text, text))
         return v;
     value_free(v);
     return NULL;
+}
+
+static void release_origin(value_origin *origin)
+{
+    if (atomic_fetch_sub(&origin->references, 1) > 1)
+        return;
+    free(origin->file);
+    free(origin->directory);
+    free(origin);
+}
+
+value *value_new(value_type type, const char *text, value_source source)
+{
+    value_origin *origin = calloc(1, sizeof *origin);
+    if (!origin)
+        return NULL;
+    origin->references = 1;
+    value *v = NULL;
+    if (copy_text(&origin->file, source.file) && copy_text(&origin->directory, source.directory)) {
+        value model = {.file = origin->file,
+                       .line = source.line,
+                       .directory = origin->directory,
+                       .origin = origin};
+        v = value_new_beside(&model, type, text);
+    }
+    release_origin(origin);
+    return v;
 }
 
 void value_free(value *v)
@@ -35,8 +71,7 @@ void value_free(value *v)
     free(v->items);
     free(v->key);
     free(v->text);
-    free(v->file);
-    free(v->directory);
+    release_origin(v->origin);
     free(v);
 }
 
@@ -59,30 +94,38 @@ static bool make_room(value *parent)
     return items != NULL;
 }
 
-bool value_put(value *parent, const char *key, value *item)
+bool value_append(value *parent, const char *key, value *item)
 {
     if (!item || !copy_text(&item->key, key) || !make_room(parent)) {
         value_free(item);
         return false;
     }
-    size_t at = key ? position_of(parent, key) : parent->count;
-    if (at < parent->count)
-        value_free(parent->items[at]);
-    else
-        parent->count++;
-    parent->items[at] = item;
+    parent->items[parent->count++] = item;
     item->parent = parent;
+    return true;
+}
+
+bool value_put(value *parent, const char *key, value *item)
+{
+    size_t at = key ? position_of(parent, key) : parent->count;
+    if (!value_append(parent, key, item))
+        return false;
+    if (at < parent->count - 1) {
+        value_free(parent->items[at]);
+        parent->items[at] = item;
+        parent->count--;
+    }
     return true;
 }
 
 value *value_copy(const value *v)
 {
-    value *copy = value_new(v->type, v->text, (value_source){v->file, v->line, v->directory});
+    value *copy = value_new_beside(v, v->type, v->text);
     if (!copy)
         return NULL;
     copy->quoted = v->quoted;
     for (size_t i = 0; i < v->count; i++) {
-        if (!value_put(copy, v->items[i]->key, value_copy(v->items[i]))) {
+        if (!value_append(copy, v->items[i]->key, value_copy(v->items[i]))) {
             value_free(copy);
             return NULL;
         }
@@ -130,7 +173,7 @@ static void write_key_path(const value *v, char *text, size_t capacity)
         return;
     write_key_path(v->parent, text, capacity);
     size_t used = strlen(text), index = 0;
-    while (v->parent->items[index] != v)
+    while (!v->key && v->parent->items[index] != v)
         index++;
     if (v->key)
         snprintf(text + used, capacity - used, "%s%s", used ? "." : "", v->key);
@@ -152,6 +195,7 @@ void value_locate(const value *v, stoker_error *err)
 
 typedef struct packed_node {
     int32_t type, quoted, line;
+    int32_t has_own_origin; /* else its parent's */
     uint32_t count;
 } packed_node;
 
@@ -167,33 +211,48 @@ static const char *unpack_text(span *in)
     return span_read(in, &size, sizeof size) && size > 0 ? span_skip(in, size) : NULL;
 }
 
-bool value_pack(const value *v, buffer *out)
+static bool pack_node(const value *v, const value *parent, buffer *out)
 {
-    packed_node node = {v->type, v->quoted, v->line, (uint32_t)v->count};
-    bool ok = buffer_append(out, &node, sizeof node) && pack_text(v->text, out) &&
-              pack_text(v->file, out) && pack_text(v->directory, out);
+    packed_node node = {v->type, v->quoted, v->line, !parent || parent->origin != v->origin,
+                        (uint32_t)v->count};
+    bool ok = buffer_append(out, &node, sizeof node) && pack_text(v->text, out);
+    if (node.has_own_origin)
+        ok = ok && pack_text(v->file, out) && pack_text(v->directory, out);
     for (size_t i = 0; ok && i < v->count; i++)
-        ok = pack_text(v->items[i]->key, out) && value_pack(v->items[i], out);
+        ok = pack_text(v->items[i]->key, out) && pack_node(v->items[i], v, out);
     return ok;
 }
 
-value *value_unpack(span *in)
+bool value_pack(const value *v, buffer *out)
+{
+    return pack_node(v, NULL, out);
+}
+
+static value *unpack_node(span *in, const value *parent)
 {
     packed_node node;
     if (!span_read(in, &node, sizeof node))
         return NULL;
     const char *text = unpack_text(in);
-    const char *file = unpack_text(in);
-    value *v = value_new(node.type, text, (value_source){file, node.line, unpack_text(in)});
+    const char *file = node.has_own_origin ? unpack_text(in) : NULL;
+    value *v = parent && !node.has_own_origin
+                   ? value_new_beside(parent, node.type, text)
+                   : value_new(node.type, text, (value_source){file, 0, unpack_text(in)});
     if (!v)
         return NULL;
+    v->line = node.line;
     v->quoted = node.quoted;
     for (uint32_t i = 0; i < node.count; i++) {
         const char *key = unpack_text(in);
-        if (!value_put(v, key, value_unpack(in))) {
+        if (!value_append(v, key, unpack_node(in, v))) {
             value_free(v);
             return NULL;
         }
     }
     return v;
+}
+
+value *value_unpack(span *in)
+{
+    return unpack_node(in, NULL);
 }

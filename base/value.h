@@ -14,9 +14,10 @@ typedef struct value {
     struct value **items;
     size_t count;
     struct value *parent;
-    char *file;      /* NULL when set by a call or an argument */
-    int line;        /* from 1 */
-    char *directory; /* absolute: where its relative paths start */
+    const char *file;            /* NULL when set by a call or an argument */
+    int line;                    /* from 1 */
+    const char *directory;       /* absolute: where its relative paths start */
+    struct value_origin *origin; /* holds those two texts, for all nodes of one source */
 } value;
 
 /* Where a new node was written. The texts are copied. */
@@ -28,12 +29,17 @@ typedef struct value_source {
 
 /* These give NULL when memory runs out. */
 value *value_new(value_type type, const char *text, value_source source);
+value *value_new_beside(const value *other, value_type type,
+                        const char *text); /* from its source */
 value *value_copy(const value *v);
 void value_free(value *v);
 
 /* Adds `item` to a list (`key` NULL) or to a map, where it replaces an item of the same key. Takes
  * `item` in any case; false if it is NULL or memory runs out. */
 bool value_put(value *parent, const char *key, value *item);
+
+/* The same without the search, for a key that the map is known to lack. */
+bool value_append(value *parent, const char *key, value *item);
 
 /* The item of a map; NULL if it is absent or null, or if `map` is NULL or no map. */
 const value *value_get(const value *map, const char *key);

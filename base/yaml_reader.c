@@ -1,25 +1,73 @@
 #include "base/yaml_reader.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
 #include "base/error.h"
+#include "base/sizes.h"
 
-/* Far above real use. Aliases can multiply nodes, and keys are looked up one by one. */
-enum { MAX_DEPTH = 32, MAX_NODES = 1000000, MAX_KEYS = 10000 };
+/* Far above real use. Aliases multiply both nodes and text, and readers look keys up one by one. */
+enum { MAX_DEPTH = 32, MAX_NODES = 1000000, MAX_KEYS = 10000, MAX_REPEATED_TEXT = 32 << 20 };
 
 #define UNKNOWN "\xef\xbf\xbd" /* U+FFFD */
+
+/* A map being built, with a search tree of its items. */
+typedef struct growing_map {
+    value *map;
+    void *tree;
+} growing_map;
 
 typedef struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     value_source source;
-    value *anchors; /* a map of copies */
-    size_t nodes;
+    growing_map anchors; /* copies */
+    size_t nodes, repeated_text;
     bool masked; /* the text is in some 8-bit code, and each byte past ASCII is now UNKNOWN */
     stoker_error *err;
 } reader;
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp(((const value *)a)->key, ((const value *)b)->key);
+}
+
+static value *find_item(const growing_map *m, const char *key)
+{
+    value **found = tfind(&(value){.key = (char *)key}, &m->tree, compare_keys);
+    return found ? *found : NULL;
+}
+
+/* Takes `item` in any case. It hides an earlier one of the same key. */
+static bool add_item(growing_map *m, const char *key, value *item)
+{
+    value **place = value_append(m->map, key, item) ? tsearch(item, &m->tree, compare_keys) : NULL;
+    if (place)
+        *place = item;
+    return place != NULL;
+}
+
+static void keep_item(void *item)
+{
+    (void)item;
+}
+
+static value *finish_map(growing_map *m)
+{
+    tdestroy(m->tree, keep_item);
+    m->tree = NULL;
+    return m->map;
+}
+
+static value *new_node(const reader *r, value_type type, const char *text)
+{
+    value *v = value_new_beside(r->anchors.map, type, text);
+    if (v)
+        v->line = r->source.line;
+    return v;
+}
 
 static stoker_status fail_here(const reader *r, const char *problem, const char *detail)
 {
@@ -75,121 +123,133 @@ static stoker_status read_scalar(reader *r, value **out)
         return fail_here(r, "a text holds a NUL character", "");
     TRY(check_encoding(r, text));
     bool null = !quoted && means_null(text);
-    *out = value_new(null ? VALUE_NULL : VALUE_TEXT, null ? NULL : text, r->source);
+    *out = new_node(r, null ? VALUE_NULL : VALUE_TEXT, null ? NULL : text);
     if (!*out)
         return FAIL_MEMORY(r->err);
     (*out)->quoted = quoted;
     return STOKER_OK;
 }
 
-static stoker_status count_nodes(reader *r, const value *v, int depth)
+static stoker_status count_node(reader *r, int depth)
 {
     if (depth > MAX_DEPTH)
         return fail_here(r, "nested too deeply", "");
     if (++r->nodes > MAX_NODES)
         return fail_here(r, "too many values; keep long lists in a .npy file", "");
-    for (size_t i = 0; v && i < v->count; i++)
-        TRY(count_nodes(r, v->items[i], depth + 1));
+    return STOKER_OK;
+}
+
+static stoker_status count_copy(reader *r, const value *v, int depth)
+{
+    TRY(count_node(r, depth));
+    r->repeated_text += (v->text ? strlen(v->text) : 0) + (v->key ? strlen(v->key) : 0);
+    if (r->repeated_text > MAX_REPEATED_TEXT)
+        return fail_here(r, "anchors and aliases repeat more text than the limit of ",
+                         format_bytes(MAX_REPEATED_TEXT).text);
+    for (size_t i = 0; i < v->count; i++)
+        TRY(count_copy(r, v->items[i], depth + 1));
     return STOKER_OK;
 }
 
 static stoker_status read_alias(reader *r, int depth, value **out)
 {
     const char *name = (const char *)r->event.data.alias.anchor;
-    const value *anchored = value_get(r->anchors, name);
+    const value *anchored = find_item(&r->anchors, name);
     if (!anchored)
         return fail_here(r, "quote a text that begins with *; there is no anchor named ", name);
-    TRY(count_nodes(r, anchored, depth));
+    TRY(count_copy(r, anchored, depth));
     *out = value_copy(anchored);
     return *out ? STOKER_OK : FAIL_MEMORY(r->err);
-}
-
-static bool has_key(const value *map, const char *key)
-{
-    for (size_t i = 0; i < map->count; i++)
-        if (strcmp(map->items[i]->key, key) == 0)
-            return true;
-    return false;
-}
-
-/* A merge key ("<<") gives the map whatever it does not say itself. */
-static stoker_status merge(reader *r, value *map, const value *defaults)
-{
-    for (size_t i = 0; i < value_list_count(defaults); i++) {
-        const value *other = value_list_at(defaults, i);
-        if (other->type != VALUE_MAP)
-            return fail_here(r, "'<<' takes a map or a list of maps", "");
-        for (size_t k = 0; k < other->count; k++) {
-            const value *item = other->items[k];
-            if (!has_key(map, item->key) && !value_put(map, item->key, value_copy(item)))
-                return FAIL_MEMORY(r->err);
-        }
-    }
-    return STOKER_OK;
 }
 
 /* Reads the node that begins at the current event. Even on failure the caller frees `*out`. */
 static stoker_status read_node(reader *r, int depth, value **out);
 
-static stoker_status read_item(reader *r, int depth, value *parent, const char *key, int line)
+/* The same, but a failure leaves nothing to free. */
+static stoker_status read_item(reader *r, int depth, int line, value **out)
 {
-    value *item = NULL;
-    stoker_status status = read_node(r, depth + 1, &item);
-    if (status != STOKER_OK) {
-        value_free(item);
-        return status;
+    *out = NULL;
+    stoker_status status = read_node(r, depth + 1, out);
+    if (status == STOKER_OK) {
+        (*out)->line = line;
+    } else {
+        value_free(*out);
+        *out = NULL;
     }
-    item->line = line;
-    return value_put(parent, key, item) ? STOKER_OK : FAIL_MEMORY(r->err);
+    return status;
 }
 
-static stoker_status read_entry(reader *r, int depth, value *map)
+static stoker_status read_list(reader *r, int depth, value **out)
+{
+    if (!(*out = new_node(r, VALUE_LIST, NULL)))
+        return FAIL_MEMORY(r->err);
+    for (value *item;;) {
+        TRY(advance(r));
+        if (r->event.type == YAML_SEQUENCE_END_EVENT)
+            return STOKER_OK;
+        TRY(read_item(r, depth, r->source.line, &item));
+        if (!value_append(*out, NULL, item))
+            return FAIL_MEMORY(r->err);
+    }
+}
+
+/* Takes `item` in any case. */
+static stoker_status add_entry(reader *r, growing_map *m, const char *key, value *item)
+{
+    if (!add_item(m, key, item))
+        return FAIL_MEMORY(r->err);
+    return m->map->count > MAX_KEYS ? fail_here(r, "too many keys in one map", "") : STOKER_OK;
+}
+
+/* What a merge key ("<<") holds goes to `*defaults`. */
+static stoker_status read_entry(reader *r, int depth, growing_map *m, value **defaults)
 {
     if (r->event.type != YAML_SCALAR_EVENT)
         return fail_here(r, "a key must be plain text; quote a text that begins with { or [", "");
     const char *name = (const char *)r->event.data.scalar.value;
+    bool merges = strcmp(name, "<<") == 0;
     TRY(check_encoding(r, name));
-    if (has_key(map, name))
+    if (merges ? *defaults : find_item(m, name))
         return fail_here(r, "this key is given twice: ", name);
-    if (map->count == MAX_KEYS)
-        return fail_here(r, "too many keys in one map", "");
     int line = r->source.line;
     char *key = strdup(name);
+    value *item = NULL;
     stoker_status status = key ? advance(r) : FAIL_MEMORY(r->err);
     if (status == STOKER_OK)
-        status = read_item(r, depth, map, key, line);
+        status = read_item(r, depth, line, merges ? defaults : &item);
+    if (status == STOKER_OK && !merges)
+        status = add_entry(r, m, key, item);
     free(key);
     return status;
 }
 
-static stoker_status apply_merge_key(reader *r, value *map)
+/* Gives the map whatever it does not say itself. */
+static stoker_status merge(reader *r, growing_map *m, const value *defaults)
 {
-    for (size_t i = 0; i < map->count; i++) {
-        value *defaults = map->items[i];
-        if (strcmp(defaults->key, "<<") != 0)
-            continue;
-        map->count--;
-        memmove(&map->items[i], &map->items[i + 1], (map->count - i) * sizeof *map->items);
-        stoker_status status = merge(r, map, defaults);
-        value_free(defaults);
-        return status;
+    for (size_t i = 0; i < value_list_count(defaults); i++) {
+        const value *other = value_list_at(defaults, i);
+        if (other->type != VALUE_MAP)
+            return fail_here(r, "'<<' takes a map or a list of maps", "");
+        for (size_t k = 0; k < other->count; k++)
+            if (!find_item(m, other->items[k]->key))
+                TRY(add_entry(r, m, other->items[k]->key, value_copy(other->items[k])));
     }
     return STOKER_OK;
 }
 
-static stoker_status read_collection(reader *r, int depth, value_type type, value **out)
+static stoker_status read_map(reader *r, int depth, value **out)
 {
-    if (!(*out = value_new(type, NULL, r->source)))
-        return FAIL_MEMORY(r->err);
-    for (;;) {
-        TRY(advance(r));
-        if (r->event.type == YAML_SEQUENCE_END_EVENT)
-            return STOKER_OK;
-        if (r->event.type == YAML_MAPPING_END_EVENT)
-            return apply_merge_key(r, *out);
-        TRY(type == VALUE_MAP ? read_entry(r, depth, *out)
-                              : read_item(r, depth, *out, NULL, r->source.line));
-    }
+    growing_map m = {new_node(r, VALUE_MAP, NULL)};
+    value *defaults = NULL;
+    stoker_status status = m.map ? advance(r) : FAIL_MEMORY(r->err);
+    while (status == STOKER_OK && r->event.type != YAML_MAPPING_END_EVENT)
+        if ((status = read_entry(r, depth, &m, &defaults)) == STOKER_OK)
+            status = advance(r);
+    if (status == STOKER_OK)
+        status = merge(r, &m, defaults);
+    value_free(defaults);
+    *out = finish_map(&m);
+    return status;
 }
 
 static const yaml_char_t *anchor_of(const yaml_event_t *event)
@@ -202,10 +262,10 @@ static const yaml_char_t *anchor_of(const yaml_event_t *event)
 
 static stoker_status remember_anchor(reader *r, const char *name, const value *v)
 {
-    if (r->anchors->count == MAX_KEYS)
+    if (r->anchors.map->count >= MAX_KEYS && !find_item(&r->anchors, name))
         return fail_here(r, "too many anchors", "");
-    TRY(count_nodes(r, v, 0));
-    return value_put(r->anchors, name, value_copy(v)) ? STOKER_OK : FAIL_MEMORY(r->err);
+    TRY(count_copy(r, v, 0));
+    return add_item(&r->anchors, name, value_copy(v)) ? STOKER_OK : FAIL_MEMORY(r->err);
 }
 
 static stoker_status read_node(reader *r, int depth, value **out)
@@ -213,14 +273,14 @@ static stoker_status read_node(reader *r, int depth, value **out)
     yaml_event_type_t type = r->event.type;
     if (type == YAML_ALIAS_EVENT)
         return read_alias(r, depth, out);
-    TRY(count_nodes(r, NULL, depth));
+    TRY(count_node(r, depth));
     const char *written = (const char *)anchor_of(&r->event);
     char *anchor = written ? strdup(written) : NULL;
     if (written && !anchor)
         return FAIL_MEMORY(r->err);
-    value_type collection = type == YAML_MAPPING_START_EVENT ? VALUE_MAP : VALUE_LIST;
-    stoker_status status = type == YAML_SCALAR_EVENT ? read_scalar(r, out)
-                                                     : read_collection(r, depth, collection, out);
+    stoker_status status = type == YAML_SCALAR_EVENT          ? read_scalar(r, out)
+                           : type == YAML_MAPPING_START_EVENT ? read_map(r, depth, out)
+                                                              : read_list(r, depth, out);
     if (status == STOKER_OK && anchor)
         status = remember_anchor(r, anchor, *out);
     free(anchor);
@@ -252,7 +312,6 @@ static yaml_encoding_t encoding_of(span text)
     return text.data[0] ? YAML_UTF16LE_ENCODING : YAML_UTF16BE_ENCODING;
 }
 
-/* Sets `r->masked` if masking might help. */
 /* Text copied from a web page has them, and they look like the spaces that YAML wants. */
 static void point_out_no_break_space(span text, stoker_error *err)
 {
@@ -264,12 +323,13 @@ static void point_out_no_break_space(span text, stoker_error *err)
         error_append(err, "; line %d has a no-break space, so type a plain one there", line);
 }
 
+/* Sets `r->masked` if masking might help. */
 static stoker_status read_text(reader *r, span text, value **root)
 {
     r->source.line = 1;
-    r->anchors = value_new(VALUE_MAP, NULL, r->source);
-    if (!r->anchors || !yaml_parser_initialize(&r->parser)) {
-        value_free(r->anchors);
+    r->anchors.map = value_new(VALUE_MAP, NULL, r->source);
+    if (!r->anchors.map || !yaml_parser_initialize(&r->parser)) {
+        value_free(r->anchors.map);
         return FAIL_MEMORY(r->err);
     }
     yaml_parser_set_input_string(&r->parser, text.data, text.size);
@@ -281,7 +341,7 @@ static stoker_status read_text(reader *r, span text, value **root)
     r->masked = r->parser.error == YAML_READER_ERROR && r->parser.encoding == YAML_UTF8_ENCODING;
     yaml_event_delete(&r->event);
     yaml_parser_delete(&r->parser);
-    value_free(r->anchors);
+    value_free(finish_map(&r->anchors));
     if (status != STOKER_OK) {
         value_free(*root);
         *root = NULL;
