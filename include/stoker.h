@@ -135,9 +135,16 @@ typedef struct stoker_tensor {
 /* ---- Your own datasets ----------------------------------------------------------------------- */
 
 enum {
-    STOKER_FIELD_APPLY_EXIF = 1,     /* turn an encoded image as its EXIF orientation says */
-    STOKER_FIELD_ALLOW_TRUNCATED = 2 /* decode what there is of a truncated image */
+    STOKER_FIELD_APPLY_EXIF = 1,      /* turn an encoded image as its EXIF orientation says */
+    STOKER_FIELD_ALLOW_TRUNCATED = 2, /* decode what there is of a truncated image */
+    STOKER_FIELD_HAS_BACKGROUND = 4   /* set by STOKER_FIELD_BACKGROUND */
 };
+
+/* The flags that lay a transparent encoded image over a colour, whose levels run from 0 to 255.
+ * Without them its alpha is dropped. */
+#define STOKER_FIELD_BACKGROUND(red, green, blue)                                                  \
+    (STOKER_FIELD_HAS_BACKGROUND | (255U & (red)) << 24 | (255U & (green)) << 16 |                 \
+     (255U & (blue)) << 8)
 
 /* One named part of every sample. Dots in a name nest it ("meta.id"). The shape is one sample's,
  * with at most STOKER_MAX_DIMS - 1 axes; a STOKER_VARIABLE axis makes the field ragged. Text, bytes

@@ -38,7 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         source.size.width * source.size.height > LARGEST_IMAGE)
         return 0;
     run(file, 0, "[]");
-    run(file, STOKER_FIELD_APPLY_EXIF | STOKER_FIELD_ALLOW_TRUNCATED,
+    run(file,
+        STOKER_FIELD_APPLY_EXIF | STOKER_FIELD_ALLOW_TRUNCATED |
+            STOKER_FIELD_BACKGROUND(9, 99, 199),
         "[random_resized_crop: [5, 7], random_flip, output: {layout: chw}]");
     return 0;
 }

@@ -35,22 +35,44 @@ def decode(data, exif=False):
     return image.convert("RGB")
 
 
+def decode_over(data, background):
+    image = Image.open(io.BytesIO(data)).convert("RGBA")
+    canvas = Image.new("RGB", image.size, background)
+    canvas.paste(image, mask=image)
+    return canvas
+
+
 def png_chunk(kind, content):
     body = kind + content
     return struct.pack(">I", len(content)) + body + struct.pack(">I", zlib.crc32(body))
 
 
+def rows_in_passes(pixels, interlaced):
+    adam7 = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2)]
+    passes = [*adam7, (0, 1, 1, 2)] if interlaced else [(0, 0, 1, 1)]
+    return [row for x, y, dx, dy in passes for row in pixels[y::dy, x::dx] if row.size]
+
+
+def png(width, height, depth, colour_type, interlaced, rows, chunks=()):
+    header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, interlaced)
+    coded = zlib.compress(b"".join(b"\0" + row for row in rows))
+    chunks = [(b"IHDR", header), *chunks, (b"IDAT", coded), (b"IEND", b"")]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks)
+
+
 def deep_png(width, height, channels, interlaced):
     """16 bits a channel, which Pillow reads but cannot write."""
     pixels = np.random.default_rng(channels).integers(0, 65536, (height, width, channels))
-    adam7 = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2)]
-    passes = [*adam7, (0, 1, 1, 2)] if interlaced else [(0, 0, 1, 1)]
-    rows = [row for x, y, dx, dy in passes for row in pixels[y::dy, x::dx] if row.size]
-    colour_type = {1: 0, 2: 4, 3: 2, 4: 6}[channels]
-    header = struct.pack(">IIBBBBB", width, height, 16, colour_type, 0, 0, interlaced)
-    coded = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in rows))
-    chunks = [(b"IHDR", header), (b"IDAT", coded), (b"IEND", b"")]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(png_chunk(*chunk) for chunk in chunks)
+    rows = [row.astype(">u2").tobytes() for row in rows_in_passes(pixels, interlaced)]
+    return png(width, height, 16, {1: 0, 2: 4, 3: 2, 4: 6}[channels], interlaced, rows)
+
+
+def random_png(width, height, depth, colour_type, interlaced, chunks=()):
+    """A PNG of one channel with at most 8 bits, and the numbers in its pixels."""
+    pixels = np.random.default_rng(depth).integers(0, 2**depth, (height, width), np.uint8)
+    bits = np.unpackbits(pixels[..., None], axis=-1)[..., 8 - depth :]
+    rows = [np.packbits(row).tobytes() for row in rows_in_passes(bits, interlaced)]
+    return png(width, height, depth, colour_type, interlaced, rows, chunks), pixels
 
 
 def bmp(width, height, bits, pixels=None, compression=0, masks=(), header_size=40):

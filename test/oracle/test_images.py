@@ -1,10 +1,22 @@
 """Decoding and transforms against Pillow."""
 
+import itertools
 import zlib
 
 import numpy as np
 import pytest
-from image_files import bmp, decode, encode, every_kind, oriented, png_chunk, scene
+from image_files import (
+    bmp,
+    decode,
+    decode_over,
+    encode,
+    every_kind,
+    oriented,
+    png,
+    png_chunk,
+    random_png,
+    scene,
+)
 from PIL import Image, ImageFile, ImageOps
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -87,6 +99,67 @@ def test_a_crop_of_any_kind_of_file_is_exact(stoker):
         assert np.array_equal(got, center_crop(decode(files[name], exif=True), 9, 14)), name
 
 
+TEAL = (0, 128, 200)
+
+
+@pytest.mark.parametrize("crop", [None, (9, 14)])
+def test_transparent_files_are_laid_over_the_background(stoker, crop):
+    files = every_kind(53, 38)
+    del files["deep1_0.png"], files["deep1_1.png"]  # Pillow would clip them
+    files["keyed.png"] = encode(scene(53, 38), "PNG", transparency=scene(53, 38).getpixel((26, 19)))
+    files["lossless_alpha.webp"] = encode(
+        Image.merge("RGBA", [*scene(53, 38).split(), scene(53, 38, 1).getchannel(0)]),
+        "WEBP",
+        lossless=True,
+    )
+    files["v5.bmp"] = bmp(53, 38, 32, None, 3, (0xFF0000, 0xFF00, 0xFF, 0xFF000000), 124)
+    steps = [{"center_crop": crop}] if crop else []
+    for name, got in load(stoker, files, steps, background=TEAL).items():
+        expected = decode_over(files[name], TEAL)
+        assert np.array_equal(got, center_crop(expected, *crop) if crop else expected), name
+
+
+def test_all_sixteen_bits_decide_whether_a_grey_is_transparent(stoker):
+    data = png(2, 1, 16, 0, 0, [b"\x12\x34\x12\x35"], [(b"tRNS", b"\x12\x34")])
+    got = load(stoker, {"a.png": data}, background="white")["a.png"]
+    assert got.tolist() == [[[255] * 3, [0x12] * 3]]
+
+
+@pytest.mark.parametrize("background", [None, TEAL])
+@pytest.mark.parametrize(("width", "crop"), [(1, 1), (3, 3), (37, 37), (37, 11), (40, 6)])
+def test_palettes_and_greys_of_every_depth(stoker, background, width, crop):
+    files, expected = {}, {}
+    for depth, grey, interlaced in itertools.product((1, 2, 4, 8), (False, True), (0, 1)):
+        count = 2**depth
+        colours = np.random.default_rng(0).integers(0, 256, (count, 4), np.uint8)
+        if grey:
+            colours[:, :3] = np.arange(count)[:, None] * (255 // (count - 1))
+            colours[:, 3] = np.where(np.arange(count) == 1, 0, 255)
+            chunks = [(b"tRNS", b"\0\1")]
+        else:  # the last index is not listed
+            colours[-1] = (0, 0, 0, 255)
+            chunks = [(b"PLTE", colours[:-1, :3].tobytes()), (b"tRNS", colours[:-1, 3].tobytes())]
+        name = f"{depth}_{grey}_{interlaced}.png"
+        files[name], indices = random_png(width, 9, depth, 0 if grey else 3, interlaced, chunks)
+        plain = encode(Image.fromarray(colours[indices]), "PNG")
+        expected[name] = decode_over(plain, background) if background else decode(plain)
+    got = load(stoker, files, [{"center_crop": [9, crop]}], background=background)
+    for name, image in expected.items():
+        assert np.array_equal(got[name], center_crop(image, 9, crop)), name
+
+
+def test_a_table_takes_a_background_too(stoker):
+    stoker.needs("SPNG")
+    Image.new("RGBA", (1, 1), (9, 9, 9, 0)).save(stoker.folder / "a.png")
+    (stoker.folder / "t.csv").write_text("image\na.png\n")
+    table = {"type": "table", "path": "t.csv", "fields": {"image": {"as": "image"}}}
+    for background, level in (("white", 255), ("black", 0), (77, 77), (None, 9)):
+        config = {"dataset": {**table, "background": background}, "collate": {"image": "pad"}}
+        assert stoker.batches(config)[0]["image"].ravel().tolist() == [level] * 3
+    for wrong in ("pink", 256, [1, 2]):
+        assert "dataset.background" in stoker.error({"dataset": {**table, "background": wrong}})
+
+
 def test_pixels_that_run_length_codes_skip_get_the_first_colour(stoker):
     codes = b"\2\1" + b"\0\2\1\1" + b"\1\2" + b"\0\1"
     indices = bytes([1, 1, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0])
@@ -117,6 +190,12 @@ def test_an_allowed_truncated_file_gives_the_rows_that_it_has(stoker, name):
     got = load(stoker, {name: cut}, allow_truncated=True)[name]
     assert np.array_equal(got[:80], np.asarray(decode(whole))[:80])
     assert (got[-8:] == (128 if name.endswith("jpg") else 0)).all()
+
+
+@pytest.mark.parametrize("name", ["alpha.png", "palette.png", "alpha.webp", "v5.bmp"])
+def test_what_a_truncated_file_lacks_is_black_over_any_background(stoker, name):
+    got = load(stoker, {name: cut_short(name)[1]}, allow_truncated=True, background="white")[name]
+    assert not got[0 if name.endswith("bmp") else -1].any()
 
 
 def test_an_allowed_truncated_jpeg_is_pillows(stoker, monkeypatch):

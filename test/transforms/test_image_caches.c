@@ -218,6 +218,31 @@ START_TEST(a_file_that_differs_in_any_one_byte_is_another)
 }
 END_TEST
 
+START_TEST(each_background_has_its_own_pixels)
+{
+    /* A BMP of one pixel, which is wholly transparent and holds the colour 1, 2, 3. */
+    static const uint8_t file[] = {
+        'B',        'M',        [10] = 70,  [14] = 56,  [18] = 1, [22] = 1, [28] = 32, [30] = 3,
+        [54] = 255, [59] = 255, [64] = 255, [69] = 255, [70] = 1, 2,        3,         0};
+    static const struct {
+        unsigned flags;
+        uint8_t colour[RGB];
+    } ways[] = {{0, {1, 2, 3}},
+                {STOKER_FIELD_BACKGROUND(0, 0, 0), {0, 0, 0}},
+                {STOKER_FIELD_BACKGROUND(255, 128, 7), {255, 128, 7}}};
+    store s = private_store(MIB);
+    decode_options options = {.caches = &(image_caches){.pixels = &s}};
+    for (size_t i = 0; i < 2 * COUNT_OF(ways); i++) {
+        outcome o =
+            decode_with(options, (span){file, sizeof file}, ways[i % COUNT_OF(ways)].flags, 0);
+        ck_assert_int_eq(o.status, STOKER_OK);
+        ck_assert_mem_eq(o.pixels.data, ways[i % COUNT_OF(ways)].colour, RGB);
+        buffer_free(&o.pixels);
+    }
+    free(s.data);
+}
+END_TEST
+
 START_TEST(fields_that_read_a_file_differently_do_not_share_its_pixels)
 {
     static const char upside_down[] =
@@ -280,6 +305,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, an_entry_whose_writer_was_killed_is_finished_by_the_next, 0, 2);
     tcase_add_test(tests, writers_killed_at_any_moment_leave_no_wrong_pixel);
     tcase_add_loop_test(tests, a_file_that_differs_in_any_one_byte_is_another, 0, 2);
+    tcase_add_test(tests, each_background_has_its_own_pixels);
     tcase_add_test(tests, fields_that_read_a_file_differently_do_not_share_its_pixels);
     tcase_add_loop_test(tests, damage_has_the_same_effect_through_the_pixel_cache, 0,
                         COUNT_OF(kinds_for_libjpeg));

@@ -13,7 +13,8 @@ typedef struct bitmap {
     bool top_down;
     int bits; /* a pixel */
     uint32_t compression;
-    uint32_t masks[RGB];
+    uint32_t masks[RGBA];
+    bool declares_alpha;
     uint8_t palette[256][RGB]; /* black past the file's entries */
     span pixels;
 } bitmap;
@@ -48,6 +49,8 @@ static uint32_t read_info(bitmap *b, const uint8_t *info, size_t size)
     b->top_down = height < 0;
     b->size = (extent){(int32_t)field(info, 4, 4), b->top_down ? -height : height};
     b->bits = (int)field(info, 14, 2);
+    b->declares_alpha =
+        size >= INFO_HEADER_SIZE + 4 * RGBA || field(info, 16, 4) == ALPHA_BIT_FIELDS;
     b->compression = field(info, 16, 4) == ALPHA_BIT_FIELDS ? BIT_FIELDS : field(info, 16, 4);
     return field(info, 32, 4);
 }
@@ -55,14 +58,16 @@ static uint32_t read_info(bitmap *b, const uint8_t *info, size_t size)
 /* The masks follow the first 40 bytes of the header, whether or not its size counts them. */
 static bool read_masks(bitmap *b, span file)
 {
-    static const uint32_t five_bits[RGB] = {0x7c00, 0x3e0, 0x1f};
-    static const uint32_t eight_bits[RGB] = {0xff0000, 0xff00, 0xff};
+    static const uint32_t five_bits[RGBA] = {0x7c00, 0x3e0, 0x1f};
+    static const uint32_t eight_bits[RGBA] = {0xff0000, 0xff00, 0xff};
     if (b->compression != BIT_FIELDS) {
         memcpy(b->masks, b->bits == 16 ? five_bits : eight_bits, sizeof b->masks);
         return true;
     }
-    const uint8_t *start = span_skip(&file, FILE_HEADER_SIZE + INFO_HEADER_SIZE + sizeof b->masks);
-    for (int c = 0; start && c < RGB; c++)
+    int count = b->declares_alpha ? RGBA : RGB;
+    const uint8_t *start =
+        span_skip(&file, FILE_HEADER_SIZE + INFO_HEADER_SIZE + 4 * (size_t)count);
+    for (int c = 0; start && c < count; c++)
         b->masks[c] = field(start, FILE_HEADER_SIZE + INFO_HEADER_SIZE + 4 * c, 4);
     return start != NULL;
 }
@@ -136,25 +141,39 @@ static void convert_row(const bitmap *b, const uint8_t *stored, int64_t left, pi
     }
 }
 
-static stoker_status decode_plain(const bitmap *b, bool allow_truncated, region part,
+static void convert_row_with_alpha(const bitmap *b, const uint8_t *stored, int64_t left,
+                                   picture out)
+{
+    int bytes = b->bits / 8;
+    for (int64_t x = 0; x < out.width; x++) {
+        uint32_t pixel = unpack_integer(stored + (left + x) * bytes, bytes, false);
+        for (int c = 0; c < RGBA; c++)
+            out.data[x * RGBA + c] = channel_of(pixel, b->masks[c]);
+    }
+}
+
+static stoker_status decode_plain(const bitmap *b, const image_file *file, region part,
                                   buffer *scratch, row_sink *sink, stoker_error *err)
 {
     size_t row_bytes = (size_t)divide_up(b->size.width * b->bits, 8);
     size_t stride = round_up(row_bytes, 4);
     int64_t rows_present =
         b->pixels.size < row_bytes ? 0 : (int64_t)((b->pixels.size - row_bytes) / stride) + 1;
-    if (rows_present < b->size.height && !allow_truncated)
+    if (rows_present < b->size.height && !file->allow_truncated)
         return FAIL_TRUNCATED(err, "BMP");
 
+    bool blends = file->has_background && b->masks[RGB];
     picture row;
-    TRY(picture_in(scratch, (extent){part.width, 1}, RGB, &row, err));
+    TRY(picture_in(scratch, (extent){part.width, 1}, blends ? RGBA : RGB, &row, err));
     for (int64_t y = part.top; y < part.top + part.height; y++) {
         int64_t stored = b->top_down ? y : b->size.height - 1 - y;
-        if (stored < rows_present)
-            convert_row(b, b->pixels.data + (size_t)stored * stride, part.left, row);
+        if (stored >= rows_present)
+            picture_fill(row, (uint8_t[RGBA]){0, 0, 0, 255});
+        else if (blends)
+            convert_row_with_alpha(b, b->pixels.data + (size_t)stored * stride, part.left, row);
         else
-            memset(row.data, 0, (size_t)row.stride);
-        sink->take(sink, row);
+            convert_row(b, b->pixels.data + (size_t)stored * stride, part.left, row);
+        sink->take(sink, blends ? picture_flatten(row, file->background) : row);
     }
     return STOKER_OK;
 }
@@ -237,7 +256,7 @@ static stoker_status decode_bmp(const image_file *file, region part, buffer *scr
     TRY(read_bitmap(file->bytes, &b, err));
     if (b.compression == RLE8 || b.compression == RLE4)
         return decode_runs(&b, file->allow_truncated, part, scratch, sink, err);
-    return decode_plain(&b, file->allow_truncated, part, scratch, sink, err);
+    return decode_plain(&b, file, part, scratch, sink, err);
 }
 
 const image_decoder bmp_decoder = {read_bmp_header, decode_bmp};

@@ -22,6 +22,8 @@ typedef struct image_file {
     span bytes;
     bool apply_exif;
     bool allow_truncated;
+    bool has_background; /* else alpha is dropped */
+    uint8_t background[RGB];
     extent size;            /* as stored, before any orientation */
     int orientation;        /* EXIF's 2 to 8; anything else means upright */
     int64_t seek_points;    /* how many the decoder could use */

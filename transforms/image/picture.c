@@ -42,6 +42,27 @@ void picture_fill(picture p, const uint8_t *colour)
         memcpy(picture_at(p, 0, y), p.data, (size_t)(p.width * p.channels));
 }
 
+static uint8_t blend(unsigned front, unsigned back, unsigned alpha)
+{
+    return (uint8_t)((front * alpha + back * (255 - alpha) + 127) / 255);
+}
+
+picture picture_flatten(picture p, const uint8_t *background)
+{
+    unsigned red = background[0], green = background[1], blue = background[2];
+    for (int64_t y = 0; y < p.height; y++) {
+        uint8_t *to = picture_at(p, 0, y);
+        for (const uint8_t *from = to, *end = to + p.width * RGBA; from < end; from += RGBA) {
+            unsigned alpha = from[RGB];
+            *to++ = blend(from[0], red, alpha);
+            *to++ = blend(from[1], green, alpha);
+            *to++ = blend(from[2], blue, alpha);
+        }
+    }
+    p.channels = RGB;
+    return p;
+}
+
 void picture_copy(picture to, picture from)
 {
     for (int64_t y = 0; y < from.height; y++)

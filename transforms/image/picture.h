@@ -10,6 +10,7 @@
 
 enum {
     RGB = 3,
+    RGBA = 4, /* within decoders only */
     /* This many bytes after any row of a picture may be read, so kernels can load whole vectors. */
     ROW_SLACK = 32
 };
@@ -55,6 +56,9 @@ static inline picture picture_part(picture p, region part)
 }
 
 void picture_fill(picture p, const uint8_t *colour);
+
+/* Lays RGBA pixels over a colour, where they are, and gives them as RGB. */
+picture picture_flatten(picture p, const uint8_t *background);
 
 /* Copies all of `from` to the top left of `to`. */
 void picture_copy(picture to, picture from);

@@ -100,7 +100,9 @@ stoker_status source_from_file(image_source *source, span bytes, unsigned flags,
         .options = options ? *options : (decode_options){0},
         .file = {.bytes = bytes,
                  .apply_exif = flags & STOKER_FIELD_APPLY_EXIF,
-                 .allow_truncated = flags & STOKER_FIELD_ALLOW_TRUNCATED},
+                 .allow_truncated = flags & STOKER_FIELD_ALLOW_TRUNCATED,
+                 .has_background = flags & STOKER_FIELD_HAS_BACKGROUND,
+                 .background = {flags >> 24, flags >> 16, flags >> 8}},
     };
     TRY(choose_decoder(bytes, &source->decoder, err));
     if (source->options.jpeg && source->decoder == &jpeg_decoder)

@@ -57,10 +57,16 @@ static stoker_status read_webp_header(image_file *file, stoker_error *err)
     return STOKER_OK;
 }
 
+static bool has_alpha(span file)
+{
+    WebPBitstreamFeatures features;
+    return WebPGetFeatures(file.data, file.size, &features) == VP8_STATUS_OK && features.has_alpha;
+}
+
 /* Only the incremental decoder gives the rows before a cut. The rest stay black. */
 static VP8StatusCode decode_what_there_is(span file, WebPDecoderConfig *config, picture whole)
 {
-    picture_fill(whole, (uint8_t[RGB]){0});
+    picture_fill(whole, (uint8_t[RGBA]){0, 0, 0, 255});
     WebPIDecoder *decoder = WebPINewDecoder(&config->output);
     if (!decoder)
         return VP8_STATUS_OUT_OF_MEMORY;
@@ -78,9 +84,10 @@ static stoker_status decode_webp(const image_file *file, region part, buffer *sc
     WebPDecoderConfig config;
     if (!WebPInitDecoderConfig(&config))
         return FAIL(err, STOKER_ERROR_UNSUPPORTED, "stoker was built for another libwebp");
+    bool blends = file->has_background && has_alpha(file->bytes);
     picture whole;
-    TRY(picture_in(scratch, file->size, RGB, &whole, err));
-    config.output.colorspace = MODE_RGB;
+    TRY(picture_in(scratch, file->size, blends ? RGBA : RGB, &whole, err));
+    config.output.colorspace = blends ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = 1;
     config.output.u.RGBA =
         (WebPRGBABuffer){whole.data, (int)whole.stride, (size_t)(whole.stride * whole.height)};
@@ -89,7 +96,8 @@ static stoker_status decode_webp(const image_file *file, region part, buffer *sc
                                    : WebPDecode(file->bytes.data, file->bytes.size, &config);
     if (code != VP8_STATUS_OK)
         return fail_webp(code, err);
-    sink->take(sink, picture_part(whole, part));
+    picture wanted = picture_part(whole, part);
+    sink->take(sink, blends ? picture_flatten(wanted, file->background) : wanted);
     return STOKER_OK;
 }
 
