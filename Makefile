@@ -17,7 +17,7 @@ JOBS := -j$(shell nproc) --no-print-directory
 found = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo $(1))
 flags_of = $(shell $(PKG_CONFIG) $(1) $(2) 2>/dev/null)
 
-REQUIRED := yaml-0.1 jansson zlib libxxhash
+REQUIRED := yaml-0.1 jansson zlib libxxhash libutf8proc
 OPTIONAL := $(call found,numa)
 ifeq ($(MEDIA),yes)
 OPTIONAL += $(foreach name,libjpeg spng libwebp sndfile,$(call found,$(name)))

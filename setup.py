@@ -12,9 +12,9 @@ from setuptools.command.build_ext import build_ext
 ROOT = Path(__file__).resolve().parent
 BUILD = os.environ.get("STOKER_BUILD", "build/pip")
 ADVICE = """stoker could not be built. It needs GNU make, a C compiler, pkg-config, and the headers
-of Python, libyaml, jansson, zlib and xxhash; for images and sound, also those of libjpeg-turbo,
-libspng, libwebp and libsndfile. On Debian or Ubuntu, `scripts/packages build python` installs all
-but make."""
+of Python, libyaml, jansson, zlib, xxhash and utf8proc; for images and sound, also those of
+libjpeg-turbo, libspng, libwebp and libsndfile. On Debian or Ubuntu, `scripts/packages build python`
+installs all but make."""
 
 
 def read_version() -> str:

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "datasets/file_names.h"
+#include "datasets/part_columns.h"
 
 /* By how seldom each occurs in text. A space is tried only when none of them will do. */
 #define SEPARATORS "\t|;,"
@@ -227,7 +228,7 @@ static bool looks_like_data(finder *f, int line, const csv_layout *layout, int f
     field_use use = f->in->fields->specs[field].as;
     if (use == AS_INT || use == AS_FLOAT)
         return number_read(cell, NUMBER_POINT, &number) || number_read(cell, NUMBER_COMMA, &number);
-    return use == AS_TEXT || use == AS_CLASS || file_extension(cell).size > 0;
+    return use == AS_TEXT || use == AS_CLASS || use == AS_CLASSES || file_extension(cell).size > 0;
 }
 
 static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *err)
@@ -252,6 +253,25 @@ static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *er
     return STOKER_OK;
 }
 
+static bool is_read(const finder *f, const csv_layout *layout, size_t column)
+{
+    for (int i = 0; i < f->in->fields->count; i++)
+        if (layout->columns[i] == column)
+            return true;
+    return false;
+}
+
+static void seek_part_columns(finder *f, const csv_layout *layout)
+{
+    int header = 0;
+    while (f->lines[header].number != layout->header_line)
+        header++;
+    size_t count = split(f, header, layout->dialect.separator);
+    for (size_t i = 0; f->in->seeks_part_columns && i < count; i++)
+        if (marks_a_part(csv_cell(&f->record, i)) && !is_read(f, layout, i))
+            f->out_of_memory |= !warn_of_part_column(f->in, csv_cell(&f->record, i));
+}
+
 static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
 {
     const field_set *fields = f->in->fields;
@@ -268,6 +288,8 @@ static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
                         "%zu; check `from`, or set `separator`",
                         f->in->file->path, fields->specs[i].config->key, out->columns[i],
                         out->width - 1);
+    if (out->header_line > 0)
+        seek_part_columns(f, out);
     return STOKER_OK;
 }
 

@@ -3,7 +3,7 @@
 void csv_clear(csv_record *record)
 {
     record->text.size = record->ends.size = 0;
-    record->in_quotes = record->stray_quote = false;
+    record->in_quotes = record->has_quotes = record->stray_quote = false;
 }
 
 /* The text has room for the whole line. */
@@ -25,6 +25,7 @@ static void begin_cell(csv_record *record, csv_dialect dialect, span *rest)
     while (dialect.padded && rest->size > 0 && rest->data[0] == ' ')
         *rest = text_from(*rest, 1);
     record->in_quotes = dialect.quotes && rest->size > 0 && rest->data[0] == '"';
+    record->has_quotes |= record->in_quotes;
     *rest = text_from(*rest, record->in_quotes);
 }
 

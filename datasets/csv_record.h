@@ -15,6 +15,7 @@ typedef struct csv_record {
     buffer text;
     buffer ends;
     bool in_quotes;   /* so it needs another line */
+    bool has_quotes;  /* around some cell */
     bool stray_quote; /* text follows a closing quote */
 } csv_record;
 

@@ -60,14 +60,30 @@ static stoker_status go_to_first_row(csv_reader *r, stoker_error *err)
     return STOKER_OK;
 }
 
+static bool reads_only_text(const field_set *fields)
+{
+    for (int i = 0; i < fields->count; i++)
+        if (fields->specs[i].as != AS_TEXT)
+            return false;
+    return true;
+}
+
+/* Writers put "" where an empty cell would pass for a blank line. Those that quote every cell also
+ * quote a spreadsheet's blank rows, so in a wider table they count only if they make a sample. */
+static bool is_blank(const csv_reader *r)
+{
+    return csv_filled_count(&r->record) == 0 &&
+           !(r->record.has_quotes && csv_count(&r->record) == r->layout.width &&
+             (r->layout.width == 1 || reads_only_text(r->in->fields)));
+}
+
 /* Passes over blank rows, and the headers of files that were joined. */
 static stoker_status next_row(csv_reader *r, stoker_error *err)
 {
     do {
         TRY(read_record(r, err));
         TRY(index_advance(r->in->builder, 0, err));
-    } while (csv_filled_count(&r->record) == 0 ||
-             text_equals(r->in->lines.line, (span){r->header.data, r->header.size}));
+    } while (is_blank(r) || text_equals(r->in->lines.line, (span){r->header.data, r->header.size}));
     return STOKER_OK;
 }
 

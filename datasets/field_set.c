@@ -5,32 +5,20 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "datasets/class_names.h"
 #include "datasets/index_cache.h"
 #include "datasets/npy.h"
 
 static const option spec_options[] = {
     {"from", OPTION_VALUE, offsetof(field_spec, from)},
     {"as", OPTION_CHOICE, offsetof(field_spec, as),
-     .words = "image|audio|text|bytes|array|int|float|class"},
+     .words = "image|audio|text|bytes|array|int|float|class|classes"},
     {"dtype", OPTION_DTYPE, offsetof(field_spec, dtype)},
     {"shape", OPTION_VALUE, offsetof(field_spec, shape)},
     {"classes", OPTION_VALUE, offsetof(field_spec, classes)},
+    {"separator", OPTION_TEXT, offsetof(field_spec, separator)},
     {0},
 };
-
-static stoker_status read_classes(field_spec *spec, stoker_error *err)
-{
-    const value *list = spec->classes;
-    if (list->type != VALUE_LIST || list->count == 0)
-        return FAIL_AT(list, err, "expected a list of names");
-    if (!(spec->class_names = calloc(list->count, sizeof(char *))))
-        return FAIL_MEMORY(err);
-    spec->class_count = (int64_t)list->count;
-    for (size_t i = 0; i < list->count; i++)
-        TRY(option_read(&(option){.type = OPTION_TEXT}, list->items[i], &spec->class_names[i],
-                        err));
-    return STOKER_OK;
-}
 
 static stoker_status read_spec(const value *config, field_spec *spec, stoker_error *err)
 {
@@ -41,7 +29,13 @@ static stoker_status read_spec(const value *config, field_spec *spec, stoker_err
         TRY(options_read(spec_options, config, spec, err));
     if (spec->from && spec->from->type != VALUE_TEXT)
         return FAIL_AT(spec->from, err, "expected a name");
-    return spec->classes ? read_classes(spec, err) : STOKER_OK;
+    if (spec->separator && (spec->as != AS_CLASSES || !*spec->separator))
+        return FAIL_AT(value_get(config, "separator"), err,
+                       "only `as: classes` takes a separator, which cannot be empty");
+    if (spec->classes)
+        TRY(class_names_read(spec->classes, &spec->given_names, err));
+    spec->class_count = (int64_t)spec->given_names.count;
+    return STOKER_OK;
 }
 
 stoker_status field_set_read(const value *map, field_set *set, stoker_error *err)
@@ -119,13 +113,24 @@ static stoker_status declare_array(const field_spec *spec, stoker_field *field, 
     return STOKER_OK;
 }
 
+static stoker_status declare_classes(const field_spec *spec, stoker_field *field, stoker_error *err)
+{
+    if (field->class_count == 0)
+        return FAIL_AT(spec->config, err, "no row names a class; list them under `classes`");
+    field->dtype = spec->dtype ? spec->dtype : STOKER_FLOAT32;
+    field->ndim = 1;
+    field->shape[0] = field->class_count;
+    return STOKER_OK;
+}
+
 static stoker_status check_keys_apply(const field_spec *spec, stoker_error *err)
 {
     if (spec->shape && spec->as != AS_ARRAY)
         return FAIL_AT(spec->shape, err, "only an array has a shape");
-    if (spec->classes && spec->as != AS_CLASS && spec->as != AS_INT)
-        return FAIL_AT(spec->classes, err, "only `as: class` and `as: int` take classes");
-    bool is_number = spec->as == AS_INT || spec->as == AS_FLOAT;
+    if (spec->classes && !field_has_classes(spec) && spec->as != AS_INT)
+        return FAIL_AT(spec->classes, err,
+                       "only `as: class`, `as: classes` and `as: int` take classes");
+    bool is_number = spec->as == AS_INT || spec->as == AS_FLOAT || spec->as == AS_CLASSES;
     if (spec->dtype && spec->as != AS_ARRAY && !(is_number && number_dtype_is_known(spec->dtype)))
         return FAIL_AT(value_get(spec->config, "dtype"), err,
                        "only arrays take any dtype, and numbers int32, int64, float32 or float64");
@@ -134,25 +139,31 @@ static stoker_status check_keys_apply(const field_spec *spec, stoker_error *err)
 
 stoker_status field_set_declare(field_set *set, image_options image, stoker_error *err)
 {
-    static const stoker_kind kinds[AS_CLASS + 1] = {[AS_IMAGE] = STOKER_KIND_ENCODED_IMAGE,
-                                                    [AS_AUDIO] = STOKER_KIND_ENCODED_AUDIO,
-                                                    [AS_TEXT] = STOKER_KIND_TEXT,
-                                                    [AS_BYTES] = STOKER_KIND_BYTES};
+    static const stoker_kind kinds[AS_CLASSES + 1] = {[AS_IMAGE] = STOKER_KIND_ENCODED_IMAGE,
+                                                      [AS_AUDIO] = STOKER_KIND_ENCODED_AUDIO,
+                                                      [AS_TEXT] = STOKER_KIND_TEXT,
+                                                      [AS_BYTES] = STOKER_KIND_BYTES};
+    unsigned image_flags;
+    TRY(image_field_flags(image, &image_flags, err));
     for (int i = 0; i < set->count; i++) {
         const field_spec *spec = &set->specs[i];
         stoker_field *field = &set->fields[i];
         TRY(check_keys_apply(spec, err));
         if (field_needs_probe(spec) && !spec->seen.dtype)
             return fail_unprobed(set, spec, err);
-        *field = (stoker_field){.struct_size = sizeof *field,
-                                .name = spec->config->key,
-                                .dtype = spec->dtype,
-                                .kind = kinds[spec->as],
-                                .flags = spec->as == AS_IMAGE ? image_field_flags(image) : 0,
-                                .class_names = spec->class_names,
-                                .class_count = spec->class_count};
+        *field =
+            (stoker_field){.struct_size = sizeof *field,
+                           .name = spec->config->key,
+                           .dtype = spec->dtype,
+                           .kind = kinds[spec->as],
+                           .flags = spec->as == AS_IMAGE ? image_flags : 0,
+                           .class_names = spec->classes ? (const char **)spec->given_names.items
+                                                        : spec->found_names,
+                           .class_count = spec->class_count};
         if (spec->as == AS_ARRAY)
             TRY(declare_array(spec, field, err));
+        else if (spec->as == AS_CLASSES)
+            TRY(declare_classes(spec, field, err));
         else if (!field_takes_bytes(spec) && !spec->dtype)
             field->dtype = spec->as == AS_FLOAT ? STOKER_FLOAT32 : STOKER_INT64;
     }
@@ -161,8 +172,10 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
 
 void field_set_free(field_set *set)
 {
-    for (int i = 0; i < set->count; i++)
-        free(set->specs[i].class_names);
+    for (int i = 0; i < set->count; i++) {
+        text_list_free(&set->specs[i].given_names);
+        free(set->specs[i].found_names);
+    }
     set->count = 0;
 }
 
@@ -172,8 +185,10 @@ uint64_t field_set_hash(const field_set *set, uint64_t seed)
         const field_spec *spec = &set->specs[i];
         seed = hash_text(hash_text(seed, spec->config->key), spec->from ? spec->from->text : NULL);
         seed = derive_seed(seed, (uint64_t)spec->as);
-        for (size_t j = 0; j < value_list_count(spec->classes); j++)
-            seed = hash_text(seed, spec->class_names[j]);
+        for (size_t j = 0; j < spec->given_names.count; j++)
+            seed = hash_text(seed, spec->given_names.items[j]);
+        if (spec->separator)
+            seed = hash_text(seed, spec->separator);
     }
     return seed;
 }
@@ -230,7 +245,7 @@ stoker_status field_put_file(const field_set *set, int field, span content, stok
     if (set->specs[field].as == AS_ARRAY)
         return put_npy(set, field, content, sample, err);
     if (!field_takes_bytes(&set->specs[field]))
-        return field_put_number(set, field, content, NUMBER_PLAIN, sample, err);
+        return field_put_number(set, field, text_without_mark(content), NUMBER_PLAIN, sample, err);
     void *room = stoker_sample_reserve(sample, field, (int64_t)content.size);
     if (room && content.size > 0)
         memcpy(room, content.data, content.size);

@@ -3,6 +3,7 @@
 #define STOKER_DATASETS_FIELD_SET_H
 
 #include "datasets/array_view.h"
+#include "datasets/braces.h"
 #include "datasets/image_options.h"
 #include "datasets/number_text.h"
 
@@ -20,7 +21,8 @@ typedef enum field_use {
     AS_ARRAY,
     AS_INT,
     AS_FLOAT,
-    AS_CLASS
+    AS_CLASS,
+    AS_CLASSES
 } field_use;
 
 /* What a field's arrays have in common. A zeroed one has seen none. */
@@ -37,8 +39,10 @@ typedef struct field_spec {
     stoker_dtype dtype;  /* these three as given, or 0 */
     const value *shape;
     const value *classes;
+    const char *separator; /* between the names in a cell, for AS_CLASSES; or NULL */
     array_layout seen;
-    const char **class_names; /* freed with the set; the texts are not */
+    text_list given_names;    /* what `classes` stands for */
+    const char **found_names; /* or else the classes in the data; the texts are not the set's */
     int64_t class_count;
 } field_spec;
 
@@ -60,13 +64,18 @@ void array_layout_merge(array_layout *layout, const array_view *view);
 stoker_status field_set_declare(field_set *set, image_options image, stoker_error *err);
 void field_set_free(field_set *set);
 
-/* A hash of each field's name, `from`, `as` and `classes`. */
+/* A hash of each field's name, `from`, `as`, `classes` and `separator`. */
 uint64_t field_set_hash(const field_set *set, uint64_t seed);
 
 /* Whether a file's bytes are the value as they stand. */
 static inline bool field_takes_bytes(const field_spec *spec)
 {
     return spec->as < AS_ARRAY;
+}
+
+static inline bool field_has_classes(const field_spec *spec)
+{
+    return spec->as == AS_CLASS || spec->as == AS_CLASSES;
 }
 
 /* Fills a field from a file's content: its bytes, a .npy, or a number's text. Like the next two, it

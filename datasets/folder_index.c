@@ -10,11 +10,6 @@
  * One that this misses is still read rightly; only the fingerprint lags. */
 enum { SIZES_CHECKED = 4096 };
 
-typedef struct folder_source {
-    const char *root;
-    bool flat;
-} folder_source;
-
 static folder_index view_of(const dataset_index *store)
 {
     const span *sections = store->sections;
@@ -85,17 +80,24 @@ static bool is_current(void *user, const dataset_index *store)
 
 static stoker_status build(void *user, index_builder *builder, stoker_error *err)
 {
-    const folder_source *source = user;
-    return folder_scan(source->root, source->flat, builder, err);
+    return folder_scan(user, builder, err);
 }
 
-stoker_status folder_index_open(const char *root, bool flat, const dataset_context *context,
+static uint64_t identity_of(const folder_source *source)
+{
+    uint64_t hash = hash_text(source->flat, source->root);
+    for (size_t i = 0; i < source->classes.count; i++)
+        hash = hash_text(hash, source->classes.items[i]);
+    return hash;
+}
+
+stoker_status folder_index_open(folder_source *source, const dataset_context *context,
                                 folder_index *out, stoker_error *err)
 {
     index_recipe recipe = {.name = "images",
                            .label = "listing images",
-                           .identity = hash_text(flat, root),
-                           .user = &(folder_source){root, flat},
+                           .identity = identity_of(source),
+                           .user = source,
                            .build = build,
                            .is_current = is_current};
     dataset_index store;

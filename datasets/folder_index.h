@@ -2,6 +2,7 @@
 #ifndef STOKER_DATASETS_FOLDER_INDEX_H
 #define STOKER_DATASETS_FOLDER_INDEX_H
 
+#include "datasets/braces.h"
 #include "datasets/index_cache.h"
 
 /* Each `name` is an offset into `names`. */
@@ -28,8 +29,13 @@ typedef struct folder_index {
     uint64_t fingerprint;
 } folder_index;
 
-/* `root` is a real path. Under `flat`, all images below it are taken, and there are no classes. */
-stoker_status folder_index_open(const char *root, bool flat, const dataset_context *context,
+typedef struct folder_source {
+    const char *root;  /* a real path */
+    bool flat;         /* all images below it are taken, and there are no classes */
+    text_list classes; /* the folders to take, by label; empty for all, sorted */
+} folder_source;
+
+stoker_status folder_index_open(folder_source *source, const dataset_context *context,
                                 folder_index *out, stoker_error *err);
 
 /* Writes an image's whole path, as snprintf does. */
@@ -40,7 +46,7 @@ void folder_index_path(const folder_index *index, const char *root, int64_t imag
 
 enum { FOLDER_NAMES, FOLDER_FOLDERS, FOLDER_IMAGES, FOLDER_CLASSES, FOLDER_FINGERPRINT };
 
-stoker_status folder_scan(const char *root, bool flat, index_builder *builder, stoker_error *err);
+stoker_status folder_scan(const folder_source *source, index_builder *builder, stoker_error *err);
 
 /* As in indexed_image; `info` is NULL for a link to nothing. */
 static inline uint32_t indexed_size(const struct stat *info)

@@ -3,7 +3,6 @@
  * parent's, so always visiting the least path that is known gives that order in one pass. */
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include "base/random.h"
 #include "datasets/file_names.h"
 #include "datasets/folder_index.h"
+#include "datasets/text_set.h"
 
 /* Folders that link to each other multiply the paths through them. */
 enum { MAX_NESTED_LINKS = 8 };
@@ -36,6 +36,9 @@ typedef struct scan {
     buffer listing;        /* the folder in hand: each entry's d_type, and then its name */
     buffer sorted;         /* pointers to those names */
     char prefix[PATH_MAX]; /* its indexed name */
+    text_set given_classes;
+    size_t unlisted_count; /* of the folders that those leave out */
+    uint32_t first_unlisted;
 } scan;
 
 static buffer *section(const scan *s, int which)
@@ -249,34 +252,72 @@ static stoker_status walk(scan *s, uint32_t top, int64_t label, stoker_error *er
     }
 }
 
+static size_t class_count(const scan *s)
+{
+    return section(s, FOLDER_CLASSES)->size / sizeof(uint64_t);
+}
+
+static bool add_class_name(scan *s, const char *name)
+{
+    uint64_t offset;
+    return add_name(s, name, &offset) &&
+           buffer_append(section(s, FOLDER_CLASSES), &offset, sizeof offset);
+}
+
+static stoker_status add_given_classes(scan *s, const text_list *names, stoker_error *err)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        int64_t label = text_set_add(&s->given_classes, text_of(names->items[i]));
+        if (label < 0 || !add_class_name(s, names->items[i]))
+            return FAIL_MEMORY(err);
+        if ((size_t)label != i)
+            return FAIL(err, STOKER_ERROR_CONFIG, "`classes` holds '%s' twice", names->items[i]);
+    }
+    return STOKER_OK;
+}
+
+static bool has_given_classes(const scan *s)
+{
+    return text_set_count(&s->given_classes) > 0;
+}
+
 static stoker_status add_class(scan *s, uint32_t folder, stoker_error *err)
 {
     char name[NAME_MAX + 1];
     const char *path = name_at(s, folder_at(s, folder)->name);
     snprintf(name, sizeof name, "%.*s", (int)strlen(path) - 1, path);
-    buffer *classes = section(s, FOLDER_CLASSES);
-    uint64_t offset;
-    int64_t label = (int64_t)(classes->size / sizeof offset);
-    if (!add_name(s, name, &offset) || !buffer_append(classes, &offset, sizeof offset))
-        return FAIL_MEMORY(err);
-    return walk(s, folder, label, err);
+    if (!has_given_classes(s))
+        return add_class_name(s, name) ? walk(s, folder, (int64_t)class_count(s) - 1, err)
+                                       : FAIL_MEMORY(err);
+    int64_t label = text_set_find_name(&s->given_classes, text_of(name));
+    if (label >= 0)
+        return walk(s, folder, label, err);
+    if (s->unlisted_count++ == 0)
+        s->first_unlisted = folder;
+    return STOKER_OK;
+}
+
+static bool warn_of_unlisted_folders(scan *s)
+{
+    return s->unlisted_count == 0 ||
+           index_warn(s->builder, "`classes` leaves out %zu folder%s, such as %s/%s",
+                      s->unlisted_count, s->unlisted_count == 1 ? "" : "s", s->root,
+                      name_at(s, folder_at(s, s->first_unlisted)->name));
 }
 
 static bool warn_of_empty_classes(scan *s)
 {
     const indexed_image *images = (const indexed_image *)section(s, FOLDER_IMAGES)->data;
-    const buffer *classes = section(s, FOLDER_CLASSES);
-    size_t at = 0;
-    for (int64_t label = 0; label < (int64_t)(classes->size / sizeof(uint64_t)); label++) {
-        size_t first = at;
-        while (at < image_count(s) && folder_at(s, images[at].folder)->label == label)
-            at++;
-        if (at == first &&
-            !index_warn(s->builder, "%s/%s holds no images, but counts as class %" PRId64, s->root,
-                        name_at(s, ((const uint64_t *)classes->data)[label]), label))
-            return false;
-    }
-    return true;
+    const uint64_t *names = (const uint64_t *)section(s, FOLDER_CLASSES)->data;
+    bool *has_images = calloc(class_count(s), sizeof *has_images), ok = has_images != NULL;
+    for (size_t i = 0; ok && i < image_count(s); i++)
+        has_images[folder_at(s, images[i].folder)->label] = true;
+    for (size_t label = 0; ok && label < class_count(s); label++)
+        ok = has_images[label] ||
+             index_warn(s->builder, "%s/%s holds no images, but counts as class %zu", s->root,
+                        name_at(s, names[label]), label);
+    free(has_images);
+    return ok;
 }
 
 static bool drop_loose_images(scan *s, size_t count)
@@ -298,9 +339,13 @@ static stoker_status walk_classes(scan *s, stoker_error *err)
     for (uint32_t folder = ROOT + 1, end = folder_count(s); folder < end; folder++)
         if (!is_dead_link(s, folder))
             TRY(add_class(s, folder, err));
+    if (image_count(s) == loose && has_given_classes(s))
+        return FAIL(err, STOKER_ERROR_CONFIG, "%s holds no images in folders that `classes` names",
+                    s->root);
     if (image_count(s) == loose)
         section(s, FOLDER_CLASSES)->size = 0;
-    else if (!drop_loose_images(s, loose) || !warn_of_empty_classes(s))
+    else if (!drop_loose_images(s, loose) || !warn_of_unlisted_folders(s) ||
+             !warn_of_empty_classes(s))
         return FAIL_MEMORY(err);
     return STOKER_OK;
 }
@@ -317,13 +362,14 @@ static uint64_t fingerprint_of(const scan *s)
     return hash;
 }
 
-static stoker_status scan_root(scan *s, bool flat, stoker_error *err)
+static stoker_status scan_root(scan *s, const folder_source *source, stoker_error *err)
 {
     struct stat info;
     if (stat(s->root, &info) != 0)
         return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", s->root);
     TRY(add_folder(s, "", (folder_node){info.st_dev, info.st_ino, NO_PARENT}, &info, err));
-    TRY(flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
+    TRY(add_given_classes(s, &source->classes, err));
+    TRY(source->flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
     if (image_count(s) == 0)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "%s holds no images (files named .jpg, .jpeg, .png, .webp, .bmp and the like)",
@@ -334,13 +380,14 @@ static stoker_status scan_root(scan *s, bool flat, stoker_error *err)
     return STOKER_OK;
 }
 
-stoker_status folder_scan(const char *root, bool flat, index_builder *builder, stoker_error *err)
+stoker_status folder_scan(const folder_source *source, index_builder *builder, stoker_error *err)
 {
-    scan s = {.root = root, .builder = builder};
-    stoker_status status = scan_root(&s, flat, err);
+    scan s = {.root = source->root, .builder = builder};
+    stoker_status status = scan_root(&s, source, err);
     buffer_free(&s.nodes);
     buffer_free(&s.pending);
     buffer_free(&s.listing);
     buffer_free(&s.sorted);
+    text_set_free(&s.given_classes);
     return status;
 }

@@ -7,6 +7,7 @@
 typedef struct image_options {
     int apply_exif;
     bool allow_truncated;
+    const value *background;
 } image_options;
 
 /* Rows for the table of a struct whose member `image` is an image_options. */
@@ -20,11 +21,14 @@ typedef struct image_options {
         "allow_truncated", OPTION_BOOL, offsetof(settings, image.allow_truncated), "false",        \
             "decode what there is of a truncated image, instead of failing"                        \
     }
+#define BACKGROUND_OPTION(settings)                                                                \
+    {                                                                                              \
+        "background", OPTION_VALUE, offsetof(settings, image.background),                          \
+            .help = "the colour behind transparent images: `white`, `black`, a grey level from 0 " \
+                    "to 255, or `[red, green, blue]`; without it alpha is dropped"                 \
+    }
 
-static inline unsigned image_field_flags(image_options options)
-{
-    return (options.apply_exif ? STOKER_FIELD_APPLY_EXIF : 0) |
-           (options.allow_truncated ? STOKER_FIELD_ALLOW_TRUNCATED : 0);
-}
+/* The options as a stoker_field's flags. */
+stoker_status image_field_flags(image_options options, unsigned *flags, stoker_error *err);
 
 #endif

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "datasets/folder_index.h"
+#include "datasets/class_names.h"
+#include "datasets/folder_level.h"
 #include "datasets/image_options.h"
 #include "datasets/sample_file.h"
 
@@ -13,6 +14,7 @@ typedef struct settings {
     const char *type;
     const char *path;
     bool flat;
+    const value *classes;
     image_options image;
 } settings;
 
@@ -23,8 +25,12 @@ static const option options[] = {
      .required = true},
     {"flat", OPTION_BOOL, offsetof(settings, flat), "false",
      "take every image below `path`, and do not read its folders as classes"},
+    {"classes", OPTION_VALUE, offsetof(settings, classes),
+     .help = "the class folders to take, in the order of their labels: a list, or braces such as "
+             "`\"{0..11}\"`"},
     EXIF_OPTION(settings),
     ALLOW_TRUNCATED_OPTION(settings),
+    BACKGROUND_OPTION(settings),
     {0},
 };
 
@@ -79,16 +85,29 @@ static stoker_status declare_fields(image_folder *folder, image_options image, s
         return FAIL_MEMORY(err);
     for (int64_t i = 0; i < index->class_count; i++)
         folder->class_names[i] = index->names + index->class_names[i];
-    folder->fields[IMAGE_FIELD] = (stoker_field){.struct_size = sizeof(stoker_field),
-                                                 .name = "image",
-                                                 .kind = STOKER_KIND_ENCODED_IMAGE,
-                                                 .flags = image_field_flags(image)};
+    folder->fields[IMAGE_FIELD] = (stoker_field){
+        .struct_size = sizeof(stoker_field), .name = "image", .kind = STOKER_KIND_ENCODED_IMAGE};
     folder->fields[LABEL_FIELD] = (stoker_field){.struct_size = sizeof(stoker_field),
                                                  .name = "label",
                                                  .dtype = STOKER_INT64,
                                                  .class_names = folder->class_names,
                                                  .class_count = index->class_count};
-    return STOKER_OK;
+    return image_field_flags(image, &folder->fields[IMAGE_FIELD].flags, err);
+}
+
+static stoker_status open_index(image_folder *folder, const value *path, const settings *set,
+                                const dataset_context *context, stoker_error *err)
+{
+    folder_source source = {folder->root, set->flat};
+    if (set->classes && set->flat)
+        return FAIL_AT(set->classes, err, "there are no classes under `flat: true`");
+    stoker_status status =
+        set->classes ? class_names_read(set->classes, &source.classes, err) : STOKER_OK;
+    if (status == STOKER_OK &&
+        (status = folder_index_open(&source, context, &folder->index, err)) != STOKER_OK)
+        value_locate(path, err);
+    text_list_free(&source.classes);
+    return status;
 }
 
 static stoker_status load(image_folder *folder, const value *path, const settings *set,
@@ -96,15 +115,15 @@ static stoker_status load(image_folder *folder, const value *path, const setting
 {
     TRY(folder_resolve(path, folder->root, err));
     folder->run_start = wall_clock();
-    stoker_status status = folder_index_open(folder->root, set->flat, context, &folder->index, err);
-    if (status != STOKER_OK) {
-        value_locate(path, err);
-        return status;
-    }
-    if (folder->index.class_count == 0 && !set->flat)
+    TRY(open_index(folder, path, set, context, err));
+    TRY(declare_fields(folder, set->image, err));
+    if (set->flat || set->classes)
+        return STOKER_OK;
+    if (folder->index.class_count == 0)
         log_message(context->hooks, STOKER_EVENT_NOTE,
                     "%s has no class folders, so every label is 0", folder->root);
-    return declare_fields(folder, set->image, err);
+    class_order_warn(&folder->fields[LABEL_FIELD], "on the dataset", context->hooks);
+    return folder_level_warn(&folder->index, folder->root, context->hooks, err);
 }
 
 static stoker_status open_folder(const value *config, const dataset_context *context,

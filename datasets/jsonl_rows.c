@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "datasets/table_rows.h"
+#include "datasets/json_escapes.h"
+#include "datasets/part_columns.h"
 
 enum { LONGEST_SAFE_INTEGER = 18, SHORT_REAL_DIGITS = 15 };
 
@@ -59,6 +60,7 @@ static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoke
                             "the line is not UTF-8; " ENCODING_ADVICE);
     if (errno == ENOMEM || !quote_odd_numbers(line, &r->repaired))
         return FAIL_MEMORY(err);
+    json_replace_lone_surrogates(r->repaired.data, r->repaired.size);
     if ((*root =
              json_loadb((const char *)r->repaired.data, r->repaired.size, JSON_ALLOW_NUL, &why)))
         return STOKER_OK;
@@ -126,6 +128,31 @@ static void report_missing_key(json_t *object, const field_spec *spec, table_row
                                  at == first ? "" : ",", json_object_iter_key(at));
 }
 
+static bool is_read(const field_set *fields, json_t *root, const json_t *item)
+{
+    for (int i = 0; i < fields->count; i++)
+        if (find_value(root, column_name(&fields->specs[i])) == item)
+            return true;
+    return false;
+}
+
+/* Every row is searched, since a manifest may give an offset only where it is not 0. */
+static bool seek_part_keys(table_input *in, json_t *root, json_t *object)
+{
+    for (void *at = json_object_iter(object); at && in->seeks_part_columns;
+         at = json_object_iter_next(object, at)) {
+        span key = text_of(json_object_iter_key(at));
+        json_t *item = json_object_iter_value(at);
+        bool is_object = json_is_object(item);
+        if (!(is_object || marks_a_part(key)) || json_is_null(item) ||
+            is_read(in->fields, root, item))
+            continue;
+        if (!(is_object ? seek_part_keys(in, root, item) : warn_of_part_column(in, key)))
+            return false;
+    }
+    return true;
+}
+
 static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err)
 {
     const field_set *fields = r->in->fields;
@@ -149,7 +176,7 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
     }
     for (int i = 0; i < fields->count; i++)
         row->cells[i] = (span){r->cells.data + ends[i], ends[i + 1] - ends[i]};
-    return STOKER_OK;
+    return seek_part_keys(r->in, root, root) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static stoker_status read_rows(jsonl_reader *r, stoker_error *err)

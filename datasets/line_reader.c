@@ -1,8 +1,6 @@
 #include "datasets/line_reader.h"
 
-#include "datasets/text.h"
-
-#define UTF8_MARK "\xef\xbb\xbf"
+#include "datasets/unicode.h"
 
 enum { READ_SIZE = 64 << 10, WORST_GROWTH = 4 };
 
@@ -136,9 +134,7 @@ stoker_status line_reader_next(line_reader *r, stoker_error *err)
     r->ending.size = text_starts_with(r->ending, "\r\n") ? 2 : r->ending.size > 0;
     r->next += length + r->ending.size;
     r->number++;
-    /* On any line, since files get joined with `cat`. */
-    if (text_starts_with(r->line, UTF8_MARK))
-        r->line = text_from(r->line, strlen(UTF8_MARK));
+    r->line = text_without_mark(r->line); /* on any line, since files get joined with `cat` */
     return STOKER_OK;
 }
 

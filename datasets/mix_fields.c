@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "datasets/class_names.h"
 
 /* ---- Finding the shared fields ---- */
 
@@ -49,7 +50,7 @@ static stoker_status agree(stoker_field *shared, const stoker_field *own, const 
     if (own->flags != shared->flags)
         return FAIL_AT(where, err,
                        "its field '%s' is decoded otherwise than the first source's; give all "
-                       "sources the same image options, such as `exif`",
+                       "sources the same image options, such as `exif` and `background`",
                        own->name);
     stoker_field merged = *shared;
     bool fits = own->dtype == shared->dtype && own->ndim == shared->ndim;
@@ -109,6 +110,11 @@ static stoker_status join_classes(stoker_field *shared, const char ***joined, mi
     }
     if (same)
         return STOKER_OK;
+    if (named && shared->ndim == 1 && shared->shape[0] == shared->class_count)
+        return FAIL_AT(sources->config->parent, err,
+                       "field '%s' has an entry for each class, and the sources' classes differ; "
+                       "give them all the same `classes`",
+                       shared->name);
     shared->class_names = NULL;
     shared->class_count = 0;
     if (!named || shared->dtype != STOKER_INT64 || shared->ndim != 0)
@@ -169,6 +175,13 @@ stoker_status shared_fields_find(shared_fields *out, mix_source *sources, int co
     for (int i = 0; i < most; i++)
         TRY(share_if_in_all(out, &sources->fields[i].own, sources, count, err));
     return out->count > 0 ? STOKER_OK : fail_with_none(sources, count, err);
+}
+
+void shared_fields_warn(const shared_fields *s, const stoker_hooks *hooks)
+{
+    for (int i = 0; i < s->count; i++)
+        if (s->class_names[i])
+            class_order_warn(&s->fields[i], "in every source of the mix", hooks);
 }
 
 void shared_fields_free(shared_fields *s)

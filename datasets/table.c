@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "datasets/class_names.h"
 #include "datasets/file_names.h"
 #include "datasets/inline_array.h"
+#include "datasets/path_spelling.h"
 #include "datasets/sample_file.h"
 #include "datasets/table_index.h"
 
@@ -25,7 +27,7 @@ static const option options[] = {
      .required = true},
     {"fields", OPTION_VALUE, offsetof(settings, fields),
      .help = "for each field a map, such as `{from: file_name, as: image}`; it may add `dtype`, "
-             "`shape` and `classes`",
+             "`shape`, `classes` and `separator`",
      .required = true},
     {"root", OPTION_TEXT, offsetof(settings, root),
      .help = "the folder that file names in the table start from; the table's own by default"},
@@ -47,6 +49,7 @@ static const option options[] = {
      "`point` as in 1,234.5, or `comma` as in 1.234,5", .words = "auto|point|comma"},
     EXIF_OPTION(settings),
     ALLOW_TRUNCATED_OPTION(settings),
+    BACKGROUND_OPTION(settings),
     {0},
 };
 
@@ -84,19 +87,34 @@ static void find_path(const table_data *table, const table_record *record, int f
              (const char *)cell.data);
 }
 
-/* A table from Windows has backslashes between its folders. */
+/* A name whose first folder is there starts from the right place. */
+static bool may_need_root(const table_data *table, const file_path *path)
+{
+    if (!path->name || table->root[0])
+        return false;
+    const char *name = path->text + path->name;
+    size_t size = path->name + strspn(name, "./");
+    size += strcspn(path->text + size, "/");
+    char first[sizeof path->text];
+    snprintf(first, sizeof first, "%.*s", (int)size, path->text);
+    return access(first, F_OK) != 0;
+}
+
 static stoker_status open_named_file(const table_data *table, file_path *path, sample_file *file,
                                      stoker_error *err)
 {
-    char *backslash = strchr(path->text + path->name, '\\');
-    if (backslash && access(path->text, F_OK) != 0)
-        for (; backslash; backslash = strchr(backslash, '\\'))
-            *backslash = '/';
+    stoker_error why;
     *file = (sample_file){path->text, -1, table->run_start};
-    stoker_status status = sample_file_open(file, err);
-    if (status != STOKER_OK && err && err->system_errno == ENOENT && path->name && !table->root[0])
-        error_append(err, " (`root` sets the folder that names start from)");
-    return status;
+    stoker_status status = sample_file_open(file, &why);
+    if (status == STOKER_OK)
+        return STOKER_OK;
+    bool absent = why.system_errno == ENOENT || why.system_errno == ENAMETOOLONG;
+    if (absent && path_respell(path->text, path->name, sizeof path->text) &&
+        sample_file_open(file, &why) == STOKER_OK)
+        return STOKER_OK;
+    if (why.system_errno == ENOENT && may_need_root(table, path))
+        error_append(&why, " (`root` sets the folder that names start from)");
+    return error_copy(err, &why);
 }
 
 static stoker_status read_array_file(table_data *table, file_path *path, span *content,
@@ -147,6 +165,22 @@ static stoker_status fill_inline_array(const field_set *fields, int field, span 
     return STOKER_OK;
 }
 
+static stoker_status fill_classes(const table_data *table, int field, span cell,
+                                  stoker_sample *sample, stoker_error *err)
+{
+    const stoker_field *declared = &table->fields.fields[field];
+    void *entries = stoker_sample_data(sample, field);
+    memset(entries, 0, (size_t)declared->class_count * stoker_dtype_size(declared->dtype));
+    for (int64_t label; cell.size > 0;) {
+        if (!table_label_read(&table->index, field, &cell, &label) ||
+            (uint64_t)label >= (uint64_t)declared->class_count)
+            return FAIL_RECORD(err);
+        number_store((parsed_number){.real = 1, .integer = 1}, declared->dtype, entries,
+                     (size_t)label);
+    }
+    return STOKER_OK;
+}
+
 static stoker_status fill_field(table_data *table, const table_record *record, int field,
                                 stoker_sample *sample, stoker_error *err)
 {
@@ -157,6 +191,8 @@ static stoker_status fill_field(table_data *table, const table_record *record, i
     case AS_CLASS:
         *(int64_t *)stoker_sample_data(sample, field) = record->labels[field];
         return STOKER_OK;
+    case AS_CLASSES:
+        return fill_classes(table, field, record->cells[field], sample, err);
     case AS_ARRAY:
         return fill_inline_array(fields, field, record->cells[field], sample, err);
     case AS_TEXT:
@@ -281,7 +317,7 @@ static stoker_status read_settings(table_data *table, const value *config, setti
         if (spec->as == AS_UNSET)
             return FAIL_AT(spec->config, err,
                            "say what it is read as, as in {from: %s, as: text}: image, audio, "
-                           "array, text, bytes, int, float or class",
+                           "array, text, bytes, int, float, class or classes",
                            column_name(spec));
     }
     return set->root ? folder_resolve(value_get(config, "root"), table->root, err) : STOKER_OK;
@@ -301,7 +337,13 @@ static stoker_status load(table_data *table, const value *config, const dataset_
         return status;
     }
     TRY(probe_array_files(table, err));
-    return field_set_declare(&table->fields, set.image, err);
+    TRY(field_set_declare(&table->fields, set.image, err));
+    for (int i = 0; i < table->fields.count; i++)
+        if (!table->fields.specs[i].classes)
+            class_order_warn(&table->fields.fields[i],
+                             "on the field (or take a column of plain numbers `as: int`)",
+                             context->hooks);
+    return STOKER_OK;
 }
 
 static void close_table(void *user)
@@ -341,7 +383,7 @@ const dataset_type table_dataset_type = {
     .name = "table",
     .help = "A manifest in CSV, TSV or JSON Lines, with a sample in each row. A field reads the "
             "column `from` (a name, or a number from 0) `as` one of: image, audio, bytes or array, "
-            "for which the cell names a file; or text, int, float or class.",
+            "for which the cell names a file; or text, int, float, class or classes.",
     .options = options,
     .open = open_table,
 };

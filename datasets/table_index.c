@@ -73,13 +73,13 @@ static stoker_status adopt_column(const dataset_index *index, int field, field_s
 {
     size_t count = column_at(index, field)->class_count;
     spec->seen = column_at(index, field)->arrays;
-    if (spec->class_names || count == 0)
+    if (spec->classes || count == 0)
         return STOKER_OK;
-    if (!(spec->class_names = calloc(count, sizeof(char *))))
+    if (!(spec->found_names = calloc(count, sizeof(char *))))
         return FAIL_MEMORY(err);
     spec->class_count = (int64_t)count;
     for (size_t i = 0; i < count; i++)
-        spec->class_names[i] = (const char *)index->sections[TABLE_CLASS_NAMES].data +
+        spec->found_names[i] = (const char *)index->sections[TABLE_CLASS_NAMES].data +
                                classes_of(index, field)[i].name;
     return STOKER_OK;
 }
@@ -102,7 +102,7 @@ stoker_status table_index_open(const file_list *tables, const table_options *opt
     return STOKER_OK;
 }
 
-static bool read_label(const dataset_index *index, int field, span *record, int64_t *label)
+bool table_label_read(const dataset_index *index, int field, span *record, int64_t *label)
 {
     int64_t met;
     if (!varint_read(record, &met) || (uint64_t)met >= column_at(index, field)->class_count)
@@ -121,7 +121,7 @@ bool table_record_read(const dataset_index *index, const field_set *fields, int6
         return false;
     out->style = style == NUMBER_POINT || style == NUMBER_COMMA ? style : NUMBER_PLAIN;
     for (int i = 0; out->problem.size == 0 && i < fields->count; i++)
-        if (fields->specs[i].as == AS_CLASS ? !read_label(index, i, &record, &out->labels[i])
+        if (fields->specs[i].as == AS_CLASS ? !table_label_read(index, i, &record, &out->labels[i])
                                             : !counted_read(&record, &out->cells[i]))
             return false;
     return true;

@@ -23,6 +23,9 @@ typedef struct table_record {
 bool table_record_read(const dataset_index *index, const field_set *fields, int64_t row,
                        table_record *out);
 
+/* Takes the next label from the cell of an AS_CLASSES field. */
+bool table_label_read(const dataset_index *index, int field, span *record, int64_t *label);
+
 /* ---- Between the index and what builds it ---------------------------------------------------- */
 
 enum { TABLE_COLUMNS = RECORD_OWN_SECTIONS, TABLE_CLASSES, TABLE_CLASS_NAMES };

@@ -1,14 +1,13 @@
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "datasets/file_names.h"
 #include "datasets/inline_array.h"
-#include "datasets/table_index.h"
-#include "datasets/text_set.h"
+#include "datasets/part_columns.h"
+#include "datasets/table_classes.h"
 #include "datasets/varint.h"
 
 typedef struct column_state {
-    text_set classes;
+    class_column labels;
     array_layout arrays;
     bool has_reals, has_empty_arrays;
 } column_state;
@@ -39,7 +38,7 @@ static const char *examine_cell(const field_spec *spec, column_state *column, sp
     array_view view;
     if (spec->as == AS_TEXT)
         return NULL;
-    if (cell.size == 0)
+    if (cell.size == 0 && !spec->separator)
         return "is an empty cell";
     if (spec->as == AS_INT || spec->as == AS_FLOAT)
         return !number_read(cell, style, &number)       ? "is not a number"
@@ -47,8 +46,6 @@ static const char *examine_cell(const field_spec *spec, column_state *column, sp
                                                         : NULL;
     if (text_has(cell, '\0'))
         return "holds a NUL byte";
-    if (spec->as == AS_CLASS && spec->classes && text_set_find(&column->classes, cell) < 0)
-        return "is not among the field's `classes`";
     if (spec->as == AS_ARRAY && is_inline_array(cell)) {
         if (!inline_array_measure(cell, &view))
             return "is not a rectangular array of numbers";
@@ -68,6 +65,9 @@ static stoker_status examine_row(table_builder *b, table_row *row, stoker_error 
                                 "column '%s' is not UTF-8; " ENCODING_ADVICE, column_name(spec));
         *cell = spec->as == AS_TEXT ? *cell : text_trimmed(*cell);
         const char *wrong = examine_cell(spec, &b->columns[i], *cell, row->style);
+        if (!wrong && field_has_classes(spec) &&
+            !class_column_examine(&b->columns[i].labels, *cell, &wrong))
+            return FAIL_MEMORY(err);
         if (wrong)
             snprintf(row->problem, sizeof row->problem, "'%.*s' in column '%s' %s", SHOWN(*cell),
                      column_name(spec), wrong);
@@ -82,14 +82,10 @@ static bool write_record(table_builder *b, const table_row *row)
     buffer *out = record_index_begin_record(b->input.builder);
     bool ok = out && varint_append(out, row->line) && varint_append(out, row->style) &&
               counted_append(out, text_of(row->problem));
-    for (int i = 0; ok && !row->problem[0] && i < fields->count; i++) {
-        if (fields->specs[i].as == AS_CLASS) {
-            int64_t met = text_set_add(&b->columns[i].classes, row->cells[i]);
-            ok = met >= 0 && varint_append(out, met);
-        } else {
-            ok = counted_append(out, row->cells[i]);
-        }
-    }
+    for (int i = 0; ok && !row->problem[0] && i < fields->count; i++)
+        ok = field_has_classes(&fields->specs[i])
+                 ? class_column_write_cell(&b->columns[i].labels, out)
+                 : counted_append(out, row->cells[i]);
     return ok;
 }
 
@@ -134,104 +130,11 @@ static stoker_status read_table(table_builder *b, const data_file *file, stoker_
     return format == FORMAT_JSONL ? jsonl_read_rows(in, err) : csv_read_rows(in, err);
 }
 
-/* ---- Classes --------------------------------------------------------------------------------- */
-
-static stoker_status add_given_classes(const field_spec *spec, text_set *classes, stoker_error *err)
-{
-    for (int64_t i = 0; spec->as == AS_CLASS && i < spec->class_count; i++) {
-        int64_t label = text_set_add(classes, text_of(spec->class_names[i]));
-        if (label < 0)
-            return FAIL_MEMORY(err);
-        if (label != i)
-            return FAIL(err, STOKER_ERROR_CONFIG, "the `classes` of field '%s' hold '%s' twice",
-                        spec->config->key, spec->class_names[i]);
-    }
-    return STOKER_OK;
-}
-
-static int compare_classes(const void *a, const void *b, void *names)
-{
-    return strcmp((const char *)names + ((const indexed_class *)a)->name,
-                  (const char *)names + ((const indexed_class *)b)->name);
-}
-
-/* Sorts entries that hold each class's number and name, and then inverts the numbers. */
-static void sort_classes(indexed_class *entries, text_set *classes, buffer *names)
-{
-    int64_t count = text_set_count(classes);
-    qsort_r(entries, (size_t)count, sizeof *entries, compare_classes, names->data);
-    for (int64_t label = 0; label < count; label++)
-        *text_set_value(classes, entries[label].label) = label;
-    for (int64_t met = 0; met < count; met++)
-        entries[met].label = *text_set_value(classes, met);
-}
-
-static bool write_classes(index_builder *builder, text_set *classes, bool sorted)
-{
-    size_t count = (size_t)text_set_count(classes);
-    buffer *names = &builder->sections[TABLE_CLASS_NAMES];
-    indexed_class *entries =
-        buffer_extend(&builder->sections[TABLE_CLASSES], count * sizeof *entries);
-    if (!entries)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        span name = text_set_at(classes, (int64_t)i);
-        entries[i] = (indexed_class){(int64_t)i, names->size};
-        if (!buffer_append(names, name.data, name.size) || !buffer_append(names, "", 1))
-            return false;
-    }
-    if (sorted && count > 0)
-        sort_classes(entries, classes, names);
-    return true;
-}
-
-/* What stays of a name when case, width, a last full stop and the spelling of accents are set
- * aside: an accented Latin letter becomes '?', whether it is one character or two. The name is
- * UTF-8. */
-static span skeleton_of(span name, uint8_t *out, size_t capacity)
-{
-    size_t size = 0;
-    name.size -= text_ends_with(name, ".");
-    for (size_t i = 0; i < name.size && size < capacity; i++) {
-        uint8_t c = name.data[i];
-        bool composed = c >= 0xc3 && c <= 0xc5, combining = c == 0xcc && size > 0;
-        if (composed || combining) {
-            size -= combining;
-            c = '?';
-            i += 1;
-        } else if (c == 0xef && (name.data[i + 1] == 0xbc || name.data[i + 1] == 0xbd)) {
-            c = ' ' + ((name.data[i + 1] & 1) << 6 | (name.data[i + 2] & 0x3f)); /* full width */
-            i += 2;
-        }
-        out[size++] = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-    }
-    return (span){out, size};
-}
-
-static bool warn_of_like_classes(index_builder *builder, const field_spec *spec,
-                                 const text_set *classes)
-{
-    text_set skeletons = {0};
-    int64_t i = 0, like = 0;
-    for (uint8_t room[1024]; i < text_set_count(classes); i++)
-        if ((like = text_set_add(&skeletons,
-                                 skeleton_of(text_set_at(classes, i), room, sizeof room))) != i)
-            break;
-    text_set_free(&skeletons);
-    if (like < 0 || i == text_set_count(classes))
-        return like >= 0;
-    return index_warn(builder,
-                      "field '%s' has both '%.*s' and '%.*s' as classes; if they are meant to "
-                      "differ, list its `classes`",
-                      spec->config->key, SHOWN(text_set_at(classes, like)),
-                      SHOWN(text_set_at(classes, i)));
-}
-
 static bool write_column(index_builder *builder, const field_spec *spec, column_state *state)
 {
     indexed_column column = {state->arrays,
                              builder->sections[TABLE_CLASSES].size / sizeof(indexed_class),
-                             (uint64_t)text_set_count(&state->classes)};
+                             (uint64_t)text_set_count(&state->labels.classes)};
     if (state->has_reals)
         column.arrays.dtype = STOKER_FLOAT32;
     else if (column.arrays.dtype)
@@ -239,8 +142,7 @@ static bool write_column(index_builder *builder, const field_spec *spec, column_
     if (state->has_empty_arrays)
         column.arrays.shape[0] = STOKER_VARIABLE;
     return buffer_append(&builder->sections[TABLE_COLUMNS], &column, sizeof column) &&
-           write_classes(builder, &state->classes, !spec->classes) &&
-           (spec->classes || warn_of_like_classes(builder, spec, &state->classes));
+           (!field_has_classes(spec) || class_column_conclude(&state->labels, builder));
 }
 
 static stoker_status build(table_builder *b, const file_list *tables, stoker_error *err)
@@ -248,7 +150,9 @@ static stoker_status build(table_builder *b, const file_list *tables, stoker_err
     index_builder *builder = b->input.builder;
     const field_set *fields = b->input.fields;
     for (int i = 0; i < fields->count; i++)
-        TRY(add_given_classes(&fields->specs[i], &b->columns[i].classes, err));
+        if (field_has_classes(&fields->specs[i]))
+            TRY(class_column_init(&b->columns[i].labels, &fields->specs[i], err));
+    b->input.seeks_part_columns = field_with_parts(fields) != NULL;
     for (size_t i = 0; i < tables->count; i++)
         TRY(read_table(b, &tables->files[i], err));
     for (int i = 0; i < fields->count; i++)
@@ -266,6 +170,6 @@ stoker_status table_index_build(const file_list *tables, const table_options *op
         status = FAIL(err, STOKER_ERROR_DATA, "no row can be read; %s", b.first_bad.message);
     line_reader_free(&b.input.lines);
     for (int i = 0; i < fields->count; i++)
-        text_set_free(&b.columns[i].classes);
+        class_column_free(&b.columns[i].labels);
     return status;
 }

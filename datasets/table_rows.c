@@ -22,8 +22,9 @@ static span past_gaps(span name)
 
 bool names_are_alike(span a, span b)
 {
-    a = past_gaps(text_trimmed(a));
-    b = past_gaps(text_trimmed(b));
+    name_room rooms[2];
+    a = past_gaps(name_in_form(text_trimmed(a), FORM_COMPOSED, &rooms[0]));
+    b = past_gaps(name_in_form(text_trimmed(b), FORM_COMPOSED, &rooms[1]));
     while (a.size > 0 && b.size > 0 && text_matches((span){a.data, 1}, (span){b.data, 1})) {
         a = past_gaps(text_from(a, 1));
         b = past_gaps(text_from(b, 1));

@@ -5,6 +5,7 @@
 #include "datasets/field_set.h"
 #include "datasets/index_cache.h"
 #include "datasets/line_reader.h"
+#include "datasets/unicode.h"
 
 /* In the order of the options' words. */
 typedef enum table_format { FORMAT_AUTO, FORMAT_CSV, FORMAT_JSONL } table_format;
@@ -38,6 +39,7 @@ typedef struct table_input {
     void *user;
     line_reader lines;
     table_row row;
+    bool seeks_part_columns; /* see part_columns.h */
 } table_input;
 
 /* Goes to the first line after `skip_rows`. */
@@ -51,7 +53,8 @@ stoker_status jsonl_read_rows(table_input *in, stoker_error *err);
 /* The column or key that a field reads. */
 const char *column_name(const field_spec *spec);
 
-/* Whether they are the same but for case, white space around them, and ' ', '_' and '-'. */
+/* Whether they are the same but for the case of ASCII letters, the spelling of accents, white space
+ * around them, and ' ', '_' and '-'. */
 bool names_are_alike(span a, span b);
 
 #endif

@@ -1,7 +1,9 @@
 #include "datasets/tar_fields.h"
 
 #include "base/error.h"
+#include "base/sample.h"
 #include "datasets/file_names.h"
+#include "datasets/json_escapes.h"
 #include "datasets/sample_file.h"
 
 #define KEY_FIELD "__key__"
@@ -48,8 +50,9 @@ static stoker_status settle_field(field_spec *spec, extension_list *list, stoker
 {
     if (!spec->from)
         return FAIL_AT(spec->config, err, "expected an extension, such as jpg or {from: jpg}");
-    if (spec->as == AS_CLASS)
-        return FAIL_AT(spec->config, err, "`as: class` is for tables; use `as: int` or `as: text`");
+    if (field_has_classes(spec))
+        return FAIL_AT(spec->config, err, "`as: %s` is for tables; use `as: int` or `as: text`",
+                       value_get(spec->config, "as")->text);
     if (strcmp(spec->from->text, KEY_FIELD) == 0) {
         spec->as = spec->as == AS_UNSET ? AS_TEXT : spec->as;
         return STOKER_OK;
@@ -202,12 +205,33 @@ static stoker_status fill_field(const tar_fields *fields, int field, const tar_s
     return field_put_file(&fields->set, field, content, sample, err);
 }
 
+/* Makes text of the member's bytes that the field holds. */
+static stoker_status finish_text(span extension, stoker_sample *sample, int field,
+                                 stoker_error *err)
+{
+    cell *c = &sample->cells[field];
+    span stored = {c->data, c->bytes}, text = text_without_mark(stored);
+    if (text_starts_with(stored, "\xff\xfe") || text_starts_with(stored, "\xfe\xff"))
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "the text is UTF-16; convert it to UTF-8, or read it `as: bytes`");
+    if (text.size < stored.size) {
+        memmove(c->data, text.data, text.size);
+        TRY(cell_reserve(c, &(int64_t){(int64_t)text.size}, err));
+    }
+    if (text_is_among(after_last(extension, '.'), "json jsn"))
+        json_replace_lone_surrogates(c->data, c->bytes);
+    return STOKER_OK;
+}
+
 stoker_status tar_sample_fill(const tar_fields *fields, const tar_sample *from,
                               member_reader *reader, stoker_sample *sample, stoker_error *err)
 {
     TRY(tar_sample_check(fields, from, err));
     for (int i = 0; i < fields->set.count; i++) {
         stoker_status status = fill_field(fields, i, from, reader, sample, err);
+        const extension_list *list = &fields->extensions[i];
+        if (status == STOKER_OK && fields->set.specs[i].as == AS_TEXT && list->count > 0)
+            status = finish_text(list->items[from->slots[i].choice], sample, i, err);
         if (status != STOKER_OK) {
             name_member(fields, i, from, err);
             return status;

@@ -63,28 +63,19 @@ span text_trimmed(span text)
     return text;
 }
 
-/* The length of the character that `text` starts with, which is not ASCII; 0 if it is none. */
-static size_t character_size(span text)
+static bool is_letter(uint8_t c)
 {
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    uint8_t first = text.data[0];
-    size_t size = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-    if (first < 0xc0 || first > 0xf4 || size > text.size)
-        return 0;
-    uint32_t code = first & (0x7f >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((text.data[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text.data[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < least[size] || code > 0x10ffff || surrogate ? 0 : size;
+    return lower(c) >= 'a' && lower(c) <= 'z';
 }
 
-bool text_is_utf8(span text)
+span text_take_word(span *text)
 {
-    for (size_t at = 0, size; at < text.size; at += size)
-        if ((size = text.data[at] < 0x80 ? 1 : character_size(text_from(text, at))) == 0)
-            return false;
-    return true;
+    while (text->size > 0 && !is_letter(text->data[0]))
+        *text = text_from(*text, 1);
+    const uint8_t *c = text->data;
+    size_t size = text->size > 0;
+    while (size < text->size && is_letter(c[size]) && !(c[size - 1] >= 'a' && c[size] < 'a'))
+        size++;
+    *text = text_from(*text, size);
+    return (span){c, size};
 }

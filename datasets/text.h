@@ -9,6 +9,8 @@
 /* The two arguments of a "%.*s". A message has no room for more than this. */
 #define SHOWN(text) (int)((text).size < 300 ? (text).size : 300), (const char *)(text).data
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
 static inline span text_of(const char *string)
 {
     return (span){(const uint8_t *)string, strlen(string)};
@@ -35,9 +37,16 @@ bool text_starts_with(span text, const char *start);
 bool text_ends_with(span text, const char *end);
 bool text_is_among(span word, const char *words); /* "a b c" */
 
+static inline span text_without_mark(span text)
+{
+    return text_from(text, text_starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
+}
+
 /* Without white space at its ends, no-break spaces included. */
 span text_trimmed(span text);
 
-bool text_is_utf8(span text);
+/* Takes the next run of ASCII letters from a name such as "start_ms" or "startTime". Empty after
+ * the last. */
+span text_take_word(span *text);
 
 #endif

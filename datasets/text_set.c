@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "datasets/unicode.h"
+
 enum { SMALLEST_TABLE = 16 };
 
 typedef struct entry {
@@ -43,6 +45,15 @@ static int64_t *place_of(const text_set *set, span text)
 int64_t text_set_find(const text_set *set, span text)
 {
     return set->table.size > 0 ? *place_of(set, text) : -1;
+}
+
+int64_t text_set_find_name(const text_set *set, span name)
+{
+    name_room room;
+    int64_t number = text_set_find(set, name);
+    for (text_form form = FORM_COMPOSED; number < 0 && form <= FORM_DECOMPOSED; form++)
+        number = text_set_find(set, name_in_form(name, form, &room));
+    return number;
 }
 
 static bool keep_table_half_empty(text_set *set)

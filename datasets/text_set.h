@@ -13,6 +13,9 @@ typedef struct text_set {
 /* A text's number, or -1 if it is absent. */
 int64_t text_set_find(const text_set *set, span text);
 
+/* The same, but it also finds a name whose accents are spelt the other way. */
+int64_t text_set_find_name(const text_set *set, span name);
+
 /* Adds it unless it is there, and returns its number; -1 when memory runs out. */
 int64_t text_set_add(text_set *set, span text);
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sizes.h"
 #include "test/support/dataset_rig.h"
 
 #define FOLDER "{type: images, path: data}"
@@ -37,6 +38,60 @@ START_TEST(order_and_labels_are_torchvisions)
     ck_assert_uint_eq(rig.fields[0].flags, STOKER_FIELD_APPLY_EXIF | STOKER_FIELD_ALLOW_TRUNCATED);
     ck_assert_str_eq(rig.log, "");
     rig_close(&rig);
+}
+END_TEST
+
+static const struct {
+    const char *files;
+    const char *warning; /* NULL if there must be none */
+} levels[] = {
+    {"train/cat/1.jpg val/dog/1.jpg",
+     "'train' and 'val', count as classes, but they are named like"},
+    {"seg_train/1.jpg Test2017/1.jpg other/1.jpg", "named like parts"},
+    {"images/1.jpg masks/1.png", "named like parts"},
+    {"a/cat/1.jpg a/dog/1.jpg b/cat/1.jpg b/dog/x/1.jpg", "hold folders of the same names"},
+    {"photos/cat/1.jpg photos/dog/1.jpg", "only the folder 'photos', so every label is 0"},
+    {"9/1.jpg 10/1.jpg 11/1.jpg", "`classes: \"{9..11}\"` on the dataset"},
+    {"bullet_train/1.jpg train/1.jpg car/1.jpg"},
+    {"train/1.jpg test_tube/1.jpg a/1.jpg b/1.jpg c/1.jpg"},
+    {"n01/images/1.jpg n02/images/1.jpg"},
+    {"cat/x/1.jpg cat/y/1.jpg dog/1.jpg dog/x/1.jpg dog/y/1.jpg"},
+};
+
+START_TEST(folders_that_may_not_be_the_classes_draw_a_warning)
+{
+    write_files(levels[_i].files);
+    for (int open = 0; open < 2; open++) {
+        dataset_rig rig;
+        assert_ok(rig_open(&rig, FOLDER));
+        if (levels[_i].warning)
+            assert_contains(rig.log, levels[_i].warning);
+        else
+            ck_assert_str_eq(rig.log, "");
+        rig_close(&rig);
+    }
+}
+END_TEST
+
+#define WITH_CLASSES(names) "{type: images, path: data, classes: " names "}"
+
+START_TEST(given_classes_choose_the_folders_and_their_labels)
+{
+    write_files("9/a.jpg 10/a.jpg 11/a.jpg e\u0301/a.jpg");
+    assert_samples(FOLDER, "10/a.jpg|0 11/a.jpg|1 9/a.jpg|2 e\u0301/a.jpg|3");
+    assert_samples(WITH_CLASSES("[\u00e9, 10]"), "10/a.jpg|1 e\u0301/a.jpg|0");
+    dataset_rig rig;
+    assert_ok(rig_open(&rig, WITH_CLASSES("'{8..11}'")));
+    ck_assert_str_eq(rig_all(&rig), "10/a.jpg|2 11/a.jpg|3 9/a.jpg|1");
+    ck_assert_int_eq(rig.fields[1].class_count, 4);
+    ck_assert_str_eq(rig.fields[1].class_names[0], "8");
+    assert_contains(rig.log, "`classes` leaves out 1 folder");
+    assert_contains(rig.log, "data/8 holds no images, but counts as class 0");
+    ck_assert_ptr_null(strstr(rig.log, "sorted as text"));
+    rig_close(&rig);
+    assert_refused(WITH_CLASSES("[a, b]"), STOKER_ERROR_CONFIG, "folders that `classes` names");
+    assert_refused(WITH_CLASSES("[9, 9]"), STOKER_ERROR_CONFIG, "holds '9' twice");
+    assert_refused(WITH_CLASSES("[9], flat: true"), STOKER_ERROR_CONFIG, "no classes under");
 }
 END_TEST
 
@@ -196,6 +251,9 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, order_and_labels_are_torchvisions);
+    tcase_add_loop_test(tests, folders_that_may_not_be_the_classes_draw_a_warning, 0,
+                        COUNT_OF(levels));
+    tcase_add_test(tests, given_classes_choose_the_folders_and_their_labels);
     tcase_add_test(tests, litter_is_neither_a_sample_nor_a_class);
     tcase_add_test(tests, a_flat_folder_has_no_classes);
     tcase_add_test(tests, loose_images_and_empty_classes_draw_warnings_at_every_open);

@@ -50,6 +50,11 @@ static const table_case cases[] = {
     {"my_x\ttext\n1\t\"a\"\n2\t\"b\" c\n", TABLE(BOTH, ""), "1|\"a\" 2|\"b\" c"},
     {"my_x|text\n1|\"a\n2|b\"\n", TABLE(BOTH, ""), NULL, "t:2: a quote here either"},
     {"my_x|text\n1|\"a\n2|b\"\n", TABLE(BOTH, "quotes: true"), "1|a\n2|b"},
+    {"text\na\n\"\"\n\n\" \"\nb\n", TABLE("text: {as: text}", ""), "a    b"},
+    {"\"\"\r\na\r\n\"\"", TABLE("text: {from: 0, as: text}", ""), " a "},
+    {"n\n1\n\"\"\n2\n", TABLE("n: {as: int}", ""), "1 ! 2", "t:3: '' in column 'n' is an empty"},
+    {"a,b\n\"\",\"\"\n,\nc,d\n", TABLE("a: {as: text}, b: {as: text}", ""), "| c|d"},
+    {"my_x,text\n\"\",\"\"\n1,a\n", TABLE(BOTH, ""), "1|a"},
     /* Numbers */
     {"my_x;text\n2;a\n1,234;b\n", TABLE(BOTH, ""), NULL, "t:3: the mark in '1,234' may be"},
     {"my_x;text\n1.234;a\n", TABLE(BOTH, ""), NULL, "set `decimal`"},
@@ -73,7 +78,14 @@ static const table_case cases[] = {
     {"my_x,text,unread\n1,a,\xe9\n", TABLE(BOTH, ""), "1|a"},
     {"{\"text\": \"\xe9\"}", TABLE(BOTH, ""), NULL, "t:1: the line is not UTF-8"},
     {"PK\3\4\xff", TABLE(BOTH, ""), NULL, "spreadsheet"},
+    {"cafe\u0301,n\n1,2\n", TABLE("x: {from: caf\u00e9, as: int}", ""), "1"},
+    {"text\n\xed\xa0\xbd\n", TABLE("text: {as: text}", ""), NULL, "not UTF-8"},
+    {"text\n\xc0\x80\n", TABLE("text: {as: text}", ""), NULL, "not UTF-8"},
+    {"text\na\xf0\x9f\x98", TABLE("text: {as: text}", ""), NULL, "not UTF-8"},
     /* JSON Lines */
+    {"{\"t\": \"a\\ud83d\"}\n{\"t\": \"\\uDE00\\uD83D\\ud83d\\ude00\\ud83d\\u0041\"}\n"
+     "{\"\\udc00\": NaN, \"t\": \"\\\\ud83d\\\\\\ud83d\"}\n{\"t\": \"\\ud83\"}\n{\"t\": \"\\",
+     TABLE("t: {as: text}", ""), "a\ufffd \ufffd\ufffd😀\ufffdA \\ud83d\\\ufffd ! !"},
     {"{\"n\": 5, \"x\": NaN, \"big\": [123456789012345678901234567890]}",
      TABLE("n: {as: int}, x: {as: float}", ""), "5|nan"},
     {"{\"a\": {\"b\": 0.1}}\n{\"a.b\": null}\n{\"a\": {\"b\": [1, true]}}\n{\"c\": 1}\n{\"a\"\n",
@@ -82,6 +94,20 @@ static const table_case cases[] = {
     /* Classes and arrays */
     {"c\ndog\n cat \nEel\ndog\n", TABLE("c: {as: class}", ""), "2 1 0 2"},
     {"c\ndog\ncat\neel\n", TABLE("c: {as: class, classes: [dog, fox, cat]}", ""), "0 2 !", "'eel'"},
+    {"c\n2\n10\n0\n", TABLE("c: {as: class, classes: '{0..11}'}", ""), "2 10 0"},
+    {"c\ncafe\u0301\n", TABLE("c: {as: class, classes: [tea, caf\u00e9]}", ""), "1"},
+    {"c\na\n", TABLE("c: {as: class, classes: a}", ""), NULL, "expected a list of names"},
+    {"{\"c\": [\"dog\", \"cat\"]}\n{\"c\": []}\n{\"c\": [\"eel\", 7]}\n{\"c\": \"cat\"}\n{\"c\": "
+     "[[1]]}",
+     TABLE("c: {as: classes}", ""), "[0 1 1 0] [0 0 0 0] [1 0 0 1] ! !",
+     "t:4: 'cat' in column 'c' is no list"},
+    {"n\tc\n1\t['a\"', \"b's\"]\n2\t['\\'\"']\n3\t['e']\n",
+     TABLE("c: {as: classes, classes: [\"b's\", 'a\"', \"'\\\"\"], dtype: int32}", ""),
+     "[1 1 0] [0 0 1] !", "is not among"},
+    {"n,c\n1,b | a\n2,\n3,c|\n", TABLE("c: {as: classes, separator: '|'}", ""),
+     "[1 1 0] [0 0 0] [0 0 1]"},
+    {"c\n[]\n", TABLE("c: {as: classes}", ""), NULL, "no row names a class"},
+    {"c\na\n", TABLE("c: {as: class, separator: '|'}", ""), NULL, "only `as: classes` takes"},
     {"{\"a\": [[1, 2]]}\n{\"a\": []}\n{\"a\": [[3, 4.5], [NaN, 6]]}\n{\"a\": [[1], [2, 3]]}",
      TABLE("a: {as: array}", ""), "[1 2] [] [3 4.5 nan 6] !", "not a rectangular"},
     {"a\n[1 2]\n[1.5 2]\n", TABLE("a: {as: array, dtype: int32}", ""), "[1 2] !", "does not fit"},
@@ -91,6 +117,95 @@ static const table_case cases[] = {
     {"a\n1\n", TABLE(BOTH, "encoding: klingon"), NULL, "unknown encoding"},
     {"a\n1\n", TABLE(BOTH, "separator: '::'"), NULL, "one ASCII character"},
 };
+
+#define SOUND "s: {as: audio}"
+#define LABEL "c: {as: class}"
+
+static const struct {
+    const char *content, *yaml;
+    const char *warning; /* NULL if there must be none */
+} doubts[] = {
+    {"{\"s\": \"a\"}\n{\"s\": \"a\", \"offset\": 2}", TABLE(SOUND, ""),
+     "reads the column 'offset'"},
+    {"{\"w\": {\"s\": \"a\", \"stop\": 2}}", TABLE("s: {from: w.s, as: audio}", ""), "'stop'"},
+    {"{\"s\": \"a\", \"w\": {\"offset\": 2}}", TABLE(SOUND ", o: {from: w.offset, as: int}", "")},
+    {"{\"s\": \"a\", \"duration\": 2, \"offset\": null}", TABLE(SOUND, "")},
+    {"s,Start Time\na,1\n", TABLE(SOUND, ""), "'Start Time'"},
+    {"s\tsegmentBegin\na\t1\n", TABLE("s: {as: bytes}", ""), "'segmentBegin'"},
+    {"s,endtime\na,1\n", TABLE("s: {from: 0, as: audio}", "header: true"), "'endtime'"},
+    {"s,start,end\na,1,2\n", TABLE(SOUND ", start: {as: float}", ""), "'end'"},
+    {"s,offset\na,1\n", TABLE(SOUND ", offset: {as: float}", "")},
+    {"s,gender,start_date,ending\na,1,2,3\n", TABLE(SOUND, "")},
+    {"s,start\na,1\n", TABLE("s: {as: text}", "")},
+
+    {"{\"c\": [\"a\", \"b\"]}", TABLE(LABEL, ""), "each combination; for an entry for each name"},
+    {"n,c\n1,\"['a', 'b']\"\n", TABLE(LABEL, ""), "`as: classes`"},
+    {"n,c\n1,a\n2,b\n3,a|b\n", TABLE(LABEL, ""), "`separator: \"|\"`"},
+    {"{\"c\": {\"id\": 1}}", TABLE(LABEL, ""), "whole object"},
+    {"{\"c\": [\"a\"]}\n{\"c\": [\"b\"]}", TABLE(LABEL, "")},
+    {"n,c\n1,dog\n2,hot dog\n", TABLE(LABEL, "")},
+    {"{\"c\": [0, 1, 0]}", TABLE("c: {as: classes}", ""), "`as: array`"},
+    {"{\"c\": [0, 1]}\n{\"c\": [1]}", TABLE("c: {as: classes}", "")},
+
+    {"c\n0\n1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n11\n", TABLE(LABEL, ""),
+     "'2' comes after '11' and has the label 4; for the order of their numbers, set `classes: "
+     "\"{0..11}\"`"},
+    {"c\nc_9\nc_10\n", TABLE(LABEL, ""), "`classes: \"c_{9..10}\"`"},
+    {"c\n-1\n-2\n0.5\n", TABLE(LABEL, ""), "list them under `classes`"},
+    {"c\n2_dog\n10_cat\n", TABLE(LABEL, ""), "list them under `classes`"},
+    {"{\"c\": [2, 10]}", TABLE("c: {as: classes}", ""), "sorted as text"},
+    {"c\n02\n10\n", TABLE(LABEL, "")},
+    {"c\n2\n10\nother\n", TABLE(LABEL, "")},
+    {"c\n2\n10\n", TABLE("c: {as: class, classes: [10, 2]}", "")},
+
+    {"c\n1\n1.0\n", TABLE(LABEL, ""), "has both"},
+    {"c\nКот\nкот\n", TABLE(LABEL, ""), "has both"},
+    {"c\n\uac00\n\u1100\u1161\n", TABLE(LABEL, ""), "has both"},
+    {"c\ncat\ncat\u200b\n", TABLE(LABEL, ""), "has both"},
+    {"c\npêche\npèche\n", TABLE(LABEL, "")},
+};
+
+START_TEST(each_doubt_draws_its_warning_at_every_open)
+{
+    write_text("t", doubts[_i].content);
+    for (int open = 0; open < 2; open++) {
+        dataset_rig rig;
+        assert_ok(rig_open(&rig, doubts[_i].yaml));
+        if (doubts[_i].warning)
+            assert_contains(rig.log, doubts[_i].warning);
+        else
+            ck_assert_str_eq(rig.log, "");
+        rig_close(&rig);
+    }
+}
+END_TEST
+
+START_TEST(a_file_is_found_however_its_accents_are_spelt)
+{
+    write_text("t", "f\ncaf\u00e9.jpg\nn\u0303.jpg\n\u00f1\\\uac00\n\u00e4\na\u0308\n");
+    write_text("cafe\u0301.jpg", "A");
+    write_text("\u00f1.jpg", "B");
+    write_text("n\u0303/\uac00", "C");
+    write_text("\u00e4", "D");
+    write_text("a\u0308", "E");
+    assert_samples(TABLE("f: {as: bytes}", ""), "A B C D E");
+    write_text("t", "f\n\u00f1/gone.jpg\n");
+    assert_samples(TABLE("f: {as: bytes}", ""), "!");
+    assert_contains(err.message, "gone.jpg: No such file");
+    ck_assert_ptr_null(strstr(err.message, "`root`"));
+}
+END_TEST
+
+START_TEST(a_mix_refuses_entries_that_stand_for_different_classes)
+{
+    write_text("1", "{\"c\": [\"a\", \"b\"]}");
+    write_text("2", "{\"c\": [\"a\", \"c\"]}");
+    assert_refused(
+        "{type: mix, datasets: [{type: table, weight: 1, path: '1', fields: {c: {as: classes}}}, "
+        "{type: table, weight: 1, path: '2', fields: {c: {as: classes}}}]}",
+        STOKER_ERROR_CONFIG, "give them all the same `classes`");
+}
+END_TEST
 
 START_TEST(every_spelling_gives_the_clean_result)
 {
@@ -198,6 +313,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_spelling_gives_the_clean_result);
     tcase_add_loop_test(tests, each_case_gives_its_samples_or_its_message, 0, COUNT_OF(cases));
     tcase_add_test(tests, files_are_named_from_the_tables_folder_or_from_root);
+    tcase_add_loop_test(tests, each_doubt_draws_its_warning_at_every_open, 0, COUNT_OF(doubts));
+    tcase_add_test(tests, a_file_is_found_however_its_accents_are_spelt);
+    tcase_add_test(tests, a_mix_refuses_entries_that_stand_for_different_classes);
     tcase_add_test(tests, array_files_are_probed_at_every_open);
     tcase_add_test(tests, tables_of_different_forms_share_their_classes);
     tcase_add_test(tests, classes_that_look_alike_draw_a_warning);

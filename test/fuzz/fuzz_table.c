@@ -25,6 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     drive_dataset(TABLE("fields: {t: {as: text}, x: {as: float}, c: {from: m.c, as: class}}"),
                   NULL);
     drive_dataset(TABLE("fields: {n: {from: 1, as: int}, c: {from: 0, as: class}}"), NULL);
+    drive_dataset(TABLE("fields: {c: {from: 0, as: classes}}"), NULL);
+    drive_dataset(TABLE("fields: {c: {from: t, as: classes, separator: '|'}}"), NULL);
     drive_dataset(TABLE("encoding: cp1252, header: true, fields: {t: {from: 0, as: text}}"), NULL);
     return 0;
 }
