@@ -10,6 +10,10 @@ enum { MAX_AUTO_WORKERS = 32, LEAST_AUTO_DEPTH = 3, MAX_AUTO_DEPTH = 256 };
 
 /* Small batches may run far ahead, as long as they stay in the processor's cache together. */
 #define AUTO_DEPTH_BYTES (8 * MIB)
+/* With a GPU, batches also queue for the link and wait for the trainer's stream. Each one takes the
+ * GPU's memory too, so very large ones go less deep. */
+enum { DEVICE_AUTO_DEPTH = 8 };
+#define DEVICE_AUTO_DEPTH_BYTES (2048 * MIB)
 /* For ragged fields, until a batch shows what they need. */
 #define FIRST_RAGGED_BYTES (64 * KIB)
 
@@ -43,6 +47,14 @@ static int64_t busy_depth(const feed *f, int workers)
     return whole ? 2 * workers : divide_up(2 * workers, l->rows);
 }
 
+static int64_t least_depth(const budget *b, const feed *f)
+{
+    if (!f->source->settings.to_device)
+        return LEAST_AUTO_DEPTH;
+    return clamp_i64(DEVICE_AUTO_DEPTH_BYTES / (int64_t)b->slot_size, LEAST_AUTO_DEPTH,
+                     DEVICE_AUTO_DEPTH);
+}
+
 static void choose_depth(budget *b, const feed *f, int64_t slots_that_fit)
 {
     int64_t asked = f->source->settings.prefetch;
@@ -50,7 +62,7 @@ static void choose_depth(budget *b, const feed *f, int64_t slots_that_fit)
         b->min_depth = b->max_depth = b->workers == 0 ? 1 : (int)asked;
         return;
     }
-    int64_t least = max_i64(busy_depth(f, b->workers), LEAST_AUTO_DEPTH), most = least;
+    int64_t least = max_i64(busy_depth(f, b->workers), least_depth(b, f)), most = least;
     if (f->source->layout->fixed && f->lanes == 0)
         most = clamp_i64(AUTO_DEPTH_BYTES / (int64_t)b->slot_size, least,
                          max_i64(least, MAX_AUTO_DEPTH));

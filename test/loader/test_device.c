@@ -220,6 +220,22 @@ START_TEST(each_loader_keeps_to_its_device)
 }
 END_TEST
 
+START_TEST(auto_prefetch_is_deep_enough_to_keep_a_link_busy)
+{
+    /* A row has 1208 bytes, so these are batches of 38 MB. */
+    static const struct {
+        const char *options;
+        int prefetch;
+    } cases[] = {{"batch_size=32000 device=cuda", 8},
+                 {"batch_size=32000", 3},
+                 {"batch_size=32000 device=cuda memory_limit=200MiB", 4}};
+    use_fake_cuda();
+    stoker_loader *loader = open_rows(text("prefetch=auto %s", cases[_i].options));
+    ck_assert_int_eq(stoker_get_info(loader)->prefetch, cases[_i].prefetch);
+    stoker_close(loader);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, ragged_and_nested_fields_arrive_whole_as_slots_grow, 0, ALL_SETUPS);
@@ -232,4 +248,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_graph_capture_is_not_disturbed, 0, ALL_SETUPS);
     tcase_add_test(tests, a_forked_child_s_release_does_nothing);
     tcase_add_test(tests, each_loader_keeps_to_its_device);
+    tcase_add_loop_test(tests, auto_prefetch_is_deep_enough_to_keep_a_link_busy, 0, 3);
 }
