@@ -87,6 +87,12 @@ pin_moments job_pin_moments(job *j);
 stoker_status job_fence(job *j, stoker_stream stream, stoker_error *err);
 stoker_status job_share_with_stream(job *j, stoker_stream stream, stoker_error *err);
 
+/* As the second, for a stream of which more or less is known. The caller waits for the data. */
+stoker_status job_share_with_reader(job *j, pin_reader reader, stoker_error *err);
+
+/* As pinner_unpin, for all slots of the job's engine. */
+stoker_status job_unpin_slots(job *j, stoker_error *err);
+
 bool job_is_ours(const job *j); /* as engine_is_ours */
 
 /* The slot is never filled again, and its pages last for as long as any process maps them. */

@@ -152,14 +152,34 @@ stoker_status job_fence(job *j, stoker_stream stream, stoker_error *err)
     return pinner_fence_now(j->engine->pool.pinner, j->slot->pin, stream, err);
 }
 
+static stoker_status refuse_child(const job *j, stoker_error *err)
+{
+    if (!job_is_ours(j))
+        return FAIL(err, STOKER_ERROR_ARGUMENT, "a forked child cannot use a batch on the GPU");
+    return STOKER_OK;
+}
+
 stoker_status job_share_with_stream(job *j, stoker_stream stream, stoker_error *err)
 {
     if (!j->slot->pin)
         return STOKER_OK;
-    if (!job_is_ours(j))
-        return FAIL(err, STOKER_ERROR_ARGUMENT, "a forked child cannot use a batch on the GPU");
+    TRY(refuse_child(j, err));
     TRY(pinner_order_stream(j->engine->pool.pinner, j->slot->pin, stream, err));
     return pinner_fence_at_release(j->engine->pool.pinner, j->slot->pin, stream, err);
+}
+
+stoker_status job_share_with_reader(job *j, pin_reader reader, stoker_error *err)
+{
+    if (!j->slot->pin)
+        return STOKER_OK;
+    TRY(refuse_child(j, err));
+    TRY(pinner_await_copy(j->engine->pool.pinner, j->slot->pin, err));
+    return pinner_fence_for(j->engine->pool.pinner, j->slot->pin, reader, err);
+}
+
+stoker_status job_unpin_slots(job *j, stoker_error *err)
+{
+    return j->slot->pin ? pinner_unpin(j->engine->pool.pinner, err) : STOKER_OK;
 }
 
 void engine_free_spares(engine *e)

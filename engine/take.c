@@ -64,6 +64,7 @@ static stoker_status look(engine *e, job **out, stoker_error *err)
     if (!engine_ready_job(e)) {
         if (e->failure.status != STOKER_OK)
             return error_copy(err, &e->failure);
+        TRY(pinner_check_alive(e->pool.pinner, err));
         TRY(ensure_a_slot(e, err));
         if (!e->crew && in_process_fill(e, err) != STOKER_OK) {
             e->failure = *err;

@@ -1,4 +1,5 @@
 /* The device operations on NVIDIA's driver, in the primary context that frameworks use too. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,6 +13,8 @@ typedef struct cuda_device {
     cuda_driver driver;
     int handle;
     cuda_context context;
+    pthread_mutex_t reaching;
+    struct cuda_device *next; /* the other GPUs that were reached from the first */
 } cuda_device;
 
 static const cuda_driver *driver_of(const device *d)
@@ -20,6 +23,7 @@ static const cuda_driver *driver_of(const device *d)
 }
 
 #define CALL(d, err, ...) CUDA_CALL(driver_of(d), err, __VA_ARGS__)
+#define UNDO(d, call) ((void)CUDA_GATED(driver_of(d)->call))
 
 /* While a graph is being captured, most calls from any thread break the capture, unless that thread
  * is in relaxed mode. */
@@ -31,7 +35,7 @@ static stoker_status relax_capture_mode(device *d, device_scope *scope, stoker_e
 
 static void restore_capture_mode(device *d, device_scope scope)
 {
-    driver_of(d)->cuThreadExchangeStreamCaptureMode(&scope.saved);
+    UNDO(d, cuThreadExchangeStreamCaptureMode(&scope.saved));
 }
 
 /* Pinned host batches are fenced on the caller's streams, so they follow the device that the caller
@@ -60,12 +64,13 @@ static int find_numa_node(const cuda_driver *driver, int index)
 {
     int handle, node;
     char bus_id[32];
-    if (driver->cuDeviceGet(&handle, index) != CUDA_OK)
+    if (CUDA_GATED(driver->cuDeviceGet(&handle, index)) != CUDA_OK)
         return -1;
-    if (driver->cuDeviceGetAttribute(&node, CUDA_ATTRIBUTE_HOST_NUMA_ID, handle) == CUDA_OK &&
+    if (CUDA_GATED(driver->cuDeviceGetAttribute(&node, CUDA_ATTRIBUTE_HOST_NUMA_ID, handle)) ==
+            CUDA_OK &&
         node >= 0)
         return node;
-    if (driver->cuDeviceGetPCIBusId(bus_id, sizeof bus_id, handle) != CUDA_OK)
+    if (CUDA_GATED(driver->cuDeviceGetPCIBusId(bus_id, sizeof bus_id, handle)) != CUDA_OK)
         return -1;
     return topology_pci_node(TOPOLOGY_ROOT, bus_id);
 }
@@ -108,6 +113,7 @@ static stoker_status start_driver(cuda_device *c, const pin_options *options, st
     TRY(relax_capture_mode(&c->base, &scope, err));
     stoker_status status = retain_context(c, options, err);
     restore_capture_mode(&c->base, scope);
+    exit_gate_arm();
     return status;
 }
 
@@ -117,6 +123,7 @@ static stoker_status open_device(device **out, const pin_options *options, stoke
     if (!c)
         return FAIL_MEMORY(err);
     c->base.ops = &cuda_device_ops;
+    pthread_mutex_init(&c->reaching, NULL);
     stoker_status status = start_driver(c, options, err);
     if (status == STOKER_OK)
         *out = &c->base;
@@ -130,9 +137,14 @@ static void close_device(device *d)
     cuda_device *c = (cuda_device *)d;
     device_scope scope;
     bool relaxed = relax_capture_mode(d, &scope, NULL) == STOKER_OK;
-    c->driver.cuDevicePrimaryCtxRelease_v2(c->handle);
+    for (cuda_device *other; (other = c->next); free(other)) {
+        c->next = other->next;
+        UNDO(d, cuDevicePrimaryCtxRelease_v2(other->handle));
+    }
+    UNDO(d, cuDevicePrimaryCtxRelease_v2(c->handle));
     if (relaxed)
         restore_capture_mode(d, scope);
+    pthread_mutex_destroy(&c->reaching);
     free(c);
 }
 
@@ -148,7 +160,7 @@ static stoker_status enter(device *d, device_scope *scope, stoker_error *err)
 static void leave(device *d, device_scope scope)
 {
     cuda_context ours;
-    driver_of(d)->cuCtxPopCurrent_v2(&ours);
+    UNDO(d, cuCtxPopCurrent_v2(&ours));
     restore_capture_mode(d, scope);
 }
 
@@ -159,7 +171,7 @@ static stoker_status register_host(device *d, void *data, size_t size, stoker_er
 
 static void unregister_host(device *d, void *data)
 {
-    driver_of(d)->cuMemHostUnregister(data);
+    UNDO(d, cuMemHostUnregister(data));
 }
 
 static stoker_status allocate_host(device *d, void **data, size_t size, stoker_error *err)
@@ -172,7 +184,7 @@ static stoker_status allocate_host(device *d, void **data, size_t size, stoker_e
 
 static void free_host(device *d, void *data)
 {
-    driver_of(d)->cuMemFreeHost(data);
+    UNDO(d, cuMemFreeHost(data));
 }
 
 static stoker_status allocate_on_device(device *d, void **data, size_t size, stoker_error *err)
@@ -185,7 +197,7 @@ static stoker_status allocate_on_device(device *d, void **data, size_t size, sto
 
 static void free_on_device(device *d, void *data)
 {
-    driver_of(d)->cuMemFree_v2((uintptr_t)data);
+    UNDO(d, cuMemFree_v2((uintptr_t)data));
 }
 
 static stoker_status create_stream(device *d, stoker_stream *stream, stoker_error *err)
@@ -198,7 +210,7 @@ static stoker_status create_stream(device *d, stoker_stream *stream, stoker_erro
 
 static void destroy_stream(device *d, stoker_stream stream)
 {
-    driver_of(d)->cuStreamDestroy_v2(stream);
+    UNDO(d, cuStreamDestroy_v2(stream));
 }
 
 static stoker_status copy_in(device *d, void *to, const void *from, size_t size,
@@ -218,16 +230,67 @@ static stoker_status finish_stream(device *d, stoker_stream stream, stoker_error
     return CALL(d, err, cuStreamSynchronize, stream);
 }
 
-static void finish_all(device *d)
+static stoker_status finish_all(device *d, stoker_error *err)
 {
-    driver_of(d)->cuCtxSynchronize();
+    return cuda_check(CUDA_GATED(driver_of(d)->cuCtxSynchronize()), "cuCtxSynchronize", err);
+}
+
+static stoker_status find_gpu(device *d, stoker_stream stream, int *gpu, stoker_error *err)
+{
+    cuda_context ours = ((cuda_device *)d)->context, theirs = ours;
+    int found = d->index;
+    if (d->count > 1)
+        TRY(CALL(d, err, cuStreamGetCtx, stream, &theirs));
+    if (theirs != ours) {
+        TRY(CALL(d, err, cuCtxPushCurrent_v2, theirs));
+        stoker_status status = CALL(d, err, cuCtxGetDevice, &found);
+        UNDO(d, cuCtxPopCurrent_v2(&theirs));
+        TRY(status);
+    }
+    *gpu = found;
+    return STOKER_OK;
+}
+
+/* To retain a context that nobody has started would start it, and take much of that GPU's memory.
+ */
+static stoker_status add_if_started(cuda_device *c, int gpu, cuda_device **out, stoker_error *err)
+{
+    int handle, started;
+    unsigned flags;
+    TRY(CALL(&c->base, err, cuDeviceGet, &handle, gpu));
+    TRY(CALL(&c->base, err, cuDevicePrimaryCtxGetState, handle, &flags, &started));
+    if (!started)
+        return STOKER_OK;
+    cuda_device *other = malloc(sizeof *other);
+    if (!other)
+        return FAIL_MEMORY(err);
+    *other = (cuda_device){{c->base.ops, gpu, c->base.count}, c->driver, handle, .next = c->next};
+    stoker_status status = CALL(&c->base, err, cuDevicePrimaryCtxRetain, &other->context, handle);
+    if (status == STOKER_OK)
+        *out = c->next = other;
+    else
+        free(other);
+    return status;
+}
+
+static stoker_status reach(device *d, int gpu, device **out, stoker_error *err)
+{
+    cuda_device *c = (cuda_device *)d, *found = c;
+    pthread_mutex_lock(&c->reaching);
+    while (found && found->base.index != gpu)
+        found = found->next;
+    stoker_status status = found ? STOKER_OK : add_if_started(c, gpu, &found, err);
+    pthread_mutex_unlock(&c->reaching);
+    if (status == STOKER_OK)
+        *out = (device *)found;
+    return status;
 }
 
 static stoker_status is_capturing(device *d, stoker_stream stream, bool *capturing,
                                   stoker_error *err)
 {
     unsigned state = CUDA_CAPTURE_NONE;
-    cuda_result result = driver_of(d)->cuStreamIsCapturing(stream, &state);
+    cuda_result result = CUDA_GATED(driver_of(d)->cuStreamIsCapturing(stream, &state));
     /* That error is the legacy stream's answer while a stream that it waits for is captured. */
     if (result != CUDA_CAPTURE_IMPLICIT)
         TRY(cuda_check(result, "cuStreamIsCapturing", err));
@@ -244,14 +307,14 @@ static stoker_stream for_any_thread(stoker_stream stream)
 static stoker_status create_event(device *d, device_event *e, stoker_error *err)
 {
     cuda_event made;
-    TRY(CALL(d, err, cuEventCreate, &made, CUDA_EVENT_NO_TIMING));
+    TRY(CALL(d, err, cuEventCreate, &made, CUDA_EVENT_NO_TIMING | CUDA_EVENT_BLOCKING));
     *e = made;
     return STOKER_OK;
 }
 
 static void destroy_event(device *d, device_event e)
 {
-    driver_of(d)->cuEventDestroy_v2(e);
+    UNDO(d, cuEventDestroy_v2(e));
 }
 
 static stoker_status record_event(device *d, device_event e, stoker_stream stream,
@@ -267,8 +330,13 @@ static stoker_status stream_wait(device *d, stoker_stream stream, device_event e
 
 static stoker_status query_event(device *d, device_event e, stoker_error *err)
 {
-    cuda_result result = driver_of(d)->cuEventQuery(e);
+    cuda_result result = CUDA_GATED(driver_of(d)->cuEventQuery(e));
     return result == CUDA_NOT_READY ? STOKER_AGAIN : cuda_check(result, "cuEventQuery", err);
+}
+
+static stoker_status finish_event(device *d, device_event e, stoker_error *err)
+{
+    return CALL(d, err, cuEventSynchronize, e);
 }
 
 const device_ops cuda_device_ops = {
@@ -288,6 +356,8 @@ const device_ops cuda_device_ops = {
     .copy_out = copy_out,
     .finish_stream = finish_stream,
     .finish_all = finish_all,
+    .find_gpu = find_gpu,
+    .reach = reach,
     .is_capturing = is_capturing,
     .for_any_thread = for_any_thread,
     .create_event = create_event,
@@ -295,4 +365,5 @@ const device_ops cuda_device_ops = {
     .record_event = record_event,
     .stream_wait = stream_wait,
     .query_event = query_event,
+    .finish_event = finish_event,
 };

@@ -3,6 +3,7 @@
 #ifndef STOKER_PINMEM_CUDA_DRIVER_H
 #define STOKER_PINMEM_CUDA_DRIVER_H
 
+#include "pinmem/exit_gate.h"
 #include "stoker.h"
 
 /* The driver's enums have no negative values, which makes them unsigned. */
@@ -14,11 +15,13 @@ typedef struct CUevent_st *cuda_event;
 
 enum {
     CUDA_OK = 0,
+    CUDA_DEINITIALIZED = 4,
     CUDA_NOT_READY = 600,
     CUDA_CAPTURE_IMPLICIT = 906,
 
     CUDA_PORTABLE = 1, /* for both registering and allocating host memory */
     CUDA_STREAM_NON_BLOCKING = 1,
+    CUDA_EVENT_BLOCKING = 1, /* a thread that waits for it sleeps, and does not spin */
     CUDA_EVENT_NO_TIMING = 2,
     CUDA_CAPTURE_NONE = 0,
     CUDA_CAPTURE_RELAXED = 2,
@@ -40,6 +43,7 @@ enum {
     X(cuDeviceGetPCIBusId, char *, int, int)                                                       \
     X(cuDevicePrimaryCtxRetain, cuda_context *, int)                                               \
     X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
+    X(cuDevicePrimaryCtxGetState, int, unsigned *, int *)                                          \
     X(cuCtxGetCurrent, cuda_context *)                                                             \
     X(cuCtxGetDevice, int *)                                                                       \
     X(cuCtxPushCurrent_v2, cuda_context)                                                           \
@@ -57,11 +61,13 @@ enum {
     X(cuStreamCreate, cuda_stream *, unsigned)                                                     \
     X(cuStreamDestroy_v2, cuda_stream)                                                             \
     X(cuStreamSynchronize, cuda_stream)                                                            \
+    X(cuStreamGetCtx, cuda_stream, cuda_context *)                                                 \
     X(cuStreamIsCapturing, cuda_stream, unsigned *)                                                \
     X(cuStreamWaitEvent, cuda_stream, cuda_event, unsigned)                                        \
     X(cuEventCreate, cuda_event *, unsigned)                                                       \
     X(cuEventDestroy_v2, cuda_event)                                                               \
     X(cuEventRecord, cuda_event, cuda_stream)                                                      \
+    X(cuEventSynchronize, cuda_event)                                                              \
     X(cuEventQuery, cuda_event)
 
 /* The errors that a loader may meet: number, name after CUDA_ERROR_, and what it means for the
@@ -70,7 +76,7 @@ enum {
     X(1, INVALID_VALUE, "an argument was refused")                                                 \
     X(2, OUT_OF_MEMORY, "out of memory; a lower `prefetch` needs less")                            \
     X(3, NOT_INITIALIZED, "CUDA cannot be used in a process that was forked after it started")     \
-    X(4, DEINITIALIZED, "the driver is shutting down")                                             \
+    X(4, DEINITIALIZED, "the process is exiting, and the driver is shutting down")                 \
     X(34, STUB_LIBRARY, "libcuda.so.1 is the toolkit's stub, not a driver")                        \
     X(46, DEVICE_UNAVAILABLE, "the GPU is reserved for another process")                           \
     X(100, NO_DEVICE, "no GPU is visible; see CUDA_VISIBLE_DEVICES")                               \
@@ -78,7 +84,7 @@ enum {
     X(201, INVALID_CONTEXT, "the context is not usable")                                           \
     X(214, ECC_UNCORRECTABLE, "the GPU's memory is faulty")                                        \
     X(304, OPERATING_SYSTEM, "a system call failed inside the driver")                             \
-    X(400, INVALID_HANDLE, "a stream was destroyed, or belongs to another GPU or context")         \
+    X(400, INVALID_HANDLE, "a stream is not of its GPU's primary context")                         \
     X(700, ILLEGAL_ADDRESS, "a kernel used a bad address, and this process has lost the GPU")      \
     X(709, CONTEXT_IS_DESTROYED, "the GPU was reset while the loader was open")                    \
     X(710, ASSERT, "a kernel's assertion failed, and this process has lost the GPU")               \
@@ -104,7 +110,23 @@ stoker_status cuda_driver_load(cuda_driver *driver, stoker_error *err);
 /* STOKER_OK for CUDA_OK, and otherwise an error that names `function` and the cause. */
 stoker_status cuda_check(cuda_result result, const char *function, stoker_error *err);
 
+static inline cuda_result cuda_leave_gate(cuda_result result)
+{
+    exit_gate_leave();
+    return result;
+}
+
+static inline stoker_status cuda_refuse_at_exit(const char *function, stoker_error *err)
+{
+    cuda_check(CUDA_DEINITIALIZED, function, err);
+    return STOKER_ERROR_DEVICE;
+}
+
+/* Every call goes through one of these two, so that none is made while the process exits. */
+#define CUDA_GATED(call) (exit_gate_enter() ? cuda_leave_gate(call) : CUDA_DEINITIALIZED)
 #define CUDA_CALL(driver, err, function, ...)                                                      \
-    cuda_check((driver)->function(__VA_ARGS__), #function, err)
+    (exit_gate_enter()                                                                             \
+         ? cuda_check(cuda_leave_gate((driver)->function(__VA_ARGS__)), #function, err)            \
+         : cuda_refuse_at_exit(#function, err))
 
 #endif

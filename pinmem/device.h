@@ -49,8 +49,16 @@ struct device_ops {
     stoker_status (*copy_out)(device *d, void *to, const void *from, size_t size,
                               stoker_stream stream, stoker_error *err);
     stoker_status (*finish_stream)(device *d, stoker_stream stream, stoker_error *err);
-    /* Waits for every stream. It may break a capture, so it is for after a failure only. */
-    void (*finish_all)(device *d);
+    /* Waits for every stream. It may break a capture, so it is for when no event can be had. */
+    stoker_status (*finish_all)(device *d, stoker_error *err);
+
+    /* The number of the GPU that `stream` belongs to. A default stream is taken to be this one's.
+     */
+    stoker_status (*find_gpu)(device *d, stoker_stream stream, int *gpu, stoker_error *err);
+    /* The device of that number, which lasts as long as `d` and may be `d`. NULL if the process has
+     * not started that GPU, so that nothing can be queued there. Only its streams need it entered:
+     * events work on any device. */
+    stoker_status (*reach)(device *d, int gpu, device **out, stoker_error *err);
 
     /* Whether a capture stands in the way of using `stream` for real work. */
     stoker_status (*is_capturing)(device *d, stoker_stream stream, bool *capturing,
@@ -67,6 +75,8 @@ struct device_ops {
                                  stoker_error *err);
     /* STOKER_AGAIN while the work before the event is not over. */
     stoker_status (*query_event)(device *d, device_event e, stoker_error *err);
+    /* Sleeps until it is. */
+    stoker_status (*finish_event)(device *d, device_event e, stoker_error *err);
 };
 
 extern const device_ops cuda_device_ops;

@@ -8,13 +8,15 @@
 
 #include <pthread.h>
 
-#include "pinmem/device.h"
+#include "pinmem/watchers.h"
 
 typedef struct fence {
     struct fence *next;
-    enum { FENCE_SPARE, FENCE_WANTED, FENCE_RECORDED } state;
-    stoker_stream stream; /* when wanted */
+    enum { FENCE_SPARE, FENCE_WANTED, FENCE_RECORDED, FENCE_WHOLE_GPU } state;
+    pin_reader reader;
     device_event event;
+    device *event_device;
+    bool gpu_finished;
 } fence;
 
 typedef struct fence_list {
@@ -25,8 +27,9 @@ typedef struct fence_list {
 void fences_init(fence_list *fences);
 bool fences_empty(const fence_list *fences);
 
-/* Notes a stream for fences_poll to put an event on. Does not call the driver. */
-stoker_status fences_want(fence_list *fences, device *d, stoker_stream stream, stoker_error *err);
+/* Notes a reader for fences_poll. Does not call the driver, so the GPU must be named for a
+ * default stream, and for one that may vanish. */
+stoker_status fences_want(fence_list *fences, device *d, pin_reader reader, stoker_error *err);
 
 /* The rest need the device entered. */
 
@@ -34,7 +37,7 @@ stoker_status fences_want(fence_list *fences, device *d, stoker_stream stream, s
 void fences_prepare(fence_list *fences, device *d);
 stoker_status fences_record(fence_list *fences, device *d, stoker_stream stream, stoker_error *err);
 /* Records the fences that are wanted and drops those that are over. True once none is left. */
-bool fences_poll(fence_list *fences, device *d);
+bool fences_poll(fence_list *fences, device *d, watchers *waiting);
 void fences_free(fence_list *fences, device *d);
 
 #endif

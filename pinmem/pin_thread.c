@@ -5,13 +5,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "pinmem/exit_gate.h"
 
-/* Events are polled, because a thread that sleeps in the driver cannot be woken. A nap is a share
- * of the time since anything happened, which bounds both the delay that it adds and the wake-ups.
- */
-#define SHORTEST_NAP (20 * MICROSECOND)
-#define LONGEST_NAP (10 * MILLISECOND)
-enum { NAPS_PER_QUIET_TIME = 8 };
+/* For what no watcher can wait for, which is chiefly the end of a graph capture. */
+#define POLLING_INTERVAL (2 * MILLISECOND)
+#define SHORTEST_REST (10 * MILLISECOND)
 
 void pin_buffer_move(pin_buffer *b, pin_list *list)
 {
@@ -20,6 +18,13 @@ void pin_buffer_move(pin_buffer *b, pin_list *list)
     b->list = list;
     if (list)
         TAILQ_INSERT_TAIL(list, b, link);
+}
+
+void pinner_wake_and_unlock(pinner *p)
+{
+    p->woken = true;
+    pthread_cond_signal(&p->wake);
+    pthread_mutex_unlock(&p->lock);
 }
 
 /* From here to serve(), each function is called with the lock held, and drops it for the driver. */
@@ -37,6 +42,7 @@ static void finish_copy(pinner *p, pin_buffer *b, stoker_status status)
     pin_buffer_move(b, NULL);
     b->state = status == STOKER_OK ? PIN_LANDED : PIN_FAILED;
     event_set(&p->changed);
+    pthread_cond_broadcast(&p->progress);
 }
 
 static stoker_status prepare(pinner *p, pin_buffer *b, stoker_error *err)
@@ -97,12 +103,11 @@ static bool send_one(pinner *p)
     return true;
 }
 
-static bool land_copies(pinner *p)
+static void land_copies(pinner *p)
 {
-    bool any = false;
-    for (pin_buffer *b; (b = TAILQ_FIRST(&p->copying)); any = true) {
+    for (pin_buffer *b; (b = TAILQ_FIRST(&p->copying));) {
         pthread_mutex_unlock(&p->lock);
-        stoker_status status = route_poll(&p->router, &b->route, &b->error);
+        stoker_status status = route_poll(&p->router, &b->route, &p->watchers, &b->error);
         pthread_mutex_lock(&p->lock);
         if (status == STOKER_AGAIN)
             break;
@@ -112,7 +117,6 @@ static bool land_copies(pinner *p)
         p->last_landing = b->moments.landed;
         finish_copy(p, b, status);
     }
-    return any;
 }
 
 static void recycle(pinner *p, pin_buffer *b)
@@ -132,19 +136,17 @@ static void recycle(pinner *p, pin_buffer *b)
 }
 
 /* Others only append to this list, so `next` stays on it while the lock is dropped. */
-static bool recycle_released(pinner *p)
+static void recycle_released(pinner *p)
 {
-    bool any = false;
     for (pin_buffer *b = TAILQ_FIRST(&p->releasing), *next; b; b = next) {
         pthread_mutex_unlock(&p->lock);
-        bool over = fences_poll(&b->fences, p->router.device);
+        bool over = fences_poll(&b->fences, p->router.device, &p->watchers);
         pthread_mutex_lock(&p->lock);
         next = TAILQ_NEXT(b, link);
-        if (over)
+        /* Without the driver, nothing shows that the GPU is done, so the memory stays as it is. */
+        if (over && !exit_gate_is_closed())
             recycle(p, b);
-        any |= over;
     }
-    return any;
 }
 
 static bool waits_for_device(const pinner *p)
@@ -152,36 +154,49 @@ static bool waits_for_device(const pinner *p)
     return !TAILQ_EMPTY(&p->copying) || !TAILQ_EMPTY(&p->releasing);
 }
 
-static void nap(pinner *p, int64_t last_activity)
+static void unpin_if_asked(pinner *p)
 {
-    int64_t now = clock_now();
-    int64_t length = max_i64(p->options.status_interval, LONGEST_NAP);
-    if (waits_for_device(p))
-        length = clamp_i64((now - last_activity) / NAPS_PER_QUIET_TIME, SHORTEST_NAP, LONGEST_NAP);
-    struct timespec until = ns_to_timespec(now + length);
+    if (p->unpinning != UNPIN_ASKED)
+        return;
+    pthread_mutex_unlock(&p->lock);
+    router_unregister(&p->router);
+    pthread_mutex_lock(&p->lock);
+    p->unpinning = UNPIN_DONE;
+    pthread_cond_broadcast(&p->progress);
+}
+
+static void rest(pinner *p)
+{
+    int64_t length = p->watchers.must_poll ? POLLING_INTERVAL
+                                           : max_i64(p->options.status_interval, SHORTEST_REST);
+    struct timespec until = ns_to_timespec(clock_now() + length);
     pthread_cond_timedwait(&p->wake, &p->lock, &until);
 }
 
 static void serve(pinner *p)
 {
-    int64_t last_activity = clock_now();
     while (!p->closing || waits_for_device(p) || !TAILQ_EMPTY(&p->submitted)) {
-        bool active = p->woken;
-        p->woken = false;
+        p->woken = p->watchers.must_poll = false;
         /* Landings are looked for between sends, which take long when they copy on the CPU. */
         bool sent;
         do {
             sent = send_one(p);
-            active |= land_copies(p) || sent;
+            land_copies(p);
         } while (sent);
-        active |= recycle_released(p);
+        recycle_released(p);
+        unpin_if_asked(p);
         bool prepared = prepare_one_ahead(p);
-        if (active)
-            last_activity = clock_now();
         bool done = p->closing && !waits_for_device(p);
         if (!prepared && !p->woken && !done)
-            nap(p, last_activity);
+            rest(p);
     }
+}
+
+static void wake_after_wait(void *user)
+{
+    pinner *p = user;
+    pthread_mutex_lock(&p->lock);
+    pinner_wake_and_unlock(p);
 }
 
 static stoker_status settle(pinner *p)
@@ -196,16 +211,18 @@ void *pin_thread_run(void *user)
     pinner *p = user;
     device *d = p->router.device;
     device_scope scope;
+    watchers_init(&p->watchers, wake_after_wait, p);
     stoker_status entering = d->ops->enter(d, &scope, &p->settle_error);
     stoker_status status = entering == STOKER_OK ? settle(p) : entering;
 
     pthread_mutex_lock(&p->lock);
     p->settle_status = status;
     p->settled = true;
-    event_set(&p->changed);
+    pthread_cond_broadcast(&p->progress);
     serve(p);
     pthread_mutex_unlock(&p->lock);
 
+    watchers_close(&p->watchers);
     if (p->router.stream)
         d->ops->destroy_stream(d, p->router.stream);
     if (entering == STOKER_OK)
@@ -220,6 +237,7 @@ void pinner_free(pinner *p)
     if (p->router.device)
         p->router.device->ops->close(p->router.device);
     pthread_cond_destroy(&p->wake);
+    pthread_cond_destroy(&p->progress);
     pthread_mutex_destroy(&p->lock);
     free(p);
 }

@@ -32,10 +32,14 @@ struct pinner {
     pin_options options;
     router router;
     pthread_t thread;
+    watchers watchers;
     event changed;
 
     pthread_mutex_t lock;
-    pthread_cond_t wake; /* on the monotonic clock */
+    /* Both are on the monotonic clock. */
+    pthread_cond_t wake;
+    pthread_cond_t progress; /* for callers: settled, unpinned, or a copy is over */
+    enum { UNPIN_NOT_ASKED, UNPIN_ASKED, UNPIN_DONE } unpinning;
     bool woken;
     bool closing;
     pin_times times;
@@ -45,7 +49,7 @@ struct pinner {
     pin_list copying;   /* in the order of our stream */
     pin_list releasing; /* no copy is under way, but fences may be */
 
-    /* The thread's first job is to settle the mode. It sets `changed` when these are filled. */
+    /* The thread's first job is to settle the mode.  */
     bool settled;
     stoker_status settle_status;
     stoker_error settle_error;
@@ -54,6 +58,8 @@ struct pinner {
 
 /* With the lock held. `list` may be NULL. */
 void pin_buffer_move(pin_buffer *b, pin_list *list);
+
+void pinner_wake_and_unlock(pinner *p);
 
 void *pin_thread_run(void *user);
 

@@ -7,30 +7,29 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/thread.h"
+#include "pinmem/exit_gate.h"
 #include "pinmem/pin_thread.h"
 
 /* How long a caller waits for what takes a healthy GPU a fraction of a second. */
 #define DRIVER_PATIENCE (60 * SECOND)
 
-static void wake_and_unlock(pinner *p)
+/* `is_over` is called with the lock held. `what` is for the message. */
+static stoker_status await(pinner *p, bool (*is_over)(const void *), const void *subject,
+                           const char *what, stoker_error *err)
 {
-    p->woken = true;
-    pthread_cond_signal(&p->wake);
-    pthread_mutex_unlock(&p->lock);
-}
-
-/* Looks whenever `fd` is readable, and at least every millisecond. */
-static stoker_status await(bool (*is_over)(void *), void *subject, int fd, stoker_error *err)
-{
-    for (int64_t waited = 0; !is_over(subject);) {
-        if (waited > DRIVER_PATIENCE)
-            return FAIL(err, STOKER_ERROR_DEVICE, "the GPU has not finished a copy in %s",
-                        format_duration(DRIVER_PATIENCE).text);
+    int64_t waited = 0;
+    pthread_mutex_lock(&p->lock);
+    while (!is_over(subject) && waited <= DRIVER_PATIENCE) {
         int64_t since = clock_now();
-        poll_for(&(struct pollfd){fd, POLLIN}, 1, MILLISECOND);
-        waited += clock_waited(since, clock_now(), MILLISECOND);
+        struct timespec until = ns_to_timespec(since + SECOND);
+        pthread_cond_timedwait(&p->progress, &p->lock, &until);
+        waited += clock_waited(since, clock_now(), SECOND);
     }
-    return STOKER_OK;
+    bool over = is_over(subject);
+    pthread_mutex_unlock(&p->lock);
+    return over ? STOKER_OK
+                : FAIL(err, STOKER_ERROR_DEVICE, "the GPU has not finished %s in %s", what,
+                       format_duration(DRIVER_PATIENCE).text);
 }
 
 static pinner *pinner_new(const pin_options *options)
@@ -38,14 +37,16 @@ static pinner *pinner_new(const pin_options *options)
     pinner *p = malloc(sizeof *p);
     if (!p)
         return NULL;
-    *p = (pinner){.options = *options,
-                  .router.to_device = options->to_device,
-                  .changed = EVENT_CLOSED,
-                  .lock = PTHREAD_MUTEX_INITIALIZER};
+    *p =
+        (pinner){.options = *options,
+                 .router = {.never_stages = options->never_stages, .to_device = options->to_device},
+                 .changed = EVENT_CLOSED,
+                 .lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&p->wake, &monotonic);
+    pthread_cond_init(&p->progress, &monotonic);
     pthread_condattr_destroy(&monotonic);
     TAILQ_INIT(&p->fresh);
     TAILQ_INIT(&p->submitted);
@@ -61,21 +62,16 @@ static stoker_status start_thread(pinner *p, stoker_error *err)
     return thread_start(&p->thread, "stoker-pin", pin_thread_run, p, err);
 }
 
-static bool is_settled(void *subject)
+static bool is_settled(const void *subject)
 {
-    pinner *p = subject;
-    pthread_mutex_lock(&p->lock);
-    bool settled = p->settled;
-    pthread_mutex_unlock(&p->lock);
-    return settled;
+    return ((const pinner *)subject)->settled;
 }
 
 static stoker_status collect_report(pinner *p, pin_report *report, stoker_error *err)
 {
-    TRY(await(is_settled, p, p->changed.fd, err));
+    TRY(await(p, is_settled, p, "a copy", err));
     if (p->settle_status != STOKER_OK)
         return error_copy(err, &p->settle_error);
-    pinner_acknowledge(p);
     report->mode = p->router.mode;
     snprintf(report->reason, sizeof report->reason, "%s", p->reason);
     return STOKER_OK;
@@ -137,12 +133,12 @@ void pinner_close(pinner *p, int64_t patience)
     pthread_t thread = p->thread;
     pthread_mutex_lock(&p->lock);
     p->closing = true;
-    wake_and_unlock(p); /* from here the thread may free `p` */
+    pinner_wake_and_unlock(p); /* from here the thread may free `p` */
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     struct timespec until = ns_to_timespec(timespec_to_ns(now) + patience);
-    if (patience <= 0 || pthread_timedjoin_np(thread, NULL, &until) != 0)
+    if (patience <= 0 || exit_gate_is_closed() || pthread_timedjoin_np(thread, NULL, &until) != 0)
         pthread_detach(thread);
 }
 
@@ -171,7 +167,7 @@ pin_buffer *pinner_add(pinner *p, segment *memory, size_t offset, size_t size)
     fences_init(&b->fences);
     pthread_mutex_lock(&p->lock);
     pin_buffer_move(b, &p->fresh);
-    wake_and_unlock(p);
+    pinner_wake_and_unlock(p);
     return b;
 }
 
@@ -188,7 +184,7 @@ void pinner_submit(pinner *p, pin_buffer *b, size_t used)
     }
     b->state = PIN_QUEUED;
     pin_buffer_move(b, &p->submitted);
-    wake_and_unlock(p);
+    pinner_wake_and_unlock(p);
 }
 
 /* A buffer that the thread is sending joins the releasing list when its copy is over. */
@@ -197,7 +193,7 @@ static void start_releasing_and_unlock(pinner *p, pin_buffer *b)
     b->state = PIN_RELEASING;
     if (!b->list || b->list == &p->fresh)
         pin_buffer_move(b, &p->releasing);
-    wake_and_unlock(p);
+    pinner_wake_and_unlock(p);
 }
 
 void pinner_remove(pinner *p, pin_buffer *b)
@@ -251,10 +247,17 @@ const stoker_error *pin_buffer_error(const pin_buffer *b)
     return &b->error;
 }
 
-static bool copy_is_over(void *subject)
+static bool copy_is_over(const void *subject)
 {
     pin_state state = pin_buffer_state(subject);
     return state != PIN_QUEUED && state != PIN_ISSUED;
+}
+
+stoker_status pinner_await_copy(pinner *p, pin_buffer *b, stoker_error *err)
+{
+    if (!copy_is_over(b))
+        TRY(await(p, copy_is_over, b, "a copy", err));
+    return b->state == PIN_FAILED ? error_copy(err, &b->error) : STOKER_OK;
 }
 
 /* STOKER_AGAIN for a stream in a capture, which waiting for an outside event would break. */
@@ -278,8 +281,7 @@ stoker_status pinner_order_stream(pinner *p, pin_buffer *b, stoker_stream stream
         if (status != STOKER_AGAIN)
             return status;
     }
-    TRY(await(copy_is_over, b, -1, err));
-    return b->state == PIN_FAILED ? error_copy(err, &b->error) : STOKER_OK;
+    return pinner_await_copy(p, b, err);
 }
 
 stoker_status pinner_fence_now(pinner *p, pin_buffer *b, stoker_stream stream, stoker_error *err)
@@ -292,8 +294,55 @@ stoker_status pinner_fence_now(pinner *p, pin_buffer *b, stoker_stream stream, s
     return status;
 }
 
+static stoker_status name_gpu(device *d, pin_reader *reader, stoker_error *err)
+{
+    device_scope scope;
+    TRY(d->ops->enter(d, &scope, err));
+    stoker_status status = d->ops->find_gpu(d, reader->stream, &reader->gpu, err);
+    d->ops->leave(d, scope);
+    return status;
+}
+
+stoker_status pinner_fence_for(pinner *p, pin_buffer *b, pin_reader reader, stoker_error *err)
+{
+    device *d = p->router.device;
+    if (reader.gpu < PIN_UNNAMED_GPU || reader.gpu >= d->count)
+        return FAIL(err, STOKER_ERROR_ARGUMENT, "there is no cuda:%d", reader.gpu);
+    if (reader.may_vanish && reader.gpu == PIN_UNNAMED_GPU)
+        TRY(name_gpu(d, &reader, err));
+    bool is_default = d->ops->for_any_thread(reader.stream) == d->ops->for_any_thread(NULL);
+    if (!is_default || reader.gpu != PIN_UNNAMED_GPU)
+        return fences_want(&b->fences, d, reader, err);
+    for (reader.gpu = 0; reader.gpu < d->count; reader.gpu++)
+        if (reader.gpu == d->index || !p->router.to_device) /* any GPU may read the host */
+            TRY(fences_want(&b->fences, d, reader, err));
+    return STOKER_OK;
+}
+
 stoker_status pinner_fence_at_release(pinner *p, pin_buffer *b, stoker_stream stream,
                                       stoker_error *err)
 {
-    return fences_want(&b->fences, p->router.device, stream, err);
+    return pinner_fence_for(p, b, (pin_reader){stream, PIN_UNNAMED_GPU}, err);
+}
+
+static bool is_unpinned(const void *subject)
+{
+    return ((const pinner *)subject)->unpinning == UNPIN_DONE;
+}
+
+stoker_status pinner_unpin(pinner *p, stoker_error *err)
+{
+    pthread_mutex_lock(&p->lock);
+    if (p->unpinning == UNPIN_NOT_ASKED)
+        p->unpinning = UNPIN_ASKED;
+    pinner_wake_and_unlock(p);
+    return await(p, is_unpinned, p, "unregistering memory", err);
+}
+
+stoker_status pinner_check_alive(const pinner *p, stoker_error *err)
+{
+    if (p && exit_gate_is_closed())
+        return FAIL(err, STOKER_ERROR_DEVICE,
+                    "the process is exiting, and the GPU's driver is shutting down");
+    return STOKER_OK;
 }

@@ -7,9 +7,12 @@
  *
  * where ISSUED exists only with a device, and a release is allowed from QUEUED onwards. All calls
  * are safe on any thread. Only those that take a stream call the driver on the caller's thread, and
- * they leave its context as they found it; the others never block on the driver. */
+ * they leave its context as they found it; the others never block on the driver, unless they
+ * say that they wait. */
 #ifndef STOKER_PINMEM_PINNER_H
 #define STOKER_PINMEM_PINNER_H
+
+#include <stdatomic.h>
 
 #include "ipc/segment.h"
 #include "pinmem/placement.h"
@@ -27,6 +30,7 @@ typedef struct pin_options {
     int local_rank;
     int local_ranks; /* on this machine */
     int64_t status_interval;
+    bool never_stages; /* PIN_AUTO registers or does nothing, as pinner_unpin needs */
 } pin_options;
 
 typedef struct pin_report {
@@ -85,7 +89,7 @@ void pinner_submit(pinner *p, pin_buffer *b, size_t used);
 void pinner_release(pinner *p, pin_buffer *b);
 
 /* Nanoseconds since the start. The first is the thread's own work: registering, staging and
- * queueing. The second is the time with a copy to the device under way, as far as polling shows it.
+ * queueing. The second is the time with a copy to the device under way, as far as the host sees it.
  */
 typedef struct pin_times {
     int64_t pin, copy;
@@ -106,6 +110,9 @@ pin_state pin_buffer_state(const pin_buffer *b);
 void *pin_buffer_data(const pin_buffer *b);
 const stoker_error *pin_buffer_error(const pin_buffer *b); /* when FAILED */
 
+/* Waits for the buffer's copy, and gives its error if it failed. */
+stoker_status pinner_await_copy(pinner *p, pin_buffer *b, stoker_error *err);
+
 /* Makes `stream` wait for the buffer's copy. If the stream is in a graph capture, the caller waits
  * instead. */
 stoker_status pinner_order_stream(pinner *p, pin_buffer *b, stoker_stream stream,
@@ -114,9 +121,33 @@ stoker_status pinner_order_stream(pinner *p, pin_buffer *b, stoker_stream stream
 /* Each keeps the buffer from becoming IDLE before some work on `stream` is over: what is queued
  * now, or all that is queued by the time of pinner_release. From ISSUED or LANDED. The first
  * refuses a stream in a graph capture. The second calls no driver function; the thread uses the
- * stream after the release, when no capture is in the way. */
+ * stream after the release, when no capture is in the way. The stream may be any GPU's. */
 stoker_status pinner_fence_now(pinner *p, pin_buffer *b, stoker_stream stream, stoker_error *err);
 stoker_status pinner_fence_at_release(pinner *p, pin_buffer *b, stoker_stream stream,
                                       stoker_error *err);
+
+enum { PIN_UNNAMED_GPU = -1 };
+
+/* A stream that reads a buffer, and what is known of it. */
+typedef struct pin_reader {
+    stoker_stream stream;
+    /* If unnamed, the driver is asked. A default stream is then that of the pinner's GPU, and for a
+     * host batch that of every GPU. */
+    int gpu;
+    /* Its owner may destroy it at any time, and a destroyed stream crashes the driver. So it is not
+     * used later, and the fence waits for its whole GPU, which breaks a graph capture there. */
+    bool may_vanish;
+    atomic_int *uses; /* or NULL: counts the fences that have yet to use the stream */
+} pin_reader;
+
+/* As pinner_fence_at_release, but it may ask the driver about a stream that may vanish. */
+stoker_status pinner_fence_for(pinner *p, pin_buffer *b, pin_reader reader, stoker_error *err);
+
+/* Makes all slots pageable for good, and waits for that. For host batches under `never_stages`,
+ * while no copy from them is queued. */
+stoker_status pinner_unpin(pinner *p, stoker_error *err);
+
+/* Fails once the process is exiting: from then on, released buffers stay so. NULL is fine. */
+stoker_status pinner_check_alive(const pinner *p, stoker_error *err);
 
 #endif

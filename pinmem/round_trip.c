@@ -54,11 +54,12 @@ static stoker_status settle_automatically(router *all, char *reason, size_t capa
     }
     if (registering.status != STOKER_ERROR_DEVICE)
         return error_copy(err, &registering);
-    if (try_mode(all, STOKER_PIN_STAGING, &staging) == STOKER_OK) {
-        snprintf(reason, capacity, "%s", registering.message);
-        return STOKER_OK;
+    snprintf(reason, capacity, "%s", registering.message);
+    if (!all->never_stages) {
+        if (try_mode(all, STOKER_PIN_STAGING, &staging) == STOKER_OK)
+            return STOKER_OK;
+        snprintf(reason, capacity, "%s; %s", registering.message, staging.message);
     }
-    snprintf(reason, capacity, "%s; %s", registering.message, staging.message);
     all->mode = STOKER_PIN_OFF;
     return all->to_device ? try_mode(all, STOKER_PIN_OFF, err) : STOKER_OK;
 }

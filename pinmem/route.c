@@ -11,7 +11,7 @@ struct registration {
     registration *next;
     segment *memory;
     int users;
-    bool refused; /* so that the segment's other slots need not try */
+    bool pageable; /* refused or undone, so that the segment's other slots need not try */
 };
 
 static stoker_status register_segment(router *all, segment *memory, registration **out,
@@ -29,7 +29,7 @@ static stoker_status register_segment(router *all, segment *memory, registration
         free(made);
         return status;
     }
-    *made = (registration){all->registrations, memory, .refused = status != STOKER_OK};
+    *made = (registration){all->registrations, memory, .pageable = status != STOKER_OK};
     *out = all->registrations = made;
     return STOKER_OK;
 }
@@ -50,13 +50,23 @@ static void leave_registration(router *all, registration *left)
 {
     if (--left->users > 0)
         return;
-    if (!left->refused)
+    if (!left->pageable)
         all->device->ops->unregister_host(all->device, left->memory->data);
     registration **link = &all->registrations;
     while (*link != left)
         link = &(*link)->next;
     *link = left->next;
     free(left);
+}
+
+void router_unregister(router *all)
+{
+    all->mode = STOKER_PIN_OFF;
+    for (registration *each = all->registrations; each; each = each->next) {
+        if (!each->pageable)
+            all->device->ops->unregister_host(all->device, each->memory->data);
+        each->pageable = true;
+    }
 }
 
 /* The driver refuses to allocate nothing. */
@@ -71,8 +81,8 @@ static stoker_status prepare_host(router *all, route *r, stoker_error *err)
     r->mode = all->mode;
     if (r->mode == STOKER_PIN_REGISTER) {
         TRY(join_registration(all, r, err));
-        if (r->registration->refused)
-            r->mode = STOKER_PIN_STAGING;
+        if (r->registration->pageable)
+            r->mode = all->never_stages ? STOKER_PIN_OFF : STOKER_PIN_STAGING;
     }
     if (r->mode == STOKER_PIN_STAGING) {
         stoker_status status = d->ops->allocate_host(d, &r->staging, allocation_size(r), err);
@@ -128,9 +138,10 @@ stoker_status route_send(router *all, route *r, size_t used, stoker_error *err)
     return drain_after(all, d->ops->record_event(d, r->copied, all->stream, err));
 }
 
-stoker_status route_poll(router *all, route *r, stoker_error *err)
+stoker_status route_poll(router *all, route *r, watchers *waiting, stoker_error *err)
 {
-    return drain_after(all, all->device->ops->query_event(all->device, r->copied, err));
+    return drain_after(all,
+                       watchers_check_event(waiting, all->device, all->stream, r->copied, err));
 }
 
 void route_free(router *all, route *r)

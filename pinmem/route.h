@@ -6,7 +6,7 @@
 #ifndef STOKER_PINMEM_ROUTE_H
 #define STOKER_PINMEM_ROUTE_H
 
-#include "pinmem/device.h"
+#include "pinmem/watchers.h"
 
 typedef struct registration registration;
 
@@ -16,6 +16,7 @@ typedef struct router {
     stoker_stream stream; /* for our copies */
     stoker_pin mode;
     bool may_fall_back; /* to a lesser mode, for a slot on which this one fails */
+    bool never_stages;
     bool to_device;
     registration *registrations;
 } router;
@@ -42,9 +43,12 @@ stoker_status route_prepare(router *all, route *r, stoker_error *err);
 stoker_status route_send(router *all, route *r, size_t used, stoker_error *err);
 
 /* STOKER_AGAIN while the copy to the device is under way. After a failure it no longer is. */
-stoker_status route_poll(router *all, route *r, stoker_error *err);
+stoker_status route_poll(router *all, route *r, watchers *waiting, stoker_error *err);
 
 void *route_destination(const route *r);
+
+/* Makes every slot pageable for good. For a router with neither staging nor a device. */
+void router_unregister(router *all);
 
 /* Once the GPU is done with it. */
 void route_free(router *all, route *r);

@@ -15,6 +15,7 @@ enum { CUDA_CAPTURE_GLOBAL = 0, CUDA_POINTER_MEMORY_TYPE = 2, CUDA_MEMORY_PINNED
 
 #define TRAINER_FUNCTIONS(X)                                                                       \
     CUDA_FUNCTIONS(X)                                                                              \
+    X(cuGetErrorName, cuda_result, const char **)                                                  \
     X(cuCtxSetCurrent, cuda_context)                                                               \
     X(cuPointerGetAttribute, void *, unsigned, cuda_address)                                       \
     X(cuStreamBeginCapture_v2, cuda_stream, unsigned)                                              \

@@ -3,7 +3,10 @@
  * The double is stricter than a real driver, so that luck cannot pass a test: every copy is slow
  * and reads its source only when its turn comes, freeing waits for nothing, and touching device
  * memory from the host is a crash. A misuse gets the driver's error, is printed, and makes the
- * process exit with a failure. It shows how stoker calls a driver, and nothing about any hardware.
+ * process exit with a failure. What a driver need not survive is a crash: a destroyed stream, and a
+ * call after the exit handler that cuInit installs.
+ *
+ * It shows how stoker calls a driver, and nothing about any hardware.
  */
 #ifndef STOKER_TEST_CUDA_CONTROL_H
 #define STOKER_TEST_CUDA_CONTROL_H

@@ -32,6 +32,9 @@ enum call_rules {
 CUresult begin_call(const char *function, unsigned rules);
 CUresult finish(CUresult result);
 CUresult misuse(CUresult result, const char *what);
+_Noreturn void crash(const char *what);
+/* The driver's exit handler. */
+void shut_down(void);
 #define refuse(result, what) finish(misuse(result, what))
 
 typedef enum resource { CONTEXT, STREAM, EVENT, DEVICE_MEMORY, STAGING, REGISTRATION } resource;
@@ -84,7 +87,7 @@ struct CUstream_st {
 extern cuda_stream streams; /* all that were ever made */
 
 cuda_stream new_stream(cuda_context context, bool blocking);
-/* Turns a handle into a stream that may take work now. */
+/* Turns a handle into a stream that may take work now. Crashes on one that was destroyed. */
 CUresult use_stream(cuda_stream *stream);
 /* Queues the job, unless the stream is capturing, and returns the point after it. */
 mark enqueue(cuda_stream stream, job work);

@@ -25,6 +25,8 @@ static struct {
 static fake_fault fault;
 static int64_t struck;
 static int misuses, expected_misuses;
+static int calls_under_way;
+static bool gone;
 
 static _Thread_local struct {
     const char *function;
@@ -49,6 +51,28 @@ CUresult misuse(CUresult result, const char *what)
         fprintf(stderr, "the CUDA double: %s: %s\n", call.function, what);
     }
     return result;
+}
+
+void crash(const char *what)
+{
+    fprintf(stderr, "the CUDA double: %s: %s\n", call.function, what);
+    abort();
+}
+
+/* It takes its time if anyone still holds a context, so that a thread of theirs is sure to show. */
+void shut_down(void)
+{
+    if (is_forked())
+        return;
+    pthread_mutex_lock(&lock);
+    gone = true;
+    call.function = "exit";
+    if (calls_under_way > 0)
+        crash("a call is still under way as the driver goes");
+    bool in_use = live[CONTEXT] > 0;
+    pthread_mutex_unlock(&lock);
+    if (in_use)
+        poll_for(NULL, 0, 100 * MILLISECOND);
 }
 
 static bool is_named(const char *wanted, const char *function)
@@ -82,8 +106,11 @@ CUresult begin_call(const char *function, unsigned rules)
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         counts[i].calls += is_named(counts[i].function, function);
-    CUresult injected = strike(function);
     call.function = function;
+    if (gone)
+        crash("called during exit, after the driver has gone");
+    calls_under_way++;
+    CUresult injected = strike(function);
     call.injected = injected;
     call.locked = true;
     if (injected && !(rules & EFFECTIVE))
@@ -101,10 +128,24 @@ CUresult begin_call(const char *function, unsigned rules)
 
 CUresult finish(CUresult result)
 {
-    if (call.locked)
+    if (call.locked) {
+        calls_under_way--;
         pthread_mutex_unlock(&lock);
+    }
     call.locked = false;
     return call.injected ? call.injected : result;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **name)
+{
+    BEGIN(BEFORE_INIT);
+    *name = NULL;
+#define NAME(number, known, meaning)                                                               \
+    if (error == (number))                                                                         \
+        *name = "CUDA_ERROR_" #known;
+    CUDA_ERRORS(NAME)
+#undef NAME
+    return finish(*name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
 }
 
 static fake_machine get_machine(void)

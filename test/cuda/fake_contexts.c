@@ -1,6 +1,7 @@
 /* The double's devices and their primary contexts. */
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "test/cuda/fake.h"
@@ -39,6 +40,8 @@ CUresult cuInit(unsigned flags)
         return refuse(CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
     if (machine.devices == 0)
         return finish(CUDA_ERROR_NO_DEVICE);
+    if (!owner && atexit(shut_down) != 0)
+        abort();
     owner = getpid();
     return finish(CUDA_SUCCESS);
 }
@@ -109,6 +112,16 @@ CUresult cuDevicePrimaryCtxRelease_v2(int device)
         return refuse(CUDA_ERROR_INVALID_CONTEXT, "released more often than retained");
     contexts[device].references--;
     live[CONTEXT]--;
+    return finish(CUDA_SUCCESS);
+}
+
+CUresult cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active)
+{
+    BEGIN(0);
+    if (!exists(device))
+        return refuse(CUDA_ERROR_INVALID_DEVICE, "no such device");
+    *flags = 0;
+    *active = contexts[device].references > 0;
     return finish(CUDA_SUCCESS);
 }
 

@@ -4,7 +4,7 @@
 struct CUevent_st {
     cuda_event next;
     cuda_context context;
-    bool destroyed;
+    bool blocking, destroyed;
     mark point; /* long past until the event is recorded */
     cuda_stream captured_in;
 };
@@ -25,10 +25,10 @@ static CUresult check_real(cuda_event event)
 CUresult cuEventCreate(cuda_event *event, unsigned flags)
 {
     BEGIN(IN_CONTEXT);
-    if (flags != CUDA_EVENT_NO_TIMING)
+    if ((flags & ~CUDA_EVENT_BLOCKING) != CUDA_EVENT_NO_TIMING)
         return refuse(CUDA_ERROR_INVALID_VALUE, "only events without timing are modelled");
     cuda_event made = allocate_zeroed(sizeof *made);
-    *made = (struct CUevent_st){events, current_context()};
+    *made = (struct CUevent_st){events, current_context(), flags & CUDA_EVENT_BLOCKING};
     *event = events = made;
     live[EVENT]++;
     return finish(CUDA_SUCCESS);
@@ -64,6 +64,18 @@ CUresult cuEventQuery(cuda_event event)
     if (result == CUDA_SUCCESS && !is_reached(event->point))
         result = CUDA_ERROR_NOT_READY;
     return finish(result);
+}
+
+CUresult cuEventSynchronize(cuda_event event)
+{
+    BEGIN(IN_CONTEXT | UNSAFE);
+    CUresult result = check_real(event);
+    if (result != CUDA_SUCCESS)
+        return finish(result);
+    if (!event->blocking)
+        misuse(CUDA_SUCCESS, "a wait for this event spins on a CPU");
+    wait_for(event->point);
+    return finish(check_real(event));
 }
 
 CUresult cuStreamWaitEvent(cuda_stream stream, cuda_event event, unsigned flags)

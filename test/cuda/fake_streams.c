@@ -32,7 +32,7 @@ void break_captures(void)
         s->capture_broken |= s->capturing;
 }
 
-static CUresult resolve(cuda_stream *stream)
+static void resolve(cuda_stream *stream)
 {
     cuda_context context = current_context();
     if (!*stream || *stream == CUDA_LEGACY_STREAM) {
@@ -42,9 +42,8 @@ static CUresult resolve(cuda_stream *stream)
             per_thread_stream = new_stream(context, true);
         *stream = per_thread_stream;
     } else if ((*stream)->destroyed) {
-        return misuse(CUDA_ERROR_INVALID_HANDLE, "the stream was destroyed");
+        crash("the stream was destroyed");
     }
-    return CUDA_SUCCESS;
 }
 
 static bool is_shut_out(cuda_stream stream)
@@ -57,9 +56,9 @@ static bool is_shut_out(cuda_stream stream)
 
 CUresult use_stream(cuda_stream *stream)
 {
-    CUresult result = resolve(stream);
-    if (result != CUDA_SUCCESS || !is_shut_out(*stream))
-        return result;
+    resolve(stream);
+    if (!is_shut_out(*stream))
+        return CUDA_SUCCESS;
     break_captures();
     return misuse(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream broke a capture");
 }
@@ -75,9 +74,7 @@ CUresult cuStreamCreate(cuda_stream *stream, unsigned flags)
 CUresult cuStreamDestroy_v2(cuda_stream stream)
 {
     BEGIN(IN_CONTEXT | EFFECTIVE);
-    CUresult result = resolve(&stream);
-    if (result != CUDA_SUCCESS)
-        return finish(result);
+    resolve(&stream);
     stream->destroyed = true;
     live[STREAM]--;
     return finish(CUDA_SUCCESS);
@@ -106,12 +103,18 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return finish(CUDA_SUCCESS);
 }
 
+CUresult cuStreamGetCtx(cuda_stream stream, cuda_context *context)
+{
+    BEGIN(IN_CONTEXT);
+    resolve(&stream);
+    *context = stream->context;
+    return finish(CUDA_SUCCESS);
+}
+
 CUresult cuStreamIsCapturing(cuda_stream stream, CUstreamCaptureStatus *status)
 {
     BEGIN(IN_CONTEXT);
-    CUresult result = resolve(&stream);
-    if (result != CUDA_SUCCESS)
-        return finish(result);
+    resolve(&stream);
     if (is_shut_out(stream))
         return finish(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
     *status = stream->capturing ? 1 + stream->capture_broken : 0;
@@ -121,7 +124,8 @@ CUresult cuStreamIsCapturing(cuda_stream stream, CUstreamCaptureStatus *status)
 CUresult cuStreamBeginCapture_v2(cuda_stream stream, CUstreamCaptureMode mode)
 {
     BEGIN(IN_CONTEXT);
-    if (resolve(&stream) != CUDA_SUCCESS || stream == stream->context->legacy || stream->capturing)
+    resolve(&stream);
+    if (stream == stream->context->legacy || stream->capturing)
         return refuse(CUDA_ERROR_ILLEGAL_STATE, "this stream cannot begin a capture");
     stream->capturing = true;
     stream->capture_broken = false;
@@ -133,7 +137,8 @@ CUresult cuStreamBeginCapture_v2(cuda_stream stream, CUstreamCaptureMode mode)
 CUresult cuStreamEndCapture(cuda_stream stream, cuda_graph *graph)
 {
     BEGIN(IN_CONTEXT);
-    if (resolve(&stream) != CUDA_SUCCESS || !stream->capturing)
+    resolve(&stream);
+    if (!stream->capturing)
         return refuse(CUDA_ERROR_ILLEGAL_STATE, "this stream is not capturing");
     stream->capturing = false;
     *graph = stream->capture_broken ? NULL : (cuda_graph)stream;

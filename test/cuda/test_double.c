@@ -128,9 +128,31 @@ static void misuse_quietly(void)
     cuda.cuCtxSynchronize();
 }
 
+static void use_destroyed_stream(void)
+{
+    use_fake_cuda();
+    cuda_stream stream = begin_trainer(0);
+    assert_cuda(cuStreamDestroy_v2(stream));
+    _exit((int)cuda.cuStreamSynchronize(stream));
+}
+
+static void call_driver(void)
+{
+    _exit((int)cuda.cuCtxSynchronize());
+}
+
+static void call_during_exit(void)
+{
+    use_fake_cuda();
+    require(atexit(call_driver) == 0);
+    begin_trainer(0);
+}
+
 START_TEST(faults_end_the_process_badly)
 {
     ck_assert_int_eq(WTERMSIG(wait_status_of(touch_device_memory)), SIGSEGV);
+    ck_assert_int_eq(WTERMSIG(wait_status_of(use_destroyed_stream)), SIGABRT);
+    ck_assert_int_eq(WTERMSIG(wait_status_of(call_during_exit)), SIGABRT);
     ck_assert_int_eq(WEXITSTATUS(wait_status_of(leak)), EXIT_FAILURE);
     ck_assert_int_eq(WEXITSTATUS(wait_status_of(misuse_quietly)), EXIT_FAILURE);
 }

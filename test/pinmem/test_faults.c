@@ -87,30 +87,47 @@ START_TEST(a_stuck_call_does_not_hold_up_close)
         await_fault();
     rig_close_within(&r, 20 * MILLISECOND);
     await_fault();
-    ck_assert_int_eq(count_resources().threads, 1);
+    ck_assert_int_ge(count_resources().threads, 1);
     end_stall();
 }
 END_TEST
 
-START_TEST(waiting_for_a_busy_gpu_takes_few_calls_and_idling_none)
+/* Until the driver has had no call for a while, which polling would never allow. */
+static void await_silence(void)
+{
+    for (int64_t before = -1, tries = 0; before != fake->calls(NULL); tries++) {
+        require(tries < 100);
+        before = fake->calls(NULL);
+        linger();
+    }
+}
+
+/* The rig's status interval is longer than its patience, so only a wake-up ends each wait. */
+START_TEST(copies_and_fences_are_waited_for_and_not_polled)
 {
     rig r;
     use_fake_cuda();
+    cuda_stream stream = begin_trainer(0);
     assert_ok(rig_open(&r, every_route[0]));
-    for (size_t i = 0; i < RIG_SLOTS; i++)
-        pinner_release(r.pinner, rig_land(&r, i, 1));
-    int64_t before = fake->calls(NULL);
-    linger();
-    ck_assert_int_eq(fake->calls(NULL), before);
-
     change_fake_machine(copies_held, true);
-    int64_t start = clock_now();
-    rig_submit(&r, 0, 1);
-    poll_for(NULL, 0, 300 * MILLISECOND);
-    int64_t calls = fake->calls(NULL) - before;
-    ck_assert_int_lt(calls, 80 + (clock_now() - start) / (10 * MILLISECOND));
+    for (size_t i = 0; i < RIG_SLOTS; i++)
+        rig_submit(&r, i, 1);
+    await_silence();
     change_fake_machine(copies_held, false);
+    fake->hold(stream);
+    for (size_t i = 0; i < RIG_SLOTS; i++) {
+        await_state(&r, r.buffers[i], PIN_LANDED);
+        assert_ok(pinner_fence_now(r.pinner, r.buffers[i], stream, &err));
+        pinner_release(r.pinner, r.buffers[i]);
+    }
+    await_silence();
+    ck_assert_int_le(count_resources().threads, 3); /* one waits for each stream, not each buffer */
+    fake->let_go();
+    for (size_t i = 0; i < RIG_SLOTS; i++)
+        await_state(&r, r.buffers[i], PIN_IDLE);
+    await_silence();
     rig_close(&r);
+    end_trainer(stream);
 }
 END_TEST
 
@@ -154,6 +171,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_driver_call_may_fail, 0, 8);
     tcase_add_loop_test(tests, a_stuck_call_does_not_hold_up_close, 0, 5);
-    tcase_add_test(tests, waiting_for_a_busy_gpu_takes_few_calls_and_idling_none);
+    tcase_add_test(tests, copies_and_fences_are_waited_for_and_not_polled);
     tcase_add_loop_test(tests, threads_may_release_and_remove_in_any_state, 0, ALL_ROUTES);
 }

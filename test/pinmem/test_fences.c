@@ -125,6 +125,114 @@ START_TEST(the_per_thread_stream_is_the_caller_s)
 }
 END_TEST
 
+/* The trainer is on the second GPU, and the pinner on the first. */
+static void begin_across_gpus(bool to_device)
+{
+    use_fake_cuda();
+    change_fake_machine(devices, 2);
+    stream = begin_trainer(1);
+    assert_ok(rig_open(&r, (pin_options){PIN_REGISTER, to_device}));
+}
+
+START_TEST(a_stream_of_another_gpu_is_fenced_there)
+{
+    begin_across_gpus(false);
+    pin_buffer *b = rig_land(&r, 0, 1);
+    read_slowly(b, stream);
+    assert_ok((_i ? pinner_fence_now : pinner_fence_at_release)(r.pinner, b, stream, &err));
+    release_and_reuse(b, 1);
+    b = rig_land(&r, 0, 3); /* the same fence then serves the pinner's own GPU */
+    assert_ok(pinner_fence_now(r.pinner, b, NULL, &err));
+    end();
+}
+END_TEST
+
+START_TEST(the_default_stream_is_that_of_the_gpu_named)
+{
+    begin_across_gpus(true);
+    pin_buffer *b = rig_land(&r, 0, 1);
+    assert_ok(pinner_fence_at_release(r.pinner, b, NULL, &err));
+    assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){NULL, 1}, &err));
+    assert_fails(pinner_fence_for(r.pinner, b, (pin_reader){NULL, 2}, &err), STOKER_ERROR_ARGUMENT,
+                 "no cuda:2");
+    read_slowly(b, NULL);
+    release_and_reuse(b, 1);
+    end();
+}
+END_TEST
+
+START_TEST(a_host_batch_is_fenced_on_every_default_stream)
+{
+    begin_across_gpus(false);
+    pin_buffer *b = rig_land(&r, 0, 1);
+    assert_ok(pinner_fence_at_release(r.pinner, b, NULL, &err));
+    read_slowly(b, NULL);
+    release_and_reuse(b, 1);
+    end();
+}
+END_TEST
+
+START_TEST(a_fence_does_not_start_a_gpu_that_nobody_uses)
+{
+    use_fake_cuda();
+    change_fake_machine(devices, 2);
+    assert_ok(rig_open(&r, (pin_options){PIN_REGISTER}));
+    pin_buffer *b = rig_land(&r, 0, 1);
+    assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){NULL, 1}, &err));
+    pinner_release(r.pinner, b);
+    await_state(&r, b, PIN_IDLE);
+    ck_assert_int_eq(fake->calls("cuDevicePrimaryCtxRetain"), 1);
+    rig_close(&r);
+}
+END_TEST
+
+START_TEST(a_stream_that_may_vanish_is_fenced_without_its_handle)
+{
+    cuda_stream brief;
+    if (_i)
+        begin_across_gpus(false);
+    else
+        begin(every_route[0]);
+    assert_cuda(cuStreamCreate(&brief, CUDA_STREAM_NON_BLOCKING));
+    pin_buffer *b = rig_land(&r, 0, 1);
+    assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){brief, PIN_UNNAMED_GPU, true}, &err));
+    read_slowly(b, brief);
+    assert_cuda(cuStreamDestroy_v2(brief));
+    release_and_reuse(b, 1);
+    end();
+}
+END_TEST
+
+START_TEST(a_stream_is_counted_as_used_until_its_fence_is_recorded)
+{
+    atomic_int uses = 0;
+    begin(every_route[0]);
+    pin_buffer *b = rig_land(&r, 0, 1);
+    for (int i = 0; i < 2; i++)
+        assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){stream, 0, .uses = &uses}, &err));
+    begin_capture(stream);
+    pinner_release(r.pinner, b);
+    linger();
+    ck_assert_int_eq(uses, 1);
+    end_capture(stream);
+    await_state(&r, b, PIN_IDLE);
+    ck_assert_int_eq(uses, 0);
+    end();
+}
+END_TEST
+
+START_TEST(a_fence_holds_even_if_its_watcher_fails)
+{
+    begin(every_route[0]);
+    pin_buffer *b = rig_land(&r, 0, 1);
+    read_slowly(b, stream);
+    assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){stream, 0, .may_vanish = _i}, &err));
+    fake->set_fault((fake_fault){_i ? "cuCtxPushCurrent_v2" : "cuEventSynchronize", .error = 999});
+    release_and_reuse(b, 1);
+    end();
+}
+END_TEST
+
 START_TEST(a_slow_stream_holds_up_no_other_buffer)
 {
     begin(every_route[0]);
@@ -195,8 +303,7 @@ START_TEST(the_caller_s_context_and_capture_mode_are_left_as_found)
     pin_buffer *b = issue_held_copy(1);
     assert_ok(pinner_order_stream(r.pinner, b, NULL, &err));
     assert_ok(pinner_fence_now(r.pinner, b, NULL, &err));
-    fake->expect_misuse();
-    assert_fails(pinner_fence_now(r.pinner, b, stream, &err), STOKER_ERROR_DEVICE, "another GPU");
+    assert_ok(pinner_fence_now(r.pinner, b, stream, &err));
     change_fake_machine(copies_held, false);
     rig_close(&r);
     assert_cuda(cuCtxGetCurrent(&after));
@@ -269,6 +376,13 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_release_on_a_stream_waits_for_its_work, 0, ALL_ROUTES);
     tcase_add_loop_test(tests, a_fence_at_release_covers_later_work_on_each_stream, 0, 3);
     tcase_add_test(tests, the_per_thread_stream_is_the_caller_s);
+    tcase_add_loop_test(tests, a_stream_of_another_gpu_is_fenced_there, 0, 2);
+    tcase_add_test(tests, the_default_stream_is_that_of_the_gpu_named);
+    tcase_add_test(tests, a_host_batch_is_fenced_on_every_default_stream);
+    tcase_add_test(tests, a_fence_does_not_start_a_gpu_that_nobody_uses);
+    tcase_add_loop_test(tests, a_stream_that_may_vanish_is_fenced_without_its_handle, 0, 2);
+    tcase_add_test(tests, a_stream_is_counted_as_used_until_its_fence_is_recorded);
+    tcase_add_loop_test(tests, a_fence_holds_even_if_its_watcher_fails, 0, 2);
     tcase_add_test(tests, a_slow_stream_holds_up_no_other_buffer);
     tcase_add_loop_test(tests, a_fence_holds_even_if_its_event_fails, 0, 2);
     tcase_add_loop_test(tests, a_copy_whose_event_fails_is_waited_for, 0, 2);
