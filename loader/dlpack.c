@@ -57,20 +57,15 @@ static dlpack_tensor describe(exported *e)
                            .strides = e->strides};
 }
 
-static stoker_status export_new(exported **out, stoker_batch *batch, const char *name,
-                                stoker_stream stream, stoker_error *err)
+static exported *export_new(stoker_batch *batch, const stoker_tensor *t)
 {
-    const stoker_tensor *t;
-    TRY(batch_find(batch, name, &t, err));
-    TRY(batch_use_on_stream(batch, stream, err));
     exported *e = malloc(sizeof *e);
     if (!e)
-        return FAIL_MEMORY(err);
+        return NULL;
     e->source = t;
     e->batch = batch;
     batch_retain(batch);
-    *out = e;
-    return STOKER_OK;
+    return e;
 }
 
 /* On any thread, perhaps with an interpreter's lock held or after the interpreter has gone. */
@@ -90,24 +85,40 @@ static void delete_legacy(struct DLManagedTensor *self)
     export_free(self->manager);
 }
 
+struct DLManagedTensorVersioned *dlpack_export(stoker_batch *batch, const stoker_tensor *t)
+{
+    exported *e = export_new(batch, t);
+    if (!e)
+        return NULL;
+    e->versioned = (struct DLManagedTensorVersioned){
+        .major = 1, .minor = 1, .manager = e, .deleter = delete_versioned, .tensor = describe(e)};
+    return &e->versioned;
+}
+
+struct DLManagedTensor *dlpack_export_legacy(stoker_batch *batch, const stoker_tensor *t)
+{
+    exported *e = export_new(batch, t);
+    if (!e)
+        return NULL;
+    e->legacy = (struct DLManagedTensor){describe(e), e, delete_legacy};
+    return &e->legacy;
+}
+
 stoker_status stoker_batch_to_dlpack(stoker_batch *batch, const char *name, stoker_stream stream,
                                      struct DLManagedTensorVersioned **tensor, stoker_error *err)
 {
-    exported *e;
-    TRY(export_new(&e, batch, name, stream, err));
-    e->versioned = (struct DLManagedTensorVersioned){
-        .major = 1, .minor = 1, .manager = e, .deleter = delete_versioned, .tensor = describe(e)};
-    *tensor = &e->versioned;
-    return STOKER_OK;
+    const stoker_tensor *t;
+    TRY(batch_find(batch, name, &t, err));
+    TRY(batch_use_on_stream(batch, stream, err));
+    return (*tensor = dlpack_export(batch, t)) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 stoker_status stoker_batch_to_legacy_dlpack(stoker_batch *batch, const char *name,
                                             stoker_stream stream, struct DLManagedTensor **tensor,
                                             stoker_error *err)
 {
-    exported *e;
-    TRY(export_new(&e, batch, name, stream, err));
-    e->legacy = (struct DLManagedTensor){describe(e), e, delete_legacy};
-    *tensor = &e->legacy;
-    return STOKER_OK;
+    const stoker_tensor *t;
+    TRY(batch_find(batch, name, &t, err));
+    TRY(batch_use_on_stream(batch, stream, err));
+    return (*tensor = dlpack_export_legacy(batch, t)) ? STOKER_OK : FAIL_MEMORY(err);
 }

@@ -3,7 +3,7 @@
 #ifndef STOKER_LOADER_DLPACK_H
 #define STOKER_LOADER_DLPACK_H
 
-#include <stdint.h>
+#include "stoker.h"
 
 enum { DLPACK_CPU = 1, DLPACK_CUDA = 2 };
 
@@ -45,5 +45,10 @@ struct DLManagedTensorVersioned {
     uint64_t flags;
     dlpack_tensor tensor;
 };
+
+/* As stoker_batch_to_dlpack and its twin, for a caller that has seen to the stream. NULL when
+ * memory runs out. */
+struct DLManagedTensorVersioned *dlpack_export(stoker_batch *batch, const stoker_tensor *t);
+struct DLManagedTensor *dlpack_export_legacy(stoker_batch *batch, const stoker_tensor *t);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "base/sizes.h"
 #include "loader/dlpack.h"
-#include "python/extension/errors.h"
+#include "python/extension/streams.h"
 
 #define LEGACY_NAME "dltensor"
 #define VERSIONED_NAME "dltensor_versioned"
@@ -43,16 +43,14 @@ static PyObject *wrap_legacy(struct DLManagedTensor *t)
 
 static PyObject *export_view(const tensor_object *self, stoker_stream stream, bool versioned)
 {
-    stoker_error err;
-    const char *name = self->tensor->name;
+    if (!guard_batch(self->batch, stream, PIN_UNNAMED_GPU, Py_None))
+        return NULL;
     if (versioned) {
-        struct DLManagedTensorVersioned *t;
-        stoker_status status = stoker_batch_to_dlpack(self->batch, name, stream, &t, &err);
-        return status == STOKER_OK ? wrap_versioned(t) : raise_error(&err);
+        struct DLManagedTensorVersioned *t = dlpack_export(self->batch, self->tensor);
+        return t ? wrap_versioned(t) : PyErr_NoMemory();
     }
-    struct DLManagedTensor *t;
-    stoker_status status = stoker_batch_to_legacy_dlpack(self->batch, name, stream, &t, &err);
-    return status == STOKER_OK ? wrap_legacy(t) : raise_error(&err);
+    struct DLManagedTensor *t = dlpack_export_legacy(self->batch, self->tensor);
+    return t ? wrap_legacy(t) : PyErr_NoMemory();
 }
 
 typedef struct host_copy {
@@ -75,10 +73,9 @@ static void free_legacy_copy(struct DLManagedTensor *self)
 static PyObject *export_host_copy(const tensor_object *self, bool versioned)
 {
     const stoker_tensor *source = self->tensor;
-    stoker_error err;
-    struct DLManagedTensorVersioned *view;
-    if (stoker_batch_to_dlpack(self->batch, source->name, NULL, &view, &err) != STOKER_OK)
-        return raise_error(&err);
+    struct DLManagedTensorVersioned *view = dlpack_export(self->batch, source);
+    if (!view)
+        return PyErr_NoMemory();
     struct DLManagedTensorVersioned managed = *view;
     view->deleter(view);
 

@@ -1,8 +1,8 @@
 #include "python/extension/tensor.h"
 
 #include "loader/batch.h"
-#include "python/extension/errors.h"
 #include "python/extension/objects.h"
+#include "python/extension/streams.h"
 
 static PyTypeObject *tensor_type;
 
@@ -116,13 +116,16 @@ static PyObject *to_bytes(PyObject *self, PyObject *Py_UNUSED(nothing))
                                      (Py_ssize_t)tensor_of(self)->bytes);
 }
 
-static PyObject *record_stream(PyObject *self, PyObject *handle)
+static PyObject *record_stream(PyObject *self, PyObject *args)
 {
-    stoker_error err;
-    stoker_stream stream = PyLong_AsVoidPtr(handle);
-    if (PyErr_Occurred())
+    PyObject *handle, *owner = Py_None;
+    int gpu = PIN_UNNAMED_GPU;
+    if (!PyArg_ParseTuple(args, "O|iO:record_stream", &handle, &gpu, &owner))
         return NULL;
-    return none_or_raise(batch_use_on_stream(((tensor_object *)self)->batch, stream, &err), &err);
+    stoker_stream stream = PyLong_AsVoidPtr(handle);
+    if (PyErr_Occurred() || !guard_batch(((tensor_object *)self)->batch, stream, gpu, owner))
+        return NULL;
+    Py_RETURN_NONE;
 }
 
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
@@ -156,8 +159,9 @@ static PyMethodDef methods[] = {
     {"__dlpack__", (PyCFunction)(void (*)(void))tensor_dlpack, METH_VARARGS | METH_KEYWORDS},
     {"__dlpack_device__", tensor_dlpack_device, METH_NOARGS},
     {"tobytes", to_bytes, METH_NOARGS, "A copy on the host."},
-    {"record_stream", record_stream, METH_O,
-     "Keeps the batch's memory until the CUDA stream with this handle is done with it."},
+    {"record_stream", record_stream, METH_VARARGS,
+     "Keeps the batch's memory until the CUDA stream with this handle is done with it. The "
+     "number of its GPU may follow, and then an object that keeps the stream alive."},
     {0},
 };
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from stoker._errors import ConfigError
 from stoker._native import Tensor
+from stoker._streams import describe, torch_stream
 
 FrameworkName: TypeAlias = Literal["numpy", "torch", "jax", "dlpack"]
 Converter: TypeAlias = Callable[[Tensor], Any]
@@ -37,7 +38,7 @@ class Framework:
     def from_numpy(self, array: np.ndarray[Any, Any]) -> Any:
         return array
 
-    def stream(self, device: str) -> int:
+    def stream(self, device: str) -> Any:
         """The CUDA stream on which this thread's work goes now."""
         return 0
 
@@ -57,12 +58,20 @@ class NumPy(Framework):
         return lambda tensor: np.asarray(tensor).view(real)
 
 
-def torch_stream(device: str | None = None) -> int:
-    """Until torch has started CUDA there is only the default stream."""
+def guard_for_stream(pinned: Tensor, stream: Any) -> None:
+    """Keeps a batch's memory until a framework's stream, or a bare handle's, is done with it."""
+    pinned.record_stream(*describe(stream))
+
+
+def guard_for_copy(pinned: Tensor, target: Any) -> None:
+    """After torch's `to(target)`. That copies from a GPU on the source's current stream, wherever
+    it goes, and from the host on the target's."""
     torch = sys.modules.get("torch")
-    if not (torch and torch.cuda.is_initialized()):
-        return 0
-    return int(torch.cuda.current_stream(None if device == "cpu" else device).cuda_stream)
+    if torch is None or not torch.cuda.is_initialized():
+        return
+    gpu = getattr(target, "device", target) if pinned.device == "cpu" else pinned.device
+    if isinstance(gpu, int) or str(gpu).startswith("cuda"):
+        guard_for_stream(pinned, torch_stream(gpu))
 
 
 class Torch(Framework):
@@ -79,8 +88,8 @@ class Torch(Framework):
     def from_numpy(self, array: np.ndarray[Any, Any]) -> Any:
         return self.torch.from_numpy(array)
 
-    def stream(self, device: str) -> int:
-        return torch_stream(device)
+    def stream(self, device: str) -> Any:
+        return torch_stream(None if device == "cpu" else device)
 
 
 class Jax(NumPy):

@@ -44,6 +44,7 @@ static stoker_status open_engine(engine_object *self, engine_options *o, const i
 {
     o->crew.status_interval = o->pin.status_interval = STATUS_INTERVAL;
     o->pin.mode = o->pin.device_index >= 0 ? PIN_AUTO : PIN_OFF;
+    o->pin.never_stages = true; /* a tensor that stays on the host must become pageable */
     o->pin.local_ranks = 1;
     o->numa = PLACEMENT_OFF;
     o->slot_size = FIRST_SLOT_SIZE;

@@ -1,7 +1,8 @@
 #include "python/extension/torch/region.h"
 
-#include <pthread.h>
 #include <structmember.h>
+
+#include "ipc/fork_count.h"
 
 typedef struct region {
     PyObject base;
@@ -15,21 +16,13 @@ typedef struct region {
 
 static PyTypeObject *region_type;
 
-/* A child may go on reading a batch that its parent has dropped. */
-static atomic_uint forks;
-
-static void count_fork(void)
-{
-    forks++;
-}
-
 static region *region_new(uint8_t *data, size_t size)
 {
     region *self = (region *)PyType_GenericAlloc(region_type, 0);
     if (self) {
         self->data = data;
         self->size = (Py_ssize_t)size;
-        self->forks = forks;
+        self->forks = fork_count();
     }
     return self;
 }
@@ -58,7 +51,7 @@ static void region_free(region *self)
     if (self->weak_references)
         PyObject_ClearWeakRefs(&self->base);
     if (self->job && job_is_ours(self->job)) {
-        if (self->forks != forks)
+        if (self->forks != fork_count()) /* a child may go on reading the batch */
             job_retire_slot(self->job);
         job_release(self->job, false);
     }
@@ -72,16 +65,20 @@ static int region_get_buffer(region *self, Py_buffer *view, int flags)
     return PyBuffer_FillInfo(view, &self->base, self->data, self->size, 0, flags);
 }
 
-static PyObject *region_retire(region *self, PyObject *unused)
+static PyObject *region_unpin(region *self, PyObject *unused)
 {
     (void)unused;
-    if (self->job)
-        job_retire_slot(self->job);
+    stoker_error err;
+    PyThreadState *state = PyEval_SaveThread();
+    stoker_status status = self->job ? job_unpin_slots(self->job, &err) : STOKER_OK;
+    PyEval_RestoreThread(state);
+    if (status != STOKER_OK)
+        return PyErr_Format(PyExc_RuntimeError, "%s", err.message);
     Py_RETURN_NONE;
 }
 
 static PyMethodDef methods[] = {
-    {"retire", (PyCFunction)region_retire, METH_NOARGS, "Sees to it that none refills the slot."},
+    {"unpin", (PyCFunction)region_unpin, METH_NOARGS, "Makes all its engine's slots pageable."},
     {0}};
 
 _Static_assert(sizeof(uint8_t *) == sizeof(unsigned long), "an address is read as a number");
@@ -101,10 +98,6 @@ int add_region_type(PyObject *module)
                            {0}};
     PyType_Spec spec = {"stoker._native.Region", sizeof(region), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
-    if (pthread_atfork(count_fork, NULL, NULL) != 0) {
-        PyErr_NoMemory();
-        return -1;
-    }
     region_type = (PyTypeObject *)PyType_FromSpec(&spec);
     return region_type ? PyModule_AddType(module, region_type) : -1;
 }

@@ -1,13 +1,46 @@
 """The last step of a batch, if it has one: into pinned memory, or onto a device."""
 
+import contextlib
 import copy
+import ctypes
 import dataclasses
-from collections.abc import Mapping, MutableMapping
+import functools
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils.data._utils import pin_memory as stock
+
+_CAPTURE_RELAXED = 2
+
+
+@functools.cache
+def _cuda_driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError:  # the accelerator is of another make
+        return None
+
+
+@contextlib.contextmanager
+def beside_captures() -> Iterator[None]:
+    """While torch.cuda.graph captures, an allocation or a wait on any thread breaks the capture,
+    unless that thread is in relaxed mode. Torch has no call to set it."""
+    driver, mode = _cuda_driver(), ctypes.byref(ctypes.c_uint(_CAPTURE_RELAXED))
+    relaxed = driver is not None and driver.cuThreadExchangeStreamCaptureMode(mode) == 0
+    try:
+        yield
+    finally:
+        if driver is not None and relaxed:
+            driver.cuThreadExchangeStreamCaptureMode(mode)
+
+
+@functools.cache
+def _copy_stream(gpu: int) -> torch.cuda.Stream:
+    """One for good, since torch reuses memory only on the stream that allocated it. Its streams are
+    dealt out in turn from a small pool for each priority, and captures use the ordinary one."""
+    return torch.cuda.Stream(gpu, priority=-1)
 
 
 class Pinning:
@@ -83,18 +116,24 @@ def _dense_parts(tensor: torch.Tensor) -> list[torch.Tensor]:
 
 
 class _Arrivals(TorchFunctionMode):
-    """Collects the tensors that are made on a device, also inside a custom type's `to`."""
+    """Collects the tensors that are made on a device, also inside a custom type's `to`; and the
+    streams of other GPUs that such a type copies to."""
 
     def __init__(self, device: torch.device) -> None:
         super().__init__()
         self._device = device
         self.tensors: list[torch.Tensor] = []
+        self.other_streams: set[torch.cuda.Stream] = set()
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         for value in result if isinstance(result, tuple | list) else (result,):
-            if isinstance(value, torch.Tensor) and value.device == self._device:
+            if not isinstance(value, torch.Tensor):
+                continue
+            if value.device == self._device:
                 self.tensors += _dense_parts(value)
+            elif value.device.type == "cuda":
+                self.other_streams.add(torch.cuda.current_stream(value.device))
         return result
 
 
@@ -108,7 +147,7 @@ class Moving:
             index = self.device.index
             self.gpu = torch.cuda.current_device() if index is None else index
             self.device = torch.device("cuda", self.gpu)
-            self._stream = torch.cuda.Stream(self.device)
+            self._stream = _copy_stream(self.gpu)
         self.where = f"in copying a batch to {self.device}"
 
     def enter_thread(self) -> None:
@@ -118,11 +157,14 @@ class Moving:
     def prepare(self, batch: Any) -> tuple[Any, list[torch.Tensor]]:
         if self.gpu is None:
             return move(batch, self.device), []
-        try:
-            with torch.cuda.stream(self._stream), _Arrivals(self.device) as arrivals:
-                return move(batch, self.device), arrivals.tensors
-        finally:
-            self._stream.synchronize()  # the slot is refilled next
+        arrivals = _Arrivals(self.device)
+        with beside_captures():
+            try:
+                with torch.cuda.stream(self._stream), arrivals:
+                    return move(batch, self.device), arrivals.tensors
+            finally:
+                for stream in (self._stream, *arrivals.other_streams):
+                    stream.synchronize()  # the slot is refilled next
 
     def hand_over(self, prepared: tuple[Any, list[torch.Tensor]]) -> Any:
         batch, tensors = prepared

@@ -6,7 +6,7 @@ import threading
 import torch
 
 from stoker.torch import _wire
-from stoker.torch._devices import Finish
+from stoker.torch._devices import Finish, beside_captures
 from stoker.torch._unpack import Delivery, Receiver
 
 _LONG_WAIT = 10.0  # seconds; closing the engine cuts it short
@@ -27,8 +27,9 @@ class PinThread(threading.Thread):
         try:
             torch.set_num_threads(1)
             self._finish.enter_thread()
-            while True:
-                self._pass_on()
+            with beside_captures():
+                while True:
+                    self._pass_on()
         except BaseException as error:
             self._queue.put(error.with_traceback(None))
 

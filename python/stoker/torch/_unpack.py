@@ -76,7 +76,6 @@ class Receiver:
     def __init__(self, engine: Any, registered: bool) -> None:
         self._engine = engine
         self._registered = registered  # the GPU can read the slots
-        self._lends = True
         self._shared: defaultdict[int, SharedReceiver] = defaultdict(SharedReceiver)
 
     def has_given(self, count: int) -> bool:
@@ -106,14 +105,15 @@ class Receiver:
         return Delivery(number, worker, outcome, value)
 
     def _guard(self, escaped: Any) -> None:
-        # Part of the batch stayed on the host. A non-blocking copy from it could outlast the batch.
+        """Part of the batch stayed on the host. A non-blocking copy from pinned memory could
+        outlast it, on any stream of any GPU; one from pageable memory reads before it returns."""
         if escaped is not None:
-            escaped.retire()
-            self._lends = False
+            escaped.unpin()
+            self._registered = False
 
     def _least_to_lend(self, entries: list[tuple[Any, ...]]) -> float:
         largest = max((entry[2] for entry in entries if entry[0] <= _wire.ARRAY), default=0)
-        if largest < _LEAST_LENT or not self._lends or self._engine.count_jobs()[1] > _MOST_HELD:
+        if largest < _LEAST_LENT or self._engine.count_jobs()[1] > _MOST_HELD:
             return largest + 1
         return _LEAST_LENT if self._registered else max(_LEAST_LENT, largest * _LEAST_SHARE)
 

@@ -116,40 +116,17 @@ def test_a_subclass_may_have_a_device_of_its_own():
     assert next(iter(Own([1]))).is_cpu
 
 
-ON_THE_DRIVER_DOUBLE = """
-import types, torch
-from stoker.torch import DataLoader, _devices
-
-_devices.Moving.gpu = 0  # the slots are registered, and the copies go to "meta"
-_devices.Moving.__init__ = lambda self, device: vars(self).update(device=device, where="")
-_devices.Moving.enter_thread = lambda self: None
-_devices.Moving.prepare = lambda self, batch: (_devices.move(batch, self.device), [])
-
-class Probe:
-    def __init__(self, rows):
-        self.rows = rows
-
-    def to(self, device):
-        return int(self.rows[-1]), self.rows.data_ptr()
-
-def run(wrap):
-    rows = [wrap(torch.full((100_000,), i)) for i in range(40)]
-    return DataLoader(rows, None, num_workers=2, device="meta")
-
-values, addresses = zip(*run(Probe))
-assert values == tuple(range(40)) and len(set(addresses)) < 12
-assert "fake-cuda" in open("/proc/self/maps").read()
-
-# What stays on the host may be read by a copy after it is dropped, so its slot is never refilled.
-batches = iter(run(lambda rows: types.SimpleNamespace(rows=rows)))
-kept = [batch.rows for batch in batches]
-assert [int(rows[0]) for rows in kept] == list(range(40))
-assert [rows.untyped_storage().resizable() for rows in kept] == [False] + [True] * 39
-"""
-
-
-def test_registered_slots_on_the_driver_double():
-    folder = Path(os.environ["STOKER_BUILD"], "test/fake-cuda")
-    assert (folder / "libcuda.so.1").exists()
-    result = run_python("-c", ON_THE_DRIVER_DOUBLE, env={**os.environ, "LD_LIBRARY_PATH": folder})
+@pytest.mark.parametrize(
+    "case",
+    [
+        "copies_come_from_registered_slots",
+        "what_stays_on_the_host_may_be_copied_and_dropped",
+        "the_same_where_the_driver_will_not_register",
+        "one_stream_serves_every_epoch",
+        "a_capture_is_not_disturbed",
+        "a_type_s_own_copy_to_another_gpu_is_waited_for",
+    ],
+)
+def test_on_the_driver_double(case):
+    result = run_python(Path(__file__).with_name("on_the_double.py"), case)
     assert result.returncode == 0, result.stderr
