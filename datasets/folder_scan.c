@@ -201,7 +201,7 @@ static stoker_status visit(scan *s, uint32_t folder, stoker_error *err)
     snprintf(path, sizeof path, "%s/%s", s->root, s->prefix);
     DIR *dir = opendir(path);
     if (!dir)
-        return errno == ENOMEM ? FAIL_MEMORY(err) : FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", path);
+        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", path);
     stoker_status status = read_listing(s, dir, err);
     for (size_t i = 0; status == STOKER_OK && i < s->sorted.size / sizeof(char *); i++)
         status = add_entry(s, folder, dirfd(dir), ((const char **)s->sorted.data)[i], err);

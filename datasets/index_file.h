@@ -6,7 +6,7 @@
 #include "datasets/index_cache.h"
 
 /* Goes up whenever any dataset changes what it stores, or which samples it finds. */
-enum { INDEX_VERSION = 1 };
+enum { INDEX_VERSION = 2 };
 
 typedef struct index_header {
     uint64_t checksum; /* XXH3 of all that follows it */

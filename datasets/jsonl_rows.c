@@ -6,13 +6,15 @@
 #include "base/numbers.h"
 #include "datasets/json_escapes.h"
 #include "datasets/part_columns.h"
+#include "datasets/text_set.h"
 
-enum { LONGEST_SAFE_INTEGER = 18, SHORT_REAL_DIGITS = 15 };
+enum { LONGEST_SAFE_INTEGER = 18, SHORT_REAL_DIGITS = 15, KEYS_REMEMBERED = 1024 };
 
 typedef struct jsonl_reader {
     table_input *in;
     buffer repaired;
     buffer cells;
+    text_set plain_keys; /* known to mark no part of a file */
 } jsonl_reader;
 
 /* The size of the string, the bare word or the single mark that `text` starts with. */
@@ -136,21 +138,29 @@ static bool is_read(const field_set *fields, json_t *root, const json_t *item)
     return false;
 }
 
-/* Every row is searched, since a manifest may give an offset only where it is not 0. */
-static bool seek_part_keys(table_input *in, json_t *root, json_t *object)
+static bool examine_key(jsonl_reader *r, json_t *root, span key, const json_t *item)
 {
-    for (void *at = json_object_iter(object); at && in->seeks_part_columns;
+    if (text_set_find(&r->plain_keys, key) >= 0)
+        return true;
+    if (!marks_a_part(key))
+        return text_set_count(&r->plain_keys) == KEYS_REMEMBERED ||
+               text_set_add(&r->plain_keys, key) >= 0;
+    return json_is_null(item) || is_read(r->in->fields, root, item) ||
+           warn_of_part_column(r->in, key);
+}
+
+/* Every row is searched, since a manifest may give an offset only where it is not 0. */
+static bool seek_part_keys(jsonl_reader *r, json_t *root, json_t *object)
+{
+    bool ok = true;
+    for (void *at = json_object_iter(object); ok && at && r->in->seeks_part_columns;
          at = json_object_iter_next(object, at)) {
-        span key = text_of(json_object_iter_key(at));
         json_t *item = json_object_iter_value(at);
-        bool is_object = json_is_object(item);
-        if (!(is_object || marks_a_part(key)) || json_is_null(item) ||
-            is_read(in->fields, root, item))
-            continue;
-        if (!(is_object ? seek_part_keys(in, root, item) : warn_of_part_column(in, key)))
-            return false;
+        ok = json_is_object(item)
+                 ? is_read(r->in->fields, root, item) || seek_part_keys(r, root, item)
+                 : examine_key(r, root, text_of(json_object_iter_key(at)), item);
     }
-    return true;
+    return ok;
 }
 
 static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err)
@@ -176,7 +186,7 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
     }
     for (int i = 0; i < fields->count; i++)
         row->cells[i] = (span){r->cells.data + ends[i], ends[i + 1] - ends[i]};
-    return seek_part_keys(r->in, root, root) ? STOKER_OK : FAIL_MEMORY(err);
+    return seek_part_keys(r, root, root) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static stoker_status read_rows(jsonl_reader *r, stoker_error *err)
@@ -208,5 +218,6 @@ stoker_status jsonl_read_rows(table_input *in, stoker_error *err)
     stoker_status status = read_rows(&r, err);
     buffer_free(&r.repaired);
     buffer_free(&r.cells);
+    text_set_free(&r.plain_keys);
     return status == STOKER_END ? STOKER_OK : status;
 }

@@ -13,12 +13,18 @@ static bool open_converter(const char *encoding, iconv_t *converter)
     return (*converter = iconv_open("UTF-8", encoding)) != (iconv_t)-1;
 }
 
-bool encoding_is_known(const char *encoding)
+stoker_status encoding_check(const value *name, stoker_error *err)
 {
     iconv_t converter;
+    errno = EINVAL;
     /* The empty name is the locale's encoding, and a slash brings in lossy modes. */
-    return *encoding && !strchr(encoding, '/') && open_converter(encoding, &converter) &&
-           iconv_close(converter) == 0;
+    if (*name->text && !strchr(name->text, '/') && open_converter(name->text, &converter)) {
+        iconv_close(converter);
+        return STOKER_OK;
+    }
+    if (errno != EINVAL)
+        return FAIL_ERRNO(err, STOKER_ERROR_SYSTEM, "cannot convert from %s", name->text);
+    return FAIL_AT(name, err, "unknown encoding '%s'; `iconv -l` lists them", name->text);
 }
 
 /* By the byte order mark, or by the zeros that ASCII has in UTF-16. */

@@ -29,7 +29,8 @@ typedef struct line_reader {
     bool at_end;
 } line_reader;
 
-bool encoding_is_known(const char *encoding);
+/* `name` is a config's text. */
+stoker_status encoding_check(const value *name, stoker_error *err);
 
 /* Starts, or starts again. `encoding` may be NULL, and counts only if the file's first bytes do not
  * tell. The errors of both functions name the file. */

@@ -280,8 +280,8 @@ static stoker_status probe_array_files(table_data *table, stoker_error *err)
                 !names_file(&fields->specs[i], &record, i) ||
                 probe_cell(table, &record, i, &why) == STOKER_OK)
                 continue;
-            if (why.status == STOKER_ERROR_MEMORY)
-                return FAIL_MEMORY(err);
+            if (error_is_shortage(&why))
+                return error_copy(err, &why);
             field_set_note_failure(fields, &why);
         }
     }
@@ -308,9 +308,8 @@ static stoker_status read_settings(table_data *table, const value *config, setti
 {
     TRY(options_read(options, config, set, err));
     TRY(read_separator(config, set, err));
-    if (set->table.encoding && !encoding_is_known(set->table.encoding))
-        return FAIL_AT(value_get(config, "encoding"), err,
-                       "unknown encoding '%s'; `iconv -l` lists them", set->table.encoding);
+    if (set->table.encoding)
+        TRY(encoding_check(value_get(config, "encoding"), err));
     TRY(field_set_read(set->fields, &table->fields, err));
     for (int i = 0; i < table->fields.count; i++) {
         const field_spec *spec = &table->fields.specs[i];

@@ -253,8 +253,8 @@ stoker_status tar_sample_probe(tar_fields *fields, const tar_sample *from, membe
         stoker_status status = fetch(reader, slot, &content, &why);
         if (status == STOKER_OK)
             status = field_probe_file(&fields->set.specs[i], content, &why);
-        if (status == STOKER_ERROR_MEMORY)
-            return FAIL_MEMORY(err);
+        if (status != STOKER_OK && error_is_shortage(&why))
+            return error_copy(err, &why);
         if (status != STOKER_OK) {
             name_member(fields, i, from, &why);
             field_set_note_failure(&fields->set, &why);

@@ -84,7 +84,7 @@ stoker_status tar_sample_check(const tar_fields *fields, const tar_sample *from,
 stoker_status tar_sample_fill(const tar_fields *fields, const tar_sample *from,
                               member_reader *reader, stoker_sample *sample, stoker_error *err);
 
-/* Shows the sample's arrays to the fields that need a probe. Fails only for lack of memory. */
+/* Shows the sample's arrays to the fields that need a probe. Fails only for a shortage. */
 stoker_status tar_sample_probe(tar_fields *fields, const tar_sample *from, member_reader *reader,
                                stoker_error *err);
 

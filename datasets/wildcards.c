@@ -60,8 +60,7 @@ static stoker_status match_entry(walk *w, size_t length, const char *rest, const
 
 static stoker_status fail_to_list(walk *w, size_t length)
 {
-    stoker_status status = errno == ENOMEM ? STOKER_ERROR_MEMORY : STOKER_ERROR_IO;
-    return FAIL_ERRNO(w->err, status, "cannot list %.*s", (int)length, w->path);
+    return FAIL_ERRNO(w->err, STOKER_ERROR_IO, "cannot list %.*s", (int)length, w->path);
 }
 
 static stoker_status match_entries(walk *w, size_t length, const char *rest)

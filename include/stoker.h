@@ -64,7 +64,8 @@ typedef struct stoker_error {
     int64_t sample;       /* the dataset index concerned, or -1 */
     int32_t worker;       /* the worker concerned, or -1 */
     int32_t reserved[27];
-    char message[1024]; /* what failed, where, and what to do */
+    /* What failed, where, and what to do. Control characters are written out, as \n or \x1b. */
+    char message[1024];
 } stoker_error;
 
 /* Fills `err` and returns `status`; for callbacks: `return stoker_fail(err, ...)`. */
@@ -610,7 +611,8 @@ STOKER_API stoker_status stoker_write_diagnosis(stoker_write_fn write, void *use
  * fails because `capacity` is too small; so a capacity of 0 asks for the size. */
 STOKER_API stoker_status stoker_state_save(stoker_loader *loader, char *text, size_t capacity,
                                            size_t *size, stoker_error *err);
-/* Replaces the file atomically: a crash leaves the old state or the new. */
+/* Replaces the file atomically: a crash leaves the old state or the new. Follows symbolic links and
+ * keeps the file's mode; a FIFO or a device is written to. */
 STOKER_API stoker_status stoker_state_save_file(stoker_loader *loader, const char *path,
                                                 stoker_error *err);
 STOKER_API stoker_status stoker_state_write(stoker_loader *loader, stoker_write_fn write,

@@ -126,30 +126,41 @@ static uint8_t channel_of(uint32_t pixel, uint32_t mask)
     return (uint8_t)(top == 255 ? level : level * 255 / top);
 }
 
-static void convert_row(const bitmap *b, const uint8_t *stored, int64_t left, picture out)
+static void look_up_row(const bitmap *b, const uint8_t *stored, int64_t left, picture out)
+{
+    for (int64_t x = 0; x < out.width; x++)
+        memcpy(out.data + x * RGB, b->palette[index_at(stored, left + x, b->bits)], RGB);
+}
+
+/* From pixels of `bytes` that begin with blue, green and red. */
+static void reverse_row(const uint8_t *from, int bytes, picture out)
+{
+    for (uint8_t *to = out.data; to < out.data + out.width * RGB; to += RGB, from += bytes)
+        for (int c = 0; c < RGB; c++)
+            to[c] = from[RGB - 1 - c];
+}
+
+static inline void unmask_row(const bitmap *b, const uint8_t *from, int channels, picture out)
 {
     int bytes = b->bits / 8;
     for (int64_t x = 0; x < out.width; x++) {
-        uint8_t *rgb = out.data + x * RGB;
-        if (b->bits <= 8) {
-            memcpy(rgb, b->palette[index_at(stored, left + x, b->bits)], RGB);
-        } else {
-            uint32_t pixel = unpack_integer(stored + (left + x) * bytes, bytes, false);
-            for (int c = 0; c < RGB; c++)
-                rgb[c] = channel_of(pixel, b->masks[c]);
-        }
+        uint32_t pixel = unpack_integer(from + x * bytes, bytes, false);
+        for (int c = 0; c < channels; c++)
+            out.data[x * channels + c] = channel_of(pixel, b->masks[c]);
     }
 }
 
-static void convert_row_with_alpha(const bitmap *b, const uint8_t *stored, int64_t left,
-                                   picture out)
+static void convert_row(const bitmap *b, const uint8_t *stored, int64_t left, picture out)
 {
     int bytes = b->bits / 8;
-    for (int64_t x = 0; x < out.width; x++) {
-        uint32_t pixel = unpack_integer(stored + (left + x) * bytes, bytes, false);
-        for (int c = 0; c < RGBA; c++)
-            out.data[x * RGBA + c] = channel_of(pixel, b->masks[c]);
-    }
+    if (b->bits <= 8)
+        look_up_row(b, stored, left, out);
+    else if (b->compression == PLAIN && bytes >= RGB)
+        reverse_row(stored + left * bytes, bytes, out);
+    else if (out.channels == RGB)
+        unmask_row(b, stored + left * bytes, RGB, out);
+    else
+        unmask_row(b, stored + left * bytes, RGBA, out);
 }
 
 static stoker_status decode_plain(const bitmap *b, const image_file *file, region part,
@@ -169,8 +180,6 @@ static stoker_status decode_plain(const bitmap *b, const image_file *file, regio
         int64_t stored = b->top_down ? y : b->size.height - 1 - y;
         if (stored >= rows_present)
             picture_fill(row, (uint8_t[RGBA]){0, 0, 0, 255});
-        else if (blends)
-            convert_row_with_alpha(b, b->pixels.data + (size_t)stored * stride, part.left, row);
         else
             convert_row(b, b->pixels.data + (size_t)stored * stride, part.left, row);
         sink->take(sink, blends ? picture_flatten(row, file->background) : row);
