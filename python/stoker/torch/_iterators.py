@@ -7,16 +7,16 @@ import traceback
 from typing import Any
 
 import torch
-from torch._utils import ExceptionWrapper
-from torch.utils.data import DataLoader, IterDataPipe, MapDataPipe
+from torch.utils.data import DataLoader, IterableDataset, IterDataPipe, MapDataPipe
 from torch.utils.data import dataloader as stock
 
-from stoker.torch import _wire
+from stoker.torch import _interactive, _wire
 from stoker.torch._devices import Finish, Moving, Pinning
 from stoker.torch._epoch import Epoch
 from stoker.torch._options import Options
 from stoker.torch._progress import progress_of
 from stoker.torch._randomness import globals_preserved
+from stoker.torch._repeats import RepeatCheck
 from stoker.torch._seeding import SeededFetcher
 from stoker.torch._team import Team
 from stoker.torch._worker import Setup
@@ -39,15 +39,6 @@ def _replay(iterator: Any, epoch: Epoch) -> None:
     with contextlib.suppress(StopIteration):
         for _ in range(epoch.to_replay):
             iterator._next_data()
-
-
-def _reraise(failure: ExceptionWrapper) -> None:
-    try:
-        failure.reraise()
-    except BaseException as error:
-        # Its frame holds the error: a cycle, which would keep the iterator and its workers alive.
-        traceback.clear_frames(error.__traceback__)
-        raise
 
 
 class InProcessIterator(stock._SingleProcessDataLoaderIter):
@@ -105,7 +96,15 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
         self._depth = loader.prefetch_factor * self._num_workers
         self._in_order = getattr(loader, "in_order", True)
         self._options = options
-        self._reset(loader, first_iter=True)
+        self._repeats: RepeatCheck | None = None
+        if isinstance(self._dataset, IterableDataset) and self._num_workers > 1:
+            self._repeats = RepeatCheck(self._dataset, self._num_workers)
+        try:
+            self._reset(loader, first_iter=True)
+        except BaseException:  # nobody gets this iterator, but the traceback may keep it
+            if hasattr(self, "_team"):
+                self._team.close()
+            raise
 
     def _start_workers(self, loader: DataLoader[Any]) -> None:
         init_fn = loader.worker_init_fn
@@ -132,6 +131,7 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             finish = Pinning(self._pin_memory_device)
         self._team = Team(self, loader.multiprocessing_context or torch.multiprocessing, setup)
         self._team.open(self._depth, self._in_order, self._options.max_restarts or 0, finish)
+        _interactive.note_start(self)
         self._serial = 0
         self._workers: list[Any] = self._team.crew.processes
         if self._team.pin_thread is not None:
@@ -145,6 +145,7 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             # Torch's workers finish what was fetched ahead, and so use up its random numbers.
             self._drain()
             self._serial += 1
+            self._repeats = self._repeats and RepeatCheck(self._dataset, self._num_workers)
         workers_seed = self._shared_seed
         with progress_of(loader).begin(loader) as self._epoch:
             stock._BaseDataLoaderIter._reset(self, loader, first_iter)
@@ -190,6 +191,16 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             self._team.submit(worker, number, (self._serial, self._shared_seed, place, index))
             self._turn = worker + 1
 
+    def __next__(self) -> Any:
+        try:
+            return super().__next__()
+        except BaseException as error:
+            # These frames would keep the workers: a shell holds on to the last traceback, and
+            # reraise() leaves the error in a cycle with its own.
+            traceback.clear_frames(error.__traceback__)
+            del self
+            raise
+
     def _next_data(self) -> Any:
         if self._may_follow:
             self._follow_sampler()
@@ -200,11 +211,15 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             elif self._workers_status[worker]:
                 self._workers_status[worker] = False
                 self._active -= 1
+                if self._repeats:
+                    self._repeats.note_end(worker, id_was_read=value)
             self._top_up()
             if outcome == _wire.BATCH:
+                if self._repeats:
+                    self._repeats.note_batch(worker, value)
                 return value
             if outcome == _wire.FAILURE:
-                _reraise(value)
+                value.reraise()
         self._epoch.ended = True
         if not self._persistent_workers:
             self._shutdown_workers()

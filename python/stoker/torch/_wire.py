@@ -1,8 +1,8 @@
 """What the trainer and its workers say to each other, inside the engine's tickets and replies.
 
 A ticket is its number, and a pickle of (epoch's serial, datapipe's seed, place, index). A reply is
-a marshalled (number, worker, outcome, detail), where the detail of a BATCH is its Layout, and that
-of a FAILURE a pickled ExceptionWrapper.
+a marshalled (number, worker, outcome, detail), where the detail of a BATCH is its Layout, that of a
+FAILURE a pickled ExceptionWrapper, and that of EXHAUSTED whether the worker's id was read, pickled.
 """
 
 import io

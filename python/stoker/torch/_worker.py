@@ -24,6 +24,7 @@ from torch.utils.data.graph_settings import apply_random_seed
 from stoker import _native
 from stoker.torch import _wire
 from stoker.torch._pack import pack
+from stoker.torch._repeats import WatchedInfo
 from stoker.torch._seeding import Place, SeededFetcher
 from stoker.torch._shared import SharedSender
 from stoker.torch._slot import Collation, Slot
@@ -72,7 +73,8 @@ class _Worker:
         torch.manual_seed(seed)
         np.random.seed(stock._generate_state(setup.base_seed, self._id))
         self._seed_pipe(setup.pipe_seed)
-        stock._worker_info = stock.WorkerInfo(
+        info_type = WatchedInfo if setup.kind == _DatasetKind.Iterable else stock.WorkerInfo
+        stock._worker_info = info_type(
             id=self._id, num_workers=setup.count, seed=seed, dataset=self._dataset
         )
         try:
@@ -136,7 +138,7 @@ class _Worker:
         except BaseException as error:
             if isinstance(error, StopIteration) and self._setup.kind == _DatasetKind.Iterable:
                 self._exhausted = True
-                return _wire.EXHAUSTED, None
+                return _wire.EXHAUSTED, pickle.dumps(WatchedInfo.id_was_read)
             return _wire.FAILURE, self._describe_exception()
         self._last_size = slot.used
         return _wire.BATCH, layout
