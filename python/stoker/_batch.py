@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from stoker._frameworks import Framework, Jax, torch_stream
+from stoker._frameworks import Framework, torch_stream
+from stoker._lineage import own_key, owner_of
 from stoker._native import Tensor, holds_slot
 
 
@@ -25,8 +26,32 @@ class Batch(dict[str, Any]):
 
     epoch: int = -1
     step: int = -1
-    _rows: tuple[Framework, bytes, bytes]
     _pinned: Tensor | None = None
+
+    def __init__(self, *entries: Any, **more: Any) -> None:
+        """As for a dict. Entries taken from a batch bring its attributes with them."""
+        given = dict(*entries, **more)
+        origin = owner_of(given)
+        if origin is not None:
+            vars(self).update(vars(origin))
+            if _has_other_rows(given, origin):
+                for name in "_rows", "index", "valid":
+                    vars(self).pop(name, None)
+        if type(first := next(iter(given), None)) is str:
+            self._claim(first)
+        self.update(given)
+
+    def _claim(self, first_name: str) -> None:
+        """On an empty batch. Setting the entry later keeps this key."""
+        self._key = key = own_key(first_name, self)
+        self[key] = None
+
+    @functools.cached_property
+    def _rows(self) -> tuple[Framework, bytes, bytes]:
+        raise AttributeError(
+            "this batch has no `index` or `valid`: it was not made from a loader's batch with the "
+            "same rows, or that was gone by then"
+        )
 
     @functools.cached_property
     def index(self) -> Any:
@@ -60,7 +85,7 @@ class Batch(dict[str, Any]):
             return value.to(device, non_blocking=non_blocking) if hasattr(value, "to") else value
 
         moved = type(self)(move(self))
-        vars(moved).update(move(self.__getstate__()))
+        vars(moved).update(move(self.__getstate__()), _pinned=None)
         if self._pinned is not None:
             self.record_stream(torch_stream())
             if self._pinned.device != "cpu":  # a tensor that stays where it is has not been copied
@@ -69,33 +94,34 @@ class Batch(dict[str, Any]):
 
     def copy(self) -> Self:
         twin = type(self)(self)
-        vars(twin).update(vars(self))
+        vars(twin).update({name: value for name, value in vars(self).items() if name != "_key"})
         return twin
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),), self.__getstate__() | {"_pinned": None}
 
     def __getstate__(self) -> dict[str, Any]:
         names = ("epoch", "step", "index", "valid")
         return {name: getattr(self, name) for name in names if hasattr(self, name)}
 
 
-@functools.cache
-def _register_with_jax(jax: Any) -> None:
-    """`index` and `valid` are leaves too. `epoch` and `step` would cause a compilation each."""
-    tree = jax.tree_util
-    attributes = ("index", "valid")
+def _count_rows(entries: Mapping[Any, Any]) -> dict[Any, int]:
+    """Of each array, by its path."""
+    counts = {}
+    for name, value in entries.items():
+        if isinstance(value, dict):
+            counts |= {(name, path): rows for path, rows in _count_rows(value).items()}
+        elif shape := getattr(value, "shape", None):
+            counts[name] = shape[0]
+    return counts
 
-    def flatten(batch: Batch) -> tuple[list[tuple[Any, Any]], tuple[str, ...]]:
-        names = tuple(sorted(batch))
-        leaves = [(tree.DictKey(name), batch[name]) for name in names]
-        leaves += [(tree.GetAttrKey(name), getattr(batch, name, None)) for name in attributes]
-        return leaves, names
 
-    def unflatten(names: tuple[str, ...], leaves: Any) -> Batch:
-        *values, index, valid = leaves
-        batch = Batch(zip(names, values, strict=True))
-        vars(batch).update(index=index, valid=valid)
-        return batch
-
-    tree.register_pytree_with_keys(Batch, flatten, unflatten)
+def _has_other_rows(entries: Mapping[str, Any], origin: Batch) -> bool:
+    """As after slicing, gathering or joining."""
+    new, old = _count_rows(entries), _count_rows(origin)
+    return bool(old) and not any(new.get(name) == rows for name, rows in old.items())
 
 
 def _ragged_texts(text: Tensor, offsets: Tensor) -> list[str]:
@@ -134,8 +160,8 @@ class BatchMaker:
         for name, field in tensors.items():
             if name in self.schema:
                 self.parts.append(self._plan(name, field, places))
-        if isinstance(framework, Jax):
-            _register_with_jax(framework.jax)
+        first = self.parts[0]
+        self.first_name = (first.parents or [first.key])[0]
 
     def _plan(self, name: str, field: Field, places: Mapping[str, int]) -> _Part:
         *parents, key = name.split(".")
@@ -152,7 +178,8 @@ class BatchMaker:
     def make(
         self, tensors: tuple[Tensor, ...], index: bytes, valid: bytes, epoch: int, step: int
     ) -> Batch:
-        batch = Batch()
+        batch = Batch.__new__(Batch)
+        batch._claim(self.first_name)
         batch.epoch, batch.step = epoch, step
         batch._rows = self.framework, index, valid
         if self.pinned:
@@ -161,7 +188,8 @@ class BatchMaker:
         for parents, key, convert, tensor, companion in self.parts:
             node: dict[str, Any] = batch
             for parent in parents:
-                node = node.setdefault(parent, {})
+                node[parent] = inner = node.get(parent) or {}
+                node = inner
             if companion is None:
                 node[key] = convert(tensors[tensor])
             else:

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
-from stoker import _native, _state_files
+from stoker import _accelerate, _lightning, _native, _pytrees, _state_files
 from stoker._batch import Batch, BatchMaker, Field
 from stoker._errors import DataError, StateError
 from stoker._events import Listener
@@ -57,6 +57,10 @@ class Loader:
         self._iterators = 0  # made so far; only the last may go on
         self._epoch_begun = False
         self._closed = False
+        self._watch: _accelerate.Watch | None = None
+        self._next_iter_counts = False  # as the epoch's, even if it is never advanced
+        self._keeps_last_state = False
+        self._last_state: dict[str, Any] | None = None  # from before the newest batch
         self._info = self._native.info()
         try:
             tensors = {name: Field(*field) for name, field in self._native.schema().items()}
@@ -69,10 +73,15 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         """Starts the next epoch, unless no batch was asked for since the position was last set."""
+        # Here, since a framework may be imported after the loader is opened.
+        _pytrees.register(Batch)
+        _lightning.join()
         with self._lock:
+            self._watch = _accelerate.watch() if self.world_size > 1 else None
             epoch = self.epoch
             if self._epoch_begun:
                 self.seek(epoch + 1)
+            self._epoch_begun, self._next_iter_counts = self._next_iter_counts, False
             self._iterators += 1
             return _EpochIterator(self, self._iterators)
 
@@ -80,13 +89,18 @@ class Loader:
         """With the lock held."""
         if iterator != self._iterators:
             raise RuntimeError("this iterator is over, since iter() has made the loader another")
+        if self._keeps_last_state:
+            self._last_state = self.state_dict()
         self._epoch_begun = True
         try:
             parts = self._native.next()
         except DataError as error:
             self._failures.raise_original(error)
         self._epoch_begun = parts is not None
-        return self._maker.make(*parts) if parts else None
+        batch = self._maker.make(*parts) if parts else None
+        if self._watch:
+            self._watch.note(batch)
+        return batch
 
     def __len__(self) -> int:
         """The batches of a whole epoch, the same on every rank."""
@@ -116,7 +130,7 @@ class Loader:
     def _move(self, method: Callable[..., None], *arguments: object) -> None:
         with self._lock:
             method(*arguments)
-            self._epoch_begun = False
+            self._epoch_begun, self._last_state = False, None
 
     def state_dict(self) -> dict[str, Any]:
         """Says which batch comes next, in plain values."""
@@ -207,7 +221,7 @@ class Loader:
 
     def close(self) -> None:
         """Ends the workers, and any wait for a batch. Arrays that you hold stay valid."""
-        self._closed = True
+        self._closed, self._watch = True, None
         self._native.close()
         with self._lock:  # by now another thread's call is over
             self._native.close()
@@ -227,6 +241,33 @@ class Loader:
         shown = ", ".join(f"{name}={self._info[name]!r}" for name in names)
         closed = ", closed" if self._closed else ""
         return f"<stoker.Loader framework={self._framework_name!r}, {shown}{closed}>"
+
+
+class _Place:
+    """A loader's place, as Lightning's loop needs it."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def begin_at(self, epoch: int) -> None:
+        if self._loader.epoch == self._loader.stats["step"] == 0:
+            self._loader.set_epoch(epoch)
+
+    def resume(self, state: dict[str, Any], epoch_is_over: bool) -> None:
+        self._loader.load_state_dict(state)
+        if not epoch_is_over:  # Lightning may only finish its validation, and fetch nothing
+            self._loader._next_iter_counts = True
+        elif self._loader.stats["step"] > 0:
+            self._loader.seek(self._loader.epoch + 1)
+
+    def expect_lookahead(self) -> None:
+        self._loader._keeps_last_state = True
+
+    def state_before_lookahead(self, fetched_ahead: bool) -> dict[str, Any]:
+        return self._loader._last_state or self._loader.state_dict()
+
+
+_lightning.finders.append(lambda loader: _Place(loader) if isinstance(loader, Loader) else None)
 
 
 class _EpochIterator(Iterator[Batch]):

@@ -11,8 +11,10 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
+from stoker import _lightning
 from stoker.torch import _options
 from stoker.torch._iterators import make_iterator
+from stoker.torch._place import LoaderPlace
 
 # Torch's arguments that may be given defaults. The others say what a loader's batches are.
 _FOR_WORKERS = (
@@ -33,6 +35,23 @@ def _get_iterator(loader: DataLoader[Any]) -> Any:
     if loader.num_workers == 0 and options == _options.Options():
         return _originals["_get_iterator"](loader)
     return make_iterator(loader, options)
+
+
+def _length(loader: DataLoader[Any]) -> int:
+    _lightning.join()
+    return int(_originals["__len__"](loader))
+
+
+def _find_place(loader: Any) -> LoaderPlace | None:
+    """For a loader that has no states of its own, and that stoker's iterators serve."""
+    kind = type(loader)
+    if getattr(kind, "_get_iterator", None) is not _get_iterator or hasattr(kind, "state_dict"):
+        return None
+    is_seeded = _options.options_of(loader, {}).sample_seed is not None
+    return LoaderPlace(loader) if is_seeded and kind.__iter__ is DataLoader.__iter__ else None
+
+
+_lightning.finders.append(_find_place)
 
 
 def _with_defaults(init: Callable[..., None], defaults: dict[str, Any]) -> Callable[..., None]:
@@ -75,7 +94,7 @@ def install(**defaults: Any) -> Installation:
     _options.Options(**ours).check()
     uninstall()
     _options.installed.update(ours)
-    replacements: dict[str, Any] = {"_get_iterator": _get_iterator}
+    replacements: dict[str, Any] = {"_get_iterator": _get_iterator, "__len__": _length}
     if defaults:
         replacements["__init__"] = _with_defaults(DataLoader.__init__, defaults)
     for name, replacement in replacements.items():

@@ -9,8 +9,10 @@ import torch
 import torch.utils.data
 from torch.utils.data import Dataset
 
+from stoker import _lightning
 from stoker.torch._iterators import make_iterator
 from stoker.torch._options import NAMES, Options, options_of
+from stoker.torch._place import LoaderPlace
 from stoker.torch._progress import progress_of
 
 T_co = TypeVar("T_co", covariant=True)
@@ -89,6 +91,10 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
     def _get_iterator(self) -> Any:
         return make_iterator(self, self._options())
 
+    def __len__(self) -> int:
+        _lightning.join()
+        return super().__len__()
+
     def __copy__(self) -> "DataLoader[T_co]":
         twin = object.__new__(type(self))
         twin.__dict__.update(vars(self), _stoker_progress=copy.copy(progress_of(self)))
@@ -102,3 +108,12 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         """Makes the next iter() go on from there, and restores the sampler's epoch and the random
         generators that the loader draws from."""
         progress_of(self).load(self, state)
+
+
+def _find_place(loader: Any) -> LoaderPlace | None:
+    """Not for a subclass with states of its own."""
+    is_ours = getattr(type(loader), "state_dict", None) is DataLoader.state_dict
+    return LoaderPlace(loader) if is_ours else None
+
+
+_lightning.finders.append(_find_place)

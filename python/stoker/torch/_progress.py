@@ -37,12 +37,12 @@ def _without(snapshot: Snapshot, names: set[str]) -> Snapshot:
     return {name: value for name, value in snapshot.items() if name not in names}
 
 
-def _save_epoch(epoch: Epoch) -> dict[str, Any]:
+def _save_epoch(epoch: Epoch, was_over: bool, unused_batches: int) -> dict[str, Any]:
     now = epoch.randomness.read(leaving_out=epoch.untouched)
-    if not epoch.is_complete:
+    if unused_batches or not (epoch.is_complete or was_over):
         return {
             "epoch": epoch.number,
-            "position": epoch.position,
+            "position": epoch.position - unused_batches * epoch.stride,
             "stride": epoch.stride,
             "ahead": epoch.ahead,
             "seeds": epoch.seeds,
@@ -62,6 +62,11 @@ def _at_epoch_start(state: Mapping[str, Any]) -> dict[str, Any]:
     return {**state, "position": 0, "ahead": [], "at_start": {}, "at_first_draw": {}}
 
 
+def _with_epochs_moved(state: Mapping[str, Any], by: int) -> dict[str, Any]:
+    now = {name: value + by if is_epoch(name) else value for name, value in state["now"].items()}
+    return {**state, "epoch": state["epoch"] + by, "now": now, "last_of": None}
+
+
 def _check(state: Any) -> None:
     if not isinstance(state, Mapping) or _MARK not in state:
         raise ValueError("this is not the state_dict of a stoker.torch.DataLoader")
@@ -79,12 +84,14 @@ class Progress:
     def __init__(self) -> None:
         self._next_number = 0
         self._current: Epoch | None = None
+        self._was_over = False  # the current epoch had ended when its state was saved
         self._loaded: dict[str, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_current": None}  # a copy of a loader has no iterator
 
-    def save(self, loader: DataLoader[Any]) -> dict[str, Any]:
+    def save(self, loader: DataLoader[Any], unused_batches: int = 0) -> dict[str, Any]:
+        """The newest `unused_batches` count as not handed out."""
         if self._loaded:
             return dict(self._loaded)
         if self._current is None:
@@ -92,7 +99,8 @@ class Progress:
             unused = set(GLOBALS) - ({"torch"} if loader.generator is None else set())
             state = {"epoch": self._next_number, "now": Randomness(loader).read(unused)}
         else:
-            sampling, state = self._current.sampling, _save_epoch(self._current)
+            sampling = self._current.sampling
+            state = _save_epoch(self._current, self._was_over, unused_batches)
         blank = _at_epoch_start({_MARK: _VERSION, "stride": 1, "seeds": None, "last_of": None})
         return {**blank, "rank": sampling.rank, "identity": sampling.identity, **state}
 
@@ -119,6 +127,23 @@ class Progress:
             )
         Randomness(loader).write(loaded["now"])
         self._loaded, self._current = loaded, None
+
+    def begin_at(self, epoch: int) -> None:
+        """Numbers the first epoch of a loader that was never used."""
+        if self._next_number == 0 and not self._loaded:
+            self._next_number = epoch
+
+    def resume(self, loader: DataLoader[Any], state: Mapping[str, Any], is_over: bool) -> None:
+        """As load, for a trainer that says whether it takes the saved epoch for finished."""
+        if not self._loaded:
+            self.load(loader, state)
+        loaded = {**self._loaded, "last_of": None}
+        if is_over and loaded["position"] > 0:
+            loaded = _at_epoch_start(_with_epochs_moved(loaded, 1))
+        elif not is_over and not state["at_start"] and loaded["epoch"] > 0:
+            loaded = {**_with_epochs_moved(loaded, -1), "is_over": True}
+        Randomness(loader).write(loaded["now"])
+        self._loaded = loaded
 
     def _settle(self, loader: DataLoader[Any]) -> dict[str, Any]:
         """What is left of the loaded state, given the epoch that the sampler has been set to."""
@@ -151,7 +176,7 @@ class Progress:
     def begin(self, loader: DataLoader[Any]) -> Iterator[Epoch]:
         """Around the start of the sampler, which a resumed epoch repeats with the saved numbers."""
         loaded = self._settle(loader)
-        self._loaded = {}
+        self._loaded, self._was_over = {}, bool(loaded.get("is_over"))
         number = loaded.get("epoch", self._next_number)
         self._next_number = number + 1
         with globals_preserved() if loaded.get("at_start") else contextlib.nullcontext():

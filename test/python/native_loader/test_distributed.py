@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from native_rig import DEADLINE, ROOT, is_gone, pictures, wait_until
+from native_rig import DEADLINE, ROOT, is_gone, pictures, texts, wait_until
 
 EXAMPLES = ROOT / "examples/python"
 SAMPLES = 145  # so that the last step leaves one of two ranks with only padding
@@ -83,3 +83,18 @@ def test_validation_counts_every_row_once(job):
     result = torchrun(2, EXAMPLES / "validate_distributed.py", *files)
     right = (model(images).argmax(dim=1) == labels).sum()
     assert result.returncode == 0 and f"{right} of {SAMPLES} right" in result.stdout, result.stderr
+
+
+def test_accelerate_gathers_every_row_once(tmp_path):
+    pytest.importorskip("accelerate")
+    # On three ranks the last step has 2, 1 and 1 samples, or 1, 1 and a row of padding.
+    jobs = [(16, "keep"), (14, "keep"), (16, "pad")]
+    config = texts(tmp_path, map(str, range(16))) | {"batch_size": 4, "workers": 0}
+    paths = [tmp_path / f"{number}.json" for number in range(len(jobs))]
+    for path, (count, tail) in zip(paths, jobs, strict=True):
+        job = config | {"subset": list(range(count)), "tail": tail}
+        path.write_text(json.dumps(job, default=str))
+    result = torchrun(3, Path(__file__).with_name("accelerate_rank.py"), *paths)
+    assert result.returncode == 0, result.stderr
+    expected = [[list(range(count)), list(map(str, range(count)))] for count, _ in jobs]
+    assert json.loads(result.stdout.splitlines()[-1]) == expected

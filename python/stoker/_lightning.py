@@ -1,0 +1,138 @@
+"""Exact resuming under Lightning, from every kind of checkpoint.
+
+Lightning saves a loader's state in each checkpoint, but loads it only in mid-epoch, and tells the
+loader nothing when it takes the saved epoch for finished. It has no hook for either, so two methods
+of its loop are wrapped. They do nothing more than before for loaders that are not stoker's.
+"""
+
+import functools
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from stoker._errors import StateError
+from stoker._events import warn
+
+State = dict[str, Any]
+
+
+class Place(Protocol):
+    """Where a loader stands."""
+
+    def begin_at(self, epoch: int) -> None:
+        """Makes a loader that was never used start with this epoch."""
+
+    def resume(self, state: State, epoch_is_over: bool) -> None:
+        """The next iter() gives the next epoch, or else what is left of the saved one."""
+
+    def expect_lookahead(self) -> None:
+        """Lightning will fetch one batch ahead, as it does from a loader with no len()."""
+
+    def state_before_lookahead(self, fetched_ahead: bool) -> State: ...
+
+
+# Each gives the place of a loader of its own kind, and None for any other.
+finders: list[Callable[[Any], Place | None]] = []
+
+
+def join() -> None:
+    """For a loader to call from a method that Lightning uses before it loads states."""
+    for package in "lightning.pytorch", "pytorch_lightning":
+        kind: Any = getattr(sys.modules.get(f"{package}.loops.fit_loop"), "_FitLoop", None)
+        if hasattr(kind, "_load_combined_loader_states") and not hasattr(kind, "_stoker_joined"):
+            kind._stoker_joined = True
+            kind._load_combined_loader_states = _loading(kind._load_combined_loader_states)
+            kind.on_save_checkpoint = _saving(kind.on_save_checkpoint)
+
+
+def _place_of(loader: Any) -> Place | None:
+    return next(filter(None, (find(loader) for find in finders)), None)
+
+
+def _is_stateful(loader: Any) -> bool:
+    return hasattr(loader, "state_dict") and hasattr(loader, "load_state_dict")
+
+
+def _our_places(loop: Any) -> tuple[dict[int, Place], int]:
+    """By the number of each one's state in a checkpoint; and how many states that has."""
+    loaders = loop._combined_loader.flattened if loop._combined_loader is not None else []
+    places = [_place_of(loader) for loader in filter(_is_stateful, loaders)]
+    return {number: place for number, place in enumerate(places) if place}, len(places)
+
+
+def _lend_state_methods(loop: Any) -> None:
+    """To torch's own loaders under install(), unless the checkpoint was made without them."""
+    loaders = loop._combined_loader.flattened
+    saved = loop._combined_loader_states_to_load
+    if saved and len(saved) == sum(map(_is_stateful, loaders)):
+        return
+    for loader in loaders:
+        if not _is_stateful(loader) and (place := _place_of(loader)):
+            vars(loader).update(place.state_methods())  # type: ignore[attr-defined]
+
+
+def _starts_an_epoch(loop: Any) -> bool:
+    """Whether Lightning will go on with an epoch's first batch."""
+    progress = loop.epoch_loop.batch_progress
+    in_batch_end_hook = progress.total.completed == progress.total.processed - 1
+    return (
+        not loop.restarting
+        or progress.current.ready == 0
+        or (progress.is_last_batch and in_batch_end_hook)
+    )
+
+
+def _leave_finished_epoch(loop: Any) -> None:
+    """From two kinds of checkpoint, Lightning would enter it again and count it as one more."""
+    epochs, batches = loop.epoch_progress.current, loop.epoch_loop.batch_progress
+    if epochs.started < epochs.ready:  # made in on_train_epoch_start
+        batches.reset_on_run()
+    elif epochs.processed == epochs.ready and batches.is_last_batch:  # at the end, with max_steps
+        super(type(loop), type(loop)).restarting.fset(loop, False)
+
+
+def _resume(loop: Any, place: Place, state: State) -> None:
+    try:
+        place.resume(state, _starts_an_epoch(loop))
+    except StateError as error:  # Lightning has loaded those that it cannot do without
+        epoch = loop.epoch_progress.current.processed
+        warn(f"{error}. The loader begins epoch {epoch} afresh")
+        place.begin_at(epoch)
+
+
+def _loading(original: Callable[[Any], None]) -> Callable[[Any], None]:
+    @functools.wraps(original)
+    def load(loop: Any) -> None:
+        _lend_state_methods(loop)
+        places, count = _our_places(loop)
+        states = loop._combined_loader_states_to_load
+        resumes = bool(places) and len(states) == count
+        if resumes:
+            _leave_finished_epoch(loop)
+        original(loop)
+        for number, place in places.items():
+            if math.inf in loop._combined_loader.limits:
+                place.expect_lookahead()
+            if resumes:
+                _resume(loop, place, states[number])
+            else:  # as with reload_dataloaders_every_n_epochs, which makes new loaders
+                place.begin_at(loop.epoch_progress.current.processed)
+        if resumes:
+            loop._combined_loader_states_to_load = []
+
+    return load
+
+
+def _saving(original: Callable[[Any], State]) -> Callable[[Any], State]:
+    @functools.wraps(original)
+    def save(loop: Any) -> State:
+        saved = original(loop)
+        fetcher = loop._data_fetcher
+        if hasattr(fetcher, "batches") and fetcher.length is None:
+            for number, place in _our_places(loop)[0].items():
+                state = place.state_before_lookahead(bool(fetcher.batches))
+                saved["combined_loader"][number] = state
+        return saved
+
+    return save
