@@ -1,7 +1,9 @@
 #include "python/extension/config.h"
 
 #include "loader/config.h"
+#include "loader/part.h"
 #include "python/extension/errors.h"
+#include "python/extension/hooks.h"
 #include "python/extension/objects.h"
 
 typedef struct config_object {
@@ -80,6 +82,17 @@ static PyObject *set_weights(PyObject *self, PyObject *array)
     return set_array(self, array, true);
 }
 
+static PyObject *apply_part(PyObject *self, PyObject *listener)
+{
+    hook_state state = {.listener = listener};
+    stoker_config *config = config_of(self);
+    stoker_error err;
+    config->hooks = hooks_for(&state, false);
+    stoker_status status = config_apply_part(config, &err);
+    config->hooks = (stoker_hooks){0};
+    return exception_resume(&state.held) ? NULL : none_or_raise(status, &err);
+}
+
 static PyObject *value_to_object(const value *v)
 {
     if (v->type == VALUE_NULL || v->type == VALUE_TEXT)
@@ -102,11 +115,9 @@ static PyObject *tree(PyObject *self, PyObject *Py_UNUSED(nothing))
 }
 
 static PyMethodDef methods[] = {
-    {"set", set, METH_VARARGS},
-    {"set_indices", set_indices, METH_O},
-    {"set_weights", set_weights, METH_O},
-    {"tree", tree, METH_NOARGS},
-    {0},
+    {"set", set, METH_VARARGS},           {"set_indices", set_indices, METH_O},
+    {"set_weights", set_weights, METH_O}, {"apply_part", apply_part, METH_O},
+    {"tree", tree, METH_NOARGS},          {0},
 };
 
 static PyType_Slot slots[] = {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "python/extension/objects.h"
 
 static bool read_type(const char *name, stoker_field *field)
@@ -96,7 +97,18 @@ static PyObject *call(const map_step *step, const stoker_tensor *input, stoker_s
                                (unsigned long long)stoker_sample_seed(output));
 }
 
-/* `apply` gives the values, or the text of the function's failure. It raises only what should end
+/* From (errno, message). A lack of resources is no bad sample. */
+static stoker_status pass_on_failure(PyObject *failure, stoker_error *err)
+{
+    int number = (int)PyLong_AsLong(PyTuple_GetItem(failure, 0));
+    stoker_status status =
+        number == EAGAIN ? STOKER_ERROR_SYSTEM : status_for_errno(number, STOKER_ERROR_DATA);
+    stoker_fail(err, status, "%s", PyBytes_AsString(PyTuple_GetItem(failure, 1)));
+    err->system_errno = number;
+    return status;
+}
+
+/* `apply` gives the values, or the function's failure. It raises only what should end
  * the caller's wait under `workers: 0`, such as KeyboardInterrupt. */
 static stoker_status apply(void *state, const stoker_tensor *input, stoker_sample *output,
                            stoker_error *err)
@@ -110,8 +122,8 @@ static stoker_status apply(void *state, const stoker_tensor *input, stoker_sampl
     } else if (!result) {
         PyErr_WriteUnraisable(step->object);
         status = stoker_fail(err, STOKER_ERROR_SYSTEM, "map failed, and has printed why");
-    } else if (PyBytes_Check(result)) {
-        status = stoker_fail(err, STOKER_ERROR_DATA, "%s", PyBytes_AsString(result));
+    } else if (PyTuple_Check(result)) {
+        status = pass_on_failure(result, err);
     } else {
         status = store(step, result, output, err);
     }

@@ -1,6 +1,7 @@
 """stoker.Loader: the native pipeline as an iterable of batches."""
 
 import atexit
+import functools
 import json
 import os
 import threading
@@ -10,7 +11,7 @@ from typing import Any, Self
 
 from stoker import _accelerate, _lightning, _native, _pytrees, _state_files
 from stoker._batch import Batch, BatchMaker, Field
-from stoker._errors import DataError, StateError
+from stoker._errors import Error, StateError
 from stoker._events import Listener
 from stoker._frameworks import FrameworkName, make_framework
 from stoker._map import Map, add_steps
@@ -48,10 +49,11 @@ class Loader:
     ) -> None:
         self._framework_name = framework
         self._framework = make_framework(framework)
-        settings = make_config(config, options)
+        settings = make_config(config, options, Listener())
         follow_torch(settings)
         self._failures = Failures()
-        steps = add_steps(settings, map or {}, self._failures, lambda: make_config(config, options))
+        steps = add_steps(settings, map or {}, self._failures, 
+            functools.partial(make_config, config, options))
         self._native = _native.Loader(settings, Listener(), steps)
         self._lock = threading.RLock()
         self._iterators = 0  # made so far; only the last may go on
@@ -94,7 +96,7 @@ class Loader:
         self._epoch_begun = True
         try:
             parts = self._native.next()
-        except DataError as error:
+        except Error as error:
             self._failures.raise_original(error)
         self._epoch_begun = parts is not None
         batch = self._maker.make(*parts) if parts else None

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import errno
 import itertools
 import json
 import os
@@ -56,6 +57,13 @@ def _generators_kept() -> Iterator[None]:
             torch.set_rng_state(torch_state)
 
 
+def _errno_of(error: BaseException) -> int:
+    """By which the library tells a lack of resources from a bad sample."""
+    if isinstance(error, MemoryError):
+        return errno.ENOMEM
+    return error.errno if isinstance(error, OSError) and error.errno in errno.errorcode else 0
+
+
 class Step:
     """What the extension calls for each sample."""
 
@@ -70,8 +78,8 @@ class Step:
 
     def apply(
         self, data: bytearray, dtype: str, shape: tuple[int, ...], seed: int
-    ) -> list[Array] | bytes:
-        """The outputs' values, or the message of a failure."""
+    ) -> list[Array] | tuple[int, bytes]:
+        """The outputs' values, or a failure's errno and message."""
         in_trainer = os.getpid() == self.trainer
         try:
             with _generators_kept() if in_trainer else contextlib.nullcontext():
@@ -81,7 +89,7 @@ class Step:
         except BaseException as error:
             if in_trainer and not isinstance(error, Exception):
                 raise
-            return self.sink.record(self.field, error)
+            return _errno_of(error), self.sink.record(self.field, error)
 
     def store(self, values: dict[str, Any]) -> list[Array]:
         if values.keys() != self.outputs.keys():
@@ -188,7 +196,7 @@ def add_steps(
     config: _native.Config,
     functions: Mapping[str, Callable[[Any], Any] | Map],
     sink: Failures,
-    make_config: Callable[[], _native.Config],
+    make_config: Callable[[Listener], _native.Config],
 ) -> tuple[Step, ...]:
     """Names a step for each function in `config`. `make_config` gives it anew, for a trial."""
     if not isinstance(functions, Mapping):
@@ -200,7 +208,7 @@ def add_steps(
             raise ConfigError(f"map: '{field}' needs a function, and has {use.function!r}")
         sink.open()
         if use.returns is None:
-            results = _try_function(make_config(), field, use.function, sink)
+            results = _try_function(make_config(_TrialListener()), field, use.function, sink)
             outputs = _find_outputs(results, config.tree().get("collate") or {})
         else:
             outputs = named_values(use.returns, field)

@@ -36,8 +36,10 @@ class Failures:
     def record(self, field: str, error: BaseException) -> bytes:
         """In a worker. Returns the message."""
         said = traceback.format_exception_only(error)[0].strip()
-        text = f"the function for '{field}' raised {said}".replace("\0", "\\0")
-        summary = text.encode(errors="backslashreplace")[:_MAX_SUMMARY].decode(errors="ignore")
+        text = f"the function for '{field}' raised {said}"
+        # Or the library would escape it, and the message would not hold it as it is.
+        printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+        summary = printable.encode()[:_MAX_SUMMARY].decode(errors="ignore")
         if summary not in self._recorded and os.fstat(self._file).st_size < _MAX_BYTES:
             self._recorded.add(summary)
             entry = [summary, "".join(traceback.format_exception(error)), _pickled(error)]

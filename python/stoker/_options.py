@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from stoker import _native
 from stoker._errors import ConfigError
-from stoker._events import warn
+from stoker._events import Listener, warn
 
 Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -104,10 +104,26 @@ def append_step(config: _native.Config, field: str, step: str) -> None:
     set_option(config, "transforms", transforms | {field: entry})
 
 
-def make_config(source: Source, options: Mapping[str, Any]) -> _native.Config:
+def _above_validation(source: Source, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that win over a dict's `validation`. Over a file's, the library sees to it."""
+    if not isinstance(source, Mapping) or "validation" in keywords:
+        return {}
+    if keywords.get("part", source.get("part")) != "validation":
+        return {}
+    changed = {"repeats", "epoch_steps", "weights", "tail", *(source.get("validation") or ())}
+    return {
+        key: value
+        for key, value in keywords.items()
+        if key.partition(".")[0] in changed and not key.endswith("+")
+    }
+
+
+def make_config(source: Source, keywords: Mapping[str, Any], listener: Listener) -> _native.Config:
+    """With `part` applied, so that its tree says what the loader will do."""
+    options = keywords
     if source is None or isinstance(source, Mapping):
         config = _native.Config()
-        options = {**(source or {}), **options}
+        options = {**(source or {}), **keywords}
     elif isinstance(source, str | bytes | os.PathLike):
         config = _native.Config(os.fsencode(source))
     else:
@@ -116,6 +132,9 @@ def make_config(source: Source, options: Mapping[str, Any]) -> _native.Config:
             "a Python dataset goes to stoker.torch.DataLoader"
         )
     for key, value in options.items():
+        set_option(config, key, value)
+    config.apply_part(listener)
+    for key, value in _above_validation(source, keywords).items():
         set_option(config, key, value)
     if _names_a_plugin(config.tree()):
         # Python loads extensions privately, and a plugin looks for the library's functions.

@@ -1,4 +1,5 @@
 import collections
+import errno
 import os
 import random
 import signal
@@ -161,6 +162,21 @@ def test_exceptions_that_cannot_be_raised_again_are_data_errors(tmp_path, error)
 
     with pytest.raises(stoker.DataError, match=f"(?s){type(error).__name__}.*raise error"):
         only_batch(numbers(tmp_path), fail, "y")
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError("two\nlines"), OSError(errno.EMFILE, "none left")], ids=repr
+)
+def test_a_lack_of_resources_is_no_bad_sample(tmp_path, error):
+    def fail(y):
+        if y == 5:
+            raise error
+        return y
+
+    function = stoker.Map(fail, stoker.Field("int64"))
+    with pytest.raises(type(error)) as caught:
+        only_batch(numbers(tmp_path), function, "y", on_error="replace")
+    assert type(caught.value) is type(error) and caught.value.args == error.args
 
 
 def test_a_function_that_never_works_fails_at_open(tmp_path):
