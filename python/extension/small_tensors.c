@@ -16,6 +16,11 @@ static tensor_object *item(PyObject *tensors, Py_ssize_t index)
     return (tensor_object *)PyTuple_GetItem(tensors, index);
 }
 
+static bool is_collecting(const stoker_batch *batch)
+{
+    return batch_count_held(batch) > MOST_HELD;
+}
+
 /* Copies that take time are made only for a trainer that needs them. */
 static size_t most_to_copy(const stoker_batch *batch)
 {
@@ -24,7 +29,7 @@ static size_t most_to_copy(const stoker_batch *batch)
         largest = max_i64(largest, batch->tensors[i].bytes);
     if (largest < SMALL_SLOT)
         return 0;
-    if (batch_count_held(batch) > MOST_HELD)
+    if (is_collecting(batch))
         return largest / 2;
     return min_i64(largest / SMALL_SHARE, CHEAP_COPY);
 }
@@ -46,17 +51,47 @@ void copy_small_tensors(PyObject *tensors)
     }
 }
 
-static PyObject *holds_slot(PyObject *module, PyObject *args)
+static PyTypeObject *tensor_type;
+
+/* NULL with an exception. */
+static const stoker_batch *batch_of(PyObject *tensor)
 {
-    PyObject *type = PyObject_GetAttrString(module, "Tensor");
-    tensor_object *tensor;
-    bool ok = type && PyArg_ParseTuple(args, "O!", type, &tensor);
-    Py_XDECREF(type);
-    return ok ? PyBool_FromLong(tensor->batch->job != NULL) : NULL;
+    if (Py_IS_TYPE(tensor, tensor_type))
+        return ((tensor_object *)tensor)->batch;
+    PyErr_SetString(PyExc_TypeError, "expected a stoker.Tensor");
+    return NULL;
+}
+
+static PyObject *holds_slot(PyObject *Py_UNUSED(module), PyObject *tensor)
+{
+    const stoker_batch *batch = batch_of(tensor);
+    return batch ? PyBool_FromLong(batch->job != NULL) : NULL;
+}
+
+static PyObject *worth_cloning(PyObject *Py_UNUSED(module), PyObject *tensor)
+{
+    const stoker_batch *batch = batch_of(tensor);
+    if (!batch)
+        return NULL;
+    /* Even the smallest costs a call of the driver. */
+    size_t most = batch->job && is_collecting(batch) ? most_to_copy(batch) : 0;
+    PyObject *places = PyList_New(0);
+    for (int i = 0; places && most > 0 && i < batch->tensor_count; i++) {
+        if (batch->tensors[i].bytes > most)
+            continue;
+        PyObject *place = PyLong_FromLong(i);
+        if (!place || PyList_Append(places, place) < 0)
+            Py_CLEAR(places);
+        Py_XDECREF(place);
+    }
+    return places;
 }
 
 int add_slot_functions(PyObject *module)
 {
-    static PyMethodDef functions[] = {{"holds_slot", holds_slot, METH_VARARGS}, {0}};
+    static PyMethodDef functions[] = {
+        {"holds_slot", holds_slot, METH_O}, {"worth_cloning", worth_cloning, METH_O}, {0}};
+    if (!(tensor_type = (PyTypeObject *)PyObject_GetAttrString(module, "Tensor")))
+        return -1;
     return PyModule_AddFunctions(module, functions);
 }

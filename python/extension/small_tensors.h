@@ -7,7 +7,9 @@
 /* Takes a tuple of one batch's new Tensors. One for which there is no memory stays in the slot. */
 void copy_small_tensors(PyObject *tensors);
 
-/* Adds holds_slot(tensor) to the module. */
+/* Adds two functions to the module. holds_slot(tensor) is false for a copy. worth_cloning(tensor)
+ * is for a GPU's batch, which only a framework can copy: the places of the tensors that it should.
+ */
 int add_slot_functions(PyObject *module);
 
 #endif

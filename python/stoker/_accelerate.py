@@ -36,7 +36,7 @@ class Watch:
         before, self.step = self.step, None
         if batch is not None:
             valid = list(map(bool, batch._rows[2]))
-            self.step = vars(batch)["_step"] = _Step(valid, before and weakref.ref(before))
+            self.step = vars(batch)["_step"] = _Step(valid, weakref.ref(before) if before else None)
         _newest = weakref.ref(self)
 
 
@@ -61,7 +61,7 @@ def _valid_rows(step: _Step | None) -> list[bool] | None:
             "it keeps rows of padding; gather `batch.valid` too, and count only those rows"
         )
         return None
-    return step and step.valid
+    return step.valid if step else None
 
 
 def _rows_to_keep(lengths: list[int], valid: list[list[bool] | None]) -> list[bool]:
@@ -80,7 +80,9 @@ def _gather_tensor(accelerator: Any, valid: list[bool] | None, tensor: Any) -> A
     padded = tensor.new_zeros(longest, *tensor.shape[1:])
     padded[: len(tensor)] = tensor
     places = [rank * longest + row for rank, n in enumerate(lengths) for row in range(n)]
-    kept = [place for place, keep in zip(places, _rows_to_keep(lengths, flags), strict=True) if keep]
+    kept = [
+        place for place, keep in zip(places, _rows_to_keep(lengths, flags), strict=True) if keep
+    ]
     return accelerator.gather(padded)[kept]
 
 

@@ -3,14 +3,16 @@
 import dataclasses
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from stoker._frameworks import Framework, torch_stream
+from stoker._clones import Clones
+from stoker._frameworks import Framework, Torch, guard_for_copy, guard_for_stream
 from stoker._lineage import own_key, owner_of
-from stoker._native import Tensor, holds_slot
+from stoker._native import Tensor, holds_slot, worth_cloning
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Batch(dict[str, Any]):
     epoch: int = -1
     step: int = -1
     _pinned: Tensor | None = None
+    _clones: Clones | None = None
 
     def __init__(self, *entries: Any, **more: Any) -> None:
         """As for a dict. Entries taken from a batch bring its attributes with them."""
@@ -74,7 +77,9 @@ class Batch(dict[str, Any]):
     def record_stream(self, stream: Any) -> None:
         """Keeps a pinned or GPU batch's memory until one more CUDA stream is done with it."""
         if self._pinned is not None:
-            self._pinned.record_stream(getattr(stream, "cuda_stream", stream))
+            guard_for_stream(self._pinned, stream)
+        if self._clones is not None:
+            self._clones.record_stream(stream)
 
     def to(self, device: Any, non_blocking: bool = False) -> Self:
         """A batch whose torch tensors, `index` and `valid` too, are on `device`."""
@@ -84,10 +89,12 @@ class Batch(dict[str, Any]):
                 return {key: move(item) for key, item in value.items()}
             return value.to(device, non_blocking=non_blocking) if hasattr(value, "to") else value
 
+        if self._clones is not None:
+            self._clones.record_current_stream()
         moved = type(self)(move(self))
         vars(moved).update(move(self.__getstate__()), _pinned=None)
         if self._pinned is not None:
-            self.record_stream(torch_stream())
+            guard_for_copy(self._pinned, device)
             if self._pinned.device != "cpu":  # a tensor that stays where it is has not been copied
                 moved._pinned = self._pinned
         return moved
@@ -100,7 +107,7 @@ class Batch(dict[str, Any]):
     __copy__ = copy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (dict(self),), self.__getstate__() | {"_pinned": None}
+        return type(self), (dict(self),), self.__getstate__() | {"_pinned": None, "_clones": None}
 
     def __getstate__(self) -> dict[str, Any]:
         names = ("epoch", "step", "index", "valid")
@@ -109,7 +116,7 @@ class Batch(dict[str, Any]):
 
 def _count_rows(entries: Mapping[Any, Any]) -> dict[Any, int]:
     """Of each array, by its path."""
-    counts = {}
+    counts: dict[Any, int] = {}
     for name, value in entries.items():
         if isinstance(value, dict):
             counts |= {(name, path): rows for path, rows in _count_rows(value).items()}
@@ -160,6 +167,8 @@ class BatchMaker:
         for name, field in tensors.items():
             if name in self.schema:
                 self.parts.append(self._plan(name, field, places))
+        # JAX's arrays on a GPU are copies anyway.
+        self.cloner = framework.torch if isinstance(framework, Torch) and device != "cpu" else None
         first = self.parts[0]
         self.first_name = (first.parents or [first.key])[0]
 
@@ -194,4 +203,14 @@ class BatchMaker:
                 node[key] = convert(tensors[tensor])
             else:
                 node[key] = convert(tensors[tensor], tensors[companion])
+        if self.cloner and (places := worth_cloning(tensors[0])):
+            self._clone(batch, places)
         return batch
+
+    def _clone(self, batch: Batch, places: list[int]) -> None:
+        parts = [part for part in self.parts if part.tensor in places and part.companion is None]
+        nodes = [functools.reduce(operator.getitem, part.parents, batch) for part in parts]
+        originals = [node[part.key] for node, part in zip(nodes, parts, strict=True)]
+        batch._clones = Clones(self.cloner, self.device, originals)
+        for node, part, clone in zip(nodes, parts, batch._clones.tensors, strict=True):
+            node[part.key] = clone

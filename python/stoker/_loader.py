@@ -52,8 +52,9 @@ class Loader:
         settings = make_config(config, options, Listener())
         follow_torch(settings)
         self._failures = Failures()
-        steps = add_steps(settings, map or {}, self._failures, 
-            functools.partial(make_config, config, options))
+        steps = add_steps(
+            settings, map or {}, self._failures, functools.partial(make_config, config, options)
+        )
         self._native = _native.Loader(settings, Listener(), steps)
         self._lock = threading.RLock()
         self._iterators = 0  # made so far; only the last may go on

@@ -61,7 +61,8 @@ def _errno_of(error: BaseException) -> int:
     """By which the library tells a lack of resources from a bad sample."""
     if isinstance(error, MemoryError):
         return errno.ENOMEM
-    return error.errno if isinstance(error, OSError) and error.errno in errno.errorcode else 0
+    number = error.errno if isinstance(error, OSError) else None
+    return number if isinstance(number, int) and number in errno.errorcode else 0
 
 
 class Step:

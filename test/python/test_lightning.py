@@ -66,7 +66,9 @@ LOADERS = {
     "stream": stream,
     "stream with epoch_steps": lambda: stream(epoch_steps=2),
     "two of other lengths": lambda: {"id": native(), "short": native(subset=range(8))},
-    "replacement": lambda: stoker.torch.DataLoader(Noisy(), BATCH, True, sample_seed=0, generator=own()),
+    "replacement": lambda: stoker.torch.DataLoader(
+        Noisy(), BATCH, True, sample_seed=0, generator=own()
+    ),
     "workers": lambda: stoker.torch.DataLoader(
         Noisy(), BATCH, sampler=dealt(), sample_seed=0, num_workers=1
     ),

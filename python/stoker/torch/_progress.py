@@ -137,7 +137,7 @@ class Progress:
         """As load, for a trainer that says whether it takes the saved epoch for finished."""
         if not self._loaded:
             self.load(loader, state)
-        loaded = {**self._loaded, "last_of": None}
+        loaded: dict[str, Any] = {**self._loaded, "last_of": None}
         if is_over and loaded["position"] > 0:
             loaded = _at_epoch_start(_with_epochs_moved(loaded, 1))
         elif not is_over and not state["at_start"] and loaded["epoch"] > 0:

@@ -2,11 +2,13 @@
 
 import multiprocessing
 import os
+from unittest import mock
 
 import numpy as np
 import pytest
 import stoker
-from native_rig import DEADLINE, arrays, lies_in_a_slot
+from cuda_rig import Double
+from native_rig import DEADLINE, arrays, in_own_process, lies_in_a_slot
 
 
 def heavy(folder, count, **small):
@@ -35,6 +37,38 @@ def test_a_larger_field_is_copied_only_for_a_trainer_that_collects_it(tmp_path):
         assert all(lies_in_a_slot(batch["mask"].ctypes.data) for batch in loader)
         kept = [batch["mask"] for batch in loader]
     np.testing.assert_array_equal(np.concatenate(kept), np.tile(masks, (10, 1)))
+
+
+@in_own_process
+def test_kept_labels_on_a_gpu_are_cloned(tmp_path):
+    """With stand-ins for the driver and for torch, so this shows nothing about hardware."""
+
+    class Clone(list):
+        def record_stream(self, stream):
+            self.stream = stream
+
+    class View:
+        def __init__(self, tensor):
+            self.tensor = tensor
+
+        def clone(self):
+            return Clone(np.from_dlpack(self.tensor, device="cpu").tolist())
+
+    handle = Double().new_stream()
+    torch = mock.Mock(from_dlpack=View)
+    torch.cuda.is_initialized.return_value = torch.distributed.is_available.return_value = False
+    config = heavy(tmp_path, 40, a=np.arange(40)) | {"epoch_steps": 50, "memory_limit": "16MiB"}
+    with (
+        mock.patch.dict("sys.modules", torch=torch),
+        stoker.Loader(config, framework="torch", device="cuda") as loader,
+    ):
+        assert all(type(batch["a"]) is View for batch in loader)
+        labels = [(last := batch)["a"] for batch in loader]
+        last.record_stream(handle)
+    values = [label.clone() if type(label) is View else label for label in labels]
+    assert sum(values, []) == list(range(40)) * 5 and type(last["x"]) is View
+    assert labels[-1].stream is torch.cuda.ExternalStream(handle)
+    labels[-1].stream.wait_event.assert_called_once_with(torch.cuda.current_stream().record_event())
 
 
 def test_a_forked_child_keeps_the_batch_that_its_parent_drops(tmp_path):
