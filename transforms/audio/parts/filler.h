@@ -1,0 +1,15 @@
+/* What may lie around a sound and holds none: zeros, and ID3, APE and Lyrics3 tags. */
+#ifndef STOKER_TRANSFORMS_AUDIO_PARTS_FILLER_H
+#define STOKER_TRANSFORMS_AUDIO_PARTS_FILLER_H
+
+#include "base/buffer.h"
+
+/* Each gives the place after what it skips, which is `at` if that is not there, whole. */
+size_t skip_id3v2(span file, size_t at);
+size_t skip_tag(span file, size_t at);
+size_t skip_filler(span file, size_t at);
+
+/* The file without the APE and ID3v1 tags at its end. */
+span without_closing_tags(span file);
+
+#endif
