@@ -228,6 +228,7 @@ def test_headers_that_were_never_finished(sounds, kind):
     sounds.check([*files, files[0] + APE + ID3V1], decode(whole))
     sounds.check([files[0] + files[1], files[1] + whole], decode(whole, whole))
     assert "too short a length" in sounds.error(with_size(kind, whole, 4000))
+    assert "truncated" in sounds.error(files[1][: len(whole) - 4 * 20001 - 1])
 
 
 def test_a_sphere_header_with_a_wrong_count(sounds):
@@ -293,6 +294,7 @@ def test_an_mp3_with_no_xing_header(sounds):
     sounds.check([whole + bare], np.concatenate([decode(whole), sound]))
     sounds.check([bare + whole], np.concatenate([sound, decode(whole)]))
     assert "truncated" in sounds.error(bare[:-5])
+    assert "too few" in sounds.error(b"\xff\xf3\x08" + bytes(100))
     assert "truncated" in sounds.error(vbri + head)
     assert "damaged" in sounds.error(head + bytes(100) + tail)
     assert "damaged" in sounds.error(head + b"junk" + tail)

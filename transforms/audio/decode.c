@@ -144,6 +144,10 @@ static stoker_status explain_refusal(span bytes, stoker_error *err)
                     "cannot decode the sound file: it is %s, which libsndfile does not read; "
                     "convert it to FLAC or WAV",
                     name);
+    /* Here libsndfile would say that the file does not exist. */
+    if (bytes.size > 0 && bytes.data[0] == 0xff && sf_error(NULL) != SF_ERR_UNRECOGNISED_FORMAT)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "cannot decode the sound file: its MPEG frames are too few, or damaged");
     return FAIL(err, STOKER_ERROR_DATA, "cannot decode the sound file: %s", sf_strerror(NULL));
 }
 

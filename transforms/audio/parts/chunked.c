@@ -24,6 +24,9 @@ static const layout layouts[] = {
     {"caff", "data", BIG, 8, 8, 4, 8, 1, .preamble = 4},
 };
 
+/* RF64 has the sizes of the whole and of the samples in its first chunk. */
+enum { DS64_AT = 12, DS64_WHOLE_AT = 20, DS64_SIZE_AT = 28 };
+
 typedef struct chunk {
     size_t size_at, size_size;
     size_t body;
@@ -81,7 +84,7 @@ static size_t after_chunk(const layout *l, span file, chunk c)
 /* The place of the first such chunk's header, or 0. */
 static size_t find_chunk(const layout *l, span file, const char *id)
 {
-    for (size_t at = l->first_chunk; fits(file, at, l->id_size + l->size_size);) {
+    for (size_t at = l->first_chunk; at < file.size;) {
         chunk c = chunk_at(l, file, at);
         if (has_at(file, at, id))
             return at;
@@ -167,6 +170,8 @@ static stoker_status leave_to_decoder(const layout *l, span file, found_part *ou
                                       stoker_error *err)
 {
     chunk whole = chunk_at(l, file, 0);
+    if (has_at(file, DS64_AT, "ds64"))
+        whole.size = number_at(file, DS64_WHOLE_AT, 8, LITTLE);
     if (!size_is_unknown(file, whole.body, whole.size) && !fits(file, whole.body, whole.size))
         return FAIL_TRUNCATED(err, "it ends before its samples do");
     *out = (found_part){{file}, PART_OPEN_ENDED, file.size};
@@ -175,7 +180,6 @@ static stoker_status leave_to_decoder(const layout *l, span file, found_part *ou
 
 stoker_status find_chunked_part(span file, found_part *out, stoker_error *err)
 {
-    enum { DS64_AT = 12, DS64_SIZE_AT = 28 };
     const layout *l = layout_of(file);
     size_t at = find_chunk(l, file, l->samples_id);
     if (!at)

@@ -44,7 +44,7 @@ static stoker_status refuse_rest(const walk *w, span rest, stoker_error *err)
 {
     return FAIL(err, STOKER_ERROR_DATA,
                 "the sound file has %zu bytes of unknown data, from byte %zu on: its header states "
-                "too short a length, it is damaged, or something was appended",
+                "too short a length, it is truncated or damaged, or something was appended",
                 rest.size, place_of(w, rest));
 }
 
