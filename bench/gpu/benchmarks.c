@@ -56,33 +56,38 @@ static double time_loader(stoker_loader *loader)
     return gigabytes_per_second(batches, start);
 }
 
-/* The two take turns, so that a change in the machine's load touches both. */
-static void compare(bare_loop bare, const char *name, row_source source, const char *pin,
-                    bool has_target)
+static const struct {
+    const char *name;
+    row_source source;
+    const char *pin, *prefetch;
+} ways[] = {[RATE_DEFAULT] = {"to the device", COPIED_ROWS, "auto", "auto"},
+            [RATE_IDLE_WORKERS] = {"to the device, idle workers", STAMPED_ROWS, "auto", "auto"},
+            [RATE_SHALLOW] = {"to the device, prefetch: 3", COPIED_ROWS, "auto", "3"},
+            [RATE_DEEP] = {"to the device, prefetch: 16", COPIED_ROWS, "auto", "16"},
+            [RATE_STAGING] = {"to the device, pin: staging", COPIED_ROWS, "staging", "auto"},
+            [RATE_PAGEABLE] = {"to the device, pin: off", COPIED_ROWS, "off", "auto"}};
+
+/* The loader and a bare loop take turns, so that a change in the machine's load touches both. */
+void measure_rate(int variant)
 {
+    size_t size = BARE_BUFFERS * batch_bytes();
+    bare_loop bare = {allocate_pinned(size), allocate_on_gpu(size)};
     double bare_rate = 0, rate = 0;
-    stoker_loader *loader = open_rows(source, "cuda:0", pin);
+    stoker_loader *loader =
+        open_rows(ways[variant].source, "cuda:0", ways[variant].pin, ways[variant].prefetch);
     stoker_set_stream(loader, stream);
     for (int round = 0; round < ROUNDS; round++) {
         rate += time_loader(loader) / ROUNDS;
         bare_rate += time_bare_copies(bare) / ROUNDS;
     }
+    const stoker_info *info = stoker_get_info(loader);
+    bool has_target = variant == RATE_DEFAULT;
     const char *verdict = rate >= TARGET_SHARE_OF_BARE * bare_rate ? "met" : "missed";
-    report(has_target ? verdict : "-", name,
-           "%.2f GB/s, %.0f%% of a bare pinned loop's %.2f%s; %d workers", rate,
-           100 * rate / bare_rate, bare_rate, has_target ? " (target 90%)" : "",
-           stoker_get_info(loader)->workers);
+    report(has_target ? verdict : "-", ways[variant].name,
+           "%.2f GB/s, %.0f%% of a bare pinned loop's %.2f%s; %d workers, prefetch %d, pin %s",
+           rate, 100 * rate / bare_rate, bare_rate, has_target ? " (target 90%)" : "",
+           info->workers, info->prefetch, info->pin_name);
     stoker_close(loader);
-}
-
-void measure_throughput(void)
-{
-    size_t size = BARE_BUFFERS * batch_bytes();
-    bare_loop bare = {allocate_pinned(size), allocate_on_gpu(size)};
-    compare(bare, "to the device", COPIED_ROWS, "auto", true);
-    compare(bare, "to the device, idle workers", STAMPED_ROWS, "auto", false);
-    compare(bare, "to the device, pin: staging", COPIED_ROWS, "staging", false);
-    compare(bare, "to the device, pin: off", COPIED_ROWS, "off", false);
 }
 
 /* Each step ends as one that reads its loss does, so a late batch leaves the GPU idle. */
@@ -100,12 +105,13 @@ static double time_step(stoker_loader *loader)
     return (seconds_now() - start) / steps;
 }
 
-void measure_waiting(void)
+void measure_waiting(int variant)
 {
+    (void)variant;
     spin(stream, STEP_SECONDS);
     CUDA(cuStreamSynchronize, stream);
     double alone = time_step(NULL);
-    stoker_loader *loader = open_rows(COPIED_ROWS, "cuda:0", "auto");
+    stoker_loader *loader = open_rows(COPIED_ROWS, "cuda:0", "auto", "auto");
     stoker_set_stream(loader, stream);
     warm_up(loader);
     double fed = time_step(loader);

@@ -1,5 +1,6 @@
 #include "bench/gpu/kit.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,20 +53,29 @@ void give_up(const char *format, ...)
     exit(EXIT_FAILURE);
 }
 
+const char *result_name(cuda_result result)
+{
+    static char text[96];
+    const char *name = NULL;
+    driver.cuGetErrorName(result, &name);
+    snprintf(text, sizeof text, "%s (%u)", name ? name : "a result with no name", result);
+    return text;
+}
+
 void must_cuda(cuda_result result, const char *function)
 {
     if (result != CUDA_OK)
-        give_up("%s gave CUDA error %u", function, result);
+        give_up("%s gave %s", function, result_name(result));
 }
 
-void start_gpu(void)
+void start_gpu(int gpu)
 {
     cuda_context context;
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library || !trainer_driver_find(&driver, library))
-        give_up("no usable CUDA driver: %s", library ? "it is too old" : dlerror());
+        give_up("no usable CUDA driver: %s", library ? "it lacks a function" : dlerror());
     CUDA(cuInit, 0);
-    CUDA(cuDevicePrimaryCtxRetain, &context, 0);
+    CUDA(cuDevicePrimaryCtxRetain, &context, gpu);
     CUDA(cuCtxSetCurrent, context);
     CUDA(cuStreamCreate, &stream, CUDA_STREAM_NON_BLOCKING);
 }
@@ -120,6 +130,17 @@ bool is_right_row(const uint8_t *row, int64_t index)
            memcmp(row + stamp, table_row(index) + stamp, scale.row_bytes - stamp) == 0;
 }
 
+void describe_wrong_row(const uint8_t *row, int64_t index)
+{
+    static int described;
+    int64_t stamp;
+    memcpy(&stamp, row, sizeof stamp);
+    if (described++ < 3)
+        fprintf(stderr, "sample %" PRId64 " came with the stamp %" PRId64 ", and %s\n", index,
+                stamp,
+                stamp >= 0 && is_right_row(row, stamp) ? "is that sample" : "is no whole sample");
+}
+
 static stoker_status stamp_row(void *user, int64_t index, stoker_sample *sample, stoker_error *e)
 {
     (void)user, (void)e;
@@ -144,7 +165,8 @@ static void make_table(void)
     table = (uint8_t *)data;
 }
 
-stoker_loader *open_rows(row_source source, const char *device, const char *pin)
+stoker_loader *open_rows(row_source source, const char *device, const char *pin,
+                         const char *prefetch)
 {
     static stoker_field field = {sizeof field, "x", STOKER_UINT8, 1};
     field.shape[0] = (int64_t)scale.row_bytes;
@@ -157,11 +179,9 @@ stoker_loader *open_rows(row_source source, const char *device, const char *pin)
                            .fill = source == COPIED_ROWS ? copy_row : stamp_row};
     char batch_size[16];
     snprintf(batch_size, sizeof batch_size, "%d", scale.batch_size);
-    const char *const options[][2] = {{"batch_size", batch_size},
-                                      {"shuffle", "true"},
-                                      {"device", device},
-                                      {"pin", pin},
-                                      {"timeout", "20s"}};
+    const char *const options[][2] = {{"batch_size", batch_size}, {"shuffle", "true"},
+                                      {"device", device},         {"pin", pin},
+                                      {"prefetch", prefetch},     {"timeout", "20s"}};
     stoker_config *config;
     stoker_loader *loader;
     MUST(stoker_config_new(&config, &err));

@@ -19,15 +19,18 @@ typedef struct kit_scale {
 
 extern kit_scale scale;
 
-void start_gpu(void);
+/* Makes the GPU current, and `stream` one of its own. */
+void start_gpu(int gpu);
 
 /* A line of the table: "ok", "FAILED", "met", "missed" or "-" for a finding, and the details. */
 void report(const char *verdict, const char *name, const char *format, ...) STOKER_PRINTF(3, 4);
 _Noreturn void give_up(const char *format, ...) STOKER_PRINTF(1, 2);
 
+/* As "CUDA_ERROR_OUT_OF_MEMORY (2)". Valid until the next call. */
+const char *result_name(cuda_result result);
 void must_cuda(cuda_result result, const char *function);
 #define CUDA(function, ...) must_cuda(driver.function(__VA_ARGS__), #function)
-#define MUST(call) ((call) == STOKER_OK ? (void)0 : give_up("%s", err.message))
+#define MUST(call) ((call) == STOKER_OK ? (void)0 : give_up("%s: %s", #call, err.message))
 
 double seconds_now(void);
 void *allocate_pinned(size_t size);
@@ -39,20 +42,28 @@ void spin(cuda_stream on, double seconds);
 /* A loader of shuffled rows in the field "x". Each is copied from a table in memory and stamped
  * with its index; or only stamped, which leaves nothing for the workers to do. */
 typedef enum row_source { COPIED_ROWS, STAMPED_ROWS } row_source;
-stoker_loader *open_rows(row_source source, const char *device, const char *pin);
+stoker_loader *open_rows(row_source source, const char *device, const char *pin,
+                         const char *prefetch);
 stoker_batch *next_batch(stoker_loader *loader);
 size_t batch_bytes(void);
 bool is_right_row(const uint8_t *row, int64_t index);
+/* Says on stderr what the first few wrong rows held instead. */
+void describe_wrong_row(const uint8_t *row, int64_t index);
 
-/* checks.c */
-void check_registration(void);
-void check_modes(void);
-void check_reuse(void);
-void check_capture(void);
-void check_exit(void);
+/* checks.c. Each takes one of the variants before it, or else 0. */
+void check_registration(int variant);
+enum { MODE_AUTO, MODE_STAGING, MODE_OFF };
+void check_mode(int variant);
+void check_host_batches(int variant);
+enum { LATE_SIDE_STREAM, LATE_DEFAULT_STREAM, LATE_DLPACK, LATE_PINNED, LATE_CONTROL };
+void check_late_read(int variant);
+void check_other_gpu(int variant);
+void check_capture(int variant);
+void check_exit(int variant);
 
 /* benchmarks.c */
-void measure_throughput(void);
-void measure_waiting(void);
+enum { RATE_DEFAULT, RATE_IDLE_WORKERS, RATE_SHALLOW, RATE_DEEP, RATE_STAGING, RATE_PAGEABLE };
+void measure_rate(int variant);
+void measure_waiting(int variant);
 
 #endif

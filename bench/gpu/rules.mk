@@ -23,5 +23,6 @@ gpu-kit: all $(BUILD)/obj/gpu-probe $(KIT_EXTENSION)
 	    $(BUILD)/bin/stoker $(BUILD)/obj/gpu-probe $(wildcard $(CUDA_EXAMPLE))
 
 check-gpu-kit: gpu-kit $(BUILD)/test/fake-cuda/libcuda.so.1
+	@bench/gpu/check-run
 	@LD_LIBRARY_PATH=$(abspath $(BUILD))/test/fake-cuda CUDA_VISIBLE_DEVICES= PYTHON=$(TEST_PYTHON) \
 	    $(GPU_KIT)/run --brief

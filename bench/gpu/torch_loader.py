@@ -1,34 +1,39 @@
-"""The GPU kit's checks of stoker.torch.DataLoader. Prints lines of the table.
+"""The GPU kit's checks of stoker.torch.DataLoader.
 
+Usage: torch_loader.py CHECK prints lines of the table, and torch_loader.py --list names the checks.
 With KIT_DEVICE=cpu, what can do without a GPU runs on the CPU, to try this file out.
 """
 
-import contextlib
 import itertools
 import os
+import sys
 import time
 import types
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+import frameworks
 from frameworks import (
     BATCH_SIZE,
     BATCHES,
     DEVICE,
-    MATRIX,
+    HAS_GPU,
     ROW_BYTES,
     TABLE_ROWS,
     WIDTH,
+    Checks,
+    keep_busy,
     need_torch,
+    new_matrix,
+    on_stream,
     report,
-    report_wrong,
 )
 
 torch = need_torch()
 
 from stoker.torch import DataLoader  # noqa: E402
 
-HAS_GPU = DEVICE != "cpu"
 ROWS_IN_BATCH, SECONDS = 64, 2
 SENT_EVENTS: list[Any] = []
 
@@ -73,33 +78,42 @@ def open_rows(workers: int = 2, made_on: str = "cpu", **options: Any) -> Any:
 
 def report_sums(name: str, sums: list[Any]) -> None:
     expected = torch.arange(len(Rows())).view(BATCHES, -1).sum(1) * WIDTH
-    report_wrong(name, sum(int(a) != int(b) for a, b in zip(sums, expected, strict=True)))
-
-
-def read_late(name: str, loader: Any, take: Callable[[Any], Any]) -> None:
-    """Queues long work and then a sum of the batch, drops the batch, and goes on."""
-    matrix, sums = torch.zeros(MATRIX, MATRIX, device=DEVICE), []
-    for batch in loader:
-        busy = matrix
-        for _ in range(8):
-            busy = busy @ matrix
-        sums.append(take(batch).sum())
-        del batch
-    report_sums(name, sums)
+    frameworks.report_sums(name, sums, expected.tolist())
 
 
 def copy(rows: Any) -> Any:
     return rows.to(DEVICE, non_blocking=True)
 
 
-def check_late_reads(stream: str) -> None:
-    read_late(f"pin_memory, {stream}", open_rows(pin_memory=HAS_GPU), copy)
-    read_late(f"device=, {stream}", open_rows(device=DEVICE), lambda rows: rows)
-    read_late(f"device=, no workers, {stream}", open_rows(0, device=DEVICE), lambda rows: rows)
-    custom = open_rows(device=DEVICE, collate_fn=nested)
-    read_late(f"device=, own type, {stream}", custom, lambda batch: batch["custom"].rows)
-    left = open_rows(device=DEVICE, collate_fn=opaque)
-    read_late(f"device=, not moved, {stream}", left, lambda batch: copy(batch.rows))
+def check_late_reads(name: str, take: Callable[[Any], Any], **options: Any) -> None:
+    """Queues long work and then a sum of the batch, drops the batch, and goes on."""
+    for side in False, True:
+        with on_stream(torch, side):
+            matrix, sums = new_matrix(torch), []
+            for batch in open_rows(**options):
+                keep_busy(matrix)
+                sums.append(take(batch).sum())
+                del batch
+            report_sums(f"{name}, {'side' if side else 'default'} stream", sums)
+
+
+def check_capture(name: str, **options: Any) -> None:
+    """Forking is no part of it, so the workers start first."""
+    counter, batches = torch.zeros(1, device=DEVICE) + 1, iter(open_rows(**options))
+    with torch.cuda.graph(torch.cuda.CUDAGraph(), capture_error_mode="global"):
+        kept = list(itertools.islice(batches, BATCHES // 2))
+        counter += 1
+    report_sums(f"graph capture, {name}", [rows.sum() for rows in (*kept, *batches)])
+
+
+def check_epochs() -> None:
+    """Memory that is stranded on an old stream shows as growth with every epoch."""
+    loader, reserved = open_rows(device=DEVICE), []
+    for _ in range(12):
+        sum(int(rows.sum()) for rows in loader)
+        reserved.append(torch.cuda.memory_reserved() >> 20)
+    verdict = "ok" if reserved[-1] <= 2 * reserved[1] else "FAILED"
+    report(verdict, "device=, memory over epochs", f"MiB reserved: {reserved}")
 
 
 def check_arrival(name: str, has_arrived: Callable[[Any], bool], **options: Any) -> None:
@@ -141,29 +155,34 @@ def gigabytes_per_second(batches: Iterator[Any]) -> float:
     return count * BATCH_SIZE * ROW_BYTES / 1e9 / (time.monotonic() - start)
 
 
-def measure() -> None:
+def measure(name: str, **options: Any) -> None:
     """The rows of benchmarks.c, which frameworks.py also puts through PyTorch's loader."""
     table = torch.ones(TABLE_ROWS, ROW_BYTES, dtype=torch.uint8)
     order = itertools.cycle(torch.randperm(TABLE_ROWS).tolist())
     workers = min(len(os.sched_getaffinity(0)), 32)
-    ways: dict[str, Any] = {"pin_memory": {"pin_memory": HAS_GPU}, "device=": {"device": DEVICE}}
-    for name, options in ways.items():
-        batches = iter(DataLoader(table, BATCH_SIZE, sampler=order, num_workers=workers, **options))
-        next(batches)
-        report("-", f"to the device, {name}", f"{gigabytes_per_second(batches):.2f} GB/s")
-        del batches
+    batches = iter(DataLoader(table, BATCH_SIZE, sampler=order, num_workers=workers, **options))
+    next(batches)
+    report("-", f"to the device, {name}", f"{gigabytes_per_second(batches):.2f} GB/s")
 
 
-def main() -> None:
-    check_late_reads("default stream")
-    with torch.cuda.stream(torch.cuda.Stream()) if HAS_GPU else contextlib.nullcontext():
-        check_late_reads("side stream")
-    if HAS_GPU:
-        check_arrival("pin_memory", lambda tensor: tensor.is_pinned(), pin_memory=True)
-        check_arrival("device=", lambda tensor: tensor.is_cuda, device=DEVICE)
-        check_workers_on_the_gpu()
-    measure()
-
+late = partial(partial, check_late_reads, device=DEVICE)
+CHECKS: Checks = {
+    "late-pinned": late("pin_memory", copy, device=None, pin_memory=HAS_GPU),
+    "late": late("device=", lambda rows: rows),
+    "late-no-workers": late("device=, no workers", lambda rows: rows, workers=0),
+    "late-own-type": late("device=, own type", lambda b: b["custom"].rows, collate_fn=nested),
+    "late-not-moved": late("device=, not moved", lambda b: copy(b.rows), collate_fn=opaque),
+    "rate-pinned": partial(measure, "pin_memory", pin_memory=HAS_GPU),
+    "rate": partial(measure, "device=", device=DEVICE),
+}
+GPU_CHECKS: Checks = {
+    "nested-pinned": partial(check_arrival, "pin_memory", lambda t: t.is_pinned(), pin_memory=True),
+    "nested": partial(check_arrival, "device=", lambda t: t.is_cuda, device=DEVICE),
+    "capture-pinned": partial(check_capture, "pin_memory", pin_memory=True),
+    "capture": partial(check_capture, "device=", device=DEVICE),
+    "epochs": check_epochs,
+    "workers-on-gpu": check_workers_on_the_gpu,
+}
 
 if __name__ == "__main__":
-    main()
+    frameworks.run({**CHECKS, **(GPU_CHECKS if HAS_GPU else {})}, sys.argv[1])

@@ -139,7 +139,7 @@ CUresult finish(CUresult result)
 CUresult cuGetErrorName(CUresult error, const char **name)
 {
     BEGIN(BEFORE_INIT);
-    *name = NULL;
+    *name = error == CUDA_SUCCESS ? "CUDA_SUCCESS" : NULL;
 #define NAME(number, known, meaning)                                                               \
     if (error == (number))                                                                         \
         *name = "CUDA_ERROR_" #known;
