@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/sizes.h"
@@ -125,4 +126,11 @@ limits limits_read(const char *root)
     l.cpus = l.quota_cpus > 0 ? (int)fmin(ceil(l.quota_cpus), l.affinity_cpus) : l.affinity_cpus;
     l.cpus = (int)max_i64(l.cpus, 1);
     return l;
+}
+
+int64_t limits_spare_descriptors(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur < 8 ? 1 : (int64_t)(limit.rlim_cur / 8);
 }

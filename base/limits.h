@@ -18,6 +18,9 @@ typedef struct limits {
  * be read counts as no limit. */
 limits limits_read(const char *root);
 
+/* How many descriptors one use may take merely to go faster: an eighth of those allowed, or 1. */
+int64_t limits_spare_descriptors(void);
+
 /* Whether a cgroup leaves less memory than the machine does; and the lesser of the two. */
 static inline bool limits_cgroup_binds(const limits *l)
 {

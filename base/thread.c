@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 
@@ -18,4 +19,31 @@ stoker_status thread_start(pthread_t *thread, const char *name, void *(*run)(voi
     }
     pthread_setname_np(*thread, name);
     return STOKER_OK;
+}
+
+typedef struct chore {
+    void (*release)(void *);
+    void *user;
+} chore;
+
+static void *do_chore(void *user)
+{
+    chore c = *(chore *)user;
+    free(user);
+    c.release(c.user);
+    return NULL;
+}
+
+void thread_free_later(void (*release)(void *), void *user)
+{
+    pthread_t thread;
+    chore *c = malloc(sizeof *c);
+    if (c)
+        *c = (chore){release, user};
+    if (c && thread_start(&thread, "stoker-free", do_chore, c, NULL) == STOKER_OK) {
+        pthread_detach(thread);
+        return;
+    }
+    free(c);
+    release(user);
 }

@@ -10,4 +10,11 @@
 stoker_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *user,
                            stoker_error *err);
 
+/* Freeing up to so many bytes takes a few milliseconds. */
+enum { QUICK_TO_RELEASE = 64 << 20 };
+
+/* Calls `release` on a thread of its own, so that closing need not wait for the kernel; or at once
+ * if there can be no thread. */
+void thread_free_later(void (*release)(void *), void *user);
+
 #endif

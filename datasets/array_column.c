@@ -51,6 +51,7 @@ stoker_status array_column_append(array_column *c, const array_view *view, stoke
     if (!checked_add(c->rows, view->shape[0], &c->rows))
         return FAIL(err, STOKER_ERROR_DATA, "has too many rows");
     shape_bytes(view->dtype, view->shape + 1, view->ndim - 1, &c->row_bytes);
+    c->is_mapped |= mapped_file_holds(&c->files[c->count], view->data);
     c->views[c->count++] = *view;
     return STOKER_OK;
 }
@@ -65,8 +66,8 @@ stoker_field array_column_field(const array_column *c)
     return field;
 }
 
-stoker_status array_column_read(const array_column *c, const int64_t *indices, int64_t count,
-                                file_visit visit, void *out, stoker_error *err)
+static stoker_status read_directly(const array_column *c, const int64_t *indices, int64_t count,
+                                   file_visit visit, void *out, stoker_error *err)
 {
     const uint8_t *waiting[ROWS_AT_ONCE];
     size_t waiting_count = 0;
@@ -90,6 +91,68 @@ stoker_status array_column_read(const array_column *c, const int64_t *indices, i
         }
     }
     return STOKER_OK;
+}
+
+/* A Fortran row's elements lie far apart. Gathered, they are a Fortran array of one row. */
+static stoker_status copy_fortran_row(const array_column *c, size_t shard, int64_t row, void *out,
+                                      stoker_error *err)
+{
+    const array_view *view = &c->views[shard];
+    size_t size = stoker_dtype_size(view->dtype);
+    uint8_t *elements = malloc(c->row_bytes + 1);
+    stoker_status status = elements ? STOKER_OK : FAIL_MEMORY(err);
+    mapped_gather g;
+    mapped_gather_begin(&g, elements);
+    for (size_t at = 0; status == STOKER_OK && at < c->row_bytes; at += size) {
+        span element = {view->data + (size_t)row * size + at * (size_t)view->shape[0], size};
+        status = mapped_gather_add(&g, &c->files[shard], element, err);
+    }
+    if (status == STOKER_OK && (status = mapped_gather_flush(&g, err)) == STOKER_OK) {
+        array_view alone = *view;
+        alone.shape[0] = 1;
+        alone.data = elements;
+        alone.bytes = c->row_bytes;
+        array_view_copy_row(&alone, 0, out);
+    }
+    free(elements);
+    return status;
+}
+
+static stoker_status read_guarded(const array_column *c, const int64_t *indices, int64_t count,
+                                  file_visit visit, uint8_t *out, stoker_error *err)
+{
+    mapped_gather g;
+    mapped_gather_begin(&g, out);
+    for (int64_t i = 0; i < count; i++) {
+        size_t shard = shard_search(c->starts, c->count, indices[i]);
+        const array_view *view = &c->views[shard];
+        int64_t row = indices[i] - c->starts[shard];
+        span stored = {view->data + (size_t)row * c->row_bytes, c->row_bytes};
+        if (view->fortran) {
+            TRY(mapped_gather_flush(&g, err));
+            TRY(copy_fortran_row(c, shard, row, g.out, err));
+            g.out += c->row_bytes;
+        } else {
+            __builtin_prefetch(stored.data);
+            TRY(mapped_gather_add(&g, &c->files[shard], stored, err));
+        }
+    }
+    TRY(mapped_gather_flush(&g, err));
+    for (int64_t i = 0; i < count; i++) {
+        size_t shard = shard_search(c->starts, c->count, indices[i]);
+        TRY(mapped_file_check(&c->files[shard], visit, err));
+        if (!c->views[shard].fortran)
+            array_view_unswap(&c->views[shard], out + i * c->row_bytes, c->row_bytes);
+    }
+    return STOKER_OK;
+}
+
+stoker_status array_column_read(const array_column *c, const int64_t *indices, int64_t count,
+                                file_visit visit, void *out, stoker_error *err)
+{
+    return visit.trust == NO_TRUST && c->is_mapped
+               ? read_guarded(c, indices, count, visit, out, err)
+               : read_directly(c, indices, count, visit, out, err);
 }
 
 void array_column_read_ahead(const array_column *c, int64_t index)

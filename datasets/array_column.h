@@ -13,6 +13,7 @@ typedef struct array_column {
     size_t count; /* of views so far */
     int64_t rows;
     size_t row_bytes;
+    bool is_mapped; /* some view lies in its file, and was not decompressed */
 } array_column;
 
 /* Free it after a failure too. */

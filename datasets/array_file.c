@@ -1,85 +1,109 @@
 #include "datasets/array_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "datasets/gzip.h"
 #include "datasets/idx.h"
 #include "datasets/npy.h"
 #include "datasets/safetensors.h"
 #include "datasets/zip.h"
 
-#define LIMIT_ADVICE "; raise decompress_limit, or store the arrays uncompressed"
+/* The second tells any format, and holds the whole header of most files. */
+enum { MAX_MEMBER_NAME = 1024, FIRST_BYTES = 128 };
 
-enum { MAX_MEMBER_NAME = 1024 };
+/* ---- One array ---- */
 
-void array_store_free(array_store *store)
+static stoker_status read_elements(array_input *in, size_t header_size, array_view *view,
+                                   size_t *surplus, stoker_error *err)
 {
-    for (size_t i = 0; i < store->blocks.size / sizeof(void *); i++)
-        free(((void **)store->blocks.data)[i]);
-    buffer_free(&store->blocks);
+    span body;
+    TRY(array_view_measure(view, err));
+    TRY(array_input_body(in, header_size, view->bytes, &body, surplus, err));
+    return array_view_attach(view, body, err);
 }
 
-/* Takes `block` in any case. */
-static stoker_status store_keep(array_store *store, void *block, size_t size, stoker_error *err)
+static stoker_status read_npy(array_input *in, array_view *view, size_t *surplus, stoker_error *err)
 {
-    void **place = block ? buffer_extend(&store->blocks, sizeof block) : NULL;
-    if (!place) {
-        free(block);
-        return FAIL_MEMORY(err);
-    }
-    *place = block;
-    store->used += (int64_t)size;
+    span head;
+    size_t header_size;
+    TRY(array_input_head(in, FIRST_BYTES, &head, err));
+    TRY(npy_header_size(head, &header_size, err));
+    TRY(array_input_head(in, header_size, &head, err));
+    TRY(npy_parse_header(head, view, err));
+    return read_elements(in, header_size, view, surplus, err);
+}
+
+stoker_status array_file_view_npy(const mapped_file *file, array_view *view, size_t *surplus,
+                                  stoker_error *err)
+{
+    array_input in = {file, file->bytes};
+    stoker_status status = read_npy(&in, view, surplus, err);
+    array_input_free(&in);
+    return status;
+}
+
+static stoker_status read_idx(array_input *in, span head, array_view *view, stoker_error *err)
+{
+    size_t header_size, surplus;
+    TRY(idx_parse_header(head, view, &header_size, err));
+    TRY(read_elements(in, header_size, view, &surplus, err));
+    /* The magic number is too weak to go by alone. */
+    if (surplus > 0)
+        return FAIL(err, STOKER_ERROR_DATA, "has %s%zu bytes more than its IDX header declares",
+                    in->inflater && surplus > MAX_SURPLUS ? "at least " : "", surplus);
     return STOKER_OK;
 }
 
-static size_t store_room(const array_store *store)
+void array_sink_note_surplus(const array_sink *sink, const array_input *in, size_t surplus)
 {
-    return (size_t)(store->limit - store->used);
+    if (surplus > 0)
+        sink->warn(sink->user, in->inflater && surplus > MAX_SURPLUS ? SURPLUS_WARNING
+                                   ", and neither is the checksum"
+                                                                     : SURPLUS_WARNING);
 }
 
-static stoker_status gunzip_into_store(span *file, array_store *store, stoker_error *err)
-{
-    buffer content = {0};
-    stoker_status status = gunzip(*file, store_room(store), &content, err);
-    if (status != STOKER_OK) {
-        if (err && strstr(err->message, "limit"))
-            error_append(err, LIMIT_ADVICE);
-        buffer_free(&content);
-        return status;
-    }
-    *file = (span){content.data, content.size};
-    return store_keep(store, content.data, content.size, err);
-}
-
-static stoker_status read_npz_member(const zip_member *member, array_store *store, array_view *out,
+static stoker_status scan_only_array(array_input *in, span head, const array_sink *sink,
                                      stoker_error *err)
 {
-    if (zip_is_stored(member))
-        return npy_parse(member->stored, out, err);
-    if (member->size > store_room(store))
-        return FAIL(err, STOKER_ERROR_DATA,
-                    "decompresses to more than the limit of %s" LIMIT_ADVICE,
-                    format_bytes(store->limit).text);
-    uint8_t *content = malloc(member->size + 1);
-    TRY(store_keep(store, content, member->size, err));
-    TRY(zip_extract(member, content, err));
-    return npy_parse((span){content, member->size}, out, err);
+    if (!npy_has_magic(head) && !idx_has_magic(head))
+        return FAIL(err, STOKER_ERROR_DATA, "not a .npy, .npz, safetensors or IDX file");
+    if (!sink->wants(sink->user, ARRAY_FILE_ONLY_NAME))
+        return STOKER_OK;
+    array_view view;
+    size_t surplus = 0;
+    TRY(npy_has_magic(head) ? read_npy(in, &view, &surplus, err) : read_idx(in, head, &view, err));
+    array_sink_note_surplus(sink, in, surplus);
+    return sink->take(sink->user, ARRAY_FILE_ONLY_NAME, &view, err);
 }
+
+/* ---- Archives ---- */
 
 stoker_status array_sink_offer(const array_sink *sink, const char *name, stoker_status parsed,
                                const array_view *view, stoker_error *err)
 {
     stoker_status status = parsed == STOKER_OK ? sink->take(sink->user, name, view, err) : parsed;
-    if (status != STOKER_OK)
+    if (status < 0)
         error_prefix(err, "member '%s'", name);
     return status;
 }
 
-static stoker_status offer_npz_member(const zip_member *member, const array_sink *sink,
-                                      stoker_error *err)
+static stoker_status read_npz_member(array_input *in, const zip_member *member,
+                                     const array_sink *sink, array_view *out, stoker_error *err)
+{
+    size_t surplus;
+    TRY(zip_check_method(member, err));
+    if (!zip_is_stored(member))
+        TRY(array_input_inflate(in, DEFLATE_BARE, sink->store, sink->progress, err));
+    TRY(read_npy(in, out, &surplus, err));
+    if (in->inflater && (surplus <= MAX_SURPLUS || in->inflated > member->size))
+        TRY(zip_check_content(member, in->inflated, in->crc, err));
+    array_sink_note_surplus(sink, in, surplus);
+    return STOKER_OK;
+}
+
+static stoker_status offer_npz_member(const mapped_file *file, const zip_member *member,
+                                      const array_sink *sink, stoker_error *err)
 {
     size_t suffix = strlen(".npy"), length = member->name.size - suffix;
     if (member->name.size <= suffix || memcmp(member->name.data + length, ".npy", suffix) != 0)
@@ -93,40 +117,46 @@ static stoker_status offer_npz_member(const zip_member *member, const array_sink
     if (!sink->wants(sink->user, name))
         return STOKER_OK;
     array_view view;
-    stoker_status status = read_npz_member(member, sink->store, &view, err);
+    array_input in = {file, member->stored};
+    stoker_status status = read_npz_member(&in, member, sink, &view, err);
+    array_input_free(&in);
     return array_sink_offer(sink, name, status, &view, err);
 }
 
-static stoker_status scan_npz(span file, const array_sink *sink, stoker_error *err)
+static stoker_status scan_npz(array_input *in, const array_sink *sink, stoker_error *err)
 {
+    span archive;
+    TRY(array_input_whole(in, &archive, err));
     zip_reader zip;
     zip_member member;
-    stoker_status status;
-    TRY(zip_open(file, &zip, err));
-    while ((status = zip_next(&zip, &member, err)) == STOKER_OK)
-        TRY(offer_npz_member(&member, sink, err));
+    stoker_status status = zip_open(in->file, archive, &zip, err);
+    while (status == STOKER_OK && (status = zip_next(&zip, &member, err)) == STOKER_OK)
+        status = offer_npz_member(in->file, &member, sink, err);
+    zip_close(&zip);
     return status == STOKER_END ? STOKER_OK : status;
 }
 
-static stoker_status scan_only_array(span file, const array_sink *sink, stoker_error *err)
+static stoker_status scan_input(array_input *in, const array_sink *sink, stoker_error *err)
 {
-    if (!npy_has_magic(file) && !idx_has_magic(file))
-        return FAIL(err, STOKER_ERROR_DATA, "not a .npy, .npz, safetensors or IDX file");
-    array_view view;
-    TRY(npy_has_magic(file) ? npy_parse(file, &view, err) : idx_parse(file, &view, err));
-    if (!sink->wants(sink->user, ARRAY_FILE_ONLY_NAME))
-        return STOKER_OK;
-    return sink->take(sink->user, ARRAY_FILE_ONLY_NAME, &view, err);
+    span head;
+    TRY(array_input_head(in, FIRST_BYTES, &head, err));
+    /* A safetensors file starts with a length, which may look like gzip's magic number. */
+    if (gzip_has_magic(head) && !safetensors_has_magic(head)) {
+        TRY(array_input_inflate(in, DEFLATE_IN_GZIP, sink->store, sink->progress, err));
+        TRY(array_input_head(in, FIRST_BYTES, &head, err));
+    }
+    if (zip_has_magic(head))
+        return scan_npz(in, sink, err);
+    if (safetensors_has_magic(head))
+        return safetensors_scan(in, sink, err);
+    return scan_only_array(in, head, sink, err);
 }
 
-stoker_status array_file_scan(span file, const array_sink *sink, stoker_error *err)
+stoker_status array_file_scan(const mapped_file *file, span bytes, const array_sink *sink,
+                              stoker_error *err)
 {
-    /* A safetensors file starts with a length, which may look like gzip's magic number. */
-    if (gzip_has_magic(file) && !safetensors_has_magic(file))
-        TRY(gunzip_into_store(&file, sink->store, err));
-    if (zip_has_magic(file))
-        return scan_npz(file, sink, err);
-    if (safetensors_has_magic(file))
-        return safetensors_scan(file, sink, err);
-    return scan_only_array(file, sink, err);
+    array_input in = {file, bytes};
+    stoker_status status = scan_input(&in, sink, err);
+    array_input_free(&in);
+    return status;
 }

@@ -5,30 +5,30 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "datasets/array_file.h"
-#include "datasets/mapped_file.h"
-#include "datasets/npy.h"
 
-/* Writes an 8-byte number for each element. */
-typedef stoker_status (*converter)(const array_view *view, void *out, stoker_error *err);
+/* Writes an 8-byte number for each element of a part of the list, which begins at entry `first`. */
+typedef stoker_status (*converter)(const array_view *view, int64_t first, void *out,
+                                   stoker_error *err);
 
-static stoker_status integer_at(const array_view *view, int64_t i, int64_t *out, stoker_error *err)
+static stoker_status integer_at(const array_view *view, int64_t first, int64_t i, int64_t *out,
+                                stoker_error *err)
 {
     if (!array_view_integer(view, i, out))
-        return FAIL(err, STOKER_ERROR_DATA, "entry %" PRId64 " is too large", i);
+        return FAIL(err, STOKER_ERROR_DATA, "entry %" PRId64 " is too large", first + i);
     return STOKER_OK;
 }
 
-static stoker_status to_int64s(const array_view *view, void *out, stoker_error *err)
+static stoker_status to_int64s(const array_view *view, int64_t first, void *out, stoker_error *err)
 {
     if (!dtype_is_integer(view->dtype))
         return FAIL(err, STOKER_ERROR_DATA, "holds %s; expected integers",
                     stoker_dtype_name(view->dtype));
     for (int64_t i = 0; i < view->shape[0]; i++)
-        TRY(integer_at(view, i, (int64_t *)out + i, err));
+        TRY(integer_at(view, first, i, (int64_t *)out + i, err));
     return STOKER_OK;
 }
 
-static stoker_status to_doubles(const array_view *view, void *out, stoker_error *err)
+static stoker_status to_doubles(const array_view *view, int64_t first, void *out, stoker_error *err)
 {
     double *values = out;
     for (int64_t i = 0; i < view->shape[0]; i++) {
@@ -40,7 +40,7 @@ static stoker_status to_doubles(const array_view *view, void *out, stoker_error 
             array_view_copy_row(view, i, &single);
             values[i] = single;
         } else if (view->dtype == STOKER_BOOL || dtype_is_integer(view->dtype)) {
-            TRY(integer_at(view, i, &whole, err));
+            TRY(integer_at(view, first, i, &whole, err));
             values[i] = (double)whole;
         } else {
             return FAIL(err, STOKER_ERROR_DATA, "holds %s; expected float32, float64 or integers",
@@ -50,25 +50,36 @@ static stoker_status to_doubles(const array_view *view, void *out, stoker_error 
     return STOKER_OK;
 }
 
-static stoker_status convert_file(span file, converter convert, void **values, int64_t *count,
-                                  stoker_error *err)
+static stoker_status convert_parts(const mapped_file *file, const array_view *view,
+                                   converter convert, int64_t *out, stoker_error *err)
+{
+    uint8_t copy[32 << 10];
+    size_t size = stoker_dtype_size(view->dtype);
+    array_view part = *view;
+    part.data = copy;
+    int64_t first = 0;
+    do {
+        part.shape[0] = min_i64(view->shape[0] - first, (int64_t)(sizeof copy / size));
+        part.bytes = (size_t)part.shape[0] * size;
+        TRY(mapped_file_copy(file, (span){view->data + first * size, part.bytes}, copy, err));
+        TRY(convert(&part, first, out + first, err));
+    } while ((first += part.shape[0]) < view->shape[0]);
+    return STOKER_OK;
+}
+
+static stoker_status convert_file(const mapped_file *file, converter convert, void **values,
+                                  int64_t *count, stoker_error *err)
 {
     array_view view;
-    TRY(npy_parse(file, &view, err));
+    size_t surplus;
+    TRY(array_file_view_npy(file, &view, &surplus, err));
     if (view.ndim != 1)
         return FAIL(err, STOKER_ERROR_DATA, "has the shape %s; expected one axis",
                     format_shape(view.shape, view.ndim).text);
-    void *numbers = calloc((size_t)view.shape[0] + 1, sizeof(int64_t));
-    if (!numbers)
+    if (!(*values = calloc((size_t)view.shape[0] + 1, sizeof(int64_t))))
         return FAIL_MEMORY(err);
-    stoker_status status = convert(&view, numbers, err);
-    if (status != STOKER_OK) {
-        free(numbers);
-        return status;
-    }
-    *values = numbers;
     *count = view.shape[0];
-    return STOKER_OK;
+    return convert_parts(file, &view, convert, *values, err);
 }
 
 static stoker_status read_numbers(const char *path, converter convert, void **values,
@@ -78,10 +89,12 @@ static stoker_status read_numbers(const char *path, converter convert, void **va
     mapped_file mapped = {0};
     TRY(file_list_of_one(path, &list, err));
     stoker_status status = mapped_file_open(&mapped, list.files, err);
-    if (status == STOKER_OK) {
-        status = convert_file(mapped.bytes, convert, values, count, err);
-        if (status != STOKER_OK)
-            error_prefix(err, "%s", path);
+    if (status == STOKER_OK)
+        status =
+            mapped_file_conclude(&mapped, convert_file(&mapped, convert, values, count, err), err);
+    if (status != STOKER_OK) {
+        free(*values);
+        *values = NULL;
     }
     mapped_file_close(&mapped);
     file_list_free(&list);

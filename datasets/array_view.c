@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 
-stoker_status array_view_attach(array_view *view, span rest, stoker_error *err)
+stoker_status array_view_measure(array_view *view, stoker_error *err)
 {
     /* An axis of length 0 must not hide an overflow in the others. */
     int64_t bound[STOKER_MAX_DIMS];
@@ -16,6 +16,12 @@ stoker_status array_view_attach(array_view *view, span rest, stoker_error *err)
         return FAIL(err, STOKER_ERROR_DATA, "the shape %s is impossible",
                     format_shape(view->shape, view->ndim).text);
     shape_bytes(view->dtype, view->shape, view->ndim, &view->bytes);
+    return STOKER_OK;
+}
+
+stoker_status array_view_attach(array_view *view, span rest, stoker_error *err)
+{
+    TRY(array_view_measure(view, err));
     if (view->bytes > rest.size)
         return FAIL(err, STOKER_ERROR_DATA, "truncated: %s %s takes %zu bytes, and %zu are there",
                     stoker_dtype_name(view->dtype), format_shape(view->shape, view->ndim).text,
@@ -46,6 +52,12 @@ static void swap_bytes(uint8_t *data, size_t bytes, stoker_dtype dtype)
         SWAP_EACH(64, data, bytes)
 }
 
+void array_view_unswap(const array_view *view, void *data, size_t bytes)
+{
+    if (view->swapped)
+        swap_bytes(data, bytes, view->dtype);
+}
+
 /* Walks `axis` and the later ones of a Fortran array, and returns the end of what it wrote. */
 static uint8_t *transpose(const array_view *view, int axis, const uint8_t *from, size_t stride,
                           uint8_t *out)
@@ -65,8 +77,7 @@ void array_view_copy(const array_view *view, void *out)
         transpose(view, 0, view->data, stoker_dtype_size(view->dtype), out);
     else
         memcpy(out, view->data, view->bytes);
-    if (view->swapped)
-        swap_bytes(out, view->bytes, view->dtype);
+    array_view_unswap(view, out, view->bytes);
 }
 
 void array_view_copy_row(const array_view *view, int64_t row, void *out)
@@ -79,8 +90,7 @@ void array_view_copy_row(const array_view *view, int64_t row, void *out)
         transpose(view, 1, view->data + (size_t)row * size, rows * size, out);
     else
         memcpy(out, view->data + (size_t)row * bytes, bytes);
-    if (view->swapped)
-        swap_bytes(out, bytes, view->dtype);
+    array_view_unswap(view, out, bytes);
 }
 
 bool dtype_is_signed_integer(stoker_dtype dtype)

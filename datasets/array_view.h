@@ -26,6 +26,9 @@ typedef struct array_view {
     size_t bytes;
 } array_view;
 
+/* For parsers, once the dtype and the shape are set: sets `bytes`. */
+stoker_status array_view_measure(array_view *view, stoker_error *err);
+
 /* For parsers, once the rest is set: takes the elements from the start of `rest`, and fails unless
  * they are all there. Touches none of them. */
 stoker_status array_view_attach(array_view *view, span rest, stoker_error *err);
@@ -35,6 +38,9 @@ static inline bool array_view_is_plain(const array_view *view)
 {
     return !view->swapped && !view->fortran;
 }
+
+/* Puts elements that were copied as they are stored into this machine's byte order. */
+void array_view_unswap(const array_view *view, void *data, size_t bytes);
 
 /* Writes `view->bytes` bytes. */
 void array_view_copy(const array_view *view, void *out);

@@ -7,9 +7,11 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
+#include "base/thread.h"
 #include "datasets/array_column.h"
 #include "datasets/array_file.h"
 #include "datasets/dataset_type.h"
+#include "datasets/shard_pairing.h"
 
 enum { MAX_FIELDS = 256 };
 
@@ -46,6 +48,7 @@ typedef struct arrays {
     int column_count;
     array_store store;
     int64_t trust;
+    uint64_t fingerprint; /* of the files as listed, whichever way they are then paired */
 } arrays;
 
 /* ---- Reading ---- */
@@ -90,7 +93,7 @@ static stoker_status worker_init(void *user, const stoker_worker_info *info, sto
     return STOKER_OK;
 }
 
-static void close_arrays(void *user)
+static void free_arrays(void *user)
 {
     arrays *a = user;
     for (int i = 0; i < a->column_count; i++)
@@ -103,6 +106,18 @@ static void close_arrays(void *user)
     }
     array_store_free(&a->store);
     free(a);
+}
+
+static void close_arrays(void *user)
+{
+    const arrays *a = user;
+    bool is_slow = a->store.used > QUICK_TO_RELEASE;
+    for (size_t i = 0; i < a->source_count; i++)
+        is_slow = is_slow || mapped_files_close_slowly(&a->sources[i].list);
+    if (is_slow)
+        thread_free_later(free_arrays, user);
+    else
+        free_arrays(user);
 }
 
 /* ---- Opening ---- */
@@ -124,6 +139,8 @@ typedef struct scan {
     int first_column;
     size_t file;
     short_text members; /* the names in this file, for messages */
+    progress opening;
+    bool has_warned;
 } scan;
 
 /* `fields` may be a map, a list or one name. */
@@ -197,6 +214,16 @@ static stoker_status take(void *user, const char *name, const array_view *view, 
     return array_column_append(&s->arrays->columns[s->arrays->column_count - 1], view, err);
 }
 
+/* Once, since shards are alike and there may be thousands. */
+static void warn(void *user, const char *text)
+{
+    scan *s = user;
+    if (!s->has_warned)
+        log_message(s->hooks, STOKER_EVENT_WARNING, "%s %s", s->source->list.files[s->file].path,
+                    text);
+    s->has_warned = true;
+}
+
 static stoker_status check_members(const scan *s, stoker_error *err)
 {
     if (!s->members.text[0])
@@ -215,13 +242,11 @@ static stoker_status scan_file(scan *s, stoker_error *err)
     mapped_file *mapped = &s->source->files[s->file];
     TRY(mapped_file_open(mapped, &s->source->list.files[s->file], err));
     s->members = (short_text){""};
-    array_sink sink = {s, &s->arrays->store, wants, take};
-    stoker_status status = array_file_scan(mapped->bytes, &sink, err);
+    array_sink sink = {s, &s->arrays->store, &s->opening, wants, take, warn};
+    stoker_status status = array_file_scan(mapped, mapped->bytes, &sink, err);
     if (status == STOKER_OK)
         status = check_members(s, err);
-    if (status != STOKER_OK)
-        error_prefix(err, "%s", mapped->file->path);
-    return status;
+    return mapped_file_conclude(mapped, status, err);
 }
 
 static stoker_status add_named_columns(scan *s, stoker_error *err)
@@ -237,12 +262,19 @@ static stoker_status add_named_columns(scan *s, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status scan_source(scan s, stoker_error *err)
+static stoker_status list_source(arrays *a, const value *path, stoker_error *err)
+{
+    file_list *list = &a->sources[a->source_count++].list;
+    TRY(file_list_resolve(path, list, err));
+    a->fingerprint = file_list_fingerprint(list, a->fingerprint);
+    return STOKER_OK;
+}
+
+static stoker_status scan_source(scan s, size_t number, stoker_error *err)
 {
     arrays *a = s.arrays;
-    s.source = &a->sources[a->source_count++];
+    s.source = &a->sources[number];
     s.first_column = a->column_count;
-    TRY(file_list_resolve(s.path, &s.source->list, err));
     size_t count = s.source->list.count;
     if (!(s.source->files = calloc(count, sizeof *s.source->files)))
         return FAIL_MEMORY(err);
@@ -250,16 +282,30 @@ static stoker_status scan_source(scan s, stoker_error *err)
     TRY(add_named_columns(&s, err));
 
     stoker_status status = STOKER_OK;
-    progress opening = progress_begin(s.hooks, "opening arrays", (int64_t)count);
+    s.opening = progress_begin(s.hooks, "opening arrays", (int64_t)count);
     for (; status == STOKER_OK && s.file < count; s.file++) {
         status = scan_file(&s, err);
         if (status == STOKER_OK)
-            status = progress_advance(&opening, 1, err);
+            status = progress_advance(&s.opening, 1, err);
     }
-    progress_end(&opening);
+    progress_end(&s.opening);
     if (status != STOKER_OK)
         value_locate(s.path, err);
     return status;
+}
+
+static stoker_status scan_fields(arrays *a, const value *fields, const stoker_hooks *hooks,
+                                 stoker_error *err)
+{
+    field_shards shards[MAX_FIELDS];
+    for (size_t i = 0; i < fields->count; i++) {
+        TRY(list_source(a, fields->items[i], err));
+        shards[i] = (field_shards){fields->items[i], &a->sources[i].list};
+    }
+    TRY(shards_pair(shards, fields->count, hooks, err));
+    for (size_t i = 0; i < fields->count; i++)
+        TRY(scan_source((scan){a, hooks, fields->items[i], TAKE_THE_ONLY_MEMBER}, i, err));
+    return STOKER_OK;
 }
 
 static stoker_status scan_sources(arrays *a, const value *config, const arrays_options *o,
@@ -268,17 +314,16 @@ static stoker_status scan_sources(arrays *a, const value *config, const arrays_o
     if (o->fields && o->fields->type != VALUE_TEXT &&
         (o->fields->count == 0 || o->fields->count > MAX_FIELDS))
         return FAIL_AT(o->fields, err, "expected 1 to %d fields", MAX_FIELDS);
-    if (o->path && !o->fields)
-        return scan_source((scan){a, hooks, o->path, TAKE_ALL_MEMBERS}, err);
-    if (o->path)
-        return scan_source((scan){a, hooks, o->path, TAKE_CHOSEN_MEMBERS, o->fields}, err);
+    if (o->path) {
+        member_choice choice = o->fields ? TAKE_CHOSEN_MEMBERS : TAKE_ALL_MEMBERS;
+        TRY(list_source(a, o->path, err));
+        return scan_source((scan){a, hooks, o->path, choice, o->fields}, 0, err);
+    }
     if (!o->fields || o->fields->type != VALUE_MAP)
         return FAIL_AT(o->fields ? o->fields : config, err,
                        "expected `fields: {x: a.npy, y: b.npy}`, or the `path` of a .npz or "
                        "safetensors file");
-    for (size_t i = 0; i < o->fields->count; i++)
-        TRY(scan_source((scan){a, hooks, o->fields->items[i], TAKE_THE_ONLY_MEMBER}, err));
-    return STOKER_OK;
+    return scan_fields(a, o->fields, hooks, err);
 }
 
 static stoker_status check_rows(const arrays *a, const value *config, stoker_error *err)
@@ -310,13 +355,12 @@ static stoker_status open_arrays(const value *config, const dataset_context *con
     if (status == STOKER_OK)
         status = check_rows(a, config, err);
     if (status != STOKER_OK) {
-        close_arrays(a);
+        free_arrays(a);
         return status;
     }
     for (int i = 0; i < a->column_count; i++)
         a->fields[i] = array_column_field(&a->columns[i]);
-    for (size_t i = 0; i < a->source_count; i++)
-        out->fingerprint = file_list_fingerprint(&a->sources[i].list, out->fingerprint);
+    out->fingerprint = a->fingerprint;
     out->user = a;
     out->fields = a->fields;
     out->field_count = a->column_count;

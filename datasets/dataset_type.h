@@ -9,8 +9,9 @@
 #include "base/options.h"
 
 typedef struct dataset_context {
-    const char *cache_dir;     /* for indexes; perhaps not made yet; NULL to keep none */
-    const stoker_hooks *hooks; /* for base/log.h; valid only while opening */
+    const char *cache_dir;         /* for indexes; perhaps not made yet; NULL to keep none */
+    const stoker_hooks *hooks;     /* for base/log.h; valid only while opening */
+    struct open_files *open_files; /* a mix's, which outlives its sources; or NULL */
 } dataset_context;
 
 /* The samples that one source gives to a mix. */
@@ -37,7 +38,7 @@ typedef struct dataset_extras {
     const mix_part *parts;
     int part_count;
     int64_t total_size; /* the sum of `size` over all samples */
-    /* For the trainer to call before it asks for many sizes: whether their files are unchanged. */
+    /* For the trainer to call after it has asked for many sizes: whether they can be trusted. */
     stoker_status (*check_sizes)(void *user, stoker_error *err);
     /* With `size` and one field of one axis: reads a run without the rest of its sample. */
     run_reader read_run;

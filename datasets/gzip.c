@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 
-enum { GZIP_FORMAT = 16 + MAX_WBITS, BARE_FORMAT = -MAX_WBITS, CHUNK = 64 << 10 };
+enum { CHUNK = 64 << 10 };
 
 struct gzip_reader {
     z_stream z;
@@ -29,10 +29,10 @@ bool gzip_has_magic(span start)
     return start.size >= 2 && start.data[0] == 0x1f && start.data[1] == 0x8b;
 }
 
-static stoker_status reader_new(gzip_reader **out, int format, stoker_error *err)
+stoker_status gzip_reader_new_for(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err)
 {
     gzip_reader *r = calloc(1, sizeof *r);
-    if (!r || inflateInit2(&r->z, format) != Z_OK) {
+    if (!r || inflateInit2(&r->z, wrapping == DEFLATE_BARE ? -MAX_WBITS : 16 + MAX_WBITS) != Z_OK) {
         free(r);
         return FAIL_MEMORY(err);
     }
@@ -42,7 +42,7 @@ static stoker_status reader_new(gzip_reader **out, int format, stoker_error *err
 
 stoker_status gzip_reader_new(gzip_reader **out, stoker_error *err)
 {
-    return reader_new(out, GZIP_FORMAT, err);
+    return gzip_reader_new_for(out, DEFLATE_IN_GZIP, err);
 }
 
 void gzip_reader_free(gzip_reader *r)
@@ -135,29 +135,4 @@ stoker_status gzip_read_to_end(gzip_reader *r, size_t limit, buffer *out, stoker
     }
     out->data[out->size] = '\0';
     return STOKER_OK;
-}
-
-stoker_status gunzip(span in, size_t limit, buffer *out, stoker_error *err)
-{
-    gzip_reader *r;
-    TRY(gzip_reader_new(&r, err));
-    gzip_reader_start(r, in, NULL, NULL);
-    stoker_status status = gzip_read_to_end(r, limit, out, err);
-    gzip_reader_free(r);
-    return status;
-}
-
-stoker_status inflate_exact(span in, void *data, size_t size, stoker_error *err)
-{
-    gzip_reader *r;
-    TRY(reader_new(&r, BARE_FORMAT, err));
-    gzip_reader_start(r, in, NULL, NULL);
-    size_t got, extra = 0;
-    stoker_status status = gzip_read(r, data, size, &got, err);
-    if (status == STOKER_OK)
-        status = gzip_read(r, &(uint8_t){0}, 1, &extra, err);
-    gzip_reader_free(r);
-    if (status == STOKER_OK && (got < size || extra > 0))
-        return FAIL(err, STOKER_ERROR_DATA, "does not decompress to the %zu bytes declared", size);
-    return status;
 }

@@ -1,4 +1,4 @@
-/* Decompressing gzip, as a stream or whole.
+/* Decompressing gzip as a stream.
  *
  * Several members read as one, and zeros after the last are ignored. Truncation, a wrong checksum
  * and any other trailing bytes are STOKER_ERROR_DATA. Callers add the file's name. */
@@ -12,7 +12,11 @@ bool gzip_has_magic(span start);
 /* Can be started any number of times, and allocates nothing after its first use. */
 typedef struct gzip_reader gzip_reader;
 
+/* A zip file's members are bare. */
+typedef enum deflate_wrapping { DEFLATE_IN_GZIP, DEFLATE_BARE } deflate_wrapping;
+
 stoker_status gzip_reader_new(gzip_reader **out, stoker_error *err);
+stoker_status gzip_reader_new_for(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err);
 void gzip_reader_free(gzip_reader *r); /* NULL is fine */
 
 /* Starts on the bytes of `head`, and goes on with what `read` gives unless that is NULL. So `head`
@@ -24,11 +28,5 @@ stoker_status gzip_read(gzip_reader *r, void *data, size_t size, size_t *got, st
 
 /* Appends all that is left, and a terminator after `size`. More than `limit` bytes is an error. */
 stoker_status gzip_read_to_end(gzip_reader *r, size_t limit, buffer *out, stoker_error *err);
-
-/* The same for bytes in memory, with a reader of its own. */
-stoker_status gunzip(span in, size_t limit, buffer *out, stoker_error *err);
-
-/* A bare deflate stream, as in a zip file, which must give exactly `size` bytes. */
-stoker_status inflate_exact(span in, void *data, size_t size, stoker_error *err);
 
 #endif

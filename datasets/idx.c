@@ -14,7 +14,7 @@ bool idx_has_magic(span file)
            file.data[2] < COUNT_OF(dtypes) && dtypes[file.data[2]] && file.data[3] > 0;
 }
 
-stoker_status idx_parse(span file, array_view *out, stoker_error *err)
+stoker_status idx_parse_header(span file, array_view *out, size_t *size, stoker_error *err)
 {
     if (!idx_has_magic(file))
         return FAIL(err, STOKER_ERROR_DATA, "not an IDX file");
@@ -29,10 +29,6 @@ stoker_status idx_parse(span file, array_view *out, stoker_error *err)
             return FAIL(err, STOKER_ERROR_DATA, "truncated within the IDX header");
         out->shape[i] = __builtin_bswap32((uint32_t)load_little_endian(length, 4));
     }
-    TRY(array_view_attach(out, file, err));
-    /* The magic number is too weak to go by alone. */
-    if (out->bytes != file.size)
-        return FAIL(err, STOKER_ERROR_DATA, "has %zu bytes more than its IDX header declares",
-                    file.size - out->bytes);
+    *size = 4 + 4 * (size_t)out->ndim;
     return STOKER_OK;
 }

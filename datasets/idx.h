@@ -6,7 +6,7 @@
 
 bool idx_has_magic(span file);
 
-/* As npy_parse. */
-stoker_status idx_parse(span file, array_view *out, stoker_error *err);
+/* As npy_parse_header, from the first 36 bytes or more. Also gives the header's size. */
+stoker_status idx_parse_header(span file, array_view *out, size_t *size, stoker_error *err);
 
 #endif

@@ -175,26 +175,14 @@ static stoker_status build(const index_recipe *recipe, const dataset_context *co
     return status;
 }
 
-/* Writes the index, and trades the copy in memory for the file, which all ranks share. */
-static void keep(const cache_entry *entry, const stoker_hooks *hooks, dataset_index *index)
+static void keep(const cache_entry *entry, const stoker_hooks *hooks, const dataset_index *index)
 {
     stoker_error why;
-    if (file_publish(entry->path, index->mapping, index->mapping_size, &why) != STOKER_OK) {
+    if (file_publish(entry->path, index->mapping, index->mapping_size, &why) != STOKER_OK)
         log_message(hooks, STOKER_EVENT_NOTE,
                     "the index stays in memory, and the next run will build it again (%s); set "
                     "cache_dir to a folder that can be written",
                     why.message);
-        return;
-    }
-    const index_header *built = index->mapping;
-    dataset_index kept;
-    if (!index_load(entry->path, built->identity, &kept))
-        return;
-    /* Another process may have replaced it already. */
-    bool same = ((const index_header *)kept.mapping)->checksum == built->checksum;
-    index_close(same ? index : &kept);
-    if (same)
-        *index = kept;
 }
 
 static stoker_status open_cached(const index_recipe *recipe, const dataset_context *context,

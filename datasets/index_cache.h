@@ -1,4 +1,5 @@
-/* Indexes: flat tables without pointers, built once, kept in cache_dir and mapped by all workers.
+/* Indexes: flat tables without pointers, built once, kept in cache_dir. A loader reads
+ * one into memory that its forked workers share, so nothing done to the file can reach a run.
  *
  * A kept index is checked against its checksum and then by its dataset, and is built again if
  * either objects. Processes that want the same index at once wait for the first to build it; but
@@ -43,8 +44,8 @@ typedef struct index_recipe {
     bool (*is_current)(void *user, const dataset_index *index);
 } index_recipe;
 
-/* Maps the kept index or builds one, and logs its warnings. Where it cannot be kept, it stays in
- * memory that forked workers share, with a note. Leaves no descriptor open. */
+/* Reads the kept index or builds one, and logs its warnings, and a note if it cannot be kept.
+ * Leaves no descriptor open. */
 stoker_status index_open(const index_recipe *recipe, const dataset_context *context,
                          dataset_index *out, stoker_error *err);
 void index_close(dataset_index *index); /* a zeroed one is fine */

@@ -1,15 +1,15 @@
 #include "datasets/index_file.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/vfs.h>
 #include <xxhash.h>
 
 #include "base/error.h"
 #include "base/io.h"
 #include "base/sizes.h"
+#include "base/thread.h"
 
 static size_t padded(size_t size)
 {
@@ -73,34 +73,25 @@ stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_
     return STOKER_OK;
 }
 
-/* On a network file system a mapped file vanishes, with SIGBUS, when another machine replaces it.
- */
-static bool is_safe_to_map(int fd)
+/* So that a large file of another kind is not read whole. */
+static bool has_size_of_index(int fd, int64_t size)
 {
-    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-                                     F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
-    struct statfs system;
-    bool known = fstatfs(fd, &system) == 0;
-    for (size_t i = 0; known && i < COUNT_OF(local); i++)
-        if ((uint32_t)system.f_type == local[i])
-            return true;
-    return false;
+    index_header header;
+    if (fd_read_exact_at(fd, &header, sizeof header, 0, NULL) != STOKER_OK)
+        return false;
+    size_t expected = sizeof header;
+    for (int i = 0; i <= INDEX_SECTIONS; i++)
+        expected += padded(header.sizes[i]);
+    return expected == (size_t)size;
 }
 
-static bool map_file(int fd, dataset_index *index)
+/* A mapping of the file would change, or raise SIGBUS, when someone writes over it. */
+static bool read_file(int fd, dataset_index *index)
 {
     struct stat info;
-    if (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) ||
-        info.st_size < (off_t)sizeof(index_header))
-        return false;
-    size_t size = (size_t)info.st_size;
-    if (!is_safe_to_map(fd))
-        return map_memory(index, size) &&
-               fd_read_exact(fd, index->mapping, size, NULL) == STOKER_OK;
-    void *mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-    if (mapping != MAP_FAILED)
-        *index = (dataset_index){.mapping = mapping, .mapping_size = size};
-    return mapping != MAP_FAILED;
+    return fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && has_size_of_index(fd, info.st_size) &&
+           map_memory(index, (size_t)info.st_size) &&
+           fd_read_exact(fd, index->mapping, index->mapping_size, NULL) == STOKER_OK;
 }
 
 static bool is_intact(dataset_index *index, uint64_t identity)
@@ -114,16 +105,26 @@ bool index_load(const char *path, uint64_t identity, dataset_index *out)
 {
     *out = (dataset_index){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool loaded = fd >= 0 && map_file(fd, out) && is_intact(out, identity);
+    bool loaded = fd >= 0 && read_file(fd, out) && is_intact(out, identity);
     fd_close(&fd);
     if (!loaded)
         index_close(out);
     return loaded;
 }
 
+static void unmap_and_free(void *user)
+{
+    dataset_index *index = user;
+    munmap(index->mapping, index->mapping_size);
+    free(index);
+}
+
 void index_close(dataset_index *index)
 {
-    if (index->mapping)
+    dataset_index *large = index->mapping_size > QUICK_TO_RELEASE ? malloc(sizeof *large) : NULL;
+    if (large)
+        thread_free_later(unmap_and_free, memcpy(large, index, sizeof *large));
+    else if (index->mapping)
         munmap(index->mapping, index->mapping_size);
     *index = (dataset_index){0};
 }

@@ -1,5 +1,6 @@
 #include "datasets/mapped_file.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -33,10 +34,78 @@ void mapped_file_close(mapped_file *m)
     *m = (mapped_file){0};
 }
 
+bool mapped_files_close_slowly(const file_list *list)
+{
+    /* Unmapping costs a few microseconds for a file, and as much for each MiB that was read. */
+    int64_t cost = 0;
+    for (size_t i = 0; i < list->count; i++)
+        cost += 1 + list->files[i].size / MIB;
+    return cost > 1000;
+}
+
+/* Where the kernel's copy is forbidden; and to learn why it failed. */
+static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
+{
+    stoker_status status = STOKER_OK;
+    const mapped_file *in_hand = NULL;
+    int fd = -1;
+    uint8_t *out = g->out;
+    for (size_t i = 0; status == STOKER_OK && i < g->count; out += g->parts[i++].iov_len) {
+        const mapped_file *m = g->files[i];
+        span part = {g->parts[i].iov_base, g->parts[i].iov_len};
+        if (!mapped_file_holds(m, part.data)) {
+            memcpy(out, part.data, part.size);
+            continue;
+        }
+        if (m != in_hand) {
+            fd_close(&fd);
+            if ((status = data_file_check(m->file, -1, err)) == STOKER_OK)
+                status = data_file_open(m->file, &fd, err);
+            in_hand = m;
+        }
+        if (status == STOKER_OK)
+            status =
+                error_name(fd_read_exact_at(fd, out, part.size, part.data - m->bytes.data, err),
+                           m->file->path, err);
+    }
+    fd_close(&fd);
+    return status;
+}
+
+/* The kernel gives EFAULT where we would get SIGBUS. The parts are the call's local side, which it
+ * reads at the speed of memory; it would pin the pages of each remote one. */
+stoker_status mapped_gather_flush(mapped_gather *g, stoker_error *err)
+{
+    struct iovec room = {g->out, g->bytes};
+    if (g->bytes > 0 &&
+        process_vm_writev(getpid(), g->parts, g->count, &room, 1, 0) != (ssize_t)g->bytes)
+        TRY(read_parts(g, err));
+    mapped_gather_begin(g, g->out + g->bytes);
+    return STOKER_OK;
+}
+
+stoker_status mapped_file_copy(const mapped_file *m, span part, void *out, stoker_error *err)
+{
+    if (!mapped_file_holds(m, part.data)) {
+        span_read(&part, out, part.size);
+        return STOKER_OK;
+    }
+    mapped_gather g;
+    mapped_gather_begin(&g, out);
+    TRY(mapped_gather_add(&g, m, part, err));
+    return mapped_gather_flush(&g, err);
+}
+
+stoker_status mapped_file_conclude(const mapped_file *m, stoker_status status, stoker_error *err)
+{
+    TRY(data_file_check(m->file, -1, err));
+    return error_name(status, m->file->path, err);
+}
+
 int64_t mapped_file_trust(const stoker_worker_info *worker, size_t file_count)
 {
     bool in_caller = worker->done_fd < 0;
-    return in_caller ? 0 : min_i64((int64_t)file_count * MILLISECOND, SECOND);
+    return in_caller ? NO_TRUST : min_i64((int64_t)file_count * MILLISECOND, SECOND);
 }
 
 void mapped_read_ahead(const void *data, size_t size)

@@ -48,10 +48,39 @@ static const uint8_t *take_list(span *file, int64_t count, size_t size)
     return checked_mul(count, size, &bytes) ? span_skip(file, bytes) : NULL;
 }
 
-stoker_status megatron_parse(span file, megatron_index *out, stoker_error *err)
+/* `room` has 12 bytes for each. Makes the sequences from `first` on the only ones of `index`. */
+static stoker_status copy_sequences(const mapped_file *file, megatron_index *index, int64_t first,
+                                    int64_t count, uint8_t *room, stoker_error *err)
 {
-    const uint8_t *header = span_skip(&file, HEADER_SIZE);
-    if (!header || memcmp(header, MAGIC, sizeof MAGIC) != 0)
+    TRY(mapped_file_copy(file, (span){index->offsets + 8 * first, 8 * count}, room, err));
+    TRY(mapped_file_copy(file, (span){index->lengths + 4 * first, 4 * count}, room + 8 * count,
+                         err));
+    index->offsets = room;
+    index->lengths = room + 8 * count;
+    index->sequence_count = count;
+    return STOKER_OK;
+}
+
+static stoker_status count_tokens(const mapped_file *file, megatron_index *index, stoker_error *err)
+{
+    megatron_index end = *index;
+    uint8_t entry[12];
+    token_run last;
+    TRY(copy_sequences(file, &end, index->sequence_count - 1, 1, entry, err));
+    if (!find_sequence(&end, 0, &last))
+        return FAIL(err, STOKER_ERROR_DATA, "the entry of the last sequence is damaged");
+    index->token_count = last.first + last.count;
+    return STOKER_OK;
+}
+
+stoker_status megatron_parse(const mapped_file *file, span bytes, megatron_index *out,
+                             stoker_error *err)
+{
+    uint8_t header[HEADER_SIZE] = {0};
+    const uint8_t *start = span_skip(&bytes, HEADER_SIZE);
+    if (start)
+        TRY(mapped_file_copy(file, (span){start, HEADER_SIZE}, header, err));
+    if (memcmp(header, MAGIC, sizeof MAGIC) != 0)
         return FAIL(err, STOKER_ERROR_DATA, "not a Megatron index of the mmap kind (MMIDIDX)");
     if (int64_at(header + VERSION_AT, 0) != 1)
         return FAIL(err, STOKER_ERROR_DATA, "unknown Megatron index version %" PRId64,
@@ -63,17 +92,54 @@ stoker_status megatron_parse(span file, megatron_index *out, stoker_error *err)
     int64_t start_count = int64_at(header + STARTS_AT, 0);
     *out = (megatron_index){dtypes[code], int64_at(header + SEQUENCES_AT, 0)};
     out->size_bits = __builtin_ctzll(stoker_dtype_size(out->dtype));
-    if (!(out->lengths = take_list(&file, out->sequence_count, 4)) ||
-        !(out->offsets = take_list(&file, out->sequence_count, 8)) ||
-        !(out->document_starts = take_list(&file, start_count, 8)))
+    if (!(out->lengths = take_list(&bytes, out->sequence_count, 4)) ||
+        !(out->offsets = take_list(&bytes, out->sequence_count, 8)) ||
+        !(out->document_starts = take_list(&bytes, start_count, 8)))
         return FAIL(err, STOKER_ERROR_DATA, "truncated: it is too short for %" PRId64 " sequences",
                     out->sequence_count);
     out->document_count = max_i64(start_count - 1, 0);
-    token_run last = {0};
-    if (out->sequence_count > 0 && !find_sequence(out, out->sequence_count - 1, &last))
-        return FAIL(err, STOKER_ERROR_DATA, "the entry of the last sequence is damaged");
-    out->token_count = last.first + last.count;
-    return STOKER_OK;
+    return out->sequence_count > 0 ? count_tokens(file, out, err) : STOKER_OK;
+}
+
+/* Makes the starts count from the lowest, and damaged ones -1. Gives the range of the sound ones.
+ */
+static void rebase_starts(uint8_t *starts, int64_t count, int64_t sequences, int64_t *lowest,
+                          int64_t *highest)
+{
+    *lowest = sequences;
+    *highest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t start = int64_at(starts, i);
+        if (start >= 0 && start <= sequences) {
+            *lowest = min_i64(*lowest, start);
+            *highest = max_i64(*highest, start);
+        }
+    }
+    *highest = max_i64(*highest, *lowest);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t start = int64_at(starts, i);
+        uint64_t stored = htole64(start >= 0 && start <= sequences ? start - *lowest : -1);
+        memcpy(starts + 8 * i, &stored, sizeof stored);
+    }
+}
+
+stoker_status megatron_excerpt(const mapped_file *file, const megatron_index *index, int64_t first,
+                               int64_t end, buffer *memory, megatron_index *out, stoker_error *err)
+{
+    span starts = {index->document_starts + 8 * first, 8 * (end - first + 1)};
+    int64_t lowest, highest;
+    if (!buffer_reserve(memory, starts.size))
+        return FAIL_MEMORY(err);
+    TRY(mapped_file_copy(file, starts, memory->data, err));
+    rebase_starts(memory->data, end - first + 1, index->sequence_count, &lowest, &highest);
+    memory->size = starts.size;
+    uint8_t *room = buffer_extend(memory, 12 * (highest - lowest));
+    if (!room)
+        return FAIL_MEMORY(err);
+    *out = *index;
+    out->document_starts = memory->data;
+    out->first_document = first;
+    return copy_sequences(file, out, lowest, highest - lowest, room, err);
 }
 
 /* A document's sequences lie end to end. */
@@ -94,8 +160,9 @@ static bool join_sequences(const megatron_index *index, int64_t first, int64_t e
 stoker_status megatron_document(const megatron_index *index, int64_t document, token_run *out,
                                 stoker_error *err)
 {
-    if (!join_sequences(index, int64_at(index->document_starts, document),
-                        int64_at(index->document_starts, document + 1), out))
+    int64_t at = document - index->first_document;
+    if (!join_sequences(index, int64_at(index->document_starts, at),
+                        int64_at(index->document_starts, at + 1), out))
         return FAIL(err, STOKER_ERROR_DATA, "the entries of document %" PRId64 " are damaged",
                     document);
     return STOKER_OK;

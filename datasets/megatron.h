@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_MEGATRON_H
 #define STOKER_DATASETS_MEGATRON_H
 
-#include "base/buffer.h"
+#include "datasets/mapped_file.h"
 
 typedef struct megatron_index {
     stoker_dtype dtype;
@@ -13,6 +13,7 @@ typedef struct megatron_index {
     const uint8_t *lengths;         /* int32 a sequence, in tokens */
     const uint8_t *offsets;         /* int64 a sequence, in bytes */
     const uint8_t *document_starts; /* int64 a document and one more, in sequences */
+    int64_t first_document;         /* the one that `document_starts` begins with */
 } megatron_index;
 
 typedef struct token_run {
@@ -20,8 +21,15 @@ typedef struct token_run {
     int64_t count;
 } token_run;
 
-/* Reads only the header and the last sequence's entry. `out` points into `file`. */
-stoker_status megatron_parse(span file, megatron_index *out, stoker_error *err);
+/* Reads only the header and the last sequence's entry. `out` points into `bytes`, which are read as
+ * by mapped_file_copy. */
+stoker_status megatron_parse(const mapped_file *file, span bytes, megatron_index *out,
+                             stoker_error *err);
+
+/* Copies the entries of the documents from `first` up to `end` in the same way. `out` points into
+ * `memory`, and serves for those documents. */
+stoker_status megatron_excerpt(const mapped_file *file, const megatron_index *index, int64_t first,
+                               int64_t end, buffer *memory, megatron_index *out, stoker_error *err);
 
 /* Where a document lies in the .bin file; checks its entries, which parsing did not. */
 stoker_status megatron_document(const megatron_index *index, int64_t document, token_run *out,

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/mix_fields.h"
+#include "datasets/open_files.h"
 #include "datasets/shard_search.h"
 
 enum { WEIGH_SAMPLES, WEIGH_TOKENS };
@@ -35,6 +36,7 @@ typedef struct mix {
     int64_t length;
     buffer parts;
     shared_fields shared;
+    open_files open_files; /* for all sources, unless an outer mix has its own */
 } mix;
 
 /* ---- Reading ---- */
@@ -253,16 +255,23 @@ static stoker_status open_sources(mix *m, const value *config, const dataset_con
     if (m->options.datasets->type != VALUE_LIST || m->options.datasets->count == 0)
         return FAIL_AT(m->options.datasets, err,
                        "expected a list such as [{type: tokens, ..., weight: 0.7}, ...]");
-    const value *list = copy_in_place(m->options.datasets, &m->tree);
+    /* Within another mix, the config is that one's copy already. */
+    const value *list =
+        context->open_files ? m->options.datasets : copy_in_place(m->options.datasets, &m->tree);
     if (!list)
         return FAIL_MEMORY(err);
     m->sources = calloc(list->count, sizeof *m->sources);
     m->starts = calloc(list->count, sizeof *m->starts);
     if (!m->sources || !m->starts)
         return FAIL_MEMORY(err);
+    dataset_context within = *context;
+    if (!within.open_files)
+        within.open_files = &m->open_files;
     for (size_t i = 0; i < list->count; i++)
-        TRY(add_source(m, list->items[i], context, err));
-    return shared_fields_find(&m->shared, m->sources, m->count, err);
+        TRY(add_source(m, list->items[i], &within, err));
+    TRY(shared_fields_find(&m->shared, m->sources, m->count, err));
+    shared_fields_warn(&m->shared, context->hooks);
+    return STOKER_OK;
 }
 
 static stoker_status open_mix(const value *config, const dataset_context *context,

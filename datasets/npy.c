@@ -138,23 +138,49 @@ static stoker_status read_dict(span in, array_view *out, stoker_error *err)
     return take(&in, "}") && seen == (1U << COUNT_OF(entries)) - 1 ? STOKER_OK : fail_syntax(err);
 }
 
-stoker_status npy_parse(span file, array_view *out, stoker_error *err)
+/* Moves past what comes before the dict, and gives the length of that. */
+static stoker_status read_preamble(span *file, size_t *dict_size, stoker_error *err)
 {
-    if (!npy_has_magic(file))
+    if (!npy_has_magic(*file))
         return FAIL(err, STOKER_ERROR_DATA, "not a .npy file");
-    span_skip(&file, MAGIC_SIZE);
+    span_skip(file, MAGIC_SIZE);
     uint8_t version[2], length[4] = {0};
-    if (!span_read(&file, version, 2) || !span_read(&file, length, version[0] == 1 ? 2 : 4))
+    if (!span_read(file, version, 2) || !span_read(file, length, version[0] == 1 ? 2 : 4))
         return FAIL(err, STOKER_ERROR_DATA, "truncated within the .npy header");
     if (version[0] < 1 || version[0] > 3)
         return FAIL(err, STOKER_ERROR_DATA, "unknown .npy version %d.%d", version[0], version[1]);
-    span header = {file.data, load_little_endian(length, sizeof length)};
-    if (header.size > MAX_HEADER)
+    *dict_size = load_little_endian(length, sizeof length);
+    if (*dict_size > MAX_HEADER)
         return FAIL(err, STOKER_ERROR_DATA, "the .npy header is larger than the limit of %s",
                     format_bytes(MAX_HEADER).text);
-    if (!span_skip(&file, header.size))
+    return STOKER_OK;
+}
+
+stoker_status npy_header_size(span start, size_t *size, stoker_error *err)
+{
+    span rest = start;
+    TRY(read_preamble(&rest, size, err));
+    *size += start.size - rest.size;
+    return STOKER_OK;
+}
+
+static stoker_status read_header(span *file, array_view *out, stoker_error *err)
+{
+    span dict;
+    TRY(read_preamble(file, &dict.size, err));
+    if (!(dict.data = span_skip(file, dict.size)))
         return FAIL(err, STOKER_ERROR_DATA, "truncated within the .npy header");
     *out = (array_view){0};
-    TRY(read_dict(header, out, err));
+    return read_dict(dict, out, err);
+}
+
+stoker_status npy_parse_header(span header, array_view *out, stoker_error *err)
+{
+    return read_header(&header, out, err);
+}
+
+stoker_status npy_parse(span file, array_view *out, stoker_error *err)
+{
+    TRY(read_header(&file, out, err));
     return array_view_attach(out, file, err);
 }

@@ -72,16 +72,31 @@ static stoker_status read_tensor(json_t *entry, span data, array_view *out, stok
     TRY(read_shape(shape, out, err));
     if (!span_skip(&data, (size_t)begin))
         return FAIL(err, STOKER_ERROR_DATA, "truncated: it starts past the end of the file");
-    TRY(array_view_attach(out, data, err));
+    TRY(array_view_measure(out, err));
     if (out->bytes != (size_t)(end - begin))
         return FAIL(err, STOKER_ERROR_DATA, "its shape takes %zu bytes, but its offsets span %zu",
                     out->bytes, (size_t)(end - begin));
-    return STOKER_OK;
+    return array_view_attach(out, data, err);
 }
 
-static stoker_status offer_tensors(json_t *header, span data, const array_sink *sink,
-                                   stoker_error *err)
+/* Up to the end of the last tensor. */
+static size_t data_size(json_t *header)
 {
+    int64_t size = 0;
+    for (void *at = json_object_iter(header); at; at = json_object_iter_next(header, at)) {
+        const json_t *offsets = json_object_get(json_object_iter_value(at), "data_offsets");
+        size = max_i64(size, json_integer_value(json_array_get(offsets, 1)));
+    }
+    return (size_t)size;
+}
+
+static stoker_status offer_tensors(json_t *header, size_t header_size, array_input *in,
+                                   const array_sink *sink, stoker_error *err)
+{
+    span data;
+    size_t surplus;
+    TRY(array_input_body(in, header_size, data_size(header), &data, &surplus, err));
+    array_sink_note_surplus(sink, in, surplus);
     for (void *at = json_object_iter(header); at; at = json_object_iter_next(header, at)) {
         const char *name = json_object_iter_key(at);
         if (strcmp(name, "__metadata__") == 0 || !sink->wants(sink->user, name))
@@ -93,13 +108,17 @@ static stoker_status offer_tensors(json_t *header, span data, const array_sink *
     return STOKER_OK;
 }
 
-stoker_status safetensors_scan(span file, const array_sink *sink, stoker_error *err)
+stoker_status safetensors_scan(array_input *in, const array_sink *sink, stoker_error *err)
 {
-    uint64_t length = load_little_endian(span_skip(&file, LENGTH_SIZE), LENGTH_SIZE);
+    span head;
+    TRY(array_input_head(in, LENGTH_SIZE, &head, err));
+    uint64_t length = load_little_endian(head.data, LENGTH_SIZE);
     if (length > MAX_HEADER)
         return FAIL(err, STOKER_ERROR_DATA, "the safetensors header is larger than the limit of %s",
                     format_bytes(MAX_HEADER).text);
-    const char *text = span_skip(&file, length);
+    TRY(array_input_head(in, LENGTH_SIZE + length, &head, err));
+    span_skip(&head, LENGTH_SIZE);
+    const char *text = span_skip(&head, length);
     if (!text)
         return FAIL(err, STOKER_ERROR_DATA, "truncated within the safetensors header");
     json_error_t problem;
@@ -109,7 +128,7 @@ stoker_status safetensors_scan(span file, const array_sink *sink, stoker_error *
         return FAIL_MEMORY(err);
     if (!header)
         return FAIL(err, STOKER_ERROR_DATA, "the safetensors header is damaged: %s", problem.text);
-    stoker_status status = offer_tensors(header, file, sink, err);
+    stoker_status status = offer_tensors(header, LENGTH_SIZE + length, in, sink, err);
     json_decref(header);
     return status;
 }

@@ -7,6 +7,6 @@
 bool safetensors_has_magic(span file);
 
 /* As array_file_scan, for this format. */
-stoker_status safetensors_scan(span file, const array_sink *sink, stoker_error *err);
+stoker_status safetensors_scan(array_input *in, const array_sink *sink, stoker_error *err);
 
 #endif

@@ -1,17 +1,15 @@
 /* The `tar` dataset: WebDataset shards, indexed or streamed. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/io.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "datasets/open_files.h"
 #include "datasets/sample_file.h"
 #include "datasets/tar_index.h"
 #include "datasets/tar_stream.h"
-
-enum { OPEN_SHARDS = 8 };
 
 typedef struct settings {
     const char *type;
@@ -52,13 +50,9 @@ static const option options[] = {
      "the most memory for that in each lane; half holds the samples that come next"},
     EXIF_OPTION(settings),
     ALLOW_TRUNCATED_OPTION(settings),
+    BACKGROUND_OPTION(settings),
     {0},
 };
-
-typedef struct open_shard {
-    const data_file *file; /* NULL if the place is free */
-    int fd;
-} open_shard;
 
 typedef struct tar_data {
     shard_list shards;
@@ -67,47 +61,24 @@ typedef struct tar_data {
 
     dataset_index index;
     member_reader members;
-    open_shard open[OPEN_SHARDS];
-    pid_t opened_by;
-    const open_shard *in_hand;
+    open_files own_files, *open_files; /* the second is the first, or a mix's */
+    const data_file *in_hand;
+    int fd; /* of that */
 } tar_data;
-
-static void close_shards(tar_data *tar)
-{
-    for (int i = 0; i < OPEN_SHARDS; i++) {
-        /* A forked child has closed what it inherited, and may have reused the numbers. */
-        if (tar->open[i].file && tar->opened_by == getpid())
-            close(tar->open[i].fd);
-        tar->open[i].file = NULL;
-    }
-}
 
 static stoker_status take_shard(tar_data *tar, size_t shard, stoker_error *err)
 {
-    if (tar->opened_by != getpid()) {
-        close_shards(tar);
-        tar->opened_by = getpid();
-    }
-    open_shard *place = &tar->open[shard % OPEN_SHARDS];
-    const data_file *file = &tar->shards.files.files[shard];
-    tar->in_hand = place;
-    if (place->file == file)
-        return STOKER_OK;
-    if (place->file)
-        close(place->fd);
-    place->file = NULL;
-    TRY(data_file_open(file, &place->fd, err));
-    place->file = file;
-    return STOKER_OK;
+    tar->in_hand = &tar->shards.files.files[shard];
+    return open_files_get(tar->open_files, tar->in_hand, &tar->fd, err);
 }
 
 static stoker_status read_in_hand(void *user, int64_t offset, void *data, size_t size,
                                   stoker_error *err)
 {
     const tar_data *tar = user;
-    if (offset < 0 || offset > tar->in_hand->file->size)
+    if (offset < 0 || offset > tar->in_hand->size)
         return FAIL_RECORD(err);
-    return fd_read_exact_at(tar->in_hand->fd, data, size, offset, err);
+    return fd_read_exact_at(tar->fd, data, size, offset, err);
 }
 
 static stoker_status find_sample(const tar_data *tar, int64_t index, tar_slot *slots,
@@ -127,12 +98,12 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
     size_t shard;
     TRY(find_sample(tar, index, slots, &from, &shard, err));
     TRY(take_shard(tar, shard, err));
-    from.path = tar->in_hand->file->path;
-    from.fd = tar->in_hand->fd;
+    from.path = tar->in_hand->path;
+    from.fd = tar->fd;
     stoker_status status = tar_sample_fill(&tar->fields, &from, &tar->members, sample, err);
     /* After the read, so that bytes written during it cannot pass; and by the path, since an open
      * descriptor outlives its file. */
-    TRY(data_file_check(tar->in_hand->file, -1, err));
+    TRY(data_file_check(tar->in_hand, -1, err));
     return status;
 }
 
@@ -171,7 +142,7 @@ static stoker_status probe_index(tar_data *tar, stoker_error *err)
         TRY(take_shard(tar, shard, err));
         TRY(tar_sample_probe(&tar->fields, &from, &tar->members, err));
     }
-    close_shards(tar);
+    open_files_close_all(tar->open_files);
     return STOKER_OK;
 }
 
@@ -213,27 +184,27 @@ static stoker_status open_streamed(tar_data *tar, const settings *set, stoker_da
                : STOKER_OK;
 }
 
-static bool starts_as_gzip(const data_file *file)
+static stoker_status starts_as_gzip(const data_file *file, bool *gzipped, stoker_error *err)
 {
     int fd;
     uint8_t start[2];
-    if (data_file_open(file, &fd, NULL) != STOKER_OK)
-        return false;
-    bool gzipped = fd_read_exact(fd, start, sizeof start, NULL) == STOKER_OK &&
-                   gzip_has_magic((span){start, sizeof start});
+    stoker_status status = data_file_open(file, &fd, err);
+    *gzipped = status == STOKER_OK && fd_read_exact(fd, start, sizeof start, NULL) == STOKER_OK &&
+               gzip_has_magic((span){start, sizeof start});
     fd_close(&fd);
-    return gzipped;
+    return status == STOKER_ERROR_IO ? STOKER_OK : status; /* that shows when the shard is read */
 }
 
 /* Looks inside only the first shard and those named so, since there may be thousands. */
-static bool must_stream(const shard_list *shards)
+static stoker_status must_stream(const shard_list *shards, bool *must, stoker_error *err)
 {
-    for (size_t i = 0; i < shards->files.count; i++) {
+    *must = shard_list_is_piped(shards);
+    for (size_t i = 0; !*must && i < shards->files.count; i++) {
         const data_file *file = &shards->files.files[i];
-        if ((i == 0 || text_ends_with(text_of(file->path), "gz")) && starts_as_gzip(file))
-            return true;
+        if (i == 0 || text_ends_with(text_of(file->path), "gz"))
+            TRY(starts_as_gzip(file, must, err));
     }
-    return shard_list_is_piped(shards);
+    return STOKER_OK;
 }
 
 static stoker_status load(tar_data *tar, const value *config, const dataset_context *context,
@@ -244,7 +215,9 @@ static stoker_status load(tar_data *tar, const value *config, const dataset_cont
     tar->fields.key_ends_at_last_dot = set.key_ends;
     TRY(tar_fields_read(set.fields, &tar->fields, err));
     TRY(shard_list_resolve(set.path, value_get(config, "pipe"), &tar->shards, err));
-    bool streamed = set.stream || must_stream(&tar->shards);
+    bool streamed = set.stream;
+    if (!streamed)
+        TRY(must_stream(&tar->shards, &streamed, err));
     if (streamed && !set.stream && value_get(config, "stream"))
         return FAIL_AT(value_get(config, "stream"), err,
                        "gzipped shards and commands cannot be indexed, only streamed");
@@ -260,7 +233,7 @@ static stoker_status load(tar_data *tar, const value *config, const dataset_cont
 static void close_tar(void *user)
 {
     tar_data *tar = user;
-    close_shards(tar);
+    open_files_close_all(tar->open_files);
     member_reader_free(&tar->members);
     index_close(&tar->index);
     field_set_free(&tar->fields.set);
@@ -274,6 +247,8 @@ static stoker_status open_tar(const value *config, const dataset_context *contex
     tar_data *tar = calloc(1, sizeof *tar);
     if (!tar)
         return FAIL_MEMORY(err);
+    tar->open_files = context->open_files ? context->open_files : &tar->own_files;
+    open_files_share(tar->open_files);
     stoker_status status = load(tar, config, context, out, err);
     if (status != STOKER_OK) {
         close_tar(tar);

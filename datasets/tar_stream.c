@@ -37,6 +37,7 @@ typedef struct tar_lane {
 
     lane_position reading; /* its offset is where the next chunk, or the closed shard, starts */
     bool shard_is_open;
+    bool has_given_up; /* after a shortage; it can be opened again at its last position */
     bool member_waits; /* the reader's member is not yet in any chunk */
     tar_reader reader;
 
@@ -144,8 +145,9 @@ static void end_shard(tar_lane *lane, bool failed)
     lane->reading = (lane_position){lane->reading.shard + 1};
 }
 
-/* Reads until the chunk has more than `count` samples, or is closed. */
-static void fill_beyond(tar_lane *lane, int64_t count)
+/* Reads until the chunk has more than `count` samples, or is closed. A shortage fails at once,
+ * since a chunk that it had cut short would be given in another order. */
+static stoker_status fill_beyond(tar_lane *lane, int64_t count, stoker_error *err)
 {
     chunk *c = &lane->filling;
     while (!c->closed && c->group.count <= count) {
@@ -154,6 +156,8 @@ static void fill_beyond(tar_lane *lane, int64_t count)
         if (status != STOKER_OK)
             end_shard(lane, status != STOKER_END);
     }
+    lane->has_given_up = error_is_shortage(&c->failure);
+    return lane->has_given_up ? error_copy(err, &c->failure) : STOKER_OK;
 }
 
 /* ---- Giving a chunk out ---------------------------------------------------------------------- */
@@ -165,7 +169,7 @@ static bool is_used_up(const chunk *c)
 
 static stoker_status turn_to_next_chunk(tar_lane *lane, stoker_error *err)
 {
-    fill_beyond(lane, INT64_MAX);
+    TRY(fill_beyond(lane, INT64_MAX, err));
     chunk full = lane->filling;
     size_t count = (size_t)full.group.count;
     if (count == 0 && full.failure.status == STOKER_OK)
@@ -188,13 +192,15 @@ static stoker_status turn_to_next_chunk(tar_lane *lane, stoker_error *err)
 static stoker_status next_sample(tar_lane *lane, tar_sample *out, stoker_error *err)
 {
     chunk *c = &lane->giving;
+    if (lane->has_given_up)
+        return STOKER_END;
     while (is_used_up(c))
         TRY(turn_to_next_chunk(lane, err));
     int64_t place = c->position.given++;
     if (place == c->group.count)
         return error_copy(err, &c->failure);
     if (lane->chunk_samples > 1)
-        fill_beyond(lane, lane->filling.group.count);
+        TRY(fill_beyond(lane, lane->filling.group.count, err));
     *out = tar_group_sample(&c->group, ((const uint32_t *)lane->order.data)[place]);
     out->streamed = true;
     return STOKER_OK;

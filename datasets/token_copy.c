@@ -83,8 +83,8 @@ static int64_t largest(stoker_dtype dtype)
     return bits >= 63 ? INT64_MAX : ((int64_t)1 << bits) - 1;
 }
 
-static stoker_status copy_each(const array_view *tokens, int64_t first, int64_t count,
-                               stoker_dtype dtype, uint8_t *out, stoker_error *err)
+static stoker_status copy_each(const array_view *tokens, int64_t skipped, int64_t first,
+                               int64_t count, stoker_dtype dtype, uint8_t *out, stoker_error *err)
 {
     size_t size = stoker_dtype_size(dtype);
     int64_t most = largest(dtype), least = dtype_is_signed_integer(dtype) ? -most - 1 : 0;
@@ -95,8 +95,8 @@ static stoker_status copy_each(const array_view *tokens, int64_t first, int64_t 
             return FAIL(err, STOKER_ERROR_DATA,
                         "token %" PRId64 " is %s%" PRIu64
                         ", which does not fit %s; check `dtype` and `output_dtype`",
-                        i, negative ? "-" : "", negative ? -(uint64_t)token : (uint64_t)token,
-                        stoker_dtype_name(dtype));
+                        skipped + i, negative ? "-" : "",
+                        negative ? -(uint64_t)token : (uint64_t)token, stoker_dtype_name(dtype));
         }
         memcpy(out, (uint8_t *)&token + (HOST_IS_BIG_ENDIAN ? sizeof token - size : 0), size);
     }
@@ -122,12 +122,13 @@ stoker_status token_copy(const array_view *tokens, stoker_dtype dtype, const tok
 {
     int64_t done = t->follower_count > 0 ? t->follower_count : t->count;
     if (!copy_in_blocks(tokens, dtype, t, done)) {
-        TRY(copy_each(tokens, t->first, t->count, dtype, t->entries, err));
-        return copy_each(tokens, t->first + 1, t->follower_count, dtype, t->followers, err);
+        TRY(copy_each(tokens, t->skipped, t->first, t->count, dtype, t->entries, err));
+        return copy_each(tokens, t->skipped, t->first + 1, t->follower_count, dtype, t->followers,
+                         err);
     }
     if (done == t->count)
         return STOKER_OK;
-    return copy_each(tokens, t->first + done, t->count - done, dtype,
+    return copy_each(tokens, t->skipped, t->first + done, t->count - done, dtype,
                      (uint8_t *)t->entries + done * stoker_dtype_size(dtype), err);
 }
 

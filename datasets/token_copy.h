@@ -10,6 +10,7 @@ typedef struct token_transfer {
     int64_t follower_count; /* up to `count`: the tokens from `first` + 1 go to `followers` too */
     void *followers;
     const uint8_t *next; /* what will be copied next, to fetch meanwhile; optional */
+    int64_t skipped;     /* for messages: the file's tokens before those of the view */
 } token_transfer;
 
 /* Writes the tokens as `dtype`. One that does not fit is an error. */

@@ -8,8 +8,9 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "datasets/gzip.h"
+#include "datasets/array_file.h"
 #include "datasets/npy.h"
+#include "datasets/token_check.h"
 
 enum { LLMC_HEADER_SIZE = 1024, EXTENSION_SIZE = sizeof ".bin" - 1 };
 
@@ -58,11 +59,10 @@ static const llmc_format *find_llmc_format(span file)
     return NULL;
 }
 
-static stoker_status read_llmc(span file, const llmc_format *format, array_view *out,
-                               stoker_error *err)
+static stoker_status read_llmc(span file, const uint8_t *header, const llmc_format *format,
+                               array_view *out, stoker_error *err)
 {
-    const uint8_t *header = span_skip(&file, LLMC_HEADER_SIZE);
-    if (!header)
+    if (!span_skip(&file, LLMC_HEADER_SIZE))
         return FAIL(err, STOKER_ERROR_DATA, "truncated within its llm.c header");
     uint32_t version = (uint32_t)load_little_endian(header + 4, 4);
     if (version != format->version)
@@ -72,9 +72,13 @@ static stoker_status read_llmc(span file, const llmc_format *format, array_view 
                                 "llm.c header", out, err);
 }
 
-static stoker_status read_npy(span file, array_view *out, stoker_error *err)
+static stoker_status read_npy(const mapped_file *file, array_view *out, short_text *doubt,
+                              stoker_error *err)
 {
-    TRY(npy_parse(file, out, err));
+    size_t surplus;
+    TRY(array_file_view_npy(file, out, &surplus, err));
+    if (surplus > 0)
+        *doubt = (short_text){SURPLUS_WARNING};
     if (out->ndim != 1 || !dtype_is_integer(out->dtype))
         return FAIL(err, STOKER_ERROR_DATA,
                     "is %s %s, not one run of integers; `type: arrays` reads rows",
@@ -82,29 +86,54 @@ static stoker_status read_npy(span file, array_view *out, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status find_tokens(token_file *t, stoker_dtype dtype, stoker_error *err)
+static stoker_status copy_sample(const mapped_file *file, size_t offset,
+                                 uint8_t room[TOKEN_CHECK_BYTES], span *out, stoker_error *err)
 {
-    span file = t->data.bytes;
-    const llmc_format *llmc = find_llmc_format(file);
-    if (t->index_file.file)
-        return view_declared_tokens(file, t->index.dtype, t->index.token_count, ".idx file",
-                                    &t->tokens, err);
-    if (llmc)
-        return read_llmc(file, llmc, &t->tokens, err);
-    if (npy_has_magic(file))
-        return read_npy(file, &t->tokens, err);
-    /* gzip's magic number alone is also a common token. */
-    if (gzip_has_magic(file) && ends_with(t->data.file->path, ".gz"))
-        return FAIL(err, STOKER_ERROR_DATA, "is gzipped; decompress it, so that it can be mapped");
+    *out = (span){room, (size_t)min_i64((int64_t)(file->bytes.size - offset), TOKEN_CHECK_BYTES)};
+    return mapped_file_copy(file, (span){file->bytes.data + offset, out->size}, room, err);
+}
+
+static stoker_status read_headerless(token_file *t, span head, stoker_dtype dtype,
+                                     short_text *doubt, stoker_error *err)
+{
+    span file = t->data.bytes, middle;
+    TRY(token_check_format(t->data.file->path, head, file.size, dtype, err));
     if (!dtype)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "has no header, so `dtype` must say what its tokens are (nanoGPT's: uint16)");
-    return view_tokens(file, dtype, &t->tokens, err);
+    TRY(view_tokens(file, dtype, &t->tokens, err));
+    *doubt = token_check_values(head, dtype);
+    /* The start may be padding. */
+    size_t half = file.size / 2 / TOKEN_CHECK_BYTES * TOKEN_CHECK_BYTES;
+    if (doubt->text[0] || half < 4 * head.size)
+        return STOKER_OK;
+    uint8_t room[TOKEN_CHECK_BYTES];
+    TRY(copy_sample(&t->data, half, room, &middle, err));
+    *doubt = token_check_values(middle, dtype);
+    return STOKER_OK;
 }
 
-static stoker_status read_data(token_file *t, stoker_dtype dtype, stoker_error *err)
+static stoker_status find_tokens(token_file *t, stoker_dtype dtype, short_text *doubt,
+                                 stoker_error *err)
 {
-    TRY(find_tokens(t, dtype, err));
+    if (t->index_file.file)
+        return view_declared_tokens(t->data.bytes, t->index.dtype, t->index.token_count,
+                                    ".idx file", &t->tokens, err);
+    uint8_t room[TOKEN_CHECK_BYTES];
+    span head;
+    TRY(copy_sample(&t->data, 0, room, &head, err));
+    const llmc_format *llmc = find_llmc_format(head);
+    if (llmc)
+        return read_llmc(t->data.bytes, head.data, llmc, &t->tokens, err);
+    if (npy_has_magic(head))
+        return read_npy(&t->data, &t->tokens, doubt, err);
+    return read_headerless(t, head, dtype, doubt, err);
+}
+
+static stoker_status read_data(token_file *t, stoker_dtype dtype, short_text *doubt,
+                               stoker_error *err)
+{
+    TRY(find_tokens(t, dtype, doubt, err));
     if (dtype && dtype != t->tokens.dtype)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "holds %s tokens, but `dtype` is %s; remove it (`output_dtype` converts)",
@@ -131,30 +160,25 @@ static stoker_status find_pair(token_file *t, const data_file **data, const data
     return STOKER_OK;
 }
 
-static stoker_status named(stoker_status status, const data_file *file, stoker_error *err)
-{
-    if (status != STOKER_OK)
-        error_prefix(err, "%s", file->path);
-    return status;
-}
-
 stoker_status token_file_open(token_file *out, const data_file *file, stoker_dtype dtype,
-                              stoker_error *err)
+                              short_text *doubt, stoker_error *err)
 {
     const data_file *index = NULL;
     TRY(find_pair(out, &file, &index, err));
     if (index) {
         TRY(mapped_file_open(&out->index_file, index, err));
-        TRY(named(megatron_parse(out->index_file.bytes, &out->index, err), index, err));
+        const mapped_file *m = &out->index_file;
+        TRY(mapped_file_conclude(m, megatron_parse(m, m->bytes, &out->index, err), err));
     }
     TRY(mapped_file_open(&out->data, file, err));
-    return named(read_data(out, dtype, err), file, err);
+    return mapped_file_conclude(&out->data, read_data(out, dtype, doubt, err), err);
 }
 
 void token_file_close(token_file *t)
 {
     mapped_file_close(&t->data);
     mapped_file_close(&t->index_file);
+    document_table_free(&t->documents);
     file_list_free(&t->partner);
 }
 

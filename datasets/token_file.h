@@ -2,9 +2,9 @@
 #ifndef STOKER_DATASETS_TOKEN_FILE_H
 #define STOKER_DATASETS_TOKEN_FILE_H
 
+#include "base/sizes.h"
 #include "datasets/array_view.h"
-#include "datasets/mapped_file.h"
-#include "datasets/megatron.h"
+#include "datasets/document_table.h"
 
 typedef struct token_file {
     mapped_file data;
@@ -12,13 +12,14 @@ typedef struct token_file {
     /* For Megatron; otherwise zeroed. */
     mapped_file index_file;
     megatron_index index;
+    document_table documents;
     file_list partner; /* the one of the pair that the config did not name */
 } token_file;
 
 /* `out` arrives zeroed; close it after a failure too. `dtype` is the config's, or 0. Errors name
- * the file. */
+ * the file. `doubt` is left empty, or is a warning that lacks only the file's name. */
 stoker_status token_file_open(token_file *out, const data_file *file, stoker_dtype dtype,
-                              stoker_error *err);
+                              short_text *doubt, stoker_error *err);
 void token_file_close(token_file *t);
 
 /* Whether `index` is the .idx beside the .bin `data`. */

@@ -25,6 +25,9 @@ typedef struct tokens {
     int64_t length;
     int64_t trust;
     stoker_field fields[2];
+    /* In the caller's process. */
+    buffer copies;              /* of the tokens in hand */
+    stoker_error sizes_failure; /* which `size` cannot tell of */
 } tokens;
 
 /* A window or document within its file. */
@@ -39,13 +42,29 @@ static inline place locate(const tokens *t, int64_t index)
     return (place){&t->files[shard], index - t->starts[shard]};
 }
 
-static inline stoker_status copy_run(const tokens *t, const token_file *file, token_transfer run,
-                                     stoker_error *err)
+/* The bytes of the file that a transfer reads. */
+static inline span bytes_of_run(const token_file *file, const token_transfer *run)
 {
-    stoker_status status = token_copy(&file->tokens, t->options.output_dtype, &run, err);
-    if (status != STOKER_OK)
-        error_prefix(err, "%s", file->data.file->path);
-    return status;
+    size_t size = stoker_dtype_size(file->tokens.dtype);
+    return (span){file->tokens.data + run->first * size,
+                  max_i64(run->count, run->follower_count + (run->follower_count > 0)) * size};
+}
+
+/* Converts from the mapping; or from `copy`, which holds bytes_of_run, unless that is NULL. */
+static inline stoker_status convert_run(const tokens *t, const token_file *file, token_transfer run,
+                                        const uint8_t *copy, stoker_error *err)
+{
+    const array_view *from = &file->tokens;
+    array_view copied;
+    if (copy) {
+        copied = (array_view){from->dtype, .swapped = from->swapped, .data = copy};
+        from = &copied;
+        run.skipped = run.first;
+        run.first = 0;
+        run.next = NULL;
+    }
+    return error_name(token_copy(from, t->options.output_dtype, &run, err), file->data.file->path,
+                      err);
 }
 
 /* token_documents.c: the callbacks that read documents, and what else they offer. */

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/thread.h"
 #include "datasets/token_set.h"
 
 static const option options[] = {
@@ -34,25 +35,65 @@ static span window_bytes(const tokens *t, int64_t index)
     return (span){at.file->tokens.data + at.number * bytes, bytes + size};
 }
 
-static stoker_status fill_windows(void *user, const int64_t *indices, int64_t count,
-                                  void *const *columns, stoker_error *err)
+/* Of a window into a row of the two columns. */
+static token_transfer window_transfer(const tokens *t, place at, void *const *columns, int64_t row)
 {
-    const tokens *t = user;
-    file_visit visit = {clock_now(), t->trust};
     int64_t seq_len = t->options.seq_len;
-    size_t row_bytes = (size_t)seq_len * stoker_dtype_size(t->options.output_dtype);
+    size_t offset = (size_t)(row * seq_len) * stoker_dtype_size(t->options.output_dtype);
+    return (token_transfer){.first = at.number * seq_len,
+                            .count = seq_len,
+                            .entries = (uint8_t *)columns[0] + offset,
+                            .follower_count = seq_len,
+                            .followers = (uint8_t *)columns[1] + offset};
+}
+
+static stoker_status read_directly(const tokens *t, const int64_t *indices, int64_t count,
+                                   void *const *columns, stoker_error *err)
+{
+    file_visit visit = {clock_now(), t->trust};
     for (int64_t i = 0; i < count; i++) {
         place at = locate(t, indices[i]);
         TRY(mapped_file_check(&at.file->data, visit, err));
-        token_transfer transfer = {.first = at.number * seq_len,
-                                   .count = seq_len,
-                                   .entries = (uint8_t *)columns[0] + i * row_bytes,
-                                   .follower_count = seq_len,
-                                   .followers = (uint8_t *)columns[1] + i * row_bytes,
-                                   .next =
-                                       i + 1 < count ? window_bytes(t, indices[i + 1]).data : NULL};
-        TRY(copy_run(t, at.file, transfer, err));
+        token_transfer transfer = window_transfer(t, at, columns, i);
+        transfer.next = i + 1 < count ? window_bytes(t, indices[i + 1]).data : NULL;
+        TRY(convert_run(t, at.file, transfer, NULL, err));
     }
+    return STOKER_OK;
+}
+
+static stoker_status read_guarded(tokens *t, const int64_t *indices, int64_t first, int64_t end,
+                                  void *const *columns, stoker_error *err)
+{
+    if (!buffer_reserve(&t->copies, (end - first) * (t->options.seq_len + 1) * sizeof(int64_t)))
+        return FAIL_MEMORY(err);
+    mapped_gather g;
+    mapped_gather_begin(&g, t->copies.data);
+    for (int64_t i = first; i < end; i++)
+        TRY(mapped_gather_add(&g, &locate(t, indices[i]).file->data, window_bytes(t, indices[i]),
+                              err));
+    TRY(mapped_gather_flush(&g, err));
+    file_visit visit = {clock_now(), NO_TRUST};
+    const uint8_t *copy = t->copies.data;
+    for (int64_t i = first; i < end; i++) {
+        place at = locate(t, indices[i]);
+        token_transfer transfer = window_transfer(t, at, columns, i);
+        TRY(mapped_file_check(&at.file->data, visit, err));
+        TRY(convert_run(t, at.file, transfer, copy, err));
+        copy += bytes_of_run(at.file, &transfer).size;
+    }
+    return STOKER_OK;
+}
+
+static stoker_status fill_windows(void *user, const int64_t *indices, int64_t count,
+                                  void *const *columns, stoker_error *err)
+{
+    enum { TOKENS_AT_ONCE = 64 << 10 }; /* so that the copies stay in the processor's cache */
+    tokens *t = user;
+    if (t->trust != NO_TRUST)
+        return read_directly(t, indices, count, columns, err);
+    int64_t step = divide_up(TOKENS_AT_ONCE, t->options.seq_len);
+    for (int64_t first = 0; first < count; first += step)
+        TRY(read_guarded(t, indices, first, min_i64(first + step, count), columns, err));
     return STOKER_OK;
 }
 
@@ -92,7 +133,7 @@ static stoker_status worker_init(void *user, const stoker_worker_info *info, sto
     return STOKER_OK;
 }
 
-static void close_tokens(void *user)
+static void free_tokens(void *user)
 {
     tokens *t = user;
     for (size_t i = 0; i < t->count; i++)
@@ -100,7 +141,16 @@ static void close_tokens(void *user)
     free(t->files);
     free(t->starts);
     file_list_free(&t->list);
+    buffer_free(&t->copies);
     free(t);
+}
+
+static void close_tokens(void *user)
+{
+    if (mapped_files_close_slowly(&((tokens *)user)->list))
+        thread_free_later(free_tokens, user);
+    else
+        free_tokens(user);
 }
 
 /* ---- Opening ---- */
@@ -126,11 +176,30 @@ static stoker_status read_options(const value *config, tokens_options *o, stoker
     return STOKER_OK;
 }
 
-static stoker_status add_file(tokens *t, const data_file *listed, stoker_error *err)
+/* One warning tells of them all, since there may be thousands. */
+typedef struct doubts {
+    int64_t count;
+    const char *first_path;
+    short_text first;
+} doubts;
+
+static void log_doubts(const doubts *d, const stoker_hooks *hooks)
+{
+    if (d->count == 1)
+        log_message(hooks, STOKER_EVENT_WARNING, "%s: %s", d->first_path, d->first.text);
+    else if (d->count > 1)
+        log_message(hooks, STOKER_EVENT_WARNING, "%s: %s (the first of %" PRId64 " doubtful files)",
+                    d->first_path, d->first.text, d->count);
+}
+
+static stoker_status add_file(tokens *t, const data_file *listed, doubts *d, stoker_error *err)
 {
     token_file *file = &t->files[t->count];
     t->starts[t->count++] = t->length;
-    TRY(token_file_open(file, listed, t->options.dtype, err));
+    short_text doubt = {""};
+    TRY(token_file_open(file, listed, t->options.dtype, &doubt, err));
+    if (doubt.text[0] && d->count++ == 0)
+        *d = (doubts){1, listed->path, doubt};
     if (t->options.documents && !file->index_file.file)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "%s has no Megatron .idx file beside it, which `documents` needs",
@@ -162,16 +231,18 @@ static stoker_status open_files(tokens *t, const stoker_hooks *hooks, stoker_err
     if (!t->files || !t->starts)
         return FAIL_MEMORY(err);
     stoker_status status = STOKER_OK;
+    doubts d = {0};
     progress opening = progress_begin(hooks, "opening token files", (int64_t)t->list.count);
     for (size_t i = 0; status == STOKER_OK && i < t->list.count; i++) {
         const data_file *listed = &t->list.files[i];
         /* A glob may list both halves of a pair. */
         if (i == 0 || !token_files_are_a_pair(listed - 1, listed))
-            status = add_file(t, listed, err);
+            status = add_file(t, listed, &d, err);
         if (status == STOKER_OK)
             status = progress_advance(&opening, 1, err);
     }
     progress_end(&opening);
+    log_doubts(&d, hooks);
     if (status == STOKER_OK)
         status = check_length(t, err);
     if (status != STOKER_OK)
@@ -194,7 +265,7 @@ static stoker_status open_tokens(const value *config, const dataset_context *con
     if (status == STOKER_OK)
         status = open_files(t, context->hooks, err);
     if (status != STOKER_OK) {
-        close_tokens(t);
+        free_tokens(t);
         return status;
     }
     if (t->options.documents) {

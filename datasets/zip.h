@@ -1,16 +1,18 @@
-/* Listing a zip file in memory, as far as .npz needs: stored and deflated members, and zip64. */
+/* Listing a zip file, as far as .npz needs: stored and deflated members, and zip64. */
 #ifndef STOKER_DATASETS_ZIP_H
 #define STOKER_DATASETS_ZIP_H
 
-#include "base/buffer.h"
+#include "datasets/mapped_file.h"
 
 typedef struct zip_reader {
-    span file;
+    const mapped_file *file;
+    span archive;
+    buffer copy;    /* of the end, and then of the entry in hand */
     span directory; /* what is left of it */
 } zip_reader;
 
 typedef struct zip_member {
-    span name;
+    span name; /* lasts until the next member */
     span stored;
     uint64_t size; /* once decompressed */
     uint32_t crc;
@@ -19,7 +21,10 @@ typedef struct zip_member {
 } zip_member;
 
 bool zip_has_magic(span file);
-stoker_status zip_open(span file, zip_reader *out, stoker_error *err);
+
+/* `archive` is read as by mapped_file_copy. Close it after a failure too. */
+stoker_status zip_open(const mapped_file *file, span archive, zip_reader *out, stoker_error *err);
+void zip_close(zip_reader *zip);
 
 /* STOKER_END after the last member. */
 stoker_status zip_next(zip_reader *zip, zip_member *out, stoker_error *err);
@@ -27,7 +32,11 @@ stoker_status zip_next(zip_reader *zip, zip_member *out, stoker_error *err);
 /* Whether `stored` is the content itself. */
 bool zip_is_stored(const zip_member *member);
 
-/* Writes `member->size` bytes of any other member, and checks their CRC. */
-stoker_status zip_extract(const zip_member *member, void *out, stoker_error *err);
+/* Fails unless it is stored, or a bare deflate stream. */
+stoker_status zip_check_method(const zip_member *member, stoker_error *err);
+
+/* For what a deflated member gave. */
+stoker_status zip_check_content(const zip_member *member, uint64_t size, uint32_t crc,
+                                stoker_error *err);
 
 #endif

@@ -16,6 +16,7 @@ typedef struct lane_reader {
     int64_t first_pass;
     int64_t count;     /* samples read */
     checkpoint latest; /* always in the current pass */
+    int shortages;     /* batches in a row that failed for a lack of resources */
 } lane_reader;
 
 typedef struct lane_work {
@@ -29,6 +30,8 @@ typedef struct lane_work {
 
 /* A read that kills its worker bars the way on; a transform that does costs one sample. */
 enum { PHASE_READ, PHASE_TRANSFORM, PHASES };
+
+enum { MAX_SHORTAGES = 4 };
 
 static void close_cursor(const stoker_dataset *d, lane_reader *lane)
 {
@@ -71,6 +74,23 @@ static stoker_status fail_lane(lane_work *w, stoker_error *err)
     return end_lane(w, err->status);
 }
 
+/* Only this batch is lost to a shortage, and the next opens the lane again; but not for ever. */
+static bool outlasts_shortage(lane_work *w, const stoker_error *err)
+{
+    return error_is_shortage(err) && ++w->lane->shortages < MAX_SHORTAGES;
+}
+
+/* A built-in stream cannot read on after a shortage without shifting all its later samples. */
+static stoker_status check_read(lane_work *w, stoker_status status, stoker_error *err)
+{
+    const dataset_type *type = w->filler->source->type;
+    status = inputs_check(&w->rows->in, status, "read", err);
+    if (status >= 0 || !error_is_shortage(err) || !type || type->keeps_descriptors)
+        return status;
+    w->will_retry = outlasts_shortage(w, err);
+    return fail_lane(w, err);
+}
+
 static int64_t index_of(const lane_work *w, int64_t count)
 {
     return (count - w->lane->latest.pass_start) * w->plan->lane_count + w->plan->lane_id;
@@ -97,7 +117,10 @@ static stoker_status open_at(lane_work *w, checkpoint point, stoker_error *err)
 {
     lane_reader *lane = w->lane;
     close_cursor(w->dataset, lane);
-    *lane = (lane_reader){.first_pass = w->plan->first_pass, .count = point.count, .latest = point};
+    *lane = (lane_reader){.first_pass = w->plan->first_pass,
+                          .count = point.count,
+                          .latest = point,
+                          .shortages = lane->shortages};
     stoker_status status = begin_step(w, NO_MARK, -1, err);
     if (status != STOKER_OK)
         return status;
@@ -115,7 +138,7 @@ static stoker_status open_at(lane_work *w, checkpoint point, stoker_error *err)
         return STOKER_OK;
     error_adopt(err, status, "open_lane");
     /* Under epoch_steps no new epoch would bring the lane back. */
-    w->will_retry = w->filler->source->settings.epoch_steps > 0;
+    w->will_retry = w->filler->source->settings.epoch_steps > 0 || outlasts_shortage(w, err);
     return fail_lane(w, err);
 }
 
@@ -149,7 +172,7 @@ static stoker_status read_sample(lane_work *w, int64_t row, stoker_error *err)
         status = w->dataset->read(lane->cursor, sample, err);
         if (status != STOKER_END) {
             lane->count++;
-            return inputs_check(&w->rows->in, status, "read", err);
+            return check_read(w, status, err);
         }
         TRY(start_next_pass(w, err));
     }
@@ -263,6 +286,8 @@ stoker_status fill_stream(filler *f, task *t, stoker_error *err)
     stoker_status status = fill_rows(&w, &record, err);
     if (status == STOKER_INTERRUPTED)
         return status;
+    if (status == STOKER_OK)
+        w.lane->shortages = 0;
     record.ended = w.lane->ended && !w.will_retry;
     record.latest = w.lane->latest;
     lane_record *reply = record_add(t->reply, RECORD_LANE, sizeof record);

@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
+#include "base/sizes.h"
 #include "base/thread.h"
 
 enum { QUEUE_LENGTH = 8192 };
@@ -56,7 +58,8 @@ read_ahead *read_ahead_start(const stoker_dataset *dataset, int threads)
     r->call_time = SLOW_CALL;
     pthread_mutex_init(&r->lock, NULL);
     pthread_cond_init(&r->wake, NULL);
-    while (r->thread_count < threads &&
+    /* Each may hold a descriptor, and must leave some for the samples themselves. */
+    while (r->thread_count < min_i64(threads, limits_spare_descriptors()) &&
            thread_start(&r->threads[r->thread_count], "stoker-read", serve, r, NULL) == STOKER_OK)
         r->thread_count++;
     return r;

@@ -9,7 +9,9 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/array_file.h"
+#include "datasets/dataset_type.h"
 #include "test/support/array_fixtures.h"
+#include "test/support/tar_fixtures.h"
 
 static const int row_sizes[] = {1, 3, 4, 8, 784, 4096, 4099, 150528};
 
@@ -193,8 +195,29 @@ START_TEST(lists_of_numbers_are_read_whole)
 }
 END_TEST
 
+static bool always(void *user)
+{
+    (void)user;
+    return true;
+}
+
+/* Without asking as it decompresses, opening would find the file truncated. */
+START_TEST(decompressing_can_be_interrupted)
+{
+    write_npy_file("a.npy", "|u1", "(100,)", "short", 5);
+    gzip_in_place("a.npy");
+    value *config = parse_yaml("{type: arrays, path: a.npy}");
+    stoker_hooks hooks = {.interrupted = always};
+    ck_assert_int_eq(arrays_dataset_type.open(config, &(dataset_context){NULL, &hooks},
+                                              &(stoker_dataset){0}, &err),
+                     STOKER_INTERRUPTED);
+    value_free(config);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, decompressing_can_be_interrupted);
     tcase_add_loop_test(tests, rows_of_every_size_are_gathered_exactly, 0, COUNT_OF(row_sizes));
     tcase_add_test(tests, a_billion_rows_open_without_being_read);
     tcase_add_test(tests, thousands_of_shards_hold_no_descriptor);

@@ -16,7 +16,11 @@ static uint8_t members[BOTH_SIZE + 4] = {
 static stoker_status decompress(size_t size, size_t limit)
 {
     buffer out = {0};
-    stoker_status status = gunzip((span){members, size}, limit, &out, &err);
+    gzip_reader *reader;
+    assert_ok(gzip_reader_new(&reader, &err));
+    gzip_reader_start(reader, (span){members, size}, NULL, NULL);
+    stoker_status status = gzip_read_to_end(reader, limit, &out, &err);
+    gzip_reader_free(reader);
     if (status == STOKER_OK)
         ck_assert_str_eq((char *)out.data, size == FIRST_SIZE ? "hello " : "hello world");
     buffer_free(&out);

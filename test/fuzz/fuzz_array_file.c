@@ -24,11 +24,19 @@ static stoker_status take(void *user, const char *name, const array_view *view, 
     return STOKER_OK;
 }
 
+static void warn(void *user, const char *text)
+{
+    (void)user;
+    (void)text;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     stoker_error err;
     array_store store = {.limit = 1 << 20};
-    array_file_scan((span){data, size}, &(array_sink){NULL, &store, wants, take}, &err);
+    progress unseen = progress_begin(NULL, "", 0);
+    array_file_scan(NULL, (span){data, size},
+                    &(array_sink){NULL, &store, &unseen, wants, take, warn}, &err);
     array_store_free(&store);
     return 0;
 }

@@ -1,6 +1,7 @@
 """Decoding and transforms against Pillow."""
 
 import itertools
+import tarfile
 import zlib
 
 import numpy as np
@@ -148,16 +149,22 @@ def test_palettes_and_greys_of_every_depth(stoker, background, width, crop):
         assert np.array_equal(got[name], center_crop(image, 9, crop)), name
 
 
-def test_a_table_takes_a_background_too(stoker):
+@pytest.mark.parametrize("kind", ["table", "tar"])
+def test_other_datasets_take_a_background_too(stoker, kind):
     stoker.needs("SPNG")
     Image.new("RGBA", (1, 1), (9, 9, 9, 0)).save(stoker.folder / "a.png")
     (stoker.folder / "t.csv").write_text("image\na.png\n")
-    table = {"type": "table", "path": "t.csv", "fields": {"image": {"as": "image"}}}
+    with tarfile.open(stoker.folder / "t.tar", "w") as shard:
+        shard.add(stoker.folder / "a.png", "a.png")
+    dataset = {
+        "table": {"type": "table", "path": "t.csv", "fields": {"image": {"as": "image"}}},
+        "tar": {"type": "tar", "path": "t.tar", "fields": {"image": "png"}},
+    }[kind]
     for background, level in (("white", 255), ("black", 0), (77, 77), (None, 9)):
-        config = {"dataset": {**table, "background": background}, "collate": {"image": "pad"}}
+        config = {"dataset": {**dataset, "background": background}, "collate": {"image": "pad"}}
         assert stoker.batches(config)[0]["image"].ravel().tolist() == [level] * 3
     for wrong in ("pink", 256, [1, 2]):
-        assert "dataset.background" in stoker.error({"dataset": {**table, "background": wrong}})
+        assert "dataset.background" in stoker.error({"dataset": {**dataset, "background": wrong}})
 
 
 def test_pixels_that_run_length_codes_skip_get_the_first_colour(stoker):
