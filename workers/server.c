@@ -1,15 +1,18 @@
 #include "workers/server.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/io.h"
 #include "ipc/channel.h"
+#include "workers/exit_queue.h"
 #include "workers/launcher.h"
 #include "workers/process.h"
 #include "workers/worker.h"
@@ -17,6 +20,10 @@
 /* Together well under a second: how late the host's death may be seen, and the grace after it. */
 #define HOST_CHECK_INTERVAL (250 * MILLISECOND)
 #define ORPHAN_GRACE (200 * MILLISECOND)
+
+/* How long forking goes on for a host that has begun to close. */
+#define LATE_FORKS (10 * MILLISECOND)
+#define SLOW_CLEARING (25 * MILLISECOND)
 
 typedef struct server {
     server_setup setup;
@@ -27,6 +34,10 @@ typedef struct server {
     int alive;
     bool stopping;
     int64_t grace;
+    exit_queue exits;
+    int64_t fork_cost; /* the least processor time that a fork has taken */
+    int most_alive;
+    int64_t unwanted_since; /* when a worker to come was first seen to have been dropped; or 0 */
 } server;
 
 /* The channel's end is not enough: a fork of the host may hold it open. */
@@ -68,23 +79,50 @@ static pid_t fork_tied(void)
     return 0;
 }
 
-static _Noreturn void become_worker(server *s, int channel_fd)
+static _Noreturn void become_worker(server *s, int id, int channel_fd)
 {
+    fd_close(&s->exits.server_fd);
     fd_close(&s->channel.fd);
     fd_close(&s->child_signals);
     signal(SIGTERM, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    process_leave(worker_main(channel_fd, s->body));
+    int status = worker_main(channel_fd, s->body);
+    fflush(stdout);
+    if (status == 0)
+        exit_queue_wait(&s->exits, id);
+    process_leave(status);
+}
+
+static int64_t processor_time(void)
+{
+    struct timespec used = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return timespec_to_ns(used);
+}
+
+static bool is_too_late_for(server *s, int channel_fd)
+{
+    if (poll_for(&(struct pollfd){channel_fd, POLLRDHUP}, 1, 0) == 0)
+        s->unwanted_since = 0;
+    else if (!s->unwanted_since)
+        s->unwanted_since = clock_now();
+    return s->unwanted_since && clock_now() - s->unwanted_since > LATE_FORKS;
 }
 
 static void start_worker(server *s, int id, int channel_fd)
 {
+    if (is_too_late_for(s, channel_fd)) {
+        fd_close(&channel_fd);
+        tell(s, WORKER_UNBORN, id, ECANCELED);
+        return;
+    }
     process_exit_if_orphaned((pid_t)s->setup.host_pid);
+    int64_t before = processor_time();
     pid_t pid = process_fork(fork_tied, s->body->fork_hooks);
     if (pid == 0)
-        become_worker(s, channel_fd);
+        become_worker(s, id, channel_fd);
     int reason = errno;
     signal(SIGCONT, SIG_DFL); /* from here an orphaned server gives its workers their grace */
     fd_close(&channel_fd);
@@ -93,7 +131,9 @@ static void start_worker(server *s, int id, int channel_fd)
         return;
     }
     s->pids[id] = pid;
-    s->alive++;
+    int64_t cost = processor_time() - before;
+    s->fork_cost = s->most_alive > 0 ? min_i64(s->fork_cost, cost) : cost;
+    s->most_alive = (int)max_i64(s->most_alive, ++s->alive);
     tell(s, WORKER_STARTED, id, pid);
 }
 
@@ -143,6 +183,21 @@ static void serve(server *s)
     begin_stopping(s, ORPHAN_GRACE);
 }
 
+/* An exit costs the kernel somewhat more than the fork did, and something for each page in use. */
+static bool is_slow_to_clear(const server *s)
+{
+    enum { NANOSECONDS_A_KIB = 8 };
+    return (s->most_alive + 1) * s->fork_cost * 3 / 2 + s->exits.resident_kib * NANOSECONDS_A_KIB >
+           SLOW_CLEARING;
+}
+
+static void let_workers_exit(server *s)
+{
+    exit_queue_serve(&s->exits, s->pids);
+    if (s->exits.finished == s->alive && is_slow_to_clear(s))
+        shutdown(s->channel.fd, SHUT_WR);
+}
+
 static void signal_and_wait(server *s, int number, int64_t patience)
 {
     for (int id = 0; id < MAX_WORKERS; id++)
@@ -152,8 +207,9 @@ static void signal_and_wait(server *s, int number, int64_t patience)
     for (int64_t now; s->alive > 0 && (now = clock_now()) < deadline; reap(s)) {
         if (host_is_gone(s))
             deadline = min_i64(deadline, now + ORPHAN_GRACE);
-        poll_for(&(struct pollfd){s->child_signals, POLLIN, 0}, 1,
-                 min_i64(deadline - now, HOST_CHECK_INTERVAL));
+        let_workers_exit(s);
+        struct pollfd fds[] = {{s->child_signals, POLLIN}, {s->exits.server_fd, POLLIN}};
+        poll_for(fds, COUNT_OF(fds), min_i64(deadline - now, HOST_CHECK_INTERVAL));
     }
 }
 
@@ -171,12 +227,15 @@ void server_run(int channel_fd, const server_setup *setup, const worker_body *bo
     sigprocmask(SIG_SETMASK, &children, NULL);
     server s = {.setup = *setup, .body = body, .channel = channel_from_fd(channel_fd)};
     s.child_signals = fd_above_stdio(signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK));
-    if (s.child_signals < 0)
+    if (s.child_signals < 0 || !exit_queue_open(&s.exits))
         _exit(1);
     serve(&s);
     signal_and_wait(&s, SIGCONT, s.grace);
     signal_and_wait(&s, SIGTERM, SIGNAL_GRACE);
     signal_and_wait(&s, SIGKILL, SIGNAL_GRACE);
+    let_workers_exit(&s);
+    if (s.exits.finished == s.alive)
+        signal_and_wait(&s, SIGKILL, CLEARING_LIMIT);
     _exit(0);
 }
 

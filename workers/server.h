@@ -10,6 +10,10 @@ enum { MAX_WORKERS = 1024, SPAWNED_SERVER_FD = 3 };
 /* After the grace, workers get this long to die of SIGTERM, and as long again of SIGKILL. */
 #define SIGNAL_GRACE (50 * MILLISECOND)
 
+/* When no worker has anything left to run, but the kernel will be slow to clear them away, the
+ * server shuts down its writing side, and the host need not wait. It may then last this long. */
+#define CLEARING_LIMIT (10 * SECOND)
+
 enum {
     SERVER_SETUP = 1, /* to a spawned server: server_setup, then what its body is made from */
     SERVER_READY,     /* from it: nothing, or the stoker_error that it met */

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/thread.h"
 #include "ipc/channel.h"
 #include "ipc/fork_gate.h"
 #include "workers/process.h"
@@ -34,6 +35,7 @@ typedef struct server_launcher {
     int64_t first_silence;
     int failed_kills; /* in a row */
     stoker_error kill_error;
+    int64_t exit_deadline; /* while closing */
 } server_launcher;
 
 static bool is_running(server_launcher *s)
@@ -124,17 +126,43 @@ static stoker_status check_server(launcher *l, int64_t awaited, stoker_error *er
     return STOKER_OK;
 }
 
+static void finish_closing(void *user)
+{
+    server_launcher *s = user;
+    wait_for_exit(s, s->exit_deadline - clock_now());
+    send_signal(s, SIGKILL); /* its workers die with it */
+    wait_for_exit(s, REAP_PATIENCE);
+    free(s);
+}
+
+/* Returns false once the server is gone or overdue, and true if it says that we need not wait. */
+static bool wait_for_leave(server_launcher *s)
+{
+    struct pollfd end = {s->channel.fd, POLLRDHUP, 0};
+    while (is_running(s) && clock_now() < s->exit_deadline) {
+        if (poll_for(&end, 1, 5 * MILLISECOND) > 0 && !(end.revents & POLLHUP))
+            return true;
+        if (end.revents)
+            wait_for_exit(s, s->exit_deadline - clock_now());
+    }
+    return false;
+}
+
 static void close_server(launcher *l, int64_t grace)
 {
     server_launcher *s = (server_launcher *)l;
+    s->exit_deadline = clock_now() + grace + SERVER_PATIENCE;
     if (request(s, SERVER_STOP, (span){(uint8_t *)&grace, sizeof grace}, -1, NULL) != STOKER_OK)
         shutdown(s->channel.fd, SHUT_WR);
     send_signal(s, SIGCONT);
-    wait_for_exit(s, grace + SERVER_PATIENCE);
-    send_signal(s, SIGKILL); /* its workers die with it */
-    wait_for_exit(s, REAP_PATIENCE);
+    bool may_go = wait_for_leave(s);
     channel_close(&s->channel);
-    free(s);
+    if (may_go) {
+        s->exit_deadline += CLEARING_LIMIT;
+        thread_free_later(finish_closing, s);
+    } else {
+        finish_closing(s);
+    }
 }
 
 static stoker_status launcher_new(server_launcher **out, int *server_fd, stoker_error *err)
