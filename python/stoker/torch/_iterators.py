@@ -10,12 +10,12 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset, IterDataPipe, MapDataPipe
 from torch.utils.data import dataloader as stock
 
-from stoker.torch import _interactive, _wire
+from stoker.torch import _interactive, _skipping, _wire
 from stoker.torch._devices import Finish, Moving, Pinning
 from stoker.torch._epoch import Epoch
 from stoker.torch._options import Options
 from stoker.torch._progress import progress_of
-from stoker.torch._randomness import globals_preserved
+from stoker.torch._randomness import GLOBALS, epoch_in, globals_preserved
 from stoker.torch._repeats import RepeatCheck
 from stoker.torch._seeding import SeededFetcher
 from stoker.torch._team import Team
@@ -23,6 +23,7 @@ from stoker.torch._worker import Setup
 
 
 def make_iterator(loader: DataLoader[Any], options: Options) -> Any:
+    progress_of(loader).begin_at(_skipping.epoch_set_for(loader))
     if loader.num_workers == 0:
         return InProcessIterator(loader, options)
     loader.check_worker_number_rationality()
@@ -51,15 +52,15 @@ class InProcessIterator(stock._SingleProcessDataLoaderIter):
                 self._seeded = SeededFetcher(
                     options.sample_seed, self._dataset, self._auto_collation, self._collate_fn
                 )
-            self._epoch.draw_from(self._sampler_iter, with_places=self._seeded is not None)
-            self._may_follow = self._seeded is not None
+            self._may_follow = seeded = self._seeded is not None
+            _skipping.draw(self._epoch, self._index_sampler, self._sampler_iter, seeded)
             _replay(self, self._epoch)
 
     def _fetch(self) -> Any:
         if self._may_follow:
             self._may_follow = False
             if self._epoch.follow_sampler():
-                self._epoch.draw_from(iter(self._index_sampler), with_places=True)
+                _skipping.draw(self._epoch, self._index_sampler, iter(self._index_sampler), True)
         number, place, index = next(self._epoch.orders)
         self._epoch.count(number)
         if self._seeded is None:
@@ -151,13 +152,18 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             stock._BaseDataLoaderIter._reset(self, loader, first_iter)
             self._epoch.seeds = [self._base_seed, workers_seed if restarted else self._shared_seed]
             seeded = self._options.sample_seed is not None
-            self._epoch.draw_from(self._sampler_iter, with_places=seeded)
+            _skipping.draw(self._epoch, self._index_sampler, self._sampler_iter, seeded)
             self._may_follow = seeded
             self._active = self._num_workers
             self._workers_status = [True] * self._num_workers
             self._turn = 0
             self._top_up()
+        # Accelerate's sampler sets the next epoch itself if fetching ahead has used it up.
+        self._epoch_after_iter = self._sampler_epoch()
         _replay(self, self._epoch)
+
+    def _sampler_epoch(self) -> int | None:
+        return epoch_in(self._epoch.randomness.read(leaving_out=GLOBALS))
 
     def _drain(self) -> None:
         while self._team.receive(self._timeout):
@@ -166,9 +172,9 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
     def _follow_sampler(self) -> None:
         """Only with sample_seed, under which fetching ahead must not show. In torch it does."""
         self._may_follow = False
-        if self._epoch.follow_sampler():
+        if self._sampler_epoch() != self._epoch_after_iter and self._epoch.follow_sampler():
             self._drain()
-            self._epoch.draw_from(iter(self._index_sampler), with_places=True)
+            _skipping.draw(self._epoch, self._index_sampler, iter(self._index_sampler), True)
             self._top_up()
 
     def _choose_worker(self) -> int | None:

@@ -14,7 +14,7 @@ _ELEMENTS_COMPARED = 256
 
 
 class WatchedInfo(WorkerInfo):
-    """In a worker. Code that never reads `id` cannot be taking a share."""
+    """In a worker. Code that never reads `id`, nor is given it, cannot be taking a share."""
 
     id_was_read = False
 

@@ -79,6 +79,7 @@ class _Worker:
         )
         try:
             if setup.init_fn is not None:
+                WatchedInfo.id_was_read = True
                 setup.init_fn(self._id)
             self._collation.install()
             self._begin_epoch()

@@ -125,6 +125,49 @@ def test_accelerate(kind):
     assert makers(loader) == makers(accelerator.skip_first_batches(loader, 1)) == WORKERS
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+def test_accelerate_skips_batches_and_keeps_the_seeds(workers):
+    accelerator = pytest.importorskip("accelerate").Accelerator()
+    stoker.torch.install(sample_seed=0)
+    whole, resumed = (
+        accelerator.prepare(ImportedEarlier(Items(10, noisy), 3, num_workers=workers))
+        for _ in range(2)
+    )
+    expected = [list(whole) for _ in range(2)][1]
+    resumed.set_epoch(1)
+    assert_same(list(accelerator.skip_first_batches(resumed, 2)), expected[2:])
+
+
+def test_the_hugging_face_trainer_resumes_exactly(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    stoker.torch.install(sample_seed=0)
+
+    class Recorder(torch.nn.Linear):
+        def forward(self, id, noise):
+            self.seen.append((id.tolist(), noise.tolist()))
+            return {"loss": self.weight.sum()}
+
+    def train(workers, checkpoint=None):
+        arguments = transformers.TrainingArguments(
+            tmp_path,
+            num_train_epochs=3,
+            per_device_train_batch_size=2,
+            dataloader_num_workers=workers,
+            save_steps=1,
+            save_strategy="no" if checkpoint else "steps",
+            report_to="none",
+        )
+        model = Recorder(1, 1)
+        model.seen = []
+        rows = Items(12, lambda index: {"id": index, "noise": torch.rand(1)})
+        transformers.Trainer(model, arguments, train_dataset=rows).train(checkpoint)
+        return model.seen
+
+    whole = train(0)
+    for step in 2, 6, 7, 11:  # from the last, the workers fetch all the rest ahead
+        assert train(2, str(tmp_path / f"checkpoint-{step}")) == whole[step:]
+
+
 @pytest.mark.parametrize("streams", [False, True])
 def test_a_hugging_face_dataset(streams):
     datasets = pytest.importorskip("datasets")

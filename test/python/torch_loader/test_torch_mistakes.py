@@ -59,6 +59,16 @@ def test_a_stream_that_every_worker_repeats_draws_a_warning(name, workers):
     assert len(said) == (name in REPEATED and workers > 1)
 
 
+@pytest.mark.filterwarnings("error:the IterableDataset")
+def test_a_worker_init_fn_may_share_the_stream_out():
+    def take_share(id):
+        get_worker_info().dataset.make = lambda: range(id, 8, 2)
+
+    assert list(DataLoader(Made(list), None, num_workers=2, worker_init_fn=take_share)) == [
+        *range(8)
+    ]
+
+
 def interrupting(index):
     if index == 3:
         time.sleep(0.1)  # so that the trainer is probably waiting, though it need not be
