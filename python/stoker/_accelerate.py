@@ -36,7 +36,7 @@ class Watch:
         before, self.step = self.step, None
         if batch is not None:
             valid = list(map(bool, batch._rows[2]))
-            self.step = vars(batch)["_step"] = _Step(valid, weakref.ref(before) if before else None)
+            self.step = batch._step = _Step(valid, weakref.ref(before) if before else None)
         _newest = weakref.ref(self)
 
 

@@ -30,6 +30,7 @@ class Batch(dict[str, Any]):
     step: int = -1
     _pinned: Tensor | None = None
     _clones: Clones | None = None
+    _step: object = None  # under Accelerate, which watches how long these rows are held
 
     def __init__(self, *entries: Any, **more: Any) -> None:
         """As for a dict. Entries taken from a batch bring its attributes with them."""
@@ -38,7 +39,7 @@ class Batch(dict[str, Any]):
         if origin is not None:
             vars(self).update(vars(origin))
             if _has_other_rows(given, origin):
-                for name in "_rows", "index", "valid":
+                for name in "_rows", "_step", "index", "valid":
                     vars(self).pop(name, None)
         if type(first := next(iter(given), None)) is str:
             self._claim(first)

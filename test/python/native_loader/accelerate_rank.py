@@ -13,10 +13,11 @@ for config in sys.argv[1:]:
     with stoker.Loader(config, framework="torch", rank="auto") as loader:
         numbers, texts = [], []
         for batch in accelerator.prepare(loader):
-            gathered, loss = accelerator.gather_for_metrics(({"n": batch["n"]}, torch.ones(())))
+            lines, batch["text"] = batch["text"], []  # so that only tensors are left
+            gathered, loss = accelerator.gather_for_metrics((batch, torch.ones(())))
             assert loss.tolist() == [1] * accelerator.num_processes
             numbers += gathered["n"].tolist()
-            texts += accelerator.gather_for_metrics(batch["text"])
+            texts += accelerator.gather_for_metrics(lines)
         results.append([numbers, texts])
 if accelerator.is_main_process:
     print(json.dumps(results))
