@@ -28,6 +28,7 @@ MISTAKES = [
     {"transforms": {"image": [{"resize": [999, 999]}]}, "memory_limit": "16MiB"},
     {"transforms": {"image": [{"random_crop": 99}]}},
     {"dataset": {"type": "tokens", "path": "headerless.bin", "seq_len": 8}},
+    {"dataset": {"type": "tokens", "path": "text.bin", "seq_len": 8}},
     {"dataset": STREAM | {"path": "cut.tar", "stream": False}},
     {"dataset": STREAM, "rank": 0, "world_size": 2},
     {"dataset": STREAM, "rank": 0, "world_size": 2, "epoch_steps": 1},
@@ -79,6 +80,7 @@ def from_the_environment(monkeypatch):
 def test_every_quoted_message_is_real(caplog, monkeypatch):
     caplog.set_level("INFO", "stoker")
     write(Path("headerless.bin"), bytes(2000))
+    write(Path("text.bin"), b"To be, or not to be\n")
     write(Path("cut.tar"), shard([0])[:600])
     for number, content in enumerate([picture(0)[:-40], b"<html>", picture(0)]):
         write(Path(f"damaged/{number}.jpg"), content)
