@@ -199,5 +199,8 @@ int worker_main(int channel_fd, const worker_body *body)
     status = serve(&w);
     if (status > 0 && body->exit)
         body->exit(body->user, &w.info);
+    /* The host frees the slots as soon as we have finished, which is slow while we map them. */
+    while (w.segments.size > 0)
+        forget_segment(&w, (*(segment **)w.segments.data)->id);
     return leave(&w, status, MESSAGE_BREAKDOWN);
 }
