@@ -46,19 +46,22 @@ static void release_origin(value_origin *origin)
 
 value *value_new(value_type type, const char *text, value_source source)
 {
+    value *v = malloc(sizeof *v);
     value_origin *origin = calloc(1, sizeof *origin);
-    if (!origin)
+    if (!v || !origin) {
+        free(v);
+        free(origin);
         return NULL;
-    origin->references = 1;
-    value *v = NULL;
-    if (copy_text(&origin->file, source.file) && copy_text(&origin->directory, source.directory)) {
-        value model = {.file = origin->file,
-                       .line = source.line,
-                       .directory = origin->directory,
-                       .origin = origin};
-        v = value_new_beside(&model, type, text);
     }
-    release_origin(origin);
+    origin->references = 1;
+    *v = (value){.type = type, .line = source.line, .origin = origin};
+    if (!copy_text(&v->text, text) || !copy_text(&origin->file, source.file) ||
+        !copy_text(&origin->directory, source.directory)) {
+        value_free(v);
+        return NULL;
+    }
+    v->file = origin->file;
+    v->directory = origin->directory;
     return v;
 }
 
@@ -71,6 +74,7 @@ void value_free(value *v)
     free(v->items);
     free(v->key);
     free(v->text);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer cannot count references */
     release_origin(v->origin);
     free(v);
 }

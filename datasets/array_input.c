@@ -173,9 +173,14 @@ stoker_status array_input_whole(array_input *in, span *out, stoker_error *err)
     *out = in->stored;
     if (!in->inflater)
         return STOKER_OK;
-    TRY(array_input_head(in, store_room(in->store) + 1, out, err));
-    if (out->size > store_room(in->store))
-        return store_check(in->store, out->size, err);
+    /* A step at most doubles the size, and comes only if that much memory is free again. */
+    for (size_t goal = STEP, room = store_room(in->store);;
+         goal = goal <= room / 2 ? 2 * goal : room + 1) {
+        TRY(array_input_head(in, goal, out, err));
+        TRY(store_check(in->store, out->size, err));
+        if (out->size < goal)
+            break;
+    }
     in->head = (buffer){0};
     return store_keep(in->store, (void *)out->data, out->size, err);
 }

@@ -108,13 +108,19 @@ static void free_arrays(void *user)
     free(a);
 }
 
+static dataset_extras extras(void *user)
+{
+    const arrays *a = user;
+    dataset_extras e = {0};
+    for (size_t i = 0; i < a->source_count; i++)
+        e.unmapping_time += mapped_files_unmapping_time(&a->sources[i].list);
+    return e;
+}
+
 static void close_arrays(void *user)
 {
     const arrays *a = user;
-    bool is_slow = a->store.used > QUICK_TO_RELEASE;
-    for (size_t i = 0; i < a->source_count; i++)
-        is_slow = is_slow || mapped_files_close_slowly(&a->sources[i].list);
-    if (is_slow)
+    if (a->store.used > QUICK_TO_RELEASE || extras(user).unmapping_time > SLOW_UNMAPPING)
         thread_free_later(free_arrays, user);
     else
         free_arrays(user);
@@ -380,4 +386,5 @@ const dataset_type arrays_dataset_type = {
             "safetensors files. The fields are named by `fields`, or after the members of `path`.",
     .options = options,
     .open = open_arrays,
+    .extras = extras,
 };

@@ -37,7 +37,8 @@ typedef stoker_status (*run_reader)(void *user, sample_run run, int64_t now, sto
 typedef struct dataset_extras {
     const mix_part *parts;
     int part_count;
-    int64_t total_size; /* the sum of `size` over all samples */
+    int64_t total_size;     /* the sum of `size` over all samples */
+    int64_t unmapping_time; /* what closing may take for its mapped files */
     /* For the trainer to call after it has asked for many sizes: whether they can be trusted. */
     stoker_status (*check_sizes)(void *user, stoker_error *err);
     /* With `size` and one field of one axis: reads a run without the rest of its sample. */

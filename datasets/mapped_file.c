@@ -34,13 +34,12 @@ void mapped_file_close(mapped_file *m)
     *m = (mapped_file){0};
 }
 
-bool mapped_files_close_slowly(const file_list *list)
+int64_t mapped_files_unmapping_time(const file_list *list)
 {
-    /* Unmapping costs a few microseconds for a file, and as much for each MiB that was read. */
-    int64_t cost = 0;
+    int64_t units = 0;
     for (size_t i = 0; i < list->count; i++)
-        cost += 1 + list->files[i].size / MIB;
-    return cost > 1000;
+        units += 1 + list->files[i].size / MIB;
+    return units * 5 * MICROSECOND;
 }
 
 /* Where the kernel's copy is forbidden; and to learn why it failed. */

@@ -9,6 +9,7 @@
 
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "datasets/paths.h"
 
 typedef struct mapped_file {
@@ -26,8 +27,10 @@ static inline bool mapped_file_holds(const mapped_file *m, const void *data)
     return m && (uintptr_t)data - (uintptr_t)m->bytes.data < m->bytes.size;
 }
 
-/* Whether closing them takes long enough to be left to another thread. */
-bool mapped_files_close_slowly(const file_list *list);
+/* What unmapping them may take: a few microseconds for each file, and for each MiB that was read.
+ * Past SLOW_UNMAPPING it is left to another thread. */
+int64_t mapped_files_unmapping_time(const file_list *list);
+#define SLOW_UNMAPPING (5 * MILLISECOND)
 
 /* Starts bringing some bytes of a mapping into the page cache, and touches none. */
 void mapped_read_ahead(const void *data, size_t size);

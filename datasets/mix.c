@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/thread.h"
+#include "datasets/mapped_file.h"
 #include "datasets/mix_fields.h"
 #include "datasets/open_files.h"
 #include "datasets/shard_search.h"
@@ -111,6 +113,8 @@ static dataset_extras extras(void *user)
     dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
                         .check_sizes = check_sizes};
     for (int k = 0; k < m->count; k++)
+        e.unmapping_time += m->sources[k].extras.unmapping_time;
+    for (int k = 0; k < m->count; k++)
         if (!m->sources[k].extras.read_run)
             return e;
     e.read_run = read_run;
@@ -145,7 +149,7 @@ static void worker_exit(void *user, const stoker_worker_info *info)
     leave_sources(user, ((const mix *)user)->count, info);
 }
 
-static void close_mix(void *user)
+static void free_mix(void *user)
 {
     mix *m = user;
     shared_fields_free(&m->shared);
@@ -159,6 +163,21 @@ static void close_mix(void *user)
     buffer_free(&m->parts);
     value_free(m->tree);
     free(m);
+}
+
+/* Many sources may each be quick to close, and slow together. Only those that map files can wait,
+ * and not those of a mix within, which may be of any type. */
+static void close_mix(void *user)
+{
+    mix *m = user;
+    bool can_wait = true;
+    for (int k = 0; k < m->count; k++)
+        can_wait =
+            can_wait && m->sources[k].extras.unmapping_time > 0 && !m->sources[k].extras.parts;
+    if (can_wait && extras(m).unmapping_time > SLOW_UNMAPPING)
+        thread_free_later(free_mix, m);
+    else
+        free_mix(m);
 }
 
 /* ---- Opening ---- */
@@ -282,7 +301,7 @@ static stoker_status open_mix(const value *config, const dataset_context *contex
         return FAIL_MEMORY(err);
     stoker_status status = open_sources(m, config, context, err);
     if (status != STOKER_OK) {
-        close_mix(m);
+        free_mix(m);
         return status;
     }
     *out = (stoker_dataset){sizeof *out,

@@ -27,7 +27,7 @@ static void keep(open_files *set, const data_file *file, int fd)
         set->count++;
     } else {
         place = set->oldest;
-        set->oldest = (place + 1) % set->count;
+        set->oldest = place + 1 < set->count ? place + 1 : 0;
         close(set->fds[place]);
     }
     set->files[place] = file;

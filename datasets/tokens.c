@@ -113,8 +113,11 @@ static void read_ahead(void *user, int64_t index)
 static dataset_extras extras(void *user)
 {
     const tokens *t = user;
-    return t->options.documents ? token_documents_extras(t)
-                                : (dataset_extras){.total_size = t->length * t->options.seq_len};
+    dataset_extras e = t->options.documents
+                           ? token_documents_extras(t)
+                           : (dataset_extras){.total_size = t->length * t->options.seq_len};
+    e.unmapping_time = mapped_files_unmapping_time(&t->list);
+    return e;
 }
 
 static void describe(void *user, int64_t index, char *text, size_t capacity)
@@ -147,7 +150,7 @@ static void free_tokens(void *user)
 
 static void close_tokens(void *user)
 {
-    if (mapped_files_close_slowly(&((tokens *)user)->list))
+    if (extras(user).unmapping_time > SLOW_UNMAPPING)
         thread_free_later(free_tokens, user);
     else
         free_tokens(user);

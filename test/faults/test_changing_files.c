@@ -4,7 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <string.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -154,9 +154,10 @@ START_TEST(an_index_that_is_written_over_changes_nothing)
 {
     write_numbered_tar("a.tar", 0, 400);
     char options[256];
-    strcpy(options, text("dataset={type:~tar,~path:~a.tar,~fields:~{t:~txt}} cache_dir=cache "
-                         "bucket={by:~t,~budget:~16} shuffle=true workers=%d",
-                         _i / 2));
+    snprintf(options, sizeof options,
+             "dataset={type:~tar,~path:~a.tar,~fields:~{t:~txt}} cache_dir=cache "
+             "bucket={by:~t,~budget:~16} shuffle=true workers=%d",
+             _i / 2);
     uint64_t undisturbed = digest_run(NULL, options, 300);
     stoker_loader *loader = open_toy(NULL, options);
     spoil_indexes(_i % 2);

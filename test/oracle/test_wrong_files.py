@@ -141,6 +141,17 @@ def test_a_compressed_array_is_judged_by_its_header(stoker, compress, header, me
     assert message in stoker.run("dump", {"dataset": {"type": "arrays", "path": "a"}}).stderr
 
 
+def test_gzipped_archives_are_read_within_the_limit(stoker):
+    rows = np.arange(1 << 19)
+    header = json.dumps({"x": {"dtype": "I64", "shape": [1 << 19], "data_offsets": [0, 1 << 22]}})
+    safetensors = struct.pack("<Q", len(header)) + header.encode() + rows.tobytes()
+    config = {"dataset": {"type": "arrays", "path": "a"}, "batch_size": 1 << 19}
+    for content in (safetensors, written(lambda f: np.savez(f, x=rows))):
+        (stoker.folder / "a").write_bytes(gzip.compress(content, 1))
+        np.testing.assert_array_equal(stoker.batches(config)[0]["x"], rows)
+        assert "limit of 3" in stoker.error(config, "dataset.decompress_limit=3MiB")
+
+
 def test_a_second_array_in_a_npy_file_draws_a_warning(stoker):
     (stoker.folder / "t.npy").write_bytes(written(lambda f: np.save(f, IDS)) * 2)
     for config in (tokens(None, "t.npy"), {"dataset": {"type": "arrays", "path": "t.npy"}}):
