@@ -72,5 +72,6 @@ worker_body filler_body(filler *f, const source *s)
     if (stages_count(&s->stages) == 0 && s->grouping.dtype == s->grouping.field.dtype &&
         s->grouping.mask_value < 0)
         f->runs = dataset_extras_of(s->type, &s->dataset);
-    return (worker_body){f, start, run, stop, &s->hooks};
+    return (worker_body){f,    start,     run,
+                         stop, &s->hooks, dataset_extras_of(s->type, &s->dataset).unmapping_time};
 }

@@ -63,9 +63,11 @@ static void worker_exit(void *user, const stoker_worker_info *info)
 static bool keep_stages_for(gauge *g, int value_number)
 {
     const stages *all = &g->source->stages;
-    for (const stage *s = stages_list(all); s < stages_list(all) + stages_count(all); s++)
+    for (int i = 0; i < stages_count(all); i++) {
+        const stage *s = &stages_list(all)[i];
         if (value_number >= s->first_output && value_number < s->first_output + s->output_count)
             return keep_stages_for(g, s->input) && buffer_append(&g->stages.list, s, sizeof *s);
+    }
     g->root = value_number;
     return true;
 }

@@ -1,16 +1,11 @@
 #include "workers/exit_queue.h"
 
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/io.h"
 
 enum { LONGEST_WAIT_SECONDS = 2 };
-
-typedef struct farewell {
-    int64_t id, resident_kib;
-} farewell;
 
 bool exit_queue_open(exit_queue *q)
 {
@@ -25,11 +20,8 @@ bool exit_queue_open(exit_queue *q)
 
 void exit_queue_wait(const exit_queue *q, int id)
 {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    farewell f = {id, usage.ru_maxrss};
     char turn;
-    if (send(q->worker_fd, &f, sizeof f, MSG_DONTWAIT | MSG_NOSIGNAL) > 0)
+    if (send(q->worker_fd, &id, sizeof id, MSG_DONTWAIT | MSG_NOSIGNAL) > 0)
         recv(q->worker_fd, &turn, sizeof turn, 0);
 }
 
@@ -41,10 +33,9 @@ static int count_processors(void)
 
 void exit_queue_serve(exit_queue *q, const pid_t *pids)
 {
-    for (farewell f; recv(q->server_fd, &f, sizeof f, MSG_DONTWAIT) == sizeof f;) {
-        if (f.id >= 0 && f.id < MAX_WORKERS && !q->has_finished[f.id]) {
-            q->has_finished[f.id] = true;
-            q->resident_kib += f.resident_kib;
+    for (int id; recv(q->server_fd, &id, sizeof id, MSG_DONTWAIT) == sizeof id;) {
+        if (id >= 0 && id < MAX_WORKERS && !q->has_finished[id]) {
+            q->has_finished[id] = true;
             q->finished++;
         }
     }

@@ -12,9 +12,8 @@
 typedef struct exit_queue {
     int server_fd, worker_fd; /* all workers share the second */
     bool has_finished[MAX_WORKERS];
-    int finished;         /* and not yet reaped */
-    int let_go;           /* of those */
-    int64_t resident_kib; /* of all that have finished, together */
+    int finished; /* and not yet reaped */
+    int let_go;   /* of those */
 } exit_queue;
 
 bool exit_queue_open(exit_queue *q);

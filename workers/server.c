@@ -183,12 +183,13 @@ static void serve(server *s)
     begin_stopping(s, ORPHAN_GRACE);
 }
 
-/* An exit costs the kernel somewhat more than the fork did, and something for each page in use. */
+/* An exit costs the kernel somewhat more than the fork did. A few copies of the host are waited for
+ * however large it is, so that a usual close leaves no process behind. */
 static bool is_slow_to_clear(const server *s)
 {
-    enum { NANOSECONDS_A_KIB = 8 };
-    return (s->most_alive + 1) * s->fork_cost * 3 / 2 + s->exits.resident_kib * NANOSECONDS_A_KIB >
-           SLOW_CLEARING;
+    enum { FEW_WORKERS = 8 };
+    int64_t copy = s->most_alive > FEW_WORKERS ? s->fork_cost * 3 / 2 : 0;
+    return (s->most_alive + 1) * (copy + s->body->unmapping_time) > SLOW_CLEARING;
 }
 
 static void let_workers_exit(server *s)

@@ -39,6 +39,7 @@ typedef struct worker_body {
     stoker_status (*run)(void *user, task *t, stoker_error *err);
     void (*exit)(void *user, const stoker_worker_info *info);
     const stoker_hooks *fork_hooks; /* or NULL; the fork server uses before_fork and after_fork */
+    int64_t unmapping_time;         /* what the files that it maps may add to each exit */
 } worker_body;
 
 /* Relaxed: the supervisor only looks for change, or reads after the worker's death. */
