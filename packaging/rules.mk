@@ -86,7 +86,7 @@ CROSS_BUILD := build/aarch64
 SYSROOT := $(abspath $(CROSS_BUILD))/sysroot
 CROSS_EMULATOR := qemu-aarch64 -L $(SYSROOT)
 # Those two mostly run other libraries' code, which is slow under qemu.
-CROSS_TESTS := $(filter-out %_decoders %_audio,$(basename $(wildcard test/transforms/test_*.c)))
+CROSS_TESTS = $(filter-out %_decoders.c %_audio.c,$(filter test/transforms/%,$(ALL_TEST_SOURCES)))
 
 $(SYSROOT)/ready: scripts/packages
 	@rm -rf $(SYSROOT)
@@ -101,8 +101,6 @@ check-cross:
 	    PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(CROSS)/pkgconfig:$(SYSROOT)/usr/share/pkgconfig \
 	    $(MAKE) --no-print-directory BUILD=$(CROSS_BUILD) CC='$(CROSS)-gcc --sysroot=$(SYSROOT)' \
 	    AR=$(CROSS)-ar OBJCOPY=$(CROSS)-objcopy NVCC= CFLAGS=-O0 EMULATOR='$(CROSS_EMULATOR)' \
-	    LDFLAGS='-L$(SYSROOT)/usr/lib/$(CROSS)' all $(CROSS_TESTS:%=$(CROSS_BUILD)/%.emulated)
+	    LDFLAGS='-L$(SYSROOT)/usr/lib/$(CROSS)' CK_TIMEOUT_MULTIPLIER=20 \
+	    all $(CROSS_TESTS:%.c=$(CROSS_BUILD)/%.run)
 	@$(COMPATIBILITY) check $(CROSS_BUILD) --emulator '$(CROSS_EMULATOR)'
-
-%.emulated: % FORCE
-	@CK_TIMEOUT_MULTIPLIER=20 $(EMULATOR) $<

@@ -1,4 +1,4 @@
-# Each test/*/test_*.c is a Check program. The Python tests in test/oracle compare the command's
+# Each test_*.c under test/ is a Check program. The Python tests in test/oracle compare the command's
 # output with Pillow's, NumPy's and others'.
 
 TEST_DATA ?= $(abspath ../shared/data)
@@ -7,9 +7,16 @@ TEST_PYTHON ?= /usr/bin/python3
 TEST_FLAGS := -DTEST_BUILD_DIR='"$(abspath $(BUILD))"' -DTEST_DATA_DIR='"$(TEST_DATA)"' \
               $(call flags_of,--cflags,check)
 TEST_SUPPORT := $(BUILD)/obj/test/support.a
+ALL_TEST_SOURCES := $(sort $(shell find test -name 'test_*.c'))
 # ONLY=loader or ONLY=loader/test_state narrows a run.
-TEST_SOURCES := $(filter $(if $(ONLY),$(ONLY:%=test/%%),%),$(wildcard test/*/test_*.c))
+TEST_SOURCES := $(filter $(if $(ONLY),$(ONLY:%=test/%%),%),$(ALL_TEST_SOURCES))
+UNMATCHED := $(strip $(foreach name,$(ONLY),$(if $(filter test/$(name)%,$(TEST_SOURCES)),,$(name))))
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
+
+# Every C program and every run of pytest leaves a report here, for test/census.py.
+RESULTS := $(BUILD)/results
+CENSUS := $(TEST_PYTHON) -B test/census.py
+export PYTEST_ADDOPTS += --junitxml=$(abspath $(RESULTS))/$(@F).xml -o junit_family=xunit1
 
 $(BUILD)/obj/test/%.o: private EXTRA_FLAGS = $(TEST_FLAGS)
 
@@ -20,12 +27,17 @@ $(TEST_PROGRAMS): private EXTRA_LIBS += $(call flags_of,--libs,check)
 $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_SUPPORT) $(INTERNALS)
 	$(link)
 
-.PHONY: test check check-oracles
+.PHONY: test check run-programs check-oracles
 
-check: $(TEST_PROGRAMS:%=%.run)
+run-programs: $(TEST_PROGRAMS:%=%.run)
+	$(if $(UNMATCHED),$(error ONLY names no test with: $(UNMATCHED)))
 
-%.run: % all FORCE
-	@$<
+check: run-programs
+	@$(if $(wildcard $(TEST_PYTHON)),$(CENSUS) $(TEST_SOURCES:%.c=$(RESULTS)/%.tap))
+
+$(BUILD)/%.run: $(BUILD)/% all FORCE
+	@mkdir -p $(RESULTS)/$(*D)
+	@CK_TAP_LOG_FILE_NAME=$(RESULTS)/$*.tap $(EMULATOR) $<
 
 check-oracles: all
 	@STOKER_BUILD=$(abspath $(BUILD)) STOKER_TEST_DATA=$(TEST_DATA) \
@@ -33,4 +45,6 @@ check-oracles: all
 
 test:
 	@scripts/packages build test python
-	@$(MAKE) $(JOBS) --output-sync=target check check-oracles check-python
+	@rm -rf $(RESULTS)
+	@$(MAKE) $(JOBS) --output-sync=target --keep-going run-programs check-oracles check-python; \
+	    status=$$?; $(CENSUS) $(RESULTS) && exit $$status
