@@ -34,7 +34,9 @@ write_seeds = mkdir -p $(1) && \
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$*
 
 # Reloading goes by the clock, and compared values include addresses, so neither would repeat.
-BRIEF_FUZZING := -seed=1 -runs=$(FUZZ_RUNS) -reload=0 -use_cmp=0 -len_control=0 -timeout=120
+BRIEF_FUZZING = -seed=1 -runs=$(FUZZ_RUNS) -reload=0 -use_cmp=0 -len_control=0 -timeout=120
+# Its seeds alone, since threads make its coverage vary, and that steers the mutations.
+config.fuzz-briefly: FUZZ_RUNS = 0
 
 %.fuzz-briefly: $(BUILD)/fuzz_% FORCE
 	@rm -rf $(BUILD)/brief/$* $(RESULTS)/test/fuzz/fuzz_$*.tap
