@@ -41,14 +41,17 @@ def tests_in(file):
     }
 
 
-def source_files(suffixes):
-    folders = [path for path in Path().iterdir() if not path.name.startswith((".", "build"))]
+def source_folders():
+    return [path for path in Path().iterdir() if not path.name.startswith((".", "build"))]
+
+
+def files_in(folders, suffixes):
     return sorted(path for f in folders for path in f.rglob("*") if path.suffix in suffixes)
 
 
-def tests_by_file():
+def tests_by_file(folders):
     """Goes by what a file holds, since a wrong name or place is one way for tests to get lost."""
-    found = {file: tests_in(file) for file in source_files((".c", ".py"))}
+    found = {file: tests_in(file) for file in files_in(folders, (".c", ".py"))}
     return {str(f): tests for f, tests in found.items() if tests or f.name.startswith("test_")}
 
 
@@ -121,7 +124,8 @@ def lost_tests(runs, source):
 
 def missing_libraries(build):
     """Some tests lose only a case, and not their name, when a library is missing."""
-    text = "".join(file.read_text() for file in source_files((".c",)) if file.parts[0] != "test")
+    product = [folder for folder in source_folders() if folder.name != "test"]
+    text = "".join(file.read_text() for file in files_in(product, (".c",)))
     found = set(re.findall(r"-D(\w+)", (build / "flags").read_text()))
     wanted = set(re.findall(r"\bHAVE_\w+", text))
     return [f"{build} was made without {name}" for name in sorted(wanted - found)]
@@ -138,7 +142,8 @@ def main():
         "build has every library",
     )
     arguments = parser.parse_args()
-    source = tests_by_file()
+    # A user's tree may hold other people's code, such as a virtual environment.
+    source = tests_by_file(source_folders() if arguments.strict else [Path("test")])
     runs = {path: read_results(path, source) for path in arguments.results}
     results = [result for run in runs.values() for result in run]
     faults = [f"failed: {describe(r)}" for r in results if r.outcome == "failed"]

@@ -72,7 +72,7 @@ LOSSES = [
     ({TAP: FIRST, "may-skip": "* test/"}, "test/a/test_c.c::second ran in no build"),
     ({"test/a/test_empty.c": ""}, "test/a/test_empty.c holds no test"),
     ({"test/a/b/misnamed.c": C_FILE}, "test/a/b/misnamed.c::first ran in no build"),
-    ({"test/b/test_far.py": PYTHON_FILE}, "test/b/test_far.py::test_one ran in no build"),
+    ({"source/test_far.py": PYTHON_FILE}, "source/test_far.py::test_one ran in no build"),
     ({"test/fuzz/f.c": "int LLVMFuzzerTestOneInput()"}, "f.c::LLVMFuzzerTestOneInput ran in no"),
     ({"test/a/test_p.py": PYTHON_FILE + SOME_CASES}, "test/a/test_p.py::test_two[0]: why"),
     ({"test/a/test_p.py": PYTHON_FILE + "pytest.importorskip('lost')"}, "could not import 'lost'"),
