@@ -7,6 +7,7 @@ import struct
 import numpy as np
 import pytest
 import soundfile
+from ogg_files import changed_page, ogg_pages
 
 RATE = 16000
 KINDS = {
@@ -77,27 +78,9 @@ def with_total(flac, total):
     return flac[:22] + struct.pack(">I", total) + flac[26:]
 
 
-def ogg_pages(content):
-    pages = []
-    while content:
-        size = 27 + content[26] + sum(content[27 : 27 + content[26]])
-        pages.append(content[:size])
-        content = content[size:]
-    return pages
-
-
 def without_end_mark(ogg):
     *pages, last = ogg_pages(ogg)
-    last = bytearray(last)
-    last[5] &= ~4
-    last[22:26] = bytes(4)
-    crc = 0
-    for byte in last:
-        crc ^= byte << 24
-        for _ in range(8):
-            crc = crc << 1 ^ (0x104C11DB7 if crc >> 31 else 0)
-    last[22:26] = struct.pack("<I", crc)
-    return b"".join([*pages, last])
+    return b"".join([*pages, changed_page(last, 5, bytes([last[5] & ~4]))])
 
 
 def mp3_frames(content):
