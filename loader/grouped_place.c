@@ -125,8 +125,12 @@ stoker_status grouped_load(feed *f, json_t *saved, stoker_error *err)
         return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
     place p = {{n[0], 0, n[1], n[2]}, {n[3], n[4]}, {n[5], n[6]}};
     step_grid grid = g->grid;
-    step_grid_resume(&grid, saved, ended, &f->source->hooks, &p.start);
+    int64_t dropped = 0;
     start_at(g, &g->scout, &p);
+    if (ended && !has_epoch_steps(g))
+        TRY(planner_skip(&g->scout, INT64_MAX, &dropped, err));
+    p.start.taken += dropped;
+    step_grid_resume(&grid, saved, ended, &f->source->hooks, &p.start);
     TRY(grouped_settle(g, &g->scout, &p, err));
     p.ended |= ended;
     g->grid = grid;

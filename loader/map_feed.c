@@ -224,7 +224,8 @@ static stoker_status load(feed *f, json_t *saved, stoker_error *err)
         epoch < 0 || epoch > MAX_EPOCH || position < 0 || origin < 0 || origin > MAX_POSITION ||
         position > (has_epoch_steps(m) ? MAX_POSITION : m->sampler.order.length))
         return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
-    step_start at = {epoch, 0, position, origin};
+    step_start at = {epoch, 0, ended && !has_epoch_steps(m) ? m->sampler.order.length : position,
+                     origin};
     step_grid_resume(&m->grid, saved, ended, &f->source->hooks, &at);
     move_to(m, (place){at, ended || place_at(m, at).ended});
     return STOKER_OK;

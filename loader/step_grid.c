@@ -77,6 +77,11 @@ static int64_t saved_step(const step_grid *g, const json_t *saved, int64_t taken
 void step_grid_resume(step_grid *g, const json_t *saved, bool ended, const stoker_hooks *hooks,
                       step_start *at)
 {
+    if (ended && !g->epoch_steps) {
+        g->anchor = (step_start){at->epoch};
+        at->step = step_grid_count(g, at->epoch, at->taken);
+        return;
+    }
     at->step = !g->epoch_steps ? divide_up(at->taken, g->step_size)
                : ended         ? g->epoch_steps
                                : saved_step(g, saved, at->taken, hooks);

@@ -39,7 +39,8 @@ step_start step_grid_next_epoch(const step_grid *g, step_start end);
 stoker_status step_grid_seek(step_grid *g, int64_t epoch, int64_t step, step_start *out,
                              stoker_error *err);
 
-/* Sets the step of a saved state's `at`, and makes it the anchor. */
+/* Sets the step of a saved state's `at`, and makes it the anchor. Without epoch_steps, an epoch
+ * that has ended must have taken its dropped tail too. */
 void step_grid_resume(step_grid *g, const json_t *saved, bool ended, const stoker_hooks *hooks,
                       step_start *at);
 

@@ -37,10 +37,10 @@ static stoker_loader *resume_as(stoker_loader *before, stoker_loader *after)
 
 static stoker_loader *open_random_job(documents *d, rng *r, const char *options)
 {
-    bool buckets = strstr(options, "bucket");
-    return open_documents(d,
-                          text("%s world_size=%d batch_size=%d workers=0 shuffle=true", options,
-                               1 + (int)rng_below(r, 4), buckets ? 8 : 1 + (int)rng_below(r, 3)));
+    int ranks = 1 + (int)rng_below(r, 4);
+    int rows = strstr(options, "bucket") ? 8 : 1 + (int)rng_below(r, 3);
+    return open_documents(
+        d, text("%s world_size=%d batch_size=%d workers=0 shuffle=true", options, ranks, rows));
 }
 
 /* Two epochs' ends. Steps count up by one, to the length that the loader gives. */
@@ -159,7 +159,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_seek_finds_the_batch_that_had_that_number, 0, 120);
+    tcase_add_loop_test(tests, a_seek_finds_the_batch_that_had_that_number, 0, 240);
     tcase_add_test(tests, an_epoch_keeps_its_steps_on_fewer_ranks);
     tcase_add_test(tests, a_state_without_a_step_goes_on_in_order);
 }
