@@ -126,7 +126,6 @@ static stoker_status check_all_fit(const grouped_feed *g, const int64_t *list, i
     if (how->kind != GROUP_BUCKETS || how->skips_long ||
         grouping_cost(how, MAX_POSITION) <= how->capacity)
         return STOKER_OK;
-    TRY(sample_sizes_check(&g->sizes, err));
     int64_t longest = -1, most = -1;
     for (int64_t k = 0; k < count; k++) {
         int64_t index = list ? list[k] : sampler_member(&g->sampler, k);
@@ -137,6 +136,7 @@ static stoker_status check_all_fit(const grouped_feed *g, const int64_t *list, i
             most = size;
         }
     }
+    TRY(sample_sizes_check(&g->sizes, err));
     return longest < 0 || grouping_cost(how, most) <= how->capacity
                ? STOKER_OK
                : fail_long(g, longest, most, err);

@@ -27,7 +27,7 @@ static stoker_status compare_sizes(const stoker_dataset *dataset, inputs *in, pi
         int64_t index = mul_div(dataset->length, i, count);
         stoker_error trouble = {0};
         stoker_status status = measure(dataset, in, p, field, index, shape, &trouble);
-        if (status == STOKER_ERROR_MEMORY)
+        if (status < 0 && error_is_shortage(&trouble))
             return error_copy(err, &trouble);
         if (status != STOKER_OK) /* it will be reported at its batch's turn */
             continue;

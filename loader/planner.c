@@ -60,13 +60,12 @@ static stoker_status draw(planner *p, positions window, stoker_error *err)
     int64_t *indices = (int64_t *)p->indices.data;
     piece *samples = (piece *)p->samples.data;
     sampler_draw(p->sampler, window, indices);
-    TRY(sample_sizes_check(p->sizes, err));
     for (int64_t i = 0; i < window.count; i++) {
         if (i + SIZES_AHEAD < window.count)
             sample_sizes_expect(p->sizes, indices[i + SIZES_AHEAD]);
         samples[i] = (piece){indices[i], window.first + i, sample_sizes_at(p->sizes, indices[i])};
     }
-    return STOKER_OK;
+    return sample_sizes_check(p->sizes, err);
 }
 
 static bool end_row(planner *p)

@@ -240,7 +240,7 @@ static void name_the_sample(const rows *r, int64_t index, stoker_error *err)
     /* A member's name is "shard: key", and its message may begin with the shard too. */
     const char *colon = strstr(name, ": ");
     size_t file = colon ? (size_t)(colon - name) + 2 : 0;
-    if (name[0] && !strstr(err->message, name)) {
+    if (name[0] && !error_mentions(err, name)) {
         if (strncmp(err->message, name, file) == 0)
             memmove(err->message, err->message + file, strlen(err->message + file) + 1);
         error_prefix(err, "%s", name);

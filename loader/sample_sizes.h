@@ -18,7 +18,7 @@ typedef struct sample_sizes {
 stoker_status sample_sizes_open(sample_sizes *sizes, const source *s, stoker_error *err);
 void sample_sizes_close(sample_sizes *sizes);
 
-/* Call before asking for many: fails if the files that sizes come from have changed. */
+/* Call after asking for many: fails if the files that they came from have changed. */
 stoker_status sample_sizes_check(const sample_sizes *sizes, stoker_error *err);
 
 static inline void sample_sizes_expect(const sample_sizes *sizes, int64_t index)
