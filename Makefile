@@ -40,7 +40,7 @@ LIBS := $(call flags_of,--libs,$(REQUIRED) $(OPTIONAL)) -ldl -lm
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 
-SERVER_MAIN := loader/server_main.c
+SERVER_MAIN := loader/spawn/server_main.c
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(SERVER_MAIN),\
                    $(call sources,base ipc workers pinmem engine datasets transforms loader)))
 # All objects with their private symbols, for the tests and the fork server.
@@ -96,7 +96,7 @@ $(BUILD)/lib/libstoker.a: $(LIBRARY_OBJECTS)
 
 # Where a program that links the static library looks for the fork server, if not beside itself.
 PREFIX_FLAG := -DBUILT_PREFIX='"$(abspath $(BUILD))"'
-$(call objects,loader/server_path.c): private EXTRA_FLAGS = $(PREFIX_FLAG)
+$(call objects,loader/spawn/server_path.c): private EXTRA_FLAGS = $(PREFIX_FLAG)
 
 # It exports the public calls, so that a plugin finds them.
 SERVER_FLAGS := -rdynamic

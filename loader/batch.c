@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "ipc/fork_count.h"
-#include "loader/plan.h"
+#include "loader/order/plan.h"
 
 size_t batch_size_in_job(const layout *l)
 {

@@ -3,7 +3,7 @@
 #define STOKER_LOADER_BATCH_H
 
 #include "engine/engine.h"
-#include "loader/layout.h"
+#include "loader/schema/layout.h"
 
 struct stoker_batch {
     atomic_int references;

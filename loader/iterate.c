@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "loader/batch.h"
 #include "loader/loader.h"
-#include "loader/plan.h"
+#include "loader/order/plan.h"
 
 static stoker_status submit_one(stoker_loader *l, stoker_error *err)
 {

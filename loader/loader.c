@@ -10,10 +10,10 @@
 #include "base/log.h"
 #include "base/sizes.h"
 #include "loader/batch.h"
-#include "loader/budget.h"
-#include "loader/order.h"
-#include "loader/part.h"
-#include "loader/spawn.h"
+#include "loader/config/part.h"
+#include "loader/feed/budget.h"
+#include "loader/order/order.h"
+#include "loader/spawn/spawn.h"
 #include "workers/server_launcher.h"
 
 const char *stoker_version(void)

@@ -2,8 +2,8 @@
 #ifndef STOKER_LOADER_LOADER_H
 #define STOKER_LOADER_LOADER_H
 
-#include "loader/feed.h"
-#include "loader/filler.h"
+#include "loader/feed/feed.h"
+#include "loader/fill/filler.h"
 #include "loader/report.h"
 #include "loader/trace.h"
 

@@ -2,9 +2,9 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "datasets/dataset_type.h"
-#include "loader/grouping.h"
-#include "loader/settings.h"
-#include "loader/split.h"
+#include "loader/config/settings.h"
+#include "loader/order/split.h"
+#include "loader/schema/grouping.h"
 #include "transforms/batch/mixing.h"
 #include "transforms/pipeline.h"
 

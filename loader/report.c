@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/sizes.h"
-#include "loader/budget.h"
+#include "loader/feed/budget.h"
 #include "loader/loader.h"
 #include "loader/verdict.h"
 

@@ -8,7 +8,7 @@
 #include "base/io.h"
 #include "base/sizes.h"
 #include "loader/loader.h"
-#include "loader/order.h"
+#include "loader/order/order.h"
 
 #define FORMAT_NAME "stoker-state"
 #define MAX_STATE_BYTES (4 * MIB)

@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/sizes.h"
-#include "loader/plan.h"
+#include "loader/order/plan.h"
 
 #define FLUSH_BYTES (64 * KIB)
 /* Perfetto's page opens no more, and a forgotten option should not fill the disk. */

@@ -46,7 +46,7 @@ STAGED_OBJECTS := $(filter-out %/server_path.o,$(LIBRARY_OBJECTS)) $(STAGE)/serv
 .PHONY: staged
 staged: $(addprefix $(STAGE)/,libstoker.so libstoker.a stoker stoker-server stoker.1)
 
-$(STAGE)/server_path.o: loader/server_path.c
+$(STAGE)/server_path.o: loader/spawn/server_path.c
 	$(CC) $(PREPROCESS) $(COMPILE) -DBUILT_SERVER=$(call c_string,$(LIBEXECDIR)/stoker-server) \
 	    -DSERVER_FROM_LIBDIR=$(call c_string,$(call path_from,$(LIBDIR),$(LIBEXECDIR))/stoker-server) \
 	    -c $< -o $@

@@ -1,7 +1,7 @@
 #include "python/extension/config.h"
 
-#include "loader/config.h"
-#include "loader/part.h"
+#include "loader/config/config.h"
+#include "loader/config/part.h"
 #include "python/extension/errors.h"
 #include "python/extension/hooks.h"
 #include "python/extension/objects.h"

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
-#include "loader/cache_memory.h"
+#include "loader/schema/cache_memory.h"
 #include "test/support/jpegs.h"
 #include "test/support/tar_fixtures.h"
 #include "test/support/toy.h"

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/sizes.h"
-#include "loader/budget.h"
+#include "loader/feed/budget.h"
 #include "test/support/toy.h"
 
 static stoker_status load_text(stoker_config **config, const char *content)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
-#include "loader/order.h"
+#include "loader/order/order.h"
 #include "test/support/toy.h"
 
 static int64_t *shuffled(int64_t length, int64_t block, uint64_t seed, int64_t pass)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
-#include "loader/ranks.h"
+#include "loader/config/ranks.h"
 #include "test/support/toy.h"
 
 #define SBATCH "SLURM_JOB_ID=7 SLURM_NTASKS=8 SLURM_TASKS_PER_NODE=4(x2) "

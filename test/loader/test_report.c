@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/histogram.h"
-#include "loader/lookahead.h"
+#include "loader/fill/lookahead.h"
 #include "loader/verdict.h"
 #include "test/support/toy.h"
 

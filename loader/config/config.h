@@ -1,0 +1,28 @@
+/* A stoker_config: the tree of options, and what only a C caller can give. */
+#ifndef STOKER_LOADER_CONFIG_CONFIG_H
+#define STOKER_LOADER_CONFIG_CONFIG_H
+
+#include "base/value.h"
+
+struct stoker_config {
+    value *root;            /* a map */
+    stoker_dataset dataset; /* its struct_size is 0 unless the caller gave one */
+    stoker_hooks hooks;
+    buffer transforms;       /* of stoker_transform */
+    buffer indices, weights; /* their data is NULL unless the caller gave them */
+    bool part_applied;       /* see loader/config/part.h */
+};
+
+/* Copies a struct that begins with its size, from a program built against any release: members
+ * that it lacks are zero, and ones that we lack must be. `least` is the size in the first release.
+ */
+stoker_status copy_sized_struct(void *to, size_t size, size_t least, const void *from,
+                                const char *type, stoker_error *err);
+
+/* For a list of stoker_transform. Adding checks and copies; finding gives NULL if there is none. */
+stoker_status transforms_add(buffer *list, const stoker_transform *transform, stoker_error *err);
+const stoker_transform *transforms_find(const buffer *list, const char *name);
+
+#define SIZE_THROUGH(type, member) (offsetof(type, member) + sizeof((type *)0)->member)
+
+#endif

@@ -1,0 +1,114 @@
+#include "loader/feed/budget.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "pinmem/pinner.h"
+
+enum { MAX_AUTO_WORKERS = 32, LEAST_AUTO_DEPTH = 3, MAX_AUTO_DEPTH = 256 };
+
+/* Small batches may run far ahead, as long as they stay in the processor's cache together. */
+#define AUTO_DEPTH_BYTES (8 * MIB)
+/* With a GPU, batches also queue for the link and wait for the trainer's stream. Each one takes the
+ * GPU's memory too, so very large ones go less deep. */
+enum { DEVICE_AUTO_DEPTH = 8 };
+#define DEVICE_AUTO_DEPTH_BYTES (2048 * MIB)
+/* For ragged fields, until a batch shows what they need. */
+#define FIRST_RAGGED_BYTES (64 * KIB)
+
+/* For a worker's own pages: decoders, scratch memory, page tables. */
+#define WORKER_BYTES (8 * MIB)
+
+int budget_cpus(const ranks *r, const limits *machine)
+{
+    int sharers = r->local_size;
+    bool has_own_cpus =
+        r->may_be_bound && machine->affinity_cpus * sharers <= sysconf(_SC_NPROCESSORS_ONLN);
+    int64_t cpus = has_own_cpus ? machine->affinity_cpus : machine->affinity_cpus / sharers;
+    if (machine->quota_cpus > 0)
+        cpus = min_i64(cpus, machine->cpus / sharers);
+    return (int)max_i64(cpus, 1);
+}
+
+static int auto_workers(const feed *f, const limits *machine)
+{
+    return (int)min_i64(budget_cpus(&f->ranks, machine),
+                        f->lanes > 0 ? min_i64(f->lanes, MAX_AUTO_WORKERS) : MAX_AUTO_WORKERS);
+}
+
+/* Enough for each worker to have one piece of work in hand and one waiting. */
+static int64_t busy_depth(const feed *f, int workers)
+{
+    const layout *l = f->source->layout;
+    if (f->lanes > 0)
+        return 2 * min_i64(workers, f->lanes);
+    bool whole = source_keeps_batches_whole(f->source) || f->source->grouping.kind == GROUP_BUCKETS;
+    return whole ? 2 * workers : divide_up(2 * workers, l->rows);
+}
+
+static int64_t least_depth(const budget *b, const feed *f)
+{
+    if (!f->source->settings.to_device)
+        return LEAST_AUTO_DEPTH;
+    return clamp_i64(DEVICE_AUTO_DEPTH_BYTES / (int64_t)b->slot_size, LEAST_AUTO_DEPTH,
+                     DEVICE_AUTO_DEPTH);
+}
+
+static void choose_depth(budget *b, const feed *f, int64_t slots_that_fit)
+{
+    int64_t asked = f->source->settings.prefetch;
+    if (b->workers == 0 || asked > 0) {
+        b->min_depth = b->max_depth = b->workers == 0 ? 1 : (int)asked;
+        return;
+    }
+    int64_t least = max_i64(busy_depth(f, b->workers), least_depth(b, f)), most = least;
+    if (f->source->layout->fixed && f->lanes == 0)
+        most = clamp_i64(AUTO_DEPTH_BYTES / (int64_t)b->slot_size, least,
+                         max_i64(least, MAX_AUTO_DEPTH));
+    b->max_depth = (int)clamp_i64(slots_that_fit - 1, 1, most);
+    b->min_depth = (int)min_i64(least, b->max_depth);
+}
+
+static stoker_status refuse(const settings *s, const budget *b, int64_t slots, const char *room,
+                            int64_t room_bytes, stoker_error *err)
+{
+    const char *key = s->memory_limit >= 0 ? "memory_limit" : "batch_size";
+    stoker_fail(err, STOKER_ERROR_MEMORY,
+                "%d slots of %s need %s, and %s is %s; lower batch_size or prefetch, or allow more "
+                "memory",
+                (int)slots, format_bytes((int64_t)b->slot_size).text,
+                format_bytes(slots * (int64_t)b->slot_size).text, room,
+                format_bytes(room_bytes).text);
+    value_locate(settings_place(s, key), err);
+    return STOKER_ERROR_MEMORY;
+}
+
+stoker_status budget_plan(budget *b, const feed *f, const limits *machine, stoker_error *err)
+{
+    const settings *s = &f->source->settings;
+    const layout *l = f->source->layout;
+    b->workers = s->workers >= 0 ? (int)s->workers : auto_workers(f, machine);
+    b->slot_size = l->fixed_bytes + (l->fixed ? 0 : FIRST_RAGGED_BYTES);
+    bool cgroup_binds = limits_cgroup_binds(machine);
+    int64_t free_bytes = limits_free_bytes(machine);
+    if (s->pin == PIN_STAGING) /* each slot has a twin */
+        free_bytes /= 2;
+    int64_t slot = (int64_t)b->slot_size, share = free_bytes / 4 * 3 / f->ranks.local_size;
+    b->memory_limit = s->memory_limit >= 0 ? s->memory_limit : share;
+    choose_depth(b, f, min_i64(b->memory_limit, share) / slot);
+    int64_t slots = b->max_depth + (b->workers > 0);
+    if (slots * slot + b->workers * WORKER_BYTES > free_bytes) {
+        refuse(s, b, slots, cgroup_binds ? "the cgroup's free memory" : "the free memory",
+               free_bytes, err);
+        error_append(err, ". Each worker needs about %s more", format_bytes(WORKER_BYTES).text);
+        if (cgroup_binds)
+            error_append(err, ", and the cgroup's limit is %s",
+                         format_bytes(machine->cgroup_bytes).text);
+        return STOKER_ERROR_MEMORY;
+    }
+    if (s->memory_limit >= 0 && slots * slot > s->memory_limit)
+        return refuse(s, b, slots, "the limit", s->memory_limit, err);
+    b->memory_limit = max_i64(b->memory_limit, slots * slot);
+    return STOKER_OK;
+}

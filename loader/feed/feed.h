@@ -1,0 +1,72 @@
+/* The trainer's view of the data: where the iterator stands, and what to ask for next.
+ *
+ * A feed has two places. One moves as batches are handed over, and is what a state saves. The other
+ * runs ahead of it as batches are planned, and can always be set back to the first. */
+#ifndef STOKER_LOADER_FEED_FEED_H
+#define STOKER_LOADER_FEED_FEED_H
+
+#include <jansson.h>
+
+#include "engine/engine.h"
+#include "loader/config/ranks.h"
+#include "loader/order/step_grid.h"
+#include "loader/schema/source.h"
+
+/* What the oldest job turned out to be. */
+typedef struct arrival {
+    int64_t rows;           /* 0: not a batch after all */
+    int64_t samples;        /* rows that are not padding */
+    int64_t cells, padding; /* of packed rows */
+    bool replan;            /* the jobs still under way are of no use */
+} arrival;
+
+typedef struct feed feed;
+
+typedef struct feed_ops {
+    /* Writes the next plan, and moves on. */
+    stoker_status (*plan)(feed *f, buffer *payload, job_request *request, stoker_error *err);
+    void (*replan)(feed *f);
+    /* Moves past the oldest job, failed or not. An error is final. */
+    stoker_status (*accept)(feed *f, const job_result *result, arrival *a, stoker_error *err);
+    void (*start_next_epoch)(feed *f); /* once `ended` */
+    /* These move the first place only. A failure changes nothing. */
+    stoker_status (*seek)(feed *f, int64_t epoch, int64_t step, stoker_error *err);
+    stoker_status (*set_indices)(feed *f, const int64_t *indices, int64_t count, stoker_error *err);
+    stoker_status (*load)(feed *f, json_t *place, stoker_error *err);
+    json_t *(*save)(const feed *f); /* NULL when memory runs out */
+    void (*free)(feed *f);
+    int64_t (*count_steps)(feed *f); /* of the current epoch, or -1 */
+} feed_ops;
+
+struct feed {
+    const feed_ops *ops;
+    const source *source;
+    ranks ranks;
+    int workers;
+    int lanes;            /* 0 for a map dataset */
+    uint64_t order_print; /* of all but the seed and `shuffle` that decides the order */
+    int64_t epoch, step;  /* of the next batch */
+    bool ended;           /* the epoch's last batch is handed over, and STOKER_END is not */
+    int64_t error_base;   /* the samples of which max_errors is a share */
+};
+
+/* With no length to take a share of, max_errors counts the samples so far, but at least these. */
+enum { LEAST_ERROR_BASE = 1000 };
+
+/* Deals what a step holds evenly and in order: this rank's count, and that of the ranks before. */
+int64_t feed_deal(ranks r, int64_t count, int64_t *before);
+
+/* The fewest rows that one worker should get of a batch. */
+int64_t feed_grain(const feed *f, int64_t rows);
+
+/* For seeking. */
+stoker_status feed_check_step(int64_t step, int64_t steps, stoker_error *err);
+
+stoker_status grouped_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+                                stoker_error *err);
+stoker_status map_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+                            stoker_error *err);
+stoker_status stream_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+                               stoker_error *err);
+
+#endif

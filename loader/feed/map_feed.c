@@ -1,0 +1,265 @@
+/* The feed of a map dataset. Its whole place is a position in one order that all ranks share. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "loader/feed/feed.h"
+#include "loader/order/plan.h"
+#include "loader/order/sampler.h"
+
+enum { SAMPLES_AHEAD = 128 };
+
+typedef struct place {
+    step_start start;
+    bool ended;
+} place;
+
+typedef struct map_feed {
+    feed base;
+    sampler sampler;
+    step_grid grid;
+    place handed, planned;
+} map_feed;
+
+/* This rank's part of one step. */
+typedef struct share {
+    int64_t first, stride, samples, rows;
+} share;
+
+static const settings *settings_of(const map_feed *m)
+{
+    return &m->base.source->settings;
+}
+
+static int64_t step_size(const map_feed *m)
+{
+    return m->grid.step_size;
+}
+
+static bool has_epoch_steps(const map_feed *m)
+{
+    return settings_of(m)->epoch_steps > 0;
+}
+
+/* What the epoch has left for a step that starts here. */
+static int64_t samples_for_step(const map_feed *m, step_start at)
+{
+    if (has_epoch_steps(m))
+        return at.step < m->grid.epoch_steps ? step_size(m) : 0;
+    return min_i64(step_size(m), m->sampler.order.length - at.taken);
+}
+
+static place place_at(const map_feed *m, step_start at)
+{
+    return (place){at, samples_for_step(m, at) < (m->grid.drops_tail ? step_size(m) : 1)};
+}
+
+/* A rank left with nothing gets one row of padding. Copies of a sample are neighbours in the order,
+ * so with `repeats` the ranks take turns. */
+static share share_at(const map_feed *m, step_start at)
+{
+    ranks r = m->base.ranks;
+    int64_t position = at.origin + at.taken, before;
+    int64_t samples = feed_deal(r, samples_for_step(m, at), &before);
+    share s = settings_of(m)->repeats > 1 ? (share){position + r.rank, r.world_size, samples}
+                                          : (share){position + before, 1, samples};
+    s.rows = settings_of(m)->tail == TAIL_PAD ? settings_of(m)->batch_size : max_i64(s.samples, 1);
+    return s;
+}
+
+static place step_after(const map_feed *m, step_start at)
+{
+    at.taken += samples_for_step(m, at);
+    at.step++;
+    return place_at(m, at);
+}
+
+static place epoch_after(const map_feed *m, place p)
+{
+    return (place){step_grid_next_epoch(&m->grid, p.start)};
+}
+
+static void move_to(map_feed *m, place p)
+{
+    m->handed = p;
+    m->base.epoch = p.start.epoch;
+    m->base.step = p.start.step;
+    m->base.ended = p.ended;
+}
+
+static int64_t count_steps(feed *f)
+{
+    const map_feed *m = (map_feed *)f;
+    return step_grid_count(&m->grid, f->epoch, m->sampler.order.length);
+}
+
+static bool list_indices(map_feed *m, const map_plan *plan, buffer *payload)
+{
+    int64_t spares = settings_of(m)->on_error == ON_ERROR_REPLACE ? STAND_IN_TRIES : 0;
+    int64_t *indices = buffer_extend(payload, (plan->samples + spares) * sizeof *indices);
+    if (!indices)
+        return false;
+    sampler_draw(&m->sampler, (positions){plan->pass, plan->position, plan->stride, plan->samples},
+                 indices);
+    rng bits = {derive_seed(derive_seed(plan->order.seed, SEED_STAND_INS), plan->epoch)};
+    for (int64_t i = 0; i < spares; i++)
+        indices[plan->samples + i] = sampler_pick(&m->sampler, rng_bits(&bits));
+    return true;
+}
+
+/* Past the batches that workers are on, by enough samples to cover a slow read. */
+static int64_t steps_ahead(const map_feed *m)
+{
+    int64_t in_hand = source_keeps_batches_whole(m->base.source) ? m->base.workers : 0;
+    return in_hand + divide_up(SAMPLES_AHEAD, settings_of(m)->batch_size);
+}
+
+static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, stoker_error *err)
+{
+    map_feed *m = (map_feed *)f;
+    if (m->planned.ended)
+        m->planned = epoch_after(m, m->planned);
+    share s = share_at(m, m->planned.start);
+    map_plan plan = {.order = m->sampler.order,
+                     .epoch = m->planned.start.epoch,
+                     .pass = has_epoch_steps(m) ? 0 : m->planned.start.epoch,
+                     .position = s.first,
+                     .samples = s.samples,
+                     .stride = s.stride,
+                     .step_size = step_size(m),
+                     .steps_ahead = steps_ahead(m),
+                     .lists = sampler_has_tables(&m->sampler) ? LISTS_INDICES : LISTS_NOTHING};
+    if (!buffer_append(payload, &plan, sizeof plan) ||
+        (plan.lists == LISTS_INDICES && !list_indices(m, &plan, payload)))
+        return FAIL_MEMORY(err);
+    request->units = s.rows;
+    request->grain = feed_grain(f, s.rows);
+    request->worker = ANY_WORKER;
+    m->planned = step_after(m, m->planned.start);
+    return STOKER_OK;
+}
+
+static void replan(feed *f)
+{
+    ((map_feed *)f)->planned = ((map_feed *)f)->handed;
+}
+
+static stoker_status accept(feed *f, const job_result *result, arrival *a, stoker_error *err)
+{
+    (void)result, (void)err;
+    map_feed *m = (map_feed *)f;
+    share s = share_at(m, m->handed.start);
+    *a = (arrival){s.rows, s.samples};
+    move_to(m, step_after(m, m->handed.start));
+    return STOKER_OK;
+}
+
+static void start_next_epoch(feed *f)
+{
+    map_feed *m = (map_feed *)f;
+    move_to(m, epoch_after(m, m->handed));
+}
+
+static stoker_status seek(feed *f, int64_t epoch, int64_t step, stoker_error *err)
+{
+    map_feed *m = (map_feed *)f;
+    int64_t length = m->sampler.order.length;
+    step_grid grid = m->grid;
+    step_start at;
+    TRY(step_grid_seek(&grid, epoch, step, &at, err));
+    TRY(feed_check_step(step, step_grid_count(&grid, epoch, length), err));
+    if (!has_epoch_steps(m))
+        at.taken = min_i64(at.taken, length);
+    m->grid = grid;
+    move_to(m, place_at(m, at));
+    return STOKER_OK;
+}
+
+static stoker_status check_size(const map_feed *m, int64_t members, stoker_error *err)
+{
+    const settings *s = settings_of(m);
+    if (!has_epoch_steps(m) && s->tail == TAIL_DROP && members < step_size(m))
+        return FAIL_AT(settings_place(s, "tail"), err,
+                       "`drop` leaves no batch: a step takes %" PRId64
+                       " samples, and there are %" PRId64 "; lower batch_size, or use `keep`",
+                       step_size(m), members);
+    return STOKER_OK;
+}
+
+static void measure_epoch(map_feed *m)
+{
+    int64_t size =
+        has_epoch_steps(m) ? m->grid.epoch_steps * step_size(m) : m->sampler.order.length;
+    m->base.error_base = divide_up(size, m->base.ranks.world_size);
+    m->base.order_print = derive_seed(m->sampler.fingerprint, has_epoch_steps(m));
+}
+
+static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count, stoker_error *err)
+{
+    map_feed *m = (map_feed *)f;
+    TRY(check_size(m, count, err));
+    TRY(sampler_set_list(&m->sampler, indices, count, err));
+    measure_epoch(m);
+    m->grid.anchor = (step_start){.epoch = f->epoch, .origin = m->handed.start.origin};
+    move_to(m, (place){m->grid.anchor});
+    return STOKER_OK;
+}
+
+static json_t *save(const feed *f)
+{
+    const step_start *at = &((const map_feed *)f)->handed.start;
+    return json_pack("{sIsIsIsIsb}", "epoch", (json_int_t)at->epoch, "step", (json_int_t)at->step,
+                     "position", (json_int_t)at->taken, "origin", (json_int_t)at->origin, "ended",
+                     f->ended);
+}
+
+static stoker_status load(feed *f, json_t *saved, stoker_error *err)
+{
+    map_feed *m = (map_feed *)f;
+    json_int_t epoch, position, origin;
+    int ended;
+    if (json_unpack(saved, "{sIsIsIsb}", "epoch", &epoch, "position", &position, "origin", &origin,
+                    "ended", &ended) != 0 ||
+        epoch < 0 || epoch > MAX_EPOCH || position < 0 || origin < 0 || origin > MAX_POSITION ||
+        position > (has_epoch_steps(m) ? MAX_POSITION : m->sampler.order.length))
+        return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
+    step_start at = {epoch, 0, ended && !has_epoch_steps(m) ? m->sampler.order.length : position,
+                     origin};
+    step_grid_resume(&m->grid, saved, ended, &f->source->hooks, &at);
+    move_to(m, (place){at, ended || place_at(m, at).ended});
+    return STOKER_OK;
+}
+
+static void free_feed(feed *f)
+{
+    sampler_free(&((map_feed *)f)->sampler);
+    free(f);
+}
+
+static stoker_status set_up(map_feed *m, const stoker_config *config, stoker_error *err)
+{
+    const settings *s = settings_of(m);
+    TRY(step_grid_open(&m->grid, s, s->batch_size * m->base.ranks.world_size, err));
+    TRY(sampler_open(&m->sampler, m->base.source, config, err));
+    TRY(check_size(m, m->sampler.order.length, err));
+    measure_epoch(m);
+    return STOKER_OK;
+}
+
+stoker_status map_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+                            stoker_error *err)
+{
+    static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
+                                 set_indices, load,   save,   free_feed,        count_steps};
+    map_feed *m = calloc(1, sizeof *m);
+    if (!m)
+        return FAIL_MEMORY(err);
+    m->base = (feed){.ops = &ops, .source = s, .ranks = r};
+    stoker_status status = set_up(m, config, err);
+    if (status == STOKER_OK)
+        *out = &m->base;
+    else
+        free_feed(&m->base);
+    return status;
+}

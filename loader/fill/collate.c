@@ -1,0 +1,175 @@
+#include "loader/fill/collate.h"
+
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/sizes.h"
+#include "loader/order/plan.h"
+
+/* A row's extent along the axis that a ragged column is joined on. */
+static int64_t ragged_length(const column *c, const staged_row *row)
+{
+    return column_keeps_axes(c) ? row->shape[0]
+                                : (int64_t)(row->bytes / stoker_dtype_size(c->field.dtype));
+}
+
+static void measure_column(const column *c, const staged_row *staged, int64_t rows,
+                           tensor_place *places)
+{
+    int64_t *shape = places[c->tensor].shape;
+    shape[0] = c->collate == COLLATE_PAD ? rows : 0;
+    for (int64_t row = 0; row < rows; row++) {
+        if (c->collate == COLLATE_RAGGED)
+            shape[0] += ragged_length(c, &staged[row]);
+        for (int axis = 0; c->collate == COLLATE_PAD && axis < c->field.ndim; axis++)
+            shape[axis + 1] = max_i64(shape[axis + 1], staged[row].shape[axis]);
+    }
+    for (int axis = 0; c->collate == COLLATE_PAD && axis < c->field.ndim; axis++)
+        if (is_length_axis(&c->field, axis))
+            shape[axis + 1] = padding_extent(&c->padding, shape[axis + 1]);
+    if (c->offsets_tensor >= 0)
+        places[c->offsets_tensor].shape[0] = rows + 1;
+    if (c->sizes_tensor >= 0)
+        places[c->sizes_tensor].shape[0] = rows;
+}
+
+static bool place_tensor(const layout *l, int index, tensor_place *places, size_t *end)
+{
+    size_t bytes;
+    if (index < 0)
+        return true;
+    places[index].offset = *end;
+    const stoker_tensor *t = &l->schema[index];
+    return shape_bytes(t->dtype, places[index].shape, t->ndim, &bytes) &&
+           checked_add(*end, round_up(bytes, TENSOR_ALIGNMENT), end);
+}
+
+static void write_ragged(const column *c, const staged_column *staged, int64_t rows,
+                         uint8_t *values, int64_t *offsets)
+{
+    offsets[0] = 0;
+    for (int64_t i = 0; i < rows; i++) {
+        const staged_row *row = &staged->rows[i];
+        if (row->bytes > 0)
+            memcpy(values, staged->store.data + row->start, row->bytes);
+        values += row->bytes;
+        offsets[i + 1] = offsets[i] + ragged_length(c, row);
+    }
+}
+
+/* Writes a value into the corner of room of another shape, and pads the rest. Neither is empty. */
+static void copy_into_corner(const column *c, int axis, uint8_t *to, const int64_t *to_shape,
+                             size_t to_bytes, const uint8_t *from, const int64_t *from_shape,
+                             size_t from_bytes)
+{
+    size_t to_step = to_bytes / to_shape[axis], from_step = from_bytes / from_shape[axis];
+    int64_t count = min_i64(to_shape[axis], from_shape[axis]);
+    int inner = axis + 1;
+    if (memcmp(to_shape + inner, from_shape + inner, (c->field.ndim - inner) * sizeof(int64_t)) ==
+        0)
+        memcpy(to, from, count * to_step);
+    else
+        for (int64_t i = 0; i < count; i++)
+            copy_into_corner(c, inner, to + i * to_step, to_shape, to_step, from + i * from_step,
+                             from_shape, from_step);
+    padding_write(&c->padding, stoker_dtype_size(c->field.dtype), to + count * to_step,
+                  to_bytes - count * to_step);
+}
+
+static void write_padded(const column *c, const staged_column *staged, int64_t rows,
+                         uint8_t *values, const int64_t *row_shape)
+{
+    size_t row_bytes = 0;
+    shape_bytes(c->field.dtype, row_shape, c->field.ndim, &row_bytes);
+    for (const staged_row *row = staged->rows; row < staged->rows + rows; row++) {
+        if (row->bytes > 0)
+            copy_into_corner(c, 0, values, row_shape, row_bytes, staged->store.data + row->start,
+                             row->shape, row->bytes);
+        else
+            padding_write(&c->padding, stoker_dtype_size(c->field.dtype), values, row_bytes);
+        values += row_bytes;
+    }
+}
+
+/* What is left of a row's axis in the batch. */
+static int64_t kept_length(const column *c, const staged_row *row, int axis)
+{
+    return is_length_axis(&c->field, axis) ? padding_cut(&c->padding, row->shape[axis])
+                                           : row->shape[axis];
+}
+
+/* A cell is one place along the axes that vary. */
+static void count_cells(const column *c, const staged_row *staged, int64_t rows,
+                        const int64_t *row_shape, cells_record *counts)
+{
+    for (const staged_row *row = staged; row < staged + rows; row++) {
+        int64_t room = 1, used = 1;
+        for (int axis = 0; axis < c->field.ndim; axis++) {
+            if (c->field.shape[axis] == STOKER_VARIABLE) {
+                room *= row_shape[axis];
+                used *= kept_length(c, row, axis);
+            }
+        }
+        counts->cells += room;
+        counts->padding += room - used;
+    }
+}
+
+static void write_sizes(const column *c, const staged_row *staged, int64_t rows, bool whole_shapes,
+                        int64_t *sizes)
+{
+    for (int64_t row = 0; row < rows; row++)
+        for (int axis = 0; axis < c->field.ndim; axis++)
+            if (whole_shapes || c->field.shape[axis] == STOKER_VARIABLE)
+                *sizes++ = kept_length(c, &staged[row], axis);
+}
+
+static void write_column(const layout *l, const column *c, const staged_column *staged,
+                         int64_t rows, const tensor_place *places, uint8_t *slot)
+{
+    uint8_t *values = slot + places[c->tensor].offset;
+    if (c->collate == COLLATE_RAGGED)
+        write_ragged(c, staged, rows, values, (int64_t *)(slot + places[c->offsets_tensor].offset));
+    else
+        write_padded(c, staged, rows, values, places[c->tensor].shape + 1);
+    if (c->sizes_tensor >= 0)
+        write_sizes(c, staged->rows, rows, l->schema[c->sizes_tensor].ndim == 2,
+                    (int64_t *)(slot + places[c->sizes_tensor].offset));
+}
+
+stoker_status collate_columns(const layout *l, const staged_column *staged, int64_t rows, task *t,
+                              stoker_error *err)
+{
+    tensor_place *places = record_add(t->reply, RECORD_TENSORS, l->tensor_count * sizeof *places);
+    if (!places)
+        return FAIL_MEMORY(err);
+    for (int i = 0; i < l->tensor_count; i++)
+        memcpy(places[i].shape, l->schema[i].shape, sizeof places[i].shape);
+    size_t end = l->fixed_bytes;
+    for (int i = 0; i < l->column_count; i++) {
+        const column *c = &l->columns[i];
+        if (c->collate == COLLATE_STACK)
+            continue;
+        measure_column(c, staged[i].rows, rows, places);
+        if (!place_tensor(l, c->tensor, places, &end) ||
+            !place_tensor(l, c->offsets_tensor, places, &end) ||
+            !place_tensor(l, c->sizes_tensor, places, &end))
+            return FAIL(err, STOKER_ERROR_MEMORY,
+                        "field '%s' makes a batch too large for any memory", c->field.name);
+    }
+    TRY(task_reserve(t, end, err));
+    cells_record counts = {0};
+    for (int i = 0; i < l->column_count; i++) {
+        const column *c = &l->columns[i];
+        if (c->collate != COLLATE_STACK)
+            write_column(l, c, &staged[i], rows, places, t->data);
+        if (c->collate == COLLATE_PAD)
+            count_cells(c, staged[i].rows, rows, places[c->tensor].shape + 1, &counts);
+    }
+    cells_record *record = record_add(t->reply, RECORD_CELLS, sizeof *record);
+    if (!record)
+        return FAIL_MEMORY(err);
+    *record = counts;
+    return STOKER_OK;
+}

@@ -1,0 +1,27 @@
+/* What the native loader's workers do: run the hooks, and fill batches by their plans. */
+#ifndef STOKER_LOADER_FILL_FILLER_H
+#define STOKER_LOADER_FILL_FILLER_H
+
+#include "loader/fill/lookahead.h"
+#include "loader/fill/rows.h"
+
+typedef struct filler {
+    const source *source;
+    rows rows;
+    bool fills_many;
+    buffer lanes;        /* of lane_reader, by this rank's lane number */
+    dataset_extras runs; /* for packing: a short cut past whole documents, unless zeroed */
+    int64_t document;    /* and the one that `rows` holds, or -1 */
+    lookahead lookahead;
+} filler;
+
+/* The filler must not move while the body is in use. */
+worker_body filler_body(filler *f, const source *s);
+
+/* fill_map.c, fill_packed.c and fill_stream.c */
+stoker_status fill_map(filler *f, task *t, stoker_error *err);
+stoker_status fill_packed(filler *f, task *t, stoker_error *err);
+stoker_status fill_stream(filler *f, task *t, stoker_error *err);
+void fill_stream_close(filler *f);
+
+#endif

@@ -1,0 +1,69 @@
+/* Writing a batch row by row. A fixed-shape value goes straight into the slot, through its
+ * stages if it has any; the others are staged until rows_finish. */
+#ifndef STOKER_LOADER_FILL_ROWS_H
+#define STOKER_LOADER_FILL_ROWS_H
+
+#include "loader/fill/collate.h"
+#include "loader/schema/batch_steps.h"
+#include "loader/schema/inputs.h"
+#include "loader/schema/source.h"
+
+typedef struct rows {
+    const source *source;
+    const layout *layout;
+    stoker_worker_info worker;
+    bool in_worker;
+    inputs in;
+    stoker_sample own_output; /* for users' steps */
+    staged_column *staged;    /* for each column */
+    buffer *held;             /* for each field: its rows, if a batch step replaces it */
+    uint8_t **bases;          /* for each field of fixed shape: its first row */
+    drafter drafter;
+    uint64_t batch_seed;  /* that of the batch's first sample */
+    void **column_starts; /* for fill_many */
+    task *task;
+} rows;
+
+/* Close it after a failure too. It must not move. */
+stoker_status rows_open(rows *r, const source *s, const stoker_worker_info *worker,
+                        stoker_error *err);
+void rows_close(rows *r);
+
+void rows_begin(rows *r, task *t);
+/* Collates, and runs the batch steps. */
+stoker_status rows_finish(rows *r, int64_t count, int64_t epoch, stoker_error *err);
+
+static inline int64_t *rows_indices(const rows *r)
+{
+    return (int64_t *)r->task->data;
+}
+
+static inline bool *rows_valid(const rows *r)
+{
+    return (bool *)(r->task->data + r->layout->valid_offset);
+}
+
+/* A row takes three steps: aim the sample at it, have the dataset fill that, and commit it, which
+ * runs the stages. A row may be aimed at again after a failure. */
+stoker_sample *rows_aim(rows *r, int64_t row, int64_t epoch, uint64_t seed);
+stoker_status rows_commit(rows *r, int64_t row, stoker_error *err);
+
+/* Forgets the staged values so far, after reading samples only to get past them. */
+void rows_discard_staged(rows *r);
+
+/* Zeros, or empty values, with the index -1; and a copy of another row. Neither is valid. */
+void rows_blank(rows *r, int64_t row);
+void rows_copy(rows *r, int64_t from, int64_t to);
+
+/* Makes `err` say which sample it is about, then applies `on_error`: STOKER_OK if the row is to get
+ * a stand-in, in which case the reply now reports that. */
+stoker_status rows_report_bad(rows *r, int64_t row, int64_t index, stoker_error *err);
+
+/* Errors that say nothing about the sample, and would not come again on another run. */
+static inline bool is_runtime_failure(stoker_status status)
+{
+    return status == STOKER_ERROR_MEMORY || status == STOKER_ERROR_ARGUMENT ||
+           status == STOKER_ERROR_SYSTEM || status == STOKER_ERROR_WORKER;
+}
+
+#endif

@@ -1,0 +1,209 @@
+#include "loader/order/measuring.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "loader/fill/rows.h"
+
+/* A dataset whose one field is another's size. */
+typedef struct gauge {
+    const source *source;
+    stages stages; /* the source's, but only those that lead to the sized field */
+    int root;      /* the dataset's field that they start from */
+    inputs in;
+    stoker_sample spare;
+    value *narrow_config;
+    stoker_dataset narrow; /* the dataset with that field alone; or zeroed */
+} gauge;
+
+static const stoker_dataset *dataset_of(const gauge *g)
+{
+    return g->narrow.fill ? &g->narrow : &g->source->dataset;
+}
+
+static stoker_status read_sample(gauge *g, int64_t index, stoker_error *err)
+{
+    const stoker_dataset *d = dataset_of(g);
+    stoker_sample *sample = &g->in.sample;
+    int skipped = g->narrow.fill ? g->root : 0;
+    inputs_begin(&g->in, 0, 0);
+    error_clear(err);
+    sample->cells += skipped;
+    stoker_status status = d->fill(d->user, index, sample, err);
+    sample->cells -= skipped;
+    TRY(inputs_check(&g->in, status, "fill", err));
+    return stages_run(&g->stages, sample, &g->spare, err);
+}
+
+static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
+{
+    gauge *g = user;
+    const grouping *how = &g->source->grouping;
+    g->in.sample.worker = sample->worker;
+    stoker_status status = read_sample(g, index, err);
+    *(int64_t *)stoker_sample_data(sample, 0) =
+        status == STOKER_OK ? grouping_size_of(how, &g->in.sample.cells[how->value]) : -1;
+    return is_runtime_failure(status) ? status : STOKER_OK;
+}
+
+static stoker_status worker_init(void *user, const stoker_worker_info *info, stoker_error *err)
+{
+    const stoker_dataset *d = dataset_of(user);
+    return d->worker_init ? d->worker_init(d->user, info, err) : STOKER_OK;
+}
+
+static void worker_exit(void *user, const stoker_worker_info *info)
+{
+    const stoker_dataset *d = dataset_of(user);
+    if (d->worker_exit)
+        d->worker_exit(d->user, info);
+}
+
+static bool keep_stages_for(gauge *g, int value_number)
+{
+    const stages *all = &g->source->stages;
+    for (int i = 0; i < stages_count(all); i++) {
+        const stage *s = &stages_list(all)[i];
+        if (value_number >= s->first_output && value_number < s->first_output + s->output_count)
+            return keep_stages_for(g, s->input) && buffer_append(&g->stages.list, s, sizeof *s);
+    }
+    g->root = value_number;
+    return true;
+}
+
+/* Leaves tables with one field; false if a dataset is of another type. */
+static bool narrow_config(value *dataset, const char *name)
+{
+    const char *type = value_get(dataset, "type")->text;
+    value *sources = (value *)value_get(dataset, "datasets");
+    value *fields = (value *)value_get(dataset, "fields");
+    bool narrowed = strcmp(type, "mix") == 0;
+    for (size_t i = 0; narrowed && i < sources->count; i++)
+        narrowed = narrow_config(sources->items[i], name);
+    const value *kept = value_get(fields, name);
+    if (strcmp(type, "table") != 0 || !kept)
+        return narrowed;
+    for (size_t i = 0; i < fields->count; i++)
+        if (fields->items[i] != kept)
+            value_free(fields->items[i]);
+    fields->items[0] = (value *)kept;
+    fields->count = 1;
+    return true;
+}
+
+/* So that a column of durations is read without the files that its rows name. If this fails, whole
+ * samples give the same sizes. */
+static void try_to_narrow(gauge *g, const dataset_context *context)
+{
+    const source *s = g->source;
+    stoker_dataset narrow = {sizeof narrow};
+    stoker_error unused;
+    if (!s->type || s->dataset.field_count == 1 ||
+        !(g->narrow_config = value_copy(s->settings.dataset)) ||
+        !narrow_config(g->narrow_config, stages_values(&s->stages)[g->root].name) ||
+        s->type->open(g->narrow_config, &(dataset_context){context->cache_dir, &(stoker_hooks){0}},
+                      &narrow, &unused) != STOKER_OK)
+        return;
+    if (narrow.length == s->dataset.length)
+        g->narrow = narrow;
+    else
+        narrow.close(narrow.user);
+}
+
+static stoker_status pass_on(stoker_config *config, const settings *s, const char *key,
+                             stoker_error *err)
+{
+    const value *v = value_get(s->root, key);
+    return v ? stoker_config_set(config, key, v->text, err) : STOKER_OK;
+}
+
+static stoker_status configure(stoker_config *config, gauge *g, const int64_t *indices,
+                               int64_t count, stoker_error *err)
+{
+    static const stoker_field field = {sizeof field, "size", STOKER_INT64};
+    static const char *const fixed[][2] = {{"batch_size", "64"},   {"on_error", "replace"},
+                                           {"max_errors", "9e15"}, {"rank", "0"},
+                                           {"world_size", "1"},    {"numa", "off"}};
+    static const char *const inherited[] = {"workers", "max_restarts", "sample_timeout",
+                                            "status_interval", "shutdown_grace"};
+    const source *s = g->source;
+    stoker_dataset dataset = {sizeof dataset,
+                              g,
+                              &field,
+                              1,
+                              s->dataset.length,
+                              fill,
+                              .worker_init = worker_init,
+                              .worker_exit = worker_exit};
+    stoker_hooks hooks = s->hooks;
+    hooks.struct_size = sizeof hooks;
+    hooks.log = NULL;
+    TRY(stoker_config_set_dataset(config, &dataset, err));
+    TRY(stoker_config_set_hooks(config, &hooks, err));
+    for (size_t i = 0; i < sizeof fixed / sizeof *fixed; i++)
+        TRY(stoker_config_set(config, fixed[i][0], fixed[i][1], err));
+    for (size_t i = 0; i < sizeof inherited / sizeof *inherited; i++)
+        TRY(pass_on(config, &s->settings, inherited[i], err));
+    if (s->settings.start == START_SPAWN) /* whose caller cannot bear a fork */
+        TRY(stoker_config_set(config, "workers", "0", err));
+    else if (indices && s->settings.workers != 0)
+        TRY(stoker_config_set(config, "workers", "1", err));
+    return indices ? stoker_config_set_indices(config, indices, count, err) : STOKER_OK;
+}
+
+static stoker_status collect(stoker_loader *loader, int64_t *sizes, index_builder *builder,
+                             stoker_error *err)
+{
+    stoker_batch *batch;
+    stoker_status status;
+    while ((status = stoker_next(loader, &batch, err)) == STOKER_OK) {
+        const int64_t *found = stoker_batch_at(batch, 0)->data;
+        for (int64_t row = 0; row < stoker_batch_rows(batch); row++)
+            *sizes++ = stoker_batch_valid(batch)[row] ? found[row] : -1;
+        if (builder)
+            status = index_advance(builder, stoker_batch_rows(batch), err);
+        stoker_batch_release(batch);
+        TRY(status);
+    }
+    return status == STOKER_END ? STOKER_OK : status;
+}
+
+static stoker_status open_loader(stoker_loader **loader, gauge *g, const int64_t *indices,
+                                 int64_t count, stoker_error *err)
+{
+    stoker_config *config;
+    TRY(inputs_open(&g->in, &g->source->stages, NULL, err));
+    TRY(inputs_use_scratch(&g->in, err));
+    TRY(stoker_config_new(&config, err));
+    stoker_status status = configure(config, g, indices, count, err);
+    if (status == STOKER_OK)
+        status = stoker_open(loader, config, err);
+    stoker_config_free(config);
+    return status;
+}
+
+stoker_status measure_samples(const source *s, const dataset_context *context,
+                              const int64_t *indices, int64_t count, int64_t *sizes,
+                              index_builder *builder, stoker_error *err)
+{
+    gauge g = {s, s->stages};
+    stoker_loader *loader = NULL;
+    g.stages.list = (buffer){0};
+    stoker_status status = keep_stages_for(&g, s->grouping.value) ? STOKER_OK : FAIL_MEMORY(err);
+    if (status == STOKER_OK) {
+        try_to_narrow(&g, context);
+        status = open_loader(&loader, &g, indices, count, err);
+    }
+    if (status == STOKER_OK)
+        status = collect(loader, sizes, builder, err);
+    if (status != STOKER_OK)
+        error_prefix(err, "while measuring field '%s'", s->grouping.field.name);
+    stoker_close(loader);
+    if (g.narrow.close)
+        g.narrow.close(g.narrow.user);
+    value_free(g.narrow_config);
+    inputs_close(&g.in);
+    buffer_free(&g.stages.list);
+    return status;
+}

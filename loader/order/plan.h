@@ -1,0 +1,104 @@
+/* What the trainer asks of a worker (a ticket's payload), and what the worker reports back. */
+#ifndef STOKER_LOADER_ORDER_PLAN_H
+#define STOKER_LOADER_ORDER_PLAN_H
+
+#include "base/buffer.h"
+#include "loader/order/order.h"
+
+enum { STAND_IN_TRIES = 32 };
+
+/* A sample, or in a packed row a run of its entries. */
+typedef struct piece {
+    int64_t index, position;
+    int64_t size; /* of the whole sample, as planned; -1 if it is not known */
+    int64_t first, count;
+} piece;
+
+/* What follows a map_plan. */
+enum {
+    LISTS_NOTHING,
+    LISTS_INDICES, /* of its samples; then, under `on_error: replace`, STAND_IN_TRIES stand-ins */
+    LISTS_PIECES,  /* one for each sample */
+    LISTS_PACKS    /* for each of `samples` rows where its pieces end; then the pieces */
+};
+
+/* One batch of a map dataset. */
+typedef struct map_plan {
+    order order;
+    int64_t epoch;
+    int64_t pass, position; /* of its first sample */
+    int64_t stride;         /* between the positions of its samples, unless it lists pieces */
+    int64_t samples;        /* rows past these are padding */
+    uint64_t lists;
+    int64_t step_size, steps_ahead; /* positions of all ranks in a step; how far to read ahead */
+} map_plan;
+
+/* The dataset indices of its samples, or of all pieces of its packed rows. */
+int64_t plan_index_count(const map_plan *plan);
+void plan_find_indices(const map_plan *plan, int64_t first, int64_t count, int64_t *out);
+
+static inline const int64_t *listed_indices(const map_plan *plan)
+{
+    return (const int64_t *)(plan + 1);
+}
+
+static inline const piece *listed_pieces(const map_plan *plan)
+{
+    return (const piece *)(listed_indices(plan) + (plan->lists == LISTS_PACKS ? plan->samples : 0));
+}
+
+static inline int64_t position_of(const map_plan *plan, int64_t row)
+{
+    return plan->lists == LISTS_PIECES ? listed_pieces(plan)[row].position
+                                       : plan->position + row * plan->stride;
+}
+
+/* A point from which a lane can be opened. Samples are counted from the lane's very first. */
+typedef struct checkpoint {
+    int64_t count;
+    int64_t pass, pass_start; /* the pass that it lies in, and the count at which that began */
+    uint64_t position_size;   /* 0 at the start of a pass */
+    uint8_t position[STOKER_POSITION_MAX];
+} checkpoint;
+
+/* One batch of a stream: a lane's samples from number `start` on. */
+typedef struct stream_plan {
+    int64_t lane, lane_id, lane_count; /* among this rank's lanes, and among all */
+    int64_t epoch, first_pass;
+    int64_t start;
+    checkpoint known; /* the latest that the trainer has heard of; not past `start` */
+} stream_plan;
+
+/* A reply is a run of records. A batch of fixed shape from a map dataset has none, normally. */
+typedef enum record_type {
+    RECORD_TENSORS = 1, /* a tensor_place for every tensor */
+    RECORD_REPLACED,    /* a replaced_record */
+    RECORD_LANE,        /* a lane_record */
+    RECORD_CELLS,       /* a cells_record */
+    RECORD_TASK         /* for the trace */
+} record_type;
+
+typedef struct replaced_record {
+    int64_t row, sample; /* in a packed batch, `row` counts pieces */
+    int32_t worker;
+    char message[sizeof((stoker_error *)0)->message + 4];
+} replaced_record;
+
+/* To add to the statistics. */
+typedef struct cells_record {
+    int64_t cells, padding;
+} cells_record;
+
+typedef struct lane_record {
+    int64_t samples, rows;
+    uint64_t ended;
+    checkpoint latest;
+} lane_record;
+
+/* `size` is a multiple of 8. NULL when memory runs out. */
+void *record_add(buffer *reply, record_type type, size_t size);
+
+/* Moves `reply` past the next record of a type, and returns it; NULL if there is none of `size`. */
+const void *record_next(span *reply, record_type type, size_t size);
+
+#endif

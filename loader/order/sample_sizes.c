@@ -1,0 +1,165 @@
+#include "loader/order/sample_sizes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "datasets/paths.h"
+#include "loader/order/measuring.h"
+
+enum { SECTION_SIZES, SECTION_STAMP };
+
+/* Raise it when a decoder comes to give other sizes. */
+enum { SIZES_VERSION = 2 };
+
+/* So many samples are read again at each open, and as many of those that were bad. */
+enum { SPOT_CHECKS = 16 };
+
+typedef struct survey {
+    const source *source;
+    dataset_context context;
+    uint64_t stamp;
+} survey;
+
+static int64_t spot(const stoker_dataset *d, int number)
+{
+    return mul_div(d->length, number, SPOT_CHECKS);
+}
+
+static bool dataset_knows_sizes(const source *s)
+{
+    const stoker_dataset *d = &s->dataset;
+    const grouping *g = &s->grouping;
+    if (!d->size || g->value >= s->stages.dataset_fields || grouping_is_by_number(g))
+        return false;
+    for (int i = 0; i < SPOT_CHECKS; i++)
+        if (d->size(d->user, spot(d, i), g->value) >= 0)
+            return true;
+    return false;
+}
+
+/* Weights change no size. */
+static uint64_t hash_config(uint64_t hash, const value *v)
+{
+    if (!v || (v->key && strcmp(v->key, "weight") == 0 && v->type == VALUE_TEXT))
+        return hash;
+    hash = hash_text(hash_text(hash, v->key), v->text);
+    if (v->key && strcmp(v->key, "path") == 0)
+        hash = hash_text(hash, v->directory);
+    for (size_t i = 0; i < v->count; i++)
+        hash = hash_config(hash, v->items[i]);
+    return mix_bits(hash);
+}
+
+/* Of the times of the tables or shards, which the dataset's fingerprint leaves out. */
+static uint64_t stamp_files(uint64_t stamp, const value *dataset)
+{
+    const value *path = value_get(dataset, "path"), *sources = value_get(dataset, "datasets");
+    file_list list;
+    stoker_error unused;
+    for (size_t i = 0; i < value_list_count(sources); i++)
+        stamp = stamp_files(stamp, value_list_at(sources, i));
+    if (!path || file_list_resolve(path, &list, &unused) != STOKER_OK)
+        return stamp;
+    for (size_t i = 0; i < list.count; i++)
+        stamp = derive_seed(stamp, list.files[i].mtime);
+    file_list_free(&list);
+    return stamp;
+}
+
+static stoker_status build(void *user, index_builder *builder, stoker_error *err)
+{
+    const survey *v = user;
+    int64_t length = v->source->dataset.length, bad = 0, first_bad = 0;
+    int64_t *sizes = buffer_extend(&builder->sections[SECTION_SIZES], length * sizeof *sizes);
+    if (!sizes || !buffer_append(&builder->sections[SECTION_STAMP], &v->stamp, sizeof v->stamp))
+        return FAIL_MEMORY(err);
+    TRY(measure_samples(v->source, &v->context, NULL, length, sizes, builder, err));
+    for (int64_t i = 0; i < length; i++)
+        if (sizes[i] < 0 && bad++ == 0)
+            first_bad = i;
+    char name[512];
+    source_describe(v->source, first_bad, name, sizeof name);
+    if (bad > 0 && !index_warn(builder,
+                               "%" PRId64 " of the samples could not be measured, and will be bad "
+                               "at their turn; the first is sample %" PRId64 "%s%s",
+                               bad, first_bad, name[0] ? ", " : "", name))
+        return FAIL_MEMORY(err);
+    return STOKER_OK;
+}
+
+/* Files that a table names, and users' code, can change with no trace in the stamp. */
+static bool is_current(void *user, const dataset_index *index)
+{
+    const survey *v = user;
+    const stoker_dataset *d = &v->source->dataset;
+    span stamp = index->sections[SECTION_STAMP], kept = index->sections[SECTION_SIZES];
+    if (stamp.size != sizeof v->stamp || memcmp(stamp.data, &v->stamp, stamp.size) != 0 ||
+        kept.size != d->length * sizeof(int64_t))
+        return false;
+    const int64_t *sizes = (const int64_t *)kept.data;
+    int64_t indices[2 * SPOT_CHECKS], found[2 * SPOT_CHECKS];
+    int count = 0;
+    for (; count < SPOT_CHECKS; count++)
+        indices[count] = spot(d, count);
+    for (int64_t i = 0; i < d->length && count < 2 * SPOT_CHECKS; i++)
+        if (sizes[i] < 0)
+            indices[count++] = i;
+    stoker_error unused = {0};
+    bool same =
+        measure_samples(v->source, &v->context, indices, count, found, NULL, &unused) == STOKER_OK;
+    for (int i = 0; same && i < count; i++)
+        same = found[i] == sizes[indices[i]];
+    return same;
+}
+
+static stoker_status measure_or_recall(sample_sizes *sizes, const char *cache_dir,
+                                       stoker_error *err)
+{
+    const source *s = sizes->source;
+    const value *dataset = s->type ? s->settings.dataset : NULL;
+    survey v = {s, {cache_dir, &s->hooks}, stamp_files(0, dataset)};
+    uint64_t identity = hash_text(source_fingerprint(s), s->grouping.field.name);
+    const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
+    if (!steps && s->grouping.value >= s->stages.dataset_fields)
+        steps = s->settings.transforms; /* another field's step may make this one */
+    identity = derive_seed(hash_config(hash_config(identity, dataset), steps), SIZES_VERSION);
+    index_recipe recipe = {"sizes", "measuring samples", s->dataset.length, identity, &v,
+                           build,   is_current};
+    /* Without a fingerprint, nothing tells this dataset from another of its length. */
+    dataset_context context = {s->dataset.fingerprint ? cache_dir : NULL, &s->hooks};
+    TRY(index_open(&recipe, &context, &sizes->index, err));
+    span measured = sizes->index.sections[SECTION_SIZES];
+    sizes->measured = (const int64_t *)measured.data;
+    sizes->fingerprint = XXH3_64bits(measured.data, measured.size);
+    return STOKER_OK;
+}
+
+stoker_status sample_sizes_open(sample_sizes *sizes, const source *s, stoker_error *err)
+{
+    *sizes = (sample_sizes){s};
+    if (dataset_knows_sizes(s)) {
+        sizes->extras = dataset_extras_of(s->type, &s->dataset);
+        return STOKER_OK;
+    }
+    char *cache_dir;
+    TRY(source_find_cache_dir(&s->settings, &cache_dir, err));
+    stoker_status status = measure_or_recall(sizes, cache_dir, err);
+    free(cache_dir);
+    return status;
+}
+
+void sample_sizes_close(sample_sizes *sizes)
+{
+    index_close(&sizes->index);
+}
+
+stoker_status sample_sizes_check(const sample_sizes *sizes, stoker_error *err)
+{
+    const dataset_extras *e = &sizes->extras;
+    return e->check_sizes ? e->check_sizes(sizes->source->dataset.user, err) : STOKER_OK;
+}

@@ -1,0 +1,138 @@
+#include "loader/schema/cache_memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "base/limits.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/thread.h"
+#include "ipc/segment.h"
+#include "loader/config/ranks.h"
+
+/* Less than this is freed within milliseconds, even where there are no huge pages. */
+#define QUICK_TO_FREE (64 * MIB)
+
+typedef struct shared_store {
+    store store;
+    segment *memory; /* NULL if the cache is off */
+} shared_store;
+
+typedef struct shared_caches {
+    image_caches caches;
+    shared_store seek_tables, pixels;
+    pid_t opener;
+} shared_caches;
+
+/* The first page is left as it is, so that a small cache stays small. */
+static void make_pages_huge(const store *self, size_t offset, size_t bytes)
+{
+    const segment *memory = ((const shared_store *)self)->memory;
+    size_t page = round_up(offset, HUGE_PAGE);
+    while (page < offset + bytes && segment_make_huge(memory, page))
+        page += HUGE_PAGE;
+}
+
+static stoker_status open_store(shared_store *s, const char *key, int64_t bytes, const store **out,
+                                stoker_error *err)
+{
+    if (bytes == 0)
+        return STOKER_OK;
+    stoker_status status = segment_create(&s->memory, key, (size_t)bytes, err);
+    if (status != STOKER_OK) {
+        error_prefix(err, "%s", key);
+        return status;
+    }
+    fd_close(&s->memory->fd);
+    /* A worker's core dump would commit every page. */
+    madvise(s->memory->data, s->memory->size, MADV_DONTDUMP);
+    s->store = (store){s->memory->data, (size_t)bytes, make_pages_huge};
+    *out = &s->store;
+    return STOKER_OK;
+}
+
+stoker_status image_caches_open(image_caches **out, int64_t seek_bytes, int64_t pixel_bytes,
+                                stoker_error *err)
+{
+    *out = NULL;
+    if (seek_bytes == 0 && pixel_bytes == 0)
+        return STOKER_OK;
+    shared_caches *all = calloc(1, sizeof *all);
+    if (!all)
+        return FAIL_MEMORY(err);
+    image_caches *caches = &all->caches;
+    caches->seed = derive_seed((uint64_t)clock_now(), (uintptr_t)all);
+    all->opener = getpid();
+    stoker_status status =
+        open_store(&all->seek_tables, "seek_cache", seek_bytes, &caches->seek_tables, err);
+    if (status == STOKER_OK)
+        status = open_store(&all->pixels, "pixel_cache", pixel_bytes, &caches->pixels, err);
+    if (status == STOKER_OK)
+        *out = caches;
+    else
+        image_caches_close(caches);
+    return status;
+}
+
+/* Under `ulimit -v`, even the untouched pages of a cache take room that slots may need later. */
+static bool address_space_is_limited(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+stoker_status image_caches_open_as_set(image_caches **out, const settings *s, stoker_error *err)
+{
+    ranks r;
+    TRY(ranks_resolve(&r, s, &(stoker_hooks){0}, err));
+    limits machine = limits_read("");
+    int64_t free_bytes = limits_free_bytes(&machine), pixels = max_i64(s->pixel_cache, 0);
+    if (pixels > free_bytes) {
+        stoker_fail(err, STOKER_ERROR_MEMORY, "this is more than the free memory, which is %s",
+                    format_bytes(free_bytes).text);
+        value_locate(settings_place(s, "pixel_cache"), err);
+        return STOKER_ERROR_MEMORY;
+    }
+    if (s->seek_cache != SETTING_AUTO)
+        return image_caches_open(out, max_i64(s->seek_cache, 0), pixels, err);
+    /* What nobody asked for must not make opening fail. */
+    int64_t share = (free_bytes - pixels) / 8 / r.local_size;
+    if (!address_space_is_limited() && image_caches_open(out, share, pixels, err) == STOKER_OK)
+        return STOKER_OK;
+    return image_caches_open(out, 0, pixels, err);
+}
+
+static void *release_memory(void *memory)
+{
+    segment_release(memory);
+    return NULL;
+}
+
+static void close_store(shared_store *s, bool is_opener)
+{
+    if (!s->memory)
+        return;
+    s->memory->owns_pages = is_opener;
+    pthread_t thread;
+    stoker_error ignored;
+    if (is_opener && store_used(&s->store) > QUICK_TO_FREE &&
+        thread_start(&thread, "stoker-free", release_memory, s->memory, &ignored) == STOKER_OK)
+        pthread_detach(thread);
+    else
+        release_memory(s->memory);
+}
+
+void image_caches_close(image_caches *caches)
+{
+    shared_caches *all = (shared_caches *)caches;
+    if (!all)
+        return;
+    close_store(&all->seek_tables, all->opener == getpid());
+    close_store(&all->pixels, all->opener == getpid());
+    free(all);
+}

@@ -1,0 +1,107 @@
+#include "loader/schema/grouping.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+
+#define MAX_SIZE ((int64_t)1 << 60)
+
+static int64_t size_from_number(const grouping *g, const cell *c)
+{
+    if (dtype_is_integer(g->field.dtype))
+        return clamp_i64(dtype_integer_at(g->field.dtype, c->data, 0), -1, MAX_SIZE);
+    double number = g->field.dtype == STOKER_FLOAT32 ? *(float *)c->data : *(double *)c->data;
+    return number >= 0 ? llround(fmin(number * (double)g->scale, MAX_SIZE)) : -1;
+}
+
+int64_t grouping_size_of(const grouping *g, const cell *c)
+{
+    if (grouping_is_by_number(g))
+        return size_from_number(g, c);
+    int axis = 0;
+    while (axis + 1 < g->field.ndim && g->field.shape[axis] != STOKER_VARIABLE)
+        axis++;
+    return c->shape[axis];
+}
+
+int64_t grouping_cost(const grouping *g, int64_t size)
+{
+    size = min_i64(size, MAX_SIZE);
+    if (grouping_packs(g))
+        return size < 0 ? 1 : size + (g->eos >= 0);
+    return max_i64(padding_extent(&g->padding, max_i64(size, 0)), 1);
+}
+
+stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample, int64_t planned,
+                                  stoker_error *err)
+{
+    int64_t size = grouping_size_of(g, &sample->cells[g->value]);
+    if (size < 0)
+        return FAIL(err, STOKER_ERROR_DATA, "field '%s' is negative or no number, and so no size",
+                    g->field.name);
+    if (planned < 0)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "its size was not known when the batch was planned; open the loader again");
+    if (grouping_packs(g) ? size == planned : grouping_cost(g, size) <= grouping_cost(g, planned))
+        return STOKER_OK;
+    return FAIL(
+        err, STOKER_ERROR_DATA,
+        "field '%s' has the size %.15g, and %.15g was planned for; if the data has changed, "
+        "delete sizes-* in cache_dir%s",
+        g->field.name, (double)size / (double)g->scale, (double)planned / (double)g->scale,
+        grouping_packs(g) || grouping_is_by_number(g)
+            ? ""
+            : "; if a step changes lengths at random, bucket `by` a number");
+}
+
+uint64_t grouping_fingerprint(const grouping *g)
+{
+    bool buckets = g->kind == GROUP_BUCKETS;
+    int64_t facts[] = {g->kind,
+                       g->capacity,
+                       g->kind == GROUP_SPLIT ? 0 : g->window,
+                       buckets ? g->max_rows : 0,
+                       g->sums,
+                       max_i64(g->padding.multiple, 1),
+                       g->padding.max_length,
+                       g->eos >= 0};
+    uint64_t print = 0;
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        print = derive_seed(print, facts[i]);
+    for (const char *c = g->field.name; *c; c++)
+        print = derive_seed(print, (uint8_t)*c);
+    return print;
+}
+
+stoker_status grouping_fail_empty(const grouping *g, stoker_error *err)
+{
+    if (grouping_packs(g))
+        return FAIL_AT(g->config, err, "there is nothing to pack: field '%s' is always empty",
+                       g->field.name);
+    return FAIL_AT(g->config, err, "every sample is longer than the whole budget; raise `budget`");
+}
+
+stoker_status grouping_fail_long(const grouping *g, int64_t index, const char *name, int64_t size,
+                                 stoker_error *err)
+{
+    double scale = (double)g->scale;
+    stoker_fail(
+        err, STOKER_ERROR_CONFIG,
+        "field '%s' of sample %" PRId64 "%s%s%s has the size %.15g, and the whole budget is "
+        "%.15g; raise `budget` to %.15g",
+        g->field.name, index, name[0] ? " (" : "", name, name[0] ? ")" : "", (double)size / scale,
+        (double)g->capacity / scale, (double)grouping_cost(g, size) / scale);
+    if (!grouping_is_by_number(g))
+        error_append(err, ", cut long samples with `collate: {%s: {pad: {max_length: N}}}`",
+                     g->field.name);
+    error_append(err, ", or leave them out with `too_long: skip`");
+    value_locate(g->config, err);
+    if (err)
+        err->sample = index;
+    return STOKER_ERROR_CONFIG;
+}

@@ -1,0 +1,79 @@
+/* The options `bucket` and `pack`: how samples are grouped by their sizes. */
+#ifndef STOKER_LOADER_SCHEMA_GROUPING_H
+#define STOKER_LOADER_SCHEMA_GROUPING_H
+
+#include "loader/config/settings.h"
+#include "loader/schema/layout.h"
+#include "loader/schema/stages.h"
+
+typedef enum grouping_kind { GROUP_NONE, GROUP_BUCKETS, GROUP_SPLIT, GROUP_BEST_FIT } grouping_kind;
+
+/* In the field under `pack.labels`, as in Hugging Face's. */
+enum { NO_LABEL = -100 };
+
+/* The first fields of a packed batch. */
+enum { PACK_INPUT, PACK_TARGET, PACK_SEGMENTS, PACK_POSITIONS, PACK_FIELDS };
+
+typedef struct grouping {
+    grouping_kind kind;
+    const value *config;
+    stoker_field field; /* whose sizes count, */
+    int value;          /* and its number among the values of the stages */
+    int64_t capacity;   /* the budget, or a row's length */
+    int64_t window;
+    int64_t max_rows; /* in a batch */
+
+    /* Buckets */
+    int64_t scale; /* sizes that are real numbers count in thousandths, and so does their budget */
+    bool sums;     /* nothing is padded, so a batch costs the sum of its sizes */
+    bool skips_long;
+    padding padding;
+
+    /* Packs */
+    stoker_dtype dtype;
+    int mask_value;       /* the field that tells which tokens are targets, or -1 */
+    bool mask_has_labels; /* it holds the targets themselves, and not 0 and 1 */
+    int64_t eos;          /* or -1 */
+    int64_t pad, ignore;
+} grouping;
+
+extern const option bucket_table[], pack_table[];
+
+/* Reads the options, and checks that the others go with them. For `pack`, it puts the packed fields
+ * in the place of the stages' own. */
+stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset *dataset,
+                            stages *steps, const stoker_hooks *hooks, stoker_error *err);
+
+/* Learns how the field is padded, and for buckets makes the schema say that rows vary. */
+stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, stoker_error *err);
+
+static inline bool grouping_packs(const grouping *g)
+{
+    return g->kind == GROUP_SPLIT || g->kind == GROUP_BEST_FIT;
+}
+
+/* Whether the field is a number, which is the size. */
+static inline bool grouping_is_by_number(const grouping *g)
+{
+    return g->field.ndim == 0;
+}
+
+/* The size of the field's value; -1 for a number that cannot be one. */
+int64_t grouping_size_of(const grouping *g, const cell *c);
+
+/* The room that a sample takes. One of unknown size takes the least, and fails at its turn. */
+int64_t grouping_cost(const grouping *g, int64_t size);
+
+/* For a sample that has been read: fails unless it fits the room planned for that size. */
+stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample, int64_t planned,
+                                  stoker_error *err);
+
+/* Of all that decides the units. */
+uint64_t grouping_fingerprint(const grouping *g);
+
+/* The errors for a dataset that gives no unit, and for a sample that no bucket holds. */
+stoker_status grouping_fail_empty(const grouping *g, stoker_error *err);
+stoker_status grouping_fail_long(const grouping *g, int64_t index, const char *name, int64_t size,
+                                 stoker_error *err);
+
+#endif

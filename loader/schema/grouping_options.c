@@ -1,0 +1,264 @@
+/* Reading `bucket` and `pack`. */
+#include <math.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/sizes.h"
+#include "loader/schema/grouping.h"
+
+enum { REAL_SIZE_SCALE = 1000 };
+
+/* Every slot has room for the most rows. */
+#define MOST_UNASKED_BYTES (64 * MIB)
+
+typedef struct grouping_options {
+    const char *field, *mask, *labels;
+    double budget;
+    int64_t length, window, eos, pad, ignore;
+    int method, too_long;
+} grouping_options;
+
+#define AT(member) offsetof(grouping_options, member)
+
+const option bucket_table[] = {
+    {"budget", OPTION_REAL, AT(budget), NULL,
+     "the most that a batch's rows times its padded length may come to, on each rank", true,
+     .min = 0.001, .max = 1e12},
+    {"by", OPTION_TEXT, AT(field), NULL,
+     "the field whose length counts, or a number such as a duration; by default the one field "
+     "whose size varies"},
+    {"window", OPTION_INT, AT(window), "10000",
+     "the most samples that are sorted together: more waste less, and are less random", .min = 1,
+     .max = 1 << 24},
+    {"too_long", OPTION_CHOICE, AT(too_long), "fail",
+     "a sample over the whole budget makes opening `fail`, or `skip` leaves it out",
+     .words = "fail|skip"},
+    {0}};
+
+const option pack_table[] = {
+    {"length", OPTION_INT, AT(length), NULL, "tokens in a row", true, .min = 1, .max = 1 << 24},
+    {"method", OPTION_CHOICE, AT(method), "best_fit",
+     "`best_fit` cuts only documents longer than a row; `split` lays them end to end, and cuts "
+     "wherever a row is full",
+     .words = "best_fit|split"},
+    {"field", OPTION_TEXT, AT(field), NULL,
+     "the documents; by default the one field whose size varies"},
+    {"mask", OPTION_TEXT, AT(mask), NULL,
+     "a field with a 0 or 1 for each token: tokens where it is 0 are no targets"},
+    {"labels", OPTION_TEXT, AT(labels), NULL,
+     "a field with each token's label, as Hugging Face has them: not shifted, and -100 where the "
+     "token is no target"},
+    {"eos", OPTION_INT, AT(eos), "off", "a token to put after each document", .words = "off",
+     .max = INT32_MAX},
+    {"pad", OPTION_INT, AT(pad), "0", "the `input` of padding", .min = INT32_MIN, .max = INT32_MAX},
+    {"ignore", OPTION_INT, AT(ignore), "-100", "the `target` where there is nothing to predict",
+     .min = INT32_MIN, .max = INT32_MAX},
+    {"window", OPTION_INT, AT(window), "10000", "the most documents that `best_fit` fits together",
+     .min = 1, .max = 1 << 24},
+    {0}};
+
+static int variable_axes(const stoker_field *f)
+{
+    return shape_variable_axes(f->shape, f->ndim);
+}
+
+static stoker_status find_named(const stages *s, const value *name, const batch_field **found,
+                                stoker_error *err)
+{
+    const char *names[MAX_FIELDS];
+    int count = (int)min_i64(stages_field_count(s), MAX_FIELDS);
+    for (int i = 0; i < count; i++) {
+        *found = &stages_fields(s)[i];
+        if (strcmp(names[i] = (*found)->field.name, name->text) == 0)
+            return STOKER_OK;
+    }
+    fail_unknown(name, "field", name->text, names, count, err);
+    return STOKER_ERROR_CONFIG;
+}
+
+static const value *mask_name_in(const value *config)
+{
+    const value *labels = value_get(config, "labels");
+    return labels ? labels : value_get(config, "mask");
+}
+
+static stoker_status find_sized(const stages *s, const value *config, const char *key,
+                                const batch_field **found, stoker_error *err)
+{
+    if (value_get(config, key))
+        return find_named(s, value_get(config, key), found, err);
+    const value *mask = mask_name_in(config);
+    *found = NULL;
+    for (const batch_field *f = stages_fields(s); f < stages_fields(s) + stages_field_count(s);
+         f++) {
+        if (variable_axes(&f->field) == 0 || (mask && strcmp(mask->text, f->field.name) == 0))
+            continue;
+        if (*found)
+            return FAIL_AT(config, err, "'%s' and '%s' both vary in size; name one with `%s`",
+                           (*found)->field.name, f->field.name, key);
+        *found = f;
+    }
+    return *found ? STOKER_OK
+                  : FAIL_AT(config, err,
+                            "no field varies in size, so there is nothing to %s; remove this, or "
+                            "for `tokens` set `documents: true` in place of `seq_len`",
+                            config->key);
+}
+
+static stoker_status read_bucket(grouping *g, const settings *s, const grouping_options *o,
+                                 stoker_error *err)
+{
+    const stoker_field *f = &g->field;
+    bool is_real = f->dtype == STOKER_FLOAT32 || f->dtype == STOKER_FLOAT64;
+    bool is_number = f->ndim == 0 && (is_real || dtype_is_integer(f->dtype));
+    if (!is_number && variable_axes(f) != 1 && !(variable_axes(f) && f->kind == STOKER_KIND_AUDIO))
+        return FAIL_AT(g->config, err,
+                       "field '%s' is %s %s; `by` takes a field with one axis that varies, or a "
+                       "number such as a duration",
+                       f->name, stoker_dtype_name(f->dtype), format_shape(f->shape, f->ndim).text);
+    if (s->tail == TAIL_PAD)
+        return FAIL_AT(settings_place(s, "tail"), err,
+                       "buckets have no full size to `pad` a batch to; use `keep` or `drop`");
+    g->kind = GROUP_BUCKETS;
+    g->scale = is_number && is_real ? REAL_SIZE_SCALE : 1;
+    g->capacity = max_i64(llround(o->budget * REAL_SIZE_SCALE) * g->scale / REAL_SIZE_SCALE, 1);
+    g->skips_long = o->too_long == 1;
+    if (!value_get(s->root, "batch_size"))
+        g->max_rows = min_i64(g->window, g->capacity);
+    return STOKER_OK;
+}
+
+static stoker_status check_tokens(const stoker_field *f, const value *where, stoker_error *err)
+{
+    if (f->ndim == 1 && (dtype_is_integer(f->dtype) || f->dtype == STOKER_BOOL))
+        return STOKER_OK;
+    return FAIL_AT(where, err,
+                   "field '%s' is %s %s, and packing needs integers along one axis; name another "
+                   "field, give this one an integer `dtype`, or use `bucket`",
+                   f->name, stoker_dtype_name(f->dtype), format_shape(f->shape, f->ndim).text);
+}
+
+static stoker_status put_packed_fields(const grouping *g, stages *steps, stoker_error *err)
+{
+    static const char *const names[PACK_FIELDS] = {"input", "target", "segment_ids", "positions"};
+    steps->fields.size = 0;
+    steps->unchanged = false;
+    for (int i = 0; i < PACK_FIELDS; i++) {
+        stoker_dtype dtype = i <= PACK_TARGET ? g->dtype : STOKER_INT32;
+        batch_field f = {
+            {sizeof(stoker_field), names[i], dtype, 1, {g->capacity}}, -1, -1, NEVER_REPLACED, -1};
+        if (!buffer_append(&steps->fields, &f, sizeof f))
+            return FAIL_MEMORY(err);
+    }
+    return STOKER_OK;
+}
+
+static void warn_of_unused_labels(const grouping *g, const stages *steps, const stoker_hooks *hooks)
+{
+    for (int i = 0; i < stages_field_count(steps); i++) {
+        const batch_field *f = &stages_fields(steps)[i];
+        if (f->value != g->value && f->field.ndim == 1 && strcmp(f->field.name, "labels") == 0)
+            log_message(hooks, STOKER_EVENT_WARNING,
+                        "`pack` does not use the field 'labels', so every token is a target, "
+                        "prompts too; set `pack.labels: labels`");
+    }
+}
+
+static stoker_status read_mask(grouping *g, const grouping_options *o, const stages *steps,
+                               stoker_error *err)
+{
+    const value *name = mask_name_in(g->config);
+    const batch_field *mask;
+    if (o->mask && o->labels)
+        return FAIL_AT(name, err, "the labels tell which tokens are targets; remove `mask`");
+    TRY(find_named(steps, name, &mask, err));
+    TRY(check_tokens(&mask->field, name, err));
+    g->mask_value = mask->value;
+    g->mask_has_labels = o->labels != NULL;
+    return STOKER_OK;
+}
+
+static stoker_status read_pack(grouping *g, const settings *s, const grouping_options *o,
+                               stages *steps, const stoker_hooks *hooks, stoker_error *err)
+{
+    TRY(check_tokens(&g->field, g->config, err));
+    if (s->collate)
+        return FAIL_AT(s->collate, err,
+                       "packed rows have one length already; remove `collate`, and choose the "
+                       "padding with `pack.pad`");
+    if (o->mask || o->labels)
+        TRY(read_mask(g, o, steps, err));
+    else
+        warn_of_unused_labels(g, steps, hooks);
+    g->kind = o->method == 0 ? GROUP_BEST_FIT : GROUP_SPLIT;
+    g->capacity = o->length;
+    g->dtype = g->field.dtype == STOKER_INT32 ? STOKER_INT32 : STOKER_INT64;
+    g->eos = o->eos;
+    g->pad = o->pad;
+    g->ignore = o->ignore;
+    return put_packed_fields(g, steps, err);
+}
+
+static stoker_status check_others(const grouping *g, const settings *s,
+                                  const stoker_dataset *dataset, stoker_error *err)
+{
+    if (s->bucket && s->pack)
+        return FAIL_AT(s->pack, err, "packed rows need no buckets; remove `bucket` or `pack`");
+    if (g->config->type != VALUE_MAP)
+        return FAIL_AT(g->config, err, "expected a map such as %s",
+                       s->pack ? "{length: 2048}" : "{budget: 16384}");
+    if (!dataset->fill)
+        return FAIL_AT(
+            g->config, err,
+            "this plans from the sizes of samples still to come, which a stream does "
+            "not know; remove `stream`, and keep the shards as uncompressed local files");
+    if (s->repeats > 1)
+        return FAIL_AT(settings_place(s, "repeats"), err,
+                       "`%s` would put a sample's copies side by side; remove one of the two",
+                       g->config->key);
+    return STOKER_OK;
+}
+
+stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset *dataset,
+                            stages *steps, const stoker_hooks *hooks, stoker_error *err)
+{
+    grouping_options o = {0};
+    const batch_field *sized;
+    *g = (grouping){.config = s->pack ? s->pack : s->bucket,
+                    .max_rows = s->batch_size,
+                    .scale = 1,
+                    .mask_value = -1,
+                    .eos = -1};
+    if (!g->config)
+        return STOKER_OK;
+    TRY(check_others(g, s, dataset, err));
+    TRY(options_read(s->pack ? pack_table : bucket_table, g->config, &o, err));
+    TRY(find_sized(steps, g->config, s->pack ? "field" : "by", &sized, err));
+    g->field = sized->field;
+    g->value = sized->value;
+    g->window = o.window;
+    return s->pack ? read_pack(g, s, &o, steps, hooks, err) : read_bucket(g, s, &o, err);
+}
+
+stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, stoker_error *err)
+{
+    if (g->kind != GROUP_BUCKETS)
+        return STOKER_OK;
+    if (!value_get(s->root, "batch_size") && l->fixed_bytes > MOST_UNASKED_BYTES)
+        return FAIL_AT(g->config, err,
+                       "the fields of fixed shape would take %s for the %lld rows that a batch "
+                       "might have; set `batch_size` to the most rows that you want",
+                       format_bytes((int64_t)l->fixed_bytes).text, (long long)l->rows);
+    g->sums = true;
+    for (const column *c = l->columns; c < l->columns + l->column_count; c++) {
+        if (c->collate != COLLATE_PAD)
+            continue;
+        bool is_sized = strcmp(c->field.name, g->field.name) == 0;
+        g->sums = g->sums && !is_sized && !grouping_is_by_number(g);
+        g->padding = is_sized ? c->padding : g->padding;
+    }
+    layout_let_rows_vary(l);
+    return STOKER_OK;
+}

@@ -1,0 +1,61 @@
+/* Where a batch's parts lie in its slot, and the tensors that they become:
+ *
+ *     indices | valid | each fixed-shape column | the tensors of the other columns
+ *
+ * The first three have room for a full batch, at the same offsets every time. The rest are placed
+ * by the worker, which reports where. Batches outlive the loader, so a layout is counted. */
+#ifndef STOKER_LOADER_SCHEMA_LAYOUT_H
+#define STOKER_LOADER_SCHEMA_LAYOUT_H
+
+#include <stdatomic.h>
+
+#include "loader/schema/padding.h"
+
+enum { TENSOR_ALIGNMENT = 256 };
+
+typedef enum collation { COLLATE_STACK, COLLATE_RAGGED, COLLATE_PAD } collation;
+
+typedef struct column {
+    stoker_field field; /* one row's; its name is the tensor's */
+    collation collate;
+    padding padding;          /* COLLATE_PAD only */
+    size_t row_bytes, offset; /* COLLATE_STACK only */
+    int tensor;               /* its values */
+    int offsets_tensor;       /* or -1 */
+    int sizes_tensor;         /* its `_lengths` or `_shapes`; or -1 */
+} column;
+
+typedef struct layout {
+    atomic_int references;
+    int64_t rows;
+    size_t valid_offset;
+    size_t fixed_bytes;
+    bool fixed; /* every column is stacked */
+    int column_count, tensor_count;
+    column *columns;
+    stoker_tensor *schema;
+} layout;
+
+/* Where the worker put one tensor of a column that is not stacked. */
+typedef struct tensor_place {
+    uint64_t offset;
+    int64_t shape[STOKER_MAX_DIMS];
+} tensor_place;
+
+/* Fields with a fixed shape are stacked, whatever `collate` says. Names are copied. */
+stoker_status layout_new(layout **out, const stoker_field *fields, const collation *collate,
+                         int count, int64_t rows, stoker_error *err);
+layout *layout_retain(layout *l);
+void layout_release(layout *l); /* NULL is fine */
+
+/* Makes the schema say that the number of rows varies. */
+void layout_let_rows_vary(layout *l);
+void layout_set_device(layout *l, stoker_device device, int index);
+
+/* A ragged column is joined along its first axis if only that varies, and is flat otherwise. */
+bool column_keeps_axes(const column *c);
+
+/* Sets strides and bytes from the shape; false if they do not fit. */
+bool tensor_complete(stoker_tensor *t);
+
+#endif

@@ -1,0 +1,129 @@
+#include "loader/schema/routes.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/options.h"
+#include "loader/schema/own_step.h"
+
+typedef struct long_form {
+    const value *from, *follow, *steps;
+    int64_t fill;
+} long_form;
+
+static const option long_form_options[] = {
+    {"from", OPTION_VALUE, offsetof(long_form, from)},
+    {"follow", OPTION_VALUE, offsetof(long_form, follow)},
+    {"steps", OPTION_VALUE, offsetof(long_form, steps)},
+    {"fill", OPTION_INT, offsetof(long_form, fill), "0", .min = -(1 << 23), .max = (1 << 23) - 1},
+    {0}};
+
+typedef struct names {
+    const char *all[MAX_FIELDS];
+    int count;
+} names;
+
+static int position_of(const names *known, const char *name)
+{
+    for (int i = 0; i < known->count; i++)
+        if (strcmp(known->all[i], name) == 0)
+            return i;
+    return -1;
+}
+
+static stoker_status find(const names *known, const value *where, const char *name, int *position,
+                          stoker_error *err)
+{
+    if (!name)
+        return FAIL_AT(where, err, "expected the name of a field");
+    *position = position_of(known, name);
+    return *position >= 0 ? STOKER_OK
+                          : fail_unknown(where, "field", name, known->all, known->count, err);
+}
+
+/* Any other map is a list that lacks its dashes, and gets that message. */
+static bool is_long_form(const value *entry)
+{
+    return value_get(entry, "from") || value_get(entry, "follow") || value_get(entry, "steps");
+}
+
+static stoker_status read_route(const value *entry, const names *dataset, route *r,
+                                stoker_error *err)
+{
+    long_form given = {.steps = entry};
+    if (is_long_form(entry)) {
+        given.steps = NULL;
+        TRY(options_read(long_form_options, entry, &given, err));
+        if (value_get(entry, "fill") && !given.follow)
+            return FAIL_AT(entry, err, "`fill` is for a mask; name its image under `follow`");
+    }
+    *r = (route){entry->key, 0, given.steps, given.follow, -1, given.fill};
+    return given.from ? find(dataset, given.from, given.from->text, &r->from, err)
+                      : find(dataset, entry, entry->key, &r->from, err);
+}
+
+static bool is_source_of_a_view(const value *transforms, const char *name)
+{
+    for (size_t i = 0; transforms && i < transforms->count; i++) {
+        const value *from = value_get(transforms->items[i], "from");
+        if (from && from->text && strcmp(from->text, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const value *entry_for(const value *transforms, const char *name)
+{
+    for (size_t i = 0; transforms && i < transforms->count; i++)
+        if (strcmp(transforms->items[i]->key, name) == 0)
+            return transforms->items[i];
+    return NULL;
+}
+
+static stoker_status add_route(buffer *routes, const value *entry, const names *dataset, int field,
+                               stoker_error *err)
+{
+    route r = {.leader = -1};
+    if (routes->size / sizeof r == MAX_FIELDS)
+        return FAIL_AT(entry, err, "a batch has at most %d fields", MAX_FIELDS);
+    if (entry)
+        TRY(read_route(entry, dataset, &r, err));
+    else
+        r = (route){.name = dataset->all[field], .from = field, .leader = -1};
+    return buffer_append(routes, &r, sizeof r) ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+static stoker_status find_leaders(route *routes, int count, names *scratch, stoker_error *err)
+{
+    for (scratch->count = 0; scratch->count < count; scratch->count++)
+        scratch->all[scratch->count] = routes[scratch->count].name;
+    for (route *r = routes; r < routes + count; r++) {
+        if (!r->follow)
+            continue;
+        TRY(find(scratch, r->follow, r->follow->text, &r->leader, err));
+        if (routes[r->leader].follow)
+            return FAIL_AT(r->follow, err, "'%s' is itself a mask; follow its image",
+                           r->follow->text);
+    }
+    return STOKER_OK;
+}
+
+stoker_status routes_read(const value *transforms, const stoker_field *fields, int count,
+                          buffer *routes, stoker_error *err)
+{
+    if (transforms && transforms->type != VALUE_MAP)
+        return FAIL_AT(transforms, err,
+                       "expected a map from the names of fields, such as {%s: ...}", fields->name);
+    names known;
+    for (known.count = 0; known.count < count; known.count++)
+        known.all[known.count] = fields[known.count].name;
+    for (int i = 0; i < count; i++) {
+        const value *entry = entry_for(transforms, known.all[i]);
+        if (entry || !is_source_of_a_view(transforms, known.all[i]))
+            TRY(add_route(routes, entry, &known, i, err));
+    }
+    for (size_t i = 0; transforms && i < transforms->count; i++)
+        if (position_of(&known, transforms->items[i]->key) < 0)
+            TRY(add_route(routes, transforms->items[i], &known, -1, err));
+    return find_leaders((route *)routes->data, (int)(routes->size / sizeof(route)), &known, err);
+}

@@ -1,0 +1,21 @@
+/* What the `transforms` option asks for: for each field of the batch, where it comes from. */
+#ifndef STOKER_LOADER_SCHEMA_ROUTES_H
+#define STOKER_LOADER_SCHEMA_ROUTES_H
+
+#include "base/value.h"
+
+typedef struct route {
+    const char *name;
+    int from;            /* a field of the dataset */
+    const value *steps;  /* or NULL */
+    const value *follow; /* for a mask; else NULL */
+    int leader;          /* the route that it names, or -1 */
+    int64_t fill;
+} route;
+
+/* Appends the routes: the dataset's fields in order, and then the views. A field that views are
+ * made from is left out, unless it has an entry of its own. */
+stoker_status routes_read(const value *transforms, const stoker_field *fields, int count,
+                          buffer *routes, stoker_error *err);
+
+#endif

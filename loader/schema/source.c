@@ -1,0 +1,207 @@
+#include "loader/schema/source.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "loader/schema/batch_steps.h"
+#include "loader/schema/cache_memory.h"
+#include "loader/schema/collate_options.h"
+#include "loader/schema/image_sizes.h"
+
+stoker_status source_find_cache_dir(const settings *s, char **folder, stoker_error *err)
+{
+    const char *text = s->cache_dir ? s->cache_dir->text : "auto";
+    const char *cache_home = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    bool automatic = strcmp(text, "auto") == 0, has_cache_home = cache_home && cache_home[0] == '/';
+    buffer path = {0};
+    *folder = NULL;
+    if (strcmp(text, "off") == 0 || (automatic && !has_cache_home && !home))
+        return STOKER_OK;
+    if (automatic)
+        buffer_printf(&path, has_cache_home ? "%s/stoker" : "%s/.cache/stoker",
+                      has_cache_home ? cache_home : home);
+    *folder = automatic ? (char *)path.data : value_path(s->cache_dir);
+    return *folder ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+static stoker_status open_described(source *s, stoker_error *err)
+{
+    stoker_dataset *dataset = &s->dataset;
+    char *cache_dir;
+    TRY(source_find_cache_dir(&s->settings, &cache_dir, err));
+    *dataset = (stoker_dataset){.struct_size = sizeof *dataset};
+    stoker_status status =
+        s->type->open(s->settings.dataset, &(dataset_context){cache_dir, &s->hooks}, dataset, err);
+    if (status != STOKER_OK)
+        *dataset = (stoker_dataset){0};
+    free(cache_dir);
+    return status;
+}
+
+static stoker_status open_dataset(source *s, const stoker_config *config, stoker_error *err)
+{
+    if (config->dataset.struct_size) {
+        s->dataset = config->dataset;
+        s->dataset.close = NULL;
+        return STOKER_OK;
+    }
+    if (!s->settings.dataset)
+        return FAIL_AT(s->root, err,
+                       "there is no `dataset`; add one, such as {type: images, path: photos}");
+    TRY(dataset_type_find(s->settings.dataset, &s->type, err));
+    return open_described(s, err);
+}
+
+static stoker_status check_dataset(const source *s, stoker_error *err)
+{
+    const stoker_dataset *d = &s->dataset;
+    if (!d->fill == !d->read || !d->read != !d->open_lane)
+        return FAIL(err, STOKER_ERROR_ARGUMENT,
+                    "a dataset sets either `fill`, or `open_lane` and `read`");
+    if (!d->fields || d->field_count < 1 || d->field_count > MAX_FIELDS)
+        return FAIL(err, STOKER_ERROR_ARGUMENT, "a dataset has from 1 to %d fields, not %d",
+                    MAX_FIELDS, d->fields ? d->field_count : 0);
+    if (d->fill && d->length == 0)
+        return FAIL_AT(s->type ? s->settings.dataset : NULL, err, "the dataset has no samples");
+    if (d->fill && (d->length < 0 || d->length > INT64_MAX / 16))
+        return FAIL(err, STOKER_ERROR_ARGUMENT, "a dataset cannot have %" PRId64 " samples",
+                    d->length);
+    return STOKER_OK;
+}
+
+static stoker_status open_caches(source *s, stoker_error *err)
+{
+    bool has_images = false;
+    for (int i = 0; i < s->stages.dataset_fields; i++)
+        has_images = has_images || stages_values(&s->stages)[i].kind == STOKER_KIND_ENCODED_IMAGE;
+    return has_images ? image_caches_open_as_set(&s->caches, &s->settings, err) : STOKER_OK;
+}
+
+static stoker_status open_fields(source *s, const stoker_config *config, stoker_error *err)
+{
+    TRY(check_dataset(s, err));
+    TRY(stages_begin(&s->stages, &s->dataset, err));
+    TRY(open_caches(s, err));
+    s->has_callers_transforms = config->transforms.size > 0;
+    if (!(s->tally = calloc(1, sizeof *s->tally)) ||
+        !buffer_append(&s->transforms, config->transforms.data, config->transforms.size))
+        return FAIL_MEMORY(err);
+    TRY(own_steps_load(s->settings.plugins, &s->transforms, err));
+    pipeline_options options = {.only_libjpeg = s->settings.jpeg_decoder == JPEG_DECODER_LIBJPEG,
+                                .caches = s->caches,
+                                .tally = s->tally};
+    return stages_plan(&s->stages, s->settings.transforms, &s->transforms, options, err);
+}
+
+static bool could_share_a_size(const source *s, const stoker_field *output)
+{
+    return output->kind == STOKER_KIND_IMAGE && shape_variable_axes(output->shape, output->ndim) &&
+           s->type && !s->type->keeps_descriptors && !source_is_stream(s);
+}
+
+static stoker_status guess_sizes(source *s, stoker_error *err)
+{
+    for (int i = 0; i < stages_field_count(&s->stages); i++) {
+        batch_field *f = &stages_fields(&s->stages)[i];
+        const stage *maker = stages_sole_pipeline(&s->stages, f->value);
+        if (!maker || value_get(s->settings.collate, f->field.name) ||
+            !could_share_a_size(s, &f->field))
+            continue;
+        TRY(image_sizes_find_common(&s->dataset, &s->stages, maker, &f->field, err));
+        f->size_guessed = shape_variable_axes(f->field.shape, f->field.ndim) == 0;
+    }
+    return STOKER_OK;
+}
+
+static stoker_status lay_out_columns(source *s, stoker_field *outputs, collation *collate,
+                                     stoker_error *err)
+{
+    int count = 0;
+    for (int i = 0; i < stages_field_count(&s->stages); i++) {
+        batch_field *f = &stages_fields(&s->stages)[i];
+        if (f->replaced_by == NEVER_REPLACED)
+            outputs[f->column = count++] = f->field;
+    }
+    TRY(collations_read(&s->settings, outputs, count, collate, err));
+    stoker_status status =
+        layout_new(&s->layout, outputs, collate, count, s->grouping.max_rows, err);
+    if (status == STOKER_ERROR_CONFIG && s->type)
+        value_locate(s->settings.dataset, err);
+    TRY(status);
+    TRY(paddings_read(s->settings.collate, &s->stages, s->layout, err));
+    return grouping_meet_layout(&s->grouping, &s->settings, s->layout, err);
+}
+
+static stoker_status make_layout(source *s, stoker_error *err)
+{
+    int count = stages_field_count(&s->stages);
+    if (count > MAX_FIELDS)
+        return FAIL_AT(s->root, err, "a batch has at most %d fields", MAX_FIELDS);
+    stoker_field *outputs = calloc(count, sizeof *outputs);
+    collation *collate = calloc(count, sizeof *collate);
+    stoker_status status =
+        outputs && collate ? lay_out_columns(s, outputs, collate, err) : FAIL_MEMORY(err);
+    free(outputs);
+    free(collate);
+    return status;
+}
+
+stoker_status source_open(source *s, const stoker_config *config, stoker_error *err)
+{
+    *s = (source){.root = value_copy(config->root), .hooks = config->hooks};
+    if (!s->root)
+        return FAIL_MEMORY(err);
+    TRY(settings_read(s->root, &s->settings, err));
+    TRY(open_dataset(s, config, err));
+    TRY(open_fields(s, config, err));
+    TRY(guess_sizes(s, err));
+    TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, &s->hooks, err));
+    TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
+                         s->grouping.max_rows, err));
+    return make_layout(s, err);
+}
+
+void source_close(source *s)
+{
+    layout_release(s->layout);
+    batch_steps_close(&s->batch_steps);
+    stages_free(&s->stages);
+    buffer_free(&s->transforms);
+    free(s->tally);
+    image_caches_close(s->caches);
+    if (s->dataset.close)
+        s->dataset.close(s->dataset.user);
+    value_free(s->root);
+}
+
+bool source_fills_many(const source *s)
+{
+    return s->stages.unchanged && s->dataset.fill_many && s->layout->fixed &&
+           s->grouping.kind == GROUP_NONE;
+}
+
+bool source_has_callbacks(const source *s)
+{
+    return !s->type || s->type->keeps_descriptors || s->hooks.worker_init || s->hooks.worker_exit ||
+           s->transforms.size > 0;
+}
+
+/* Fields play no part: reading other columns of the same samples keeps the order. */
+uint64_t source_fingerprint(const source *s)
+{
+    const stoker_dataset *d = &s->dataset;
+    return derive_seed(d->fingerprint, source_is_stream(s) ? -d->max_lanes : d->length);
+}
+
+void source_describe(const source *s, int64_t index, char *text, size_t capacity)
+{
+    text[0] = '\0';
+    if (s->dataset.describe && !source_is_stream(s) && index >= 0 && index < s->dataset.length)
+        s->dataset.describe(s->dataset.user, index, text, capacity);
+    text[capacity - 1] = '\0';
+}

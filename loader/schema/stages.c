@@ -1,0 +1,258 @@
+#include "loader/schema/stages.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "loader/config/config.h"
+#include "loader/schema/routes.h"
+#include "transforms/step_list.h"
+
+/* How far one route has come. */
+typedef struct chain {
+    int value, count; /* its outputs so far */
+    uint64_t seed_branch;
+    int stage_count;
+    const pipeline *pipeline; /* its last, and how many it has */
+    int pipeline_count;
+} chain;
+
+typedef struct planner {
+    stages *stages;
+    const buffer *own;
+    pipeline_options options;
+    const route *routes;
+    int route_count;
+    chain *chains;
+    int *decoded; /* for each of the dataset's fields: the value that its views share, or 0 */
+} planner;
+
+static stoker_status add_value(stages *s, const stoker_field *field, stoker_error *err)
+{
+    return buffer_append(&s->values, field, sizeof *field) ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+/* The stage is in the list before it holds anything, so that a failure leaks nothing. Each has a
+ * seed of its own, so that its random choices do not depend on the others. */
+static stage *add_stage(stages *s, chain *c)
+{
+    stage *added = buffer_extend(&s->list, sizeof *added);
+    if (!added)
+        return NULL;
+    *added = (stage){.input = c->value,
+                     .first_output = stages_value_count(s),
+                     .output_count = 1,
+                     .seed_branch = c->seed_branch + ((uint64_t)c->stage_count++ << 32)};
+    c->value = added->first_output;
+    return added;
+}
+
+static stoker_field input_of(const stages *s, const chain *c, const char *name)
+{
+    stoker_field input = stages_values(s)[c->value];
+    input.name = c->stage_count == 0 ? name : input.name;
+    return input;
+}
+
+static stoker_status add_pipeline(stages *s, chain *c, const char *name, const value *steps,
+                                  pipeline_options options, stoker_error *err)
+{
+    pipeline *p;
+    stoker_field input = input_of(s, c, name);
+    TRY(pipeline_new(&p, &input, steps, options, err));
+    if (!p)
+        return STOKER_OK;
+    stage *added = add_stage(s, c);
+    if (!added) {
+        pipeline_free(p);
+        return FAIL_MEMORY(err);
+    }
+    c->pipeline = added->pipeline = p;
+    c->pipeline_count++;
+    return add_value(s, pipeline_output(p), err);
+}
+
+static stoker_status add_own_outputs(stages *s, const own_step *own, const stoker_field *input,
+                                     stoker_error *err)
+{
+    if (own->output_count == 0)
+        return add_value(s, input, err);
+    for (int i = 0; i < own->output_count; i++) {
+        stoker_field output;
+        TRY(field_read(own->outputs, i, input->name, &output, err));
+        TRY(add_value(s, &output, err));
+    }
+    return STOKER_OK;
+}
+
+static stoker_status add_own_step(stages *s, chain *c, const char *name, const value *item,
+                                  const stoker_transform *transform, stoker_error *err)
+{
+    if (!transform->apply_to_sample)
+        return FAIL_AT(item, err, "'%s' works on whole batches; move it to `batch_transforms`",
+                       transform->name);
+    stoker_field input = input_of(s, c, name);
+    stage *added = add_stage(s, c);
+    if (!added)
+        return FAIL_MEMORY(err);
+    TRY(own_step_open(&added->own, transform, item, (const stoker_field *[]){&input, NULL}, err));
+    stoker_status status = add_own_outputs(s, &added->own, &input, err);
+    if (status != STOKER_OK)
+        value_locate(item, err);
+    c->count = added->output_count = stages_value_count(s) - added->first_output;
+    return status;
+}
+
+static const stoker_transform *own_transform(const planner *p, const value *steps, size_t at)
+{
+    return transforms_find(p->own, step_name(steps->items[at]));
+}
+
+/* Each run of built-in steps is one pipeline. */
+static stoker_status add_steps(planner *p, chain *c, const route *r, pipeline_options options,
+                               stoker_error *err)
+{
+    const value *steps = r->steps;
+    if (!steps || steps->type != VALUE_LIST || steps->count == 0)
+        return add_pipeline(p->stages, c, r->name, steps, options, err);
+    for (size_t at = 0; c->count == 1; at++) {
+        value run = *steps;
+        run.items += at;
+        for (run.count = 0; at < steps->count && !own_transform(p, steps, at); at++)
+            run.count++;
+        TRY(add_pipeline(p->stages, c, r->name, &run, options, err));
+        options.leader = NULL;
+        if (at == steps->count)
+            break;
+        const value *item = steps->items[at];
+        TRY(add_own_step(p->stages, c, r->name, item, own_transform(p, steps, at), err));
+        if (c->count > 1 && at + 1 < steps->count)
+            return FAIL_AT(item, err, "this step gives %d fields, so it must be the last",
+                           c->count);
+    }
+    return STOKER_OK;
+}
+
+static int count_routes_from(const planner *p, int field, bool with_masks)
+{
+    int count = 0;
+    for (const route *r = p->routes; r < p->routes + p->route_count; r++)
+        count += r->from == field && (with_masks || !r->follow);
+    return count;
+}
+
+static stoker_status share_decoding(planner *p, const route *r, chain *c, stoker_error *err)
+{
+    const stoker_field *field = &stages_values(p->stages)[r->from];
+    if (field->kind != STOKER_KIND_ENCODED_IMAGE || count_routes_from(p, r->from, false) < 2)
+        return STOKER_OK;
+    if (!p->decoded[r->from]) {
+        chain decoding = {.value = r->from};
+        TRY(add_pipeline(p->stages, &decoding, field->name, NULL, p->options, err));
+        p->decoded[r->from] = decoding.value;
+    }
+    c->value = p->decoded[r->from];
+    return STOKER_OK;
+}
+
+static stoker_status find_leader(const planner *p, const route *r, pipeline_options *options,
+                                 stoker_error *err)
+{
+    const chain *leader = &p->chains[r->leader];
+    if (leader->pipeline_count > 1)
+        return FAIL_AT(r->follow, err,
+                       "a step of your own stands among the built-in ones of '%s', and a mask "
+                       "cannot repeat it; make it the last",
+                       r->follow->text);
+    if (!leader->pipeline || pipeline_output(leader->pipeline)->kind != STOKER_KIND_IMAGE)
+        return FAIL_AT(r->follow, err, "'%s' has no image steps to follow", r->follow->text);
+    options->leader = leader->pipeline;
+    options->mask_fill = r->fill;
+    return STOKER_OK;
+}
+
+static stoker_status plan_route(planner *p, const route *r, chain *c, stoker_error *err)
+{
+    stages *s = p->stages;
+    bool is_view = strcmp(r->name, stages_values(s)[r->from].name) != 0;
+    pipeline_options options = p->options;
+    *c = (chain){r->from, 1, is_view ? XXH3_64bits(r->name, strlen(r->name)) : (uint64_t)r->from};
+    TRY(r->follow ? find_leader(p, r, &options, err) : share_decoding(p, r, c, err));
+    TRY(add_steps(p, c, r, options, err));
+    if (c->stage_count > 0 || (!is_view && count_routes_from(p, r->from, true) == 1))
+        return STOKER_OK;
+    stoker_field copy = input_of(s, c, r->name);
+    return add_stage(s, c) ? add_value(s, &copy, err) : FAIL_MEMORY(err);
+}
+
+static stoker_status plan_routes(planner *p, stoker_error *err)
+{
+    stages *s = p->stages;
+    for (int masks = 0; masks < 2; masks++)
+        for (int i = 0; i < p->route_count; i++)
+            if ((p->routes[i].follow != NULL) == masks)
+                TRY(plan_route(p, &p->routes[i], &p->chains[i], err));
+    for (const chain *c = p->chains; c < p->chains + p->route_count; c++) {
+        for (int v = c->value; v < c->value + c->count; v++) {
+            batch_field field = {
+                stages_values(s)[v], v,  -1,
+                NEVER_REPLACED,      -1, .fill = c->count == 1 ? p->routes[c - p->chains].fill : 0};
+            if (!buffer_append(&s->fields, &field, sizeof field))
+                return FAIL_MEMORY(err);
+        }
+    }
+    s->unchanged = stages_count(s) == 0;
+    return STOKER_OK;
+}
+
+stoker_status stages_begin(stages *s, const stoker_dataset *dataset, stoker_error *err)
+{
+    for (; s->dataset_fields < dataset->field_count; s->dataset_fields++) {
+        stoker_field field;
+        TRY(field_read(dataset->fields, s->dataset_fields, NULL, &field, err));
+        TRY(add_value(s, &field, err));
+    }
+    return STOKER_OK;
+}
+
+stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
+                          pipeline_options options, stoker_error *err)
+{
+    buffer routes = {0};
+    planner p = {s, own, options};
+    stoker_status status =
+        routes_read(transforms, stages_values(s), s->dataset_fields, &routes, err);
+    if (status == STOKER_OK) {
+        p.routes = (const route *)routes.data;
+        p.route_count = (int)(routes.size / sizeof(route));
+        p.chains = calloc(p.route_count, sizeof *p.chains);
+        p.decoded = calloc(s->dataset_fields, sizeof *p.decoded);
+        status = p.chains && p.decoded ? plan_routes(&p, err) : FAIL_MEMORY(err);
+    }
+    free(p.decoded);
+    free(p.chains);
+    buffer_free(&routes);
+    return status;
+}
+
+void stages_free(stages *s)
+{
+    for (int i = stages_count(s) - 1; i >= 0; i--) {
+        pipeline_free(stages_list(s)[i].pipeline);
+        own_step_close(&stages_list(s)[i].own);
+    }
+    buffer_free(&s->values);
+    buffer_free(&s->list);
+    buffer_free(&s->fields);
+}
+
+const stage *stages_sole_pipeline(const stages *s, int value_number)
+{
+    for (int i = 0; i < stages_count(s); i++) {
+        const stage *found = &stages_list(s)[i];
+        if (found->first_output == value_number)
+            return found->pipeline && found->input < s->dataset_fields ? found : NULL;
+    }
+    return NULL;
+}

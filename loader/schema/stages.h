@@ -1,0 +1,84 @@
+/* The way from a dataset's fields to a batch's, as `transforms` lays it out.
+ *
+ * A sample has numbered values: the dataset's fields, and then the outputs of each stage. Stages
+ * run in order. Some values are the batch's fields, and the others live in scratch memory. */
+#ifndef STOKER_LOADER_SCHEMA_STAGES_H
+#define STOKER_LOADER_SCHEMA_STAGES_H
+
+#include "loader/schema/own_step.h"
+#include "transforms/pipeline.h"
+
+/* With neither a pipeline nor a step of its own, a stage copies. */
+typedef struct stage {
+    int input, first_output, output_count;
+    uint64_t seed_branch;
+    pipeline *pipeline;
+    own_step own;
+} stage;
+
+enum { NEVER_REPLACED = 1 << 30 };
+
+typedef struct batch_field {
+    stoker_field field;
+    int value;         /* or -1 for the output of a batch step */
+    int made_by;       /* that step's number, or -1 */
+    int replaced_by;   /* the batch step after which it is gone, and so has no column */
+    int column;        /* in the layout; or -1 */
+    bool size_guessed; /* stacked because the images looked at were all of one size */
+    int64_t fill;      /* of a mask: the class for what lies outside the image; else 0 */
+} batch_field;
+
+/* A zeroed one is empty. */
+typedef struct stages {
+    buffer values; /* of stoker_field */
+    buffer list;   /* of stage */
+    buffer fields; /* of batch_field */
+    int dataset_fields;
+    bool unchanged; /* the batch's fields are the dataset's */
+} stages;
+
+/* The first gives the dataset's fields, and the second goes on from there. `own` is a list of
+ * stoker_transform. Free the stages after a failure too. */
+stoker_status stages_begin(stages *s, const stoker_dataset *dataset, stoker_error *err);
+stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
+                          pipeline_options options, stoker_error *err);
+void stages_free(stages *s);
+
+/* Runs them on a sample that has a cell for every value. `spare` is for users' steps to fill. */
+stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
+                         stoker_error *err);
+
+static inline const stoker_field *stages_values(const stages *s)
+{
+    return (const stoker_field *)s->values.data;
+}
+
+static inline int stages_value_count(const stages *s)
+{
+    return (int)(s->values.size / sizeof(stoker_field));
+}
+
+static inline stage *stages_list(const stages *s)
+{
+    return (stage *)s->list.data;
+}
+
+static inline int stages_count(const stages *s)
+{
+    return (int)(s->list.size / sizeof(stage));
+}
+
+static inline batch_field *stages_fields(const stages *s)
+{
+    return (batch_field *)s->fields.data;
+}
+
+static inline int stages_field_count(const stages *s)
+{
+    return (int)(s->fields.size / sizeof(batch_field));
+}
+
+/* The stage that makes a value straight from a dataset's field with a pipeline; else NULL. */
+const stage *stages_sole_pipeline(const stages *s, int value_number);
+
+#endif

@@ -1,0 +1,93 @@
+/* Taking one sample through the stages. */
+#include <string.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "loader/schema/layout.h"
+#include "loader/schema/stages.h"
+
+static bool size_was_guessed(const stages *s, int value_number)
+{
+    for (int i = 0; i < stages_field_count(s); i++)
+        if (stages_fields(s)[i].value == value_number)
+            return stages_fields(s)[i].size_guessed;
+    return false;
+}
+
+static void explain_odd_size(pipeline *p, const cell *input, const stoker_field *expected,
+                             stoker_error *err)
+{
+    int64_t shape[STOKER_MAX_DIMS];
+    stoker_error unused;
+    if (pipeline_measure(p, input, shape, &unused) == STOKER_OK &&
+        memcmp(shape, expected->shape, expected->ndim * sizeof *shape) != 0)
+        stoker_fail(err, STOKER_ERROR_DATA,
+                    "its shape is %s, and that of the images looked at on opening %s; add a resize "
+                    "or a crop, or set `collate: {%s: ragged}`",
+                    format_shape(shape, expected->ndim).text,
+                    format_shape(expected->shape, expected->ndim).text, expected->name);
+}
+
+static stoker_status run_own_step(const stage *step, const stoker_sample *sample, uint64_t seed,
+                                  stoker_sample *output, stoker_error *err)
+{
+    const cell *input = &sample->cells[step->input];
+    stoker_tensor tensor = {.name = input->field->name,
+                            .data = input->data,
+                            .dtype = input->field->dtype,
+                            .kind = input->field->kind,
+                            .ndim = input->field->ndim};
+    memcpy(tensor.shape, input->shape, sizeof tensor.shape);
+    tensor_complete(&tensor);
+    output->cells = &sample->cells[step->first_output];
+    output->cell_count = step->output_count;
+    output->epoch = sample->epoch;
+    output->seed = seed;
+    output->worker = sample->worker;
+    output->failure.status = STOKER_OK;
+    error_clear(err);
+    stoker_status status =
+        step->own.transform.apply_to_sample(step->own.state, &tensor, output, err);
+    if (status == STOKER_INTERRUPTED && sample->worker->done_fd < 0) /* in the caller's thread */
+        return status;
+    if (output->failure.status != STOKER_OK)
+        status = error_copy(err, &output->failure);
+    else if (status != STOKER_OK)
+        status = error_adopt(err, status, "it");
+    if (status != STOKER_OK)
+        error_prefix(err, "step '%s'", step->own.transform.name);
+    return status;
+}
+
+static stoker_status copy_cell(const cell *input, cell *output, stoker_error *err)
+{
+    TRY(cell_reserve(output, input->shape, err));
+    if (input->bytes > 0)
+        memcpy(output->data, input->data, input->bytes);
+    return STOKER_OK;
+}
+
+stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
+                         stoker_error *err)
+{
+    for (int i = 0; i < stages_count(s); i++) {
+        const stage *step = &stages_list(s)[i];
+        const cell *input = &sample->cells[step->input];
+        cell *output = &sample->cells[step->first_output];
+        uint64_t seed = derive_seed(sample->seed, step->seed_branch);
+        stoker_status status =
+            step->pipeline             ? pipeline_run(step->pipeline, input, seed, output, err)
+            : step->own.transform.name ? run_own_step(step, sample, seed, spare, err)
+                                       : copy_cell(input, output, err);
+        if (status == STOKER_OK)
+            continue;
+        if (status == STOKER_INTERRUPTED)
+            return status;
+        if (size_was_guessed(s, step->first_output))
+            explain_odd_size(step->pipeline, input, output->field, err);
+        error_prefix(err, "field '%s'", (step->pipeline ? output : input)->field->name);
+        return status;
+    }
+    return STOKER_OK;
+}
