@@ -42,7 +42,7 @@ sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 
 SERVER_MAIN := loader/spawn/server_main.c
 LIBRARY_OBJECTS := $(call objects,$(filter-out $(SERVER_MAIN),\
-                   $(call sources,base ipc workers pinmem engine datasets transforms loader)))
+                   $(call sources,base ipc workers pinmem engine storage datasets transforms loader)))
 # All objects with their private symbols, for the tests and the fork server.
 INTERNALS := $(BUILD)/obj/internals.a
 

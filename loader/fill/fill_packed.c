@@ -6,7 +6,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "datasets/token_copy.h"
+#include "datasets/tokens/token_copy.h"
 #include "loader/fill/filler.h"
 #include "loader/order/plan.h"
 

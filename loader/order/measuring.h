@@ -3,7 +3,7 @@
 #ifndef STOKER_LOADER_ORDER_MEASURING_H
 #define STOKER_LOADER_ORDER_MEASURING_H
 
-#include "datasets/index_cache.h"
+#include "datasets/index/index_cache.h"
 #include "loader/schema/source.h"
 
 /* Writes the sizes of `count` samples, with -1 for the bad ones: of those listed, or of all if

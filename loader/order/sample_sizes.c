@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "datasets/paths.h"
 #include "loader/order/measuring.h"
+#include "storage/paths.h"
 
 enum { SECTION_SIZES, SECTION_STAMP };
 

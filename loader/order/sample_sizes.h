@@ -3,7 +3,7 @@
 #ifndef STOKER_LOADER_ORDER_SAMPLE_SIZES_H
 #define STOKER_LOADER_ORDER_SAMPLE_SIZES_H
 
-#include "datasets/index_cache.h"
+#include "datasets/index/index_cache.h"
 #include "loader/schema/source.h"
 
 typedef struct sample_sizes {

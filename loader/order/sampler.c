@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "datasets/shard_search.h"
+#include "datasets/index/shard_search.h"
 
 static int64_t sample_in_source(const sampler *s, size_t k, int64_t member)
 {

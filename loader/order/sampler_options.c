@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/sizes.h"
-#include "datasets/array_file.h"
+#include "datasets/arrays/array_file.h"
 #include "loader/order/sampler.h"
 
 static void *copy_of(const void *data, size_t size)

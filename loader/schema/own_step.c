@@ -4,7 +4,7 @@
 #include "base/sample.h"
 #include "base/sizes.h"
 #include "base/value_json.h"
-#include "datasets/plugin_library.h"
+#include "datasets/plugin/plugin_library.h"
 #include "loader/config/config.h"
 
 typedef __typeof__(stoker_plugin_transform) *transform_lister;

@@ -7,7 +7,7 @@
 #include "base/half.h"
 #include "base/numbers.h"
 #include "base/sizes.h"
-#include "datasets/array_view.h"
+#include "datasets/arrays/array_view.h"
 
 typedef struct padding_options {
     const char *value;

@@ -8,7 +8,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
-#include "datasets/array_file.h"
+#include "datasets/arrays/array_file.h"
 #include "datasets/dataset_type.h"
 #include "test/support/array_fixtures.h"
 #include "test/support/tar_fixtures.h"

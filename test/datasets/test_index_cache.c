@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "datasets/index_cache.h"
+#include "datasets/index/index_cache.h"
 #include "test/support/dataset_rig.h"
 
 static bool stale;

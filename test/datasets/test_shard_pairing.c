@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/sizes.h"
-#include "datasets/braces.h"
-#include "datasets/shard_pairing.h"
+#include "datasets/arrays/shard_pairing.h"
+#include "storage/braces.h"
 #include "test/support/dataset_rig.h"
 
 static const struct {

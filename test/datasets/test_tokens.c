@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
-#include "datasets/token_copy.h"
+#include "datasets/tokens/token_copy.h"
 #include "test/support/array_fixtures.h"
 
 static void write_llmc(const char *path, int32_t magic, int32_t version, int32_t count,

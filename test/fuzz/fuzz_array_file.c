@@ -1,7 +1,7 @@
 /* Reaches the .npy, IDX, zip and safetensors parsers, and reads all that they accept. */
 #include <stdlib.h>
 
-#include "datasets/array_file.h"
+#include "datasets/arrays/array_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

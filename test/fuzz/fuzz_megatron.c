@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "datasets/document_table.h"
+#include "datasets/tokens/document_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

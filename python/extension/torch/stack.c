@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "datasets/gather.h"
+#include "base/gather.h"
 
 static bool are_alike(const Py_buffer *a, const Py_buffer *b)
 {

@@ -1,0 +1,186 @@
+#include "datasets/arrays/array_input.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/sizes.h"
+
+/* A millisecond's work or so; and the least that is worth asking the system about. */
+enum { STEP = 1 << 20, LARGE = 64 << 20 };
+
+/* ---- The store ---- */
+
+void array_store_free(array_store *store)
+{
+    for (size_t i = 0; i < store->blocks.size / sizeof(void *); i++)
+        free(((void **)store->blocks.data)[i]);
+    buffer_free(&store->blocks);
+}
+
+static size_t store_room(const array_store *store)
+{
+    return (size_t)(store->limit - store->used);
+}
+
+static stoker_status store_check(const array_store *store, size_t size, stoker_error *err)
+{
+    if (size > store_room(store))
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "decompresses to more than the limit of %s; raise decompress_limit, or store "
+                    "the arrays uncompressed",
+                    format_bytes(store->limit).text);
+    if (size < LARGE)
+        return STOKER_OK;
+    limits machine = limits_read("");
+    if ((int64_t)size > limits_free_bytes(&machine))
+        return FAIL(err, STOKER_ERROR_MEMORY,
+                    "decompresses to %s, and the free memory is %s; store the arrays uncompressed",
+                    format_bytes((int64_t)size).text,
+                    format_bytes(limits_free_bytes(&machine)).text);
+    return STOKER_OK;
+}
+
+/* Takes `block` in any case. */
+static stoker_status store_keep(array_store *store, void *block, size_t size, stoker_error *err)
+{
+    if (!block || !buffer_append(&store->blocks, &block, sizeof block)) {
+        free(block);
+        return FAIL_MEMORY(err);
+    }
+    store->used += (int64_t)size;
+    return STOKER_OK;
+}
+
+/* ---- Decompressing ---- */
+
+/* Asks about an interruption too, since any amount of input may give no output. */
+static int64_t read_stored(void *user, void *data, size_t size)
+{
+    array_input *in = user;
+    size = size < in->stored.size ? size : in->stored.size;
+    span part = {span_skip(&in->stored, size), size};
+    if (progress_advance(in->progress, 0, &in->failure) == STOKER_OK &&
+        mapped_file_copy(in->file, part, data, &in->failure) == STOKER_OK)
+        return (int64_t)size;
+    errno = EIO;
+    return -1;
+}
+
+stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_store *store,
+                                  progress *p, stoker_error *err)
+{
+    TRY(gzip_reader_new_for(&in->inflater, wrapping, err));
+    gzip_reader_start(in->inflater, (span){0}, read_stored, in);
+    in->head.size = 0;
+    in->store = store;
+    in->progress = p;
+    in->is_member = wrapping == DEFLATE_BARE;
+    return STOKER_OK;
+}
+
+void array_input_free(array_input *in)
+{
+    gzip_reader_free(in->inflater);
+    buffer_free(&in->head);
+}
+
+/* Adds to `*filled` until that is `size`, or the content ends. */
+static stoker_status inflate_into(array_input *in, uint8_t *data, size_t size, size_t *filled,
+                                  stoker_error *err)
+{
+    for (size_t got = 1; got > 0 && *filled < size; *filled += got) {
+        size_t asked = size - *filled < STEP ? size - *filled : STEP;
+        stoker_status status = gzip_read(in->inflater, data + *filled, asked, &got, err);
+        TRY(in->failure.status == STOKER_OK ? status : error_copy(err, &in->failure));
+        TRY(progress_advance(in->progress, 0, err));
+        in->inflated += got;
+        if (in->is_member)
+            in->crc = (uint32_t)crc32_z(in->crc, data + *filled, got);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status inflate_head(array_input *in, size_t size, stoker_error *err)
+{
+    buffer *head = &in->head;
+    for (size_t goal = head->size; head->size == goal && goal < size;) {
+        goal = size - goal < STEP ? size : goal + STEP;
+        if (!buffer_reserve(head, goal))
+            return FAIL_MEMORY(err);
+        TRY(inflate_into(in, head->data, goal, &head->size, err));
+    }
+    return STOKER_OK;
+}
+
+static stoker_status inflate_body(array_input *in, size_t offset, size_t size, span *out,
+                                  stoker_error *err)
+{
+    TRY(store_check(in->store, size, err));
+    uint8_t *body = malloc(size + 1);
+    TRY(store_keep(in->store, body, size, err));
+    *out = (span){body, in->head.size - offset < size ? in->head.size - offset : size};
+    memcpy(body, in->head.data + offset, out->size);
+    return inflate_into(in, body, size, &out->size, err);
+}
+
+static stoker_status inflate_surplus(array_input *in, uint64_t end, stoker_error *err)
+{
+    uint8_t unused[16 << 10];
+    for (size_t got = 1; got > 0 && in->inflated - end <= MAX_SURPLUS;) {
+        got = 0;
+        TRY(inflate_into(in, unused, sizeof unused, &got, err));
+    }
+    return STOKER_OK;
+}
+
+/* ---- Reading ---- */
+
+stoker_status array_input_head(array_input *in, size_t size, span *out, stoker_error *err)
+{
+    buffer *head = &in->head;
+    size_t there = size < in->stored.size ? size : in->stored.size;
+    if (in->inflater) {
+        TRY(inflate_head(in, size, err));
+    } else if (there > head->size) {
+        if (!buffer_reserve(head, there))
+            return FAIL_MEMORY(err);
+        TRY(mapped_file_copy(in->file, (span){in->stored.data, there}, head->data, err));
+        head->size = there;
+    }
+    *out = (span){head->data, size < head->size ? size : head->size};
+    return STOKER_OK;
+}
+
+stoker_status array_input_body(array_input *in, size_t offset, size_t size, span *out,
+                               size_t *surplus, stoker_error *err)
+{
+    if (in->inflater) {
+        TRY(inflate_body(in, offset, size, out, err));
+        TRY(inflate_surplus(in, offset + out->size, err));
+    } else {
+        size_t there = in->stored.size - offset;
+        *out = (span){in->stored.data + offset, size < there ? size : there};
+    }
+    *surplus = (in->inflater ? in->inflated : in->stored.size) - offset - out->size;
+    return STOKER_OK;
+}
+
+stoker_status array_input_whole(array_input *in, span *out, stoker_error *err)
+{
+    *out = in->stored;
+    if (!in->inflater)
+        return STOKER_OK;
+    /* A step at most doubles the size, and comes only if that much memory is free again. */
+    for (size_t goal = STEP, room = store_room(in->store);;
+         goal = goal <= room / 2 ? 2 * goal : room + 1) {
+        TRY(array_input_head(in, goal, out, err));
+        TRY(store_check(in->store, out->size, err));
+        if (out->size < goal)
+            break;
+    }
+    in->head = (buffer){0};
+    return store_keep(in->store, (void *)out->data, out->size, err);
+}

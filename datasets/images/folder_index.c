@@ -1,0 +1,115 @@
+#include "datasets/images/folder_index.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+/* Rewriting a file leaves its folder's stamp alone, and looking at a million files takes too long.
+ * One that this misses is still read rightly; only the fingerprint lags. */
+enum { SIZES_CHECKED = 4096 };
+
+static folder_index view_of(const dataset_index *store)
+{
+    const span *sections = store->sections;
+    folder_index index = {
+        .store = *store,
+        .names = (const char *)sections[FOLDER_NAMES].data,
+        .folders = (const indexed_folder *)sections[FOLDER_FOLDERS].data,
+        .images = (const indexed_image *)sections[FOLDER_IMAGES].data,
+        .image_count = (int64_t)(sections[FOLDER_IMAGES].size / sizeof(indexed_image)),
+        .class_names = (const uint64_t *)sections[FOLDER_CLASSES].data,
+        .class_count = (int64_t)(sections[FOLDER_CLASSES].size / sizeof(uint64_t)),
+    };
+    span fingerprint = sections[FOLDER_FINGERPRINT];
+    span_read(&fingerprint, &index.fingerprint, sizeof index.fingerprint);
+    return index;
+}
+
+static size_t folder_count(const folder_index *index)
+{
+    return index->store.sections[FOLDER_FOLDERS].size / sizeof(indexed_folder);
+}
+
+static bool is_well_formed(const folder_index *index)
+{
+    size_t names = index->store.sections[FOLDER_NAMES].size, folders = folder_count(index);
+    bool ok = index->image_count > 0;
+    for (size_t i = 0; ok && i < folders; i++)
+        ok = index->folders[i].name < names;
+    for (int64_t i = 0; ok && i < index->class_count; i++)
+        ok = index->class_names[i] < names;
+    for (int64_t i = 0; ok && i < index->image_count; i++)
+        ok = index->images[i].name < names && index->images[i].folder < folders;
+    return ok;
+}
+
+static bool folders_are_unchanged(const folder_index *index, const char *root)
+{
+    for (size_t i = 0; i < folder_count(index); i++) {
+        char path[PATH_MAX];
+        struct stat info;
+        snprintf(path, sizeof path, "%s/%s", root, index->names + index->folders[i].name);
+        if (file_stamp(stat(path, &info) == 0 ? &info : NULL) != index->folders[i].stamp)
+            return false;
+    }
+    return true;
+}
+
+static bool sizes_are_unchanged(const folder_index *index, const char *root)
+{
+    int64_t stride = divide_up(index->image_count, SIZES_CHECKED);
+    for (int64_t i = 0; i < index->image_count; i += stride) {
+        char path[PATH_MAX];
+        struct stat info;
+        folder_index_path(index, root, i, path, sizeof path);
+        if (indexed_size(stat(path, &info) == 0 ? &info : NULL) != index->images[i].size)
+            return false;
+    }
+    return true;
+}
+
+static bool is_current(void *user, const dataset_index *store)
+{
+    const folder_source *source = user;
+    folder_index index = view_of(store);
+    return is_well_formed(&index) && folders_are_unchanged(&index, source->root) &&
+           sizes_are_unchanged(&index, source->root);
+}
+
+static stoker_status build(void *user, index_builder *builder, stoker_error *err)
+{
+    return folder_scan(user, builder, err);
+}
+
+static uint64_t identity_of(const folder_source *source)
+{
+    uint64_t hash = hash_text(source->flat, source->root);
+    for (size_t i = 0; i < source->classes.count; i++)
+        hash = hash_text(hash, source->classes.items[i]);
+    return hash;
+}
+
+stoker_status folder_index_open(folder_source *source, const dataset_context *context,
+                                folder_index *out, stoker_error *err)
+{
+    index_recipe recipe = {.name = "images",
+                           .label = "listing images",
+                           .identity = identity_of(source),
+                           .user = source,
+                           .build = build,
+                           .is_current = is_current};
+    dataset_index store;
+    TRY(index_open(&recipe, context, &store, err));
+    *out = view_of(&store);
+    return STOKER_OK;
+}
+
+void folder_index_path(const folder_index *index, const char *root, int64_t image, char *path,
+                       size_t capacity)
+{
+    const indexed_image *entry = &index->images[image];
+    snprintf(path, capacity, "%s/%s%s", root, index->names + index->folders[entry->folder].name,
+             index->names + entry->name);
+}

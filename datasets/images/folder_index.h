@@ -1,0 +1,57 @@
+/* The index of a folder of images, in the order of torchvision's ImageFolder. */
+#ifndef STOKER_DATASETS_IMAGES_FOLDER_INDEX_H
+#define STOKER_DATASETS_IMAGES_FOLDER_INDEX_H
+
+#include "datasets/index/index_cache.h"
+#include "storage/braces.h"
+
+/* Each `name` is an offset into `names`. */
+typedef struct indexed_folder {
+    uint64_t name; /* its path from the root, with a slash after each part; "" for the root */
+    uint64_t stamp;
+    int64_t label;
+} indexed_folder;
+
+typedef struct indexed_image {
+    uint64_t name; /* within its folder */
+    uint32_t folder;
+    uint32_t size; /* 0 for a link to nothing; at most UINT32_MAX */
+} indexed_image;
+
+typedef struct folder_index {
+    dataset_index store;
+    const char *names;
+    const indexed_folder *folders;
+    const indexed_image *images;
+    int64_t image_count;
+    const uint64_t *class_names;
+    int64_t class_count; /* 0 for a flat folder */
+    uint64_t fingerprint;
+} folder_index;
+
+typedef struct folder_source {
+    const char *root;  /* a real path */
+    bool flat;         /* all images below it are taken, and there are no classes */
+    text_list classes; /* the folders to take, by label; empty for all, sorted */
+} folder_source;
+
+stoker_status folder_index_open(folder_source *source, const dataset_context *context,
+                                folder_index *out, stoker_error *err);
+
+/* Writes an image's whole path, as snprintf does. */
+void folder_index_path(const folder_index *index, const char *root, int64_t image, char *path,
+                       size_t capacity);
+
+/* ---- Between the index and the scan that builds it ------------------------------------------- */
+
+enum { FOLDER_NAMES, FOLDER_FOLDERS, FOLDER_IMAGES, FOLDER_CLASSES, FOLDER_FINGERPRINT };
+
+stoker_status folder_scan(const folder_source *source, index_builder *builder, stoker_error *err);
+
+/* As in indexed_image; `info` is NULL for a link to nothing. */
+static inline uint32_t indexed_size(const struct stat *info)
+{
+    return !info ? 0 : info->st_size < UINT32_MAX ? (uint32_t)info->st_size : UINT32_MAX;
+}
+
+#endif

@@ -1,0 +1,393 @@
+/* Walks a folder of images. torchvision takes the classes by name, within a class its folders by
+ * their whole paths, and within a folder its files by name. A folder's path sorts after its
+ * parent's, so always visiting the least path that is known gives that order in one pass. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "datasets/images/folder_index.h"
+#include "datasets/records/file_names.h"
+#include "datasets/records/text_set.h"
+
+/* Folders that link to each other multiply the paths through them. */
+enum { MAX_NESTED_LINKS = 8 };
+
+#define ROOT 0
+#define NO_PARENT UINT32_MAX
+
+/* What the walk needs to know of each indexed_folder, under the same number. */
+typedef struct folder_node {
+    dev_t device;
+    ino_t inode;
+    uint32_t parent;
+    int links; /* on the way to it */
+} folder_node;
+
+typedef struct scan {
+    const char *root;
+    index_builder *builder;
+    buffer nodes;
+    buffer pending;        /* folder numbers, with the least path last */
+    buffer listing;        /* the folder in hand: each entry's d_type, and then its name */
+    buffer sorted;         /* pointers to those names */
+    char prefix[PATH_MAX]; /* its indexed name */
+    text_set given_classes;
+    size_t unlisted_count; /* of the folders that those leave out */
+    uint32_t first_unlisted;
+} scan;
+
+static buffer *section(const scan *s, int which)
+{
+    return &s->builder->sections[which];
+}
+
+static indexed_folder *folder_at(const scan *s, uint32_t number)
+{
+    return (indexed_folder *)section(s, FOLDER_FOLDERS)->data + number;
+}
+
+static folder_node *node_at(const scan *s, uint32_t number)
+{
+    return (folder_node *)s->nodes.data + number;
+}
+
+static uint32_t folder_count(const scan *s)
+{
+    return (uint32_t)(s->nodes.size / sizeof(folder_node));
+}
+
+static size_t image_count(const scan *s)
+{
+    return section(s, FOLDER_IMAGES)->size / sizeof(indexed_image);
+}
+
+static const char *name_at(const scan *s, uint64_t offset)
+{
+    return (const char *)section(s, FOLDER_NAMES)->data + offset;
+}
+
+static bool add_name(scan *s, const char *name, uint64_t *offset)
+{
+    *offset = section(s, FOLDER_NAMES)->size;
+    return buffer_append(section(s, FOLDER_NAMES), name, strlen(name) + 1);
+}
+
+/* With no `info` it is a link to nothing: never visited, but its return makes the index stale. */
+static stoker_status add_folder(scan *s, const char *name, folder_node node,
+                                const struct stat *info, stoker_error *err)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s%s%s", s->prefix, name, *name ? "/" : "") >= PATH_MAX)
+        return FAIL(err, STOKER_ERROR_DATA, "%s/%s: the path is too long", s->root, s->prefix);
+    indexed_folder folder = {.stamp = info ? index_take_stamp(s->builder, info) : 0};
+    bool ok = add_name(s, path, &folder.name) &&
+              buffer_append(section(s, FOLDER_FOLDERS), &folder, sizeof folder) &&
+              buffer_append(&s->nodes, &node, sizeof node);
+    return ok ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+static bool is_same(const struct stat *info, dev_t device, ino_t inode)
+{
+    return info->st_dev == device && info->st_ino == inode;
+}
+
+/* Whether the walk is inside that folder already, or the root is. */
+static bool leads_back(const scan *s, uint32_t from, const struct stat *target)
+{
+    for (uint32_t at = from; at != NO_PARENT; at = node_at(s, at)->parent)
+        if (is_same(target, node_at(s, at)->device, node_at(s, at)->inode))
+            return true;
+    char above[PATH_MAX];
+    snprintf(above, sizeof above, "%s", s->root);
+    for (char *slash; (slash = strrchr(above, '/')); *slash = '\0') {
+        struct stat info;
+        slash[1] = '\0';
+        if (stat(above, &info) == 0 && is_same(target, info.st_dev, info.st_ino))
+            return true;
+    }
+    return false;
+}
+
+static stoker_status add_subfolder(scan *s, uint32_t parent, const char *name, bool is_link,
+                                   const struct stat *info, stoker_error *err)
+{
+    if (is_link && leads_back(s, parent, info))
+        return STOKER_OK;
+    folder_node node = {info->st_dev, info->st_ino, parent, node_at(s, parent)->links + is_link};
+    if (node.links > MAX_NESTED_LINKS)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "%s/%s%s lies behind more than the limit of %d links to folders", s->root,
+                    s->prefix, name, MAX_NESTED_LINKS);
+    return add_folder(s, name, node, info, err);
+}
+
+static stoker_status add_image(scan *s, uint32_t folder, const char *name, const struct stat *info,
+                               stoker_error *err)
+{
+    indexed_image image = {.folder = folder, .size = indexed_size(info)};
+    bool ok = add_name(s, name, &image.name) &&
+              buffer_append(section(s, FOLDER_IMAGES), &image, sizeof image);
+    return ok ? index_advance(s->builder, 1, err) : FAIL_MEMORY(err);
+}
+
+/* One that is named like an image stays a sample, as in torchvision, and fails when it is read. */
+static stoker_status add_dead_link(scan *s, uint32_t folder, const char *name, bool is_image,
+                                   stoker_error *err)
+{
+    if (!index_warn(s->builder, "%s/%s%s is a link that leads nowhere", s->root, s->prefix, name))
+        return FAIL_MEMORY(err);
+    return is_image ? add_image(s, folder, name, NULL, err)
+                    : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
+}
+
+static stoker_status add_entry(scan *s, uint32_t folder, int fd, const char *name,
+                               stoker_error *err)
+{
+    bool is_image = is_image_extension(file_extension(text_of(name)));
+    if (!is_image && name[-1] == DT_REG)
+        return STOKER_OK;
+    struct stat info;
+    if (fstatat(fd, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT
+                   ? STOKER_OK
+                   : FAIL_ERRNO(err, STOKER_ERROR_IO, "%s/%s%s", s->root, s->prefix, name);
+    bool is_link = S_ISLNK(info.st_mode);
+    if (is_link && fstatat(fd, name, &info, 0) != 0)
+        return add_dead_link(s, folder, name, is_image, err);
+    if (S_ISDIR(info.st_mode))
+        return add_subfolder(s, folder, name, is_link, &info, err);
+    return is_image ? add_image(s, folder, name, &info, err) : STOKER_OK;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static stoker_status read_listing(scan *s, DIR *dir, stoker_error *err)
+{
+    s->listing.size = s->sorted.size = 0;
+    for (struct dirent *entry; errno = 0, entry = readdir(dir);) {
+        span name = text_of(entry->d_name);
+        TRY(index_advance(s->builder, 0, err));
+        if (!is_hidden(name) && !is_litter(name) &&
+            !(buffer_append(&s->listing, &entry->d_type, 1) &&
+              buffer_append(&s->listing, name.data, name.size + 1)))
+            return FAIL_MEMORY(err);
+    }
+    if (errno != 0)
+        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s/%s", s->root, s->prefix);
+    for (size_t at = 0; at < s->listing.size;) {
+        const char *name = (const char *)s->listing.data + at + 1;
+        if (!buffer_append(&s->sorted, &name, sizeof name))
+            return FAIL_MEMORY(err);
+        at += strlen(name) + 2;
+    }
+    if (s->sorted.size > 0)
+        qsort(s->sorted.data, s->sorted.size / sizeof(char *), sizeof(char *), compare_names);
+    return STOKER_OK;
+}
+
+/* Adds the folder's images, and its subfolders by name, without visiting those. */
+static stoker_status visit(scan *s, uint32_t folder, stoker_error *err)
+{
+    char path[2 * PATH_MAX];
+    snprintf(s->prefix, sizeof s->prefix, "%s", name_at(s, folder_at(s, folder)->name));
+    snprintf(path, sizeof path, "%s/%s", s->root, s->prefix);
+    DIR *dir = opendir(path);
+    if (!dir)
+        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", path);
+    stoker_status status = read_listing(s, dir, err);
+    for (size_t i = 0; status == STOKER_OK && i < s->sorted.size / sizeof(char *); i++)
+        status = add_entry(s, folder, dirfd(dir), ((const char **)s->sorted.data)[i], err);
+    closedir(dir);
+    return status;
+}
+
+static bool is_dead_link(const scan *s, uint32_t folder)
+{
+    return folder != ROOT && node_at(s, folder)->parent == NO_PARENT;
+}
+
+/* By their paths without the last slash. */
+static bool sorts_before(const scan *s, uint32_t a, uint32_t b)
+{
+    const char *first = name_at(s, folder_at(s, a)->name);
+    const char *second = name_at(s, folder_at(s, b)->name);
+    size_t first_length = strlen(first) - 1, second_length = strlen(second) - 1;
+    int order = memcmp(first, second, first_length < second_length ? first_length : second_length);
+    return order != 0 ? order < 0 : first_length < second_length;
+}
+
+static bool push_pending(scan *s, uint32_t folder)
+{
+    if (!buffer_extend(&s->pending, sizeof folder))
+        return false;
+    uint32_t *pending = (uint32_t *)s->pending.data;
+    size_t at = s->pending.size / sizeof folder - 1;
+    for (; at > 0 && sorts_before(s, pending[at - 1], folder); at--)
+        pending[at] = pending[at - 1];
+    pending[at] = folder;
+    return true;
+}
+
+static stoker_status walk(scan *s, uint32_t top, int64_t label, stoker_error *err)
+{
+    for (uint32_t folder = top;;) {
+        uint32_t first_child = folder_count(s);
+        folder_at(s, folder)->label = label;
+        TRY(visit(s, folder, err));
+        for (uint32_t child = folder_count(s); child-- > first_child;)
+            if (!is_dead_link(s, child) && !push_pending(s, child))
+                return FAIL_MEMORY(err);
+        if (s->pending.size == 0)
+            return STOKER_OK;
+        s->pending.size -= sizeof folder;
+        memcpy(&folder, s->pending.data + s->pending.size, sizeof folder);
+    }
+}
+
+static size_t class_count(const scan *s)
+{
+    return section(s, FOLDER_CLASSES)->size / sizeof(uint64_t);
+}
+
+static bool add_class_name(scan *s, const char *name)
+{
+    uint64_t offset;
+    return add_name(s, name, &offset) &&
+           buffer_append(section(s, FOLDER_CLASSES), &offset, sizeof offset);
+}
+
+static stoker_status add_given_classes(scan *s, const text_list *names, stoker_error *err)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        int64_t label = text_set_add(&s->given_classes, text_of(names->items[i]));
+        if (label < 0 || !add_class_name(s, names->items[i]))
+            return FAIL_MEMORY(err);
+        if ((size_t)label != i)
+            return FAIL(err, STOKER_ERROR_CONFIG, "`classes` holds '%s' twice", names->items[i]);
+    }
+    return STOKER_OK;
+}
+
+static bool has_given_classes(const scan *s)
+{
+    return text_set_count(&s->given_classes) > 0;
+}
+
+static stoker_status add_class(scan *s, uint32_t folder, stoker_error *err)
+{
+    char name[NAME_MAX + 1];
+    const char *path = name_at(s, folder_at(s, folder)->name);
+    snprintf(name, sizeof name, "%.*s", (int)strlen(path) - 1, path);
+    if (!has_given_classes(s))
+        return add_class_name(s, name) ? walk(s, folder, (int64_t)class_count(s) - 1, err)
+                                       : FAIL_MEMORY(err);
+    int64_t label = text_set_find_name(&s->given_classes, text_of(name));
+    if (label >= 0)
+        return walk(s, folder, label, err);
+    if (s->unlisted_count++ == 0)
+        s->first_unlisted = folder;
+    return STOKER_OK;
+}
+
+static bool warn_of_unlisted_folders(scan *s)
+{
+    return s->unlisted_count == 0 ||
+           index_warn(s->builder, "`classes` leaves out %zu folder%s, such as %s/%s",
+                      s->unlisted_count, s->unlisted_count == 1 ? "" : "s", s->root,
+                      name_at(s, folder_at(s, s->first_unlisted)->name));
+}
+
+static bool warn_of_empty_classes(scan *s)
+{
+    const indexed_image *images = (const indexed_image *)section(s, FOLDER_IMAGES)->data;
+    const uint64_t *names = (const uint64_t *)section(s, FOLDER_CLASSES)->data;
+    bool *has_images = calloc(class_count(s), sizeof *has_images), ok = has_images != NULL;
+    for (size_t i = 0; ok && i < image_count(s); i++)
+        has_images[folder_at(s, images[i].folder)->label] = true;
+    for (size_t label = 0; ok && label < class_count(s); label++)
+        ok = has_images[label] ||
+             index_warn(s->builder, "%s/%s holds no images, but counts as class %zu", s->root,
+                        name_at(s, names[label]), label);
+    free(has_images);
+    return ok;
+}
+
+static bool drop_loose_images(scan *s, size_t count)
+{
+    buffer *images = section(s, FOLDER_IMAGES);
+    images->size -= count * sizeof(indexed_image);
+    memmove(images->data, images->data + count * sizeof(indexed_image), images->size);
+    return count == 0 ||
+           index_warn(s->builder,
+                      "%s holds %zu image%s outside its class folders, left out; `flat: true` "
+                      "takes every image, without classes",
+                      s->root, count, count == 1 ? "" : "s");
+}
+
+static stoker_status walk_classes(scan *s, stoker_error *err)
+{
+    TRY(visit(s, ROOT, err));
+    size_t loose = image_count(s);
+    for (uint32_t folder = ROOT + 1, end = folder_count(s); folder < end; folder++)
+        if (!is_dead_link(s, folder))
+            TRY(add_class(s, folder, err));
+    if (image_count(s) == loose && has_given_classes(s))
+        return FAIL(err, STOKER_ERROR_CONFIG, "%s holds no images in folders that `classes` names",
+                    s->root);
+    if (image_count(s) == loose)
+        section(s, FOLDER_CLASSES)->size = 0;
+    else if (!drop_loose_images(s, loose) || !warn_of_unlisted_folders(s) ||
+             !warn_of_empty_classes(s))
+        return FAIL_MEMORY(err);
+    return STOKER_OK;
+}
+
+static uint64_t fingerprint_of(const scan *s)
+{
+    const indexed_image *images = (const indexed_image *)section(s, FOLDER_IMAGES)->data;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < image_count(s); i++) {
+        const indexed_folder *folder = folder_at(s, images[i].folder);
+        hash = hash_text(derive_seed(hash, (uint64_t)folder->label), name_at(s, folder->name));
+        hash = hash_text(derive_seed(hash, images[i].size), name_at(s, images[i].name));
+    }
+    return hash;
+}
+
+static stoker_status scan_root(scan *s, const folder_source *source, stoker_error *err)
+{
+    struct stat info;
+    if (stat(s->root, &info) != 0)
+        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", s->root);
+    TRY(add_folder(s, "", (folder_node){info.st_dev, info.st_ino, NO_PARENT}, &info, err));
+    TRY(add_given_classes(s, &source->classes, err));
+    TRY(source->flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
+    if (image_count(s) == 0)
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "%s holds no images (files named .jpg, .jpeg, .png, .webp, .bmp and the like)",
+                    s->root);
+    uint64_t fingerprint = fingerprint_of(s);
+    if (!buffer_append(section(s, FOLDER_FINGERPRINT), &fingerprint, sizeof fingerprint))
+        return FAIL_MEMORY(err);
+    return STOKER_OK;
+}
+
+stoker_status folder_scan(const folder_source *source, index_builder *builder, stoker_error *err)
+{
+    scan s = {.root = source->root, .builder = builder};
+    stoker_status status = scan_root(&s, source, err);
+    buffer_free(&s.nodes);
+    buffer_free(&s.pending);
+    buffer_free(&s.listing);
+    buffer_free(&s.sorted);
+    text_set_free(&s.given_classes);
+    return status;
+}

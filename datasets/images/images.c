@@ -1,0 +1,161 @@
+/* The `images` dataset: a folder for each class, or a flat folder. */
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "datasets/images/folder_level.h"
+#include "datasets/records/class_names.h"
+#include "datasets/records/image_options.h"
+#include "storage/sample_file.h"
+
+enum { IMAGE_FIELD, LABEL_FIELD, FIELD_COUNT };
+
+typedef struct settings {
+    const char *type;
+    const char *path;
+    bool flat;
+    const value *classes;
+    image_options image;
+} settings;
+
+static const option options[] = {
+    {"type", OPTION_TEXT, offsetof(settings, type), .help = "`images`", .required = true},
+    {"path", OPTION_TEXT, offsetof(settings, path),
+     .help = "a folder that holds a folder for each class, or the images themselves",
+     .required = true},
+    {"flat", OPTION_BOOL, offsetof(settings, flat), "false",
+     "take every image below `path`, and do not read its folders as classes"},
+    {"classes", OPTION_VALUE, offsetof(settings, classes),
+     .help = "the class folders to take, in the order of their labels: a list, or braces such as "
+             "`\"{0..11}\"`"},
+    EXIF_OPTION(settings),
+    ALLOW_TRUNCATED_OPTION(settings),
+    BACKGROUND_OPTION(settings),
+    {0},
+};
+
+typedef struct image_folder {
+    char root[PATH_MAX];
+    int64_t run_start;
+    folder_index index;
+    const char **class_names;
+    stoker_field fields[FIELD_COUNT];
+} image_folder;
+
+static void describe(void *user, int64_t index, char *text, size_t capacity)
+{
+    const image_folder *folder = user;
+    folder_index_path(&folder->index, folder->root, index, text, capacity);
+}
+
+static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
+{
+    const image_folder *folder = user;
+    const indexed_image *image = &folder->index.images[index];
+    int64_t *label = stoker_sample_data(sample, LABEL_FIELD);
+    *label = folder->index.folders[image->folder].label;
+
+    char path[2 * PATH_MAX];
+    describe(user, index, path, sizeof path);
+    sample_file file = {path, image->size, folder->run_start};
+    TRY(sample_file_open(&file, err));
+    return sample_file_fill(&file, sample, IMAGE_FIELD, err);
+}
+
+static void read_ahead(void *user, int64_t index)
+{
+    char path[2 * PATH_MAX];
+    describe(user, index, path, sizeof path);
+    file_read_ahead(path, 0, 0);
+}
+
+static void close_folder(void *user)
+{
+    image_folder *folder = user;
+    index_close(&folder->index.store);
+    free(folder->class_names);
+    free(folder);
+}
+
+static stoker_status declare_fields(image_folder *folder, image_options image, stoker_error *err)
+{
+    const folder_index *index = &folder->index;
+    if (index->class_count > 0 &&
+        !(folder->class_names = calloc((size_t)index->class_count, sizeof(char *))))
+        return FAIL_MEMORY(err);
+    for (int64_t i = 0; i < index->class_count; i++)
+        folder->class_names[i] = index->names + index->class_names[i];
+    folder->fields[IMAGE_FIELD] = (stoker_field){
+        .struct_size = sizeof(stoker_field), .name = "image", .kind = STOKER_KIND_ENCODED_IMAGE};
+    folder->fields[LABEL_FIELD] = (stoker_field){.struct_size = sizeof(stoker_field),
+                                                 .name = "label",
+                                                 .dtype = STOKER_INT64,
+                                                 .class_names = folder->class_names,
+                                                 .class_count = index->class_count};
+    return image_field_flags(image, &folder->fields[IMAGE_FIELD].flags, err);
+}
+
+static stoker_status open_index(image_folder *folder, const value *path, const settings *set,
+                                const dataset_context *context, stoker_error *err)
+{
+    folder_source source = {folder->root, set->flat};
+    if (set->classes && set->flat)
+        return FAIL_AT(set->classes, err, "there are no classes under `flat: true`");
+    stoker_status status =
+        set->classes ? class_names_read(set->classes, &source.classes, err) : STOKER_OK;
+    if (status == STOKER_OK &&
+        (status = folder_index_open(&source, context, &folder->index, err)) != STOKER_OK)
+        value_locate(path, err);
+    text_list_free(&source.classes);
+    return status;
+}
+
+static stoker_status load(image_folder *folder, const value *path, const settings *set,
+                          const dataset_context *context, stoker_error *err)
+{
+    TRY(folder_resolve(path, folder->root, err));
+    folder->run_start = wall_clock();
+    TRY(open_index(folder, path, set, context, err));
+    TRY(declare_fields(folder, set->image, err));
+    if (set->flat || set->classes)
+        return STOKER_OK;
+    if (folder->index.class_count == 0)
+        log_message(context->hooks, STOKER_EVENT_NOTE,
+                    "%s has no class folders, so every label is 0", folder->root);
+    class_order_warn(&folder->fields[LABEL_FIELD], "on the dataset", context->hooks);
+    return folder_level_warn(&folder->index, folder->root, context->hooks, err);
+}
+
+static stoker_status open_folder(const value *config, const dataset_context *context,
+                                 stoker_dataset *out, stoker_error *err)
+{
+    settings set = {0};
+    TRY(options_read(options, config, &set, err));
+    image_folder *folder = calloc(1, sizeof *folder);
+    if (!folder)
+        return FAIL_MEMORY(err);
+    stoker_status status = load(folder, value_get(config, "path"), &set, context, err);
+    if (status != STOKER_OK) {
+        close_folder(folder);
+        return status;
+    }
+    out->user = folder;
+    out->fields = folder->fields;
+    out->field_count = FIELD_COUNT;
+    out->length = folder->index.image_count;
+    out->fill = fill;
+    out->describe = describe;
+    out->read_ahead = read_ahead;
+    out->fingerprint = folder->index.fingerprint;
+    out->close = close_folder;
+    return STOKER_OK;
+}
+
+const dataset_type images_dataset_type = {
+    .name = "images",
+    .help = "Image files in a folder for each class, in the order of torchvision's ImageFolder. "
+            "Gives `image` (RGB) and `label` (int64: the class's place among the folders, sorted "
+            "by name; 0 in a flat folder).",
+    .options = options,
+    .open = open_folder,
+};

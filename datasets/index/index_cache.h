@@ -1,0 +1,65 @@
+/* Indexes: flat tables without pointers, built once, kept in cache_dir. A loader reads
+ * one into memory that its forked workers share, so nothing done to the file can reach a run.
+ *
+ * A kept index is checked against its checksum and then by its dataset, and is built again if
+ * either objects. Processes that want the same index at once wait for the first to build it; but
+ * the file is replaced atomically, so nothing rests on the lock. */
+#ifndef STOKER_DATASETS_INDEX_INDEX_CACHE_H
+#define STOKER_DATASETS_INDEX_INDEX_CACHE_H
+
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "datasets/dataset_type.h"
+
+enum { INDEX_SECTIONS = 6 };
+
+/* What the sections hold is up to each dataset. Each starts on a multiple of 8 and is followed by a
+ * zero byte, so a text that starts inside one always ends. */
+typedef struct dataset_index {
+    span sections[INDEX_SECTIONS];
+    span warnings;
+    void *mapping;
+    size_t mapping_size;
+} dataset_index;
+
+typedef struct index_builder {
+    buffer sections[INDEX_SECTIONS];
+    buffer warnings;
+    int warning_count;
+    progress progress;
+    int lock; /* or -1 */
+    int64_t next_heartbeat;
+    bool will_be_kept;
+} index_builder;
+
+typedef struct index_recipe {
+    const char *name;  /* begins the file's name */
+    const char *label; /* for progress events */
+    int64_t work;      /* what index_advance will add up to; 0 if unknown */
+    uint64_t identity; /* a hash of the paths and options that the index rests on */
+    void *user;
+    stoker_status (*build)(void *user, index_builder *builder, stoker_error *err);
+    /* Whether a kept index is well formed, and the data still as it was. */
+    bool (*is_current)(void *user, const dataset_index *index);
+} index_recipe;
+
+/* Reads the kept index or builds one, and logs its warnings, and a note if it cannot be kept.
+ * Leaves no descriptor open. */
+stoker_status index_open(const index_recipe *recipe, const dataset_context *context,
+                         dataset_index *out, stoker_error *err);
+void index_close(dataset_index *index); /* a zeroed one is fine */
+
+/* For an identity: the hash so far, with one more text. NULL differs from "". */
+uint64_t hash_text(uint64_t hash, const char *text);
+
+/* Differs once the file or folder has been written to or replaced; 0 for NULL (it is absent). */
+uint64_t file_stamp(const struct stat *info);
+
+/* For `build`. Take each stamp before reading what it stands for. */
+uint64_t index_take_stamp(const index_builder *builder, const struct stat *info);
+stoker_status index_advance(index_builder *builder, int64_t work, stoker_error *err);
+/* Kept with the index, and so repeated at every open. False when memory runs out. */
+bool index_warn(index_builder *builder, const char *format, ...) STOKER_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,130 @@
+#include "datasets/index/index_file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/sizes.h"
+#include "base/thread.h"
+
+static size_t padded(size_t size)
+{
+    return round_up(size + 1, sizeof(uint64_t));
+}
+
+static uint64_t checksum_of(const dataset_index *index)
+{
+    return XXH3_64bits((uint64_t *)index->mapping + 1, index->mapping_size - sizeof(uint64_t));
+}
+
+static bool map_memory(dataset_index *index, size_t size)
+{
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (mapping != MAP_FAILED)
+        *index = (dataset_index){.mapping = mapping, .mapping_size = size};
+    return mapping != MAP_FAILED;
+}
+
+static bool find_sections(dataset_index *index)
+{
+    span rest = {index->mapping, index->mapping_size};
+    const index_header *header = span_skip(&rest, sizeof *header);
+    for (int i = 0; header && i <= INDEX_SECTIONS; i++) {
+        size_t size = header->sizes[i];
+        const uint8_t *data = size < rest.size ? span_skip(&rest, padded(size)) : NULL;
+        if (!data || data[size] != 0)
+            return false;
+        *(i < INDEX_SECTIONS ? &index->sections[i] : &index->warnings) = (span){data, size};
+    }
+    return header && rest.size == 0;
+}
+
+static buffer *part_of(index_builder *builder, int i)
+{
+    return i < INDEX_SECTIONS ? &builder->sections[i] : &builder->warnings;
+}
+
+stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_index *out,
+                             stoker_error *err)
+{
+    size_t size = sizeof(index_header);
+    for (int i = 0; i <= INDEX_SECTIONS; i++)
+        size += padded(part_of(builder, i)->size);
+    if (!map_memory(out, size))
+        return FAIL(err, STOKER_ERROR_MEMORY, "out of memory for an index of %s",
+                    format_bytes((int64_t)size).text);
+    index_header *header = out->mapping;
+    *header = (index_header){.version = INDEX_VERSION, .identity = identity};
+    uint8_t *at = (uint8_t *)(header + 1);
+    for (int i = 0; i <= INDEX_SECTIONS; i++) {
+        buffer *part = part_of(builder, i);
+        header->sizes[i] = part->size;
+        if (part->size > 0)
+            memcpy(at, part->data, part->size);
+        at += padded(part->size);
+        buffer_free(part);
+    }
+    header->checksum = checksum_of(out);
+    find_sections(out);
+    return STOKER_OK;
+}
+
+/* So that a large file of another kind is not read whole. */
+static bool has_size_of_index(int fd, int64_t size)
+{
+    index_header header;
+    if (fd_read_exact_at(fd, &header, sizeof header, 0, NULL) != STOKER_OK)
+        return false;
+    size_t expected = sizeof header;
+    for (int i = 0; i <= INDEX_SECTIONS; i++)
+        expected += padded(header.sizes[i]);
+    return expected == (size_t)size;
+}
+
+/* A mapping of the file would change, or raise SIGBUS, when someone writes over it. */
+static bool read_file(int fd, dataset_index *index)
+{
+    struct stat info;
+    return fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && has_size_of_index(fd, info.st_size) &&
+           map_memory(index, (size_t)info.st_size) &&
+           fd_read_exact(fd, index->mapping, index->mapping_size, NULL) == STOKER_OK;
+}
+
+static bool is_intact(dataset_index *index, uint64_t identity)
+{
+    const index_header *header = index->mapping;
+    return header->version == INDEX_VERSION && header->identity == identity &&
+           find_sections(index) && header->checksum == checksum_of(index);
+}
+
+bool index_load(const char *path, uint64_t identity, dataset_index *out)
+{
+    *out = (dataset_index){0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool loaded = fd >= 0 && read_file(fd, out) && is_intact(out, identity);
+    fd_close(&fd);
+    if (!loaded)
+        index_close(out);
+    return loaded;
+}
+
+static void unmap_and_free(void *user)
+{
+    dataset_index *index = user;
+    munmap(index->mapping, index->mapping_size);
+    free(index);
+}
+
+void index_close(dataset_index *index)
+{
+    dataset_index *large = index->mapping_size > QUICK_TO_RELEASE ? malloc(sizeof *large) : NULL;
+    if (large)
+        thread_free_later(unmap_and_free, memcpy(large, index, sizeof *large));
+    else if (index->mapping)
+        munmap(index->mapping, index->mapping_size);
+    *index = (dataset_index){0};
+}

@@ -1,0 +1,347 @@
+/* The `mix` dataset. It only lays its sources end to end, and tells the loader their weights. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/thread.h"
+#include "datasets/index/shard_search.h"
+#include "datasets/mix/mix_fields.h"
+#include "storage/mapped_file.h"
+#include "storage/open_files.h"
+
+enum { WEIGH_SAMPLES, WEIGH_TOKENS };
+
+typedef struct mix_options {
+    const char *type;
+    const value *datasets;
+    int weigh;
+} mix_options;
+
+static const option options[] = {
+    {"type", OPTION_TEXT, offsetof(mix_options, type), NULL, "`mix`", true},
+    {"datasets", OPTION_VALUE, offsetof(mix_options, datasets), NULL,
+     "a list of datasets of any type but streams, each with a `weight` among its keys", true},
+    {"weigh", OPTION_CHOICE, offsetof(mix_options, weigh), "samples",
+     "weights are shares of the `samples`, or for `tokens` datasets of the `tokens`",
+     .words = "samples|tokens"},
+    {0},
+};
+
+typedef struct mix {
+    mix_options options;
+    value *tree; /* the config, without the sources' weights */
+    mix_source *sources;
+    int64_t *starts;
+    int count; /* of those opened */
+    int64_t length;
+    buffer parts;
+    shared_fields shared;
+    open_files open_files; /* for all sources, unless an outer mix has its own */
+} mix;
+
+/* ---- Reading ---- */
+
+/* Also makes `*index` the source's own. */
+static mix_source *locate(const mix *m, int64_t *index)
+{
+    size_t k = shard_search(m->starts, m->count, *index);
+    *index -= m->starts[k];
+    return &m->sources[k];
+}
+
+static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
+{
+    mix_source *s = locate(user, &index);
+    return mix_source_fill(s, index, sample, err);
+}
+
+static void describe(void *user, int64_t index, char *text, size_t capacity)
+{
+    const mix *m = user;
+    const mix_source *s = locate(m, &index);
+    if (s->dataset.describe)
+        s->dataset.describe(s->dataset.user, index, text, capacity);
+    else
+        snprintf(text, capacity, "source %td, its sample %lld", s - m->sources, (long long)index);
+}
+
+static int64_t size(void *user, int64_t index, int field)
+{
+    const mix_source *s = locate(user, &index);
+    return s->dataset.size(s->dataset.user, index, mix_source_field(s, field));
+}
+
+static void read_ahead(void *user, int64_t index)
+{
+    const mix_source *s = locate(user, &index);
+    if (s->dataset.read_ahead)
+        s->dataset.read_ahead(s->dataset.user, index);
+}
+
+static stoker_status read_run(void *user, sample_run run, int64_t now, stoker_error *err)
+{
+    const mix_source *s = locate(user, &run.index);
+    return s->extras.read_run(s->dataset.user, run, now, err);
+}
+
+static void expect_size(void *user, int64_t index)
+{
+    const mix_source *s = locate(user, &index);
+    s->extras.expect_size(s->dataset.user, index);
+}
+
+static const uint8_t *find_run(void *user, int64_t index, int64_t first, int64_t now)
+{
+    const mix_source *s = locate(user, &index);
+    return s->extras.find_run(s->dataset.user, index, first, now);
+}
+
+static stoker_status check_sizes(void *user, stoker_error *err)
+{
+    const mix *m = user;
+    for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
+        if (s->extras.check_sizes)
+            TRY(s->extras.check_sizes(s->dataset.user, err));
+    return STOKER_OK;
+}
+
+static dataset_extras extras(void *user)
+{
+    const mix *m = user;
+    dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
+                        .check_sizes = check_sizes};
+    for (int k = 0; k < m->count; k++)
+        e.unmapping_time += m->sources[k].extras.unmapping_time;
+    for (int k = 0; k < m->count; k++)
+        if (!m->sources[k].extras.read_run)
+            return e;
+    e.read_run = read_run;
+    e.expect_size = expect_size;
+    e.find_run = find_run;
+    return e;
+}
+
+static void leave_sources(const mix *m, int count, const stoker_worker_info *info)
+{
+    for (int k = count - 1; k >= 0; k--)
+        if (m->sources[k].dataset.worker_exit)
+            m->sources[k].dataset.worker_exit(m->sources[k].dataset.user, info);
+}
+
+static stoker_status worker_init(void *user, const stoker_worker_info *info, stoker_error *err)
+{
+    const mix *m = user;
+    for (int k = 0; k < m->count; k++) {
+        const stoker_dataset *d = &m->sources[k].dataset;
+        stoker_status status = d->worker_init ? d->worker_init(d->user, info, err) : STOKER_OK;
+        if (status != STOKER_OK) {
+            leave_sources(m, k, info);
+            return status;
+        }
+    }
+    return STOKER_OK;
+}
+
+static void worker_exit(void *user, const stoker_worker_info *info)
+{
+    leave_sources(user, ((const mix *)user)->count, info);
+}
+
+static void free_mix(void *user)
+{
+    mix *m = user;
+    shared_fields_free(&m->shared);
+    for (int k = 0; k < m->count; k++) {
+        mix_source_free_fields(&m->sources[k]);
+        if (m->sources[k].dataset.close)
+            m->sources[k].dataset.close(m->sources[k].dataset.user);
+    }
+    free(m->sources);
+    free(m->starts);
+    buffer_free(&m->parts);
+    value_free(m->tree);
+    free(m);
+}
+
+/* Many sources may each be quick to close, and slow together. Only those that map files can wait,
+ * and not those of a mix within, which may be of any type. */
+static void close_mix(void *user)
+{
+    mix *m = user;
+    bool can_wait = true;
+    for (int k = 0; k < m->count; k++)
+        can_wait =
+            can_wait && m->sources[k].extras.unmapping_time > 0 && !m->sources[k].extras.parts;
+    if (can_wait && extras(m).unmapping_time > SLOW_UNMAPPING)
+        thread_free_later(free_mix, m);
+    else
+        free_mix(m);
+}
+
+/* ---- Opening ---- */
+
+static stoker_status take_weight(value *config, double *weight, stoker_error *err)
+{
+    const value *v = value_get(config, "weight");
+    if (!v)
+        return FAIL_AT(config, err, "'weight' is missing (this source's share of the mix)");
+    TRY(value_to_real(v, 0, 1e18, weight, err));
+    size_t kept = 0;
+    for (size_t i = 0; i < config->count; i++) {
+        if (config->items[i] == v)
+            value_free(config->items[i]);
+        else
+            config->items[kept++] = config->items[i];
+    }
+    config->count = kept;
+    return STOKER_OK;
+}
+
+static stoker_status check_source(const mix *m, const mix_source *s, stoker_error *err)
+{
+    const stoker_dataset *d = &s->dataset;
+    if (!d->fill)
+        return FAIL_AT(s->config, err,
+                       "a stream cannot be mixed, since its samples have no indices; remove "
+                       "`stream`, and keep the shards as uncompressed local files");
+    if (!d->fields || d->field_count < 1)
+        return FAIL_AT(s->config, err, "the dataset has no fields");
+    if (d->length <= 0 || d->length > INT64_MAX / 16 - m->length)
+        return FAIL_AT(s->config, err, "the dataset has %s samples",
+                       d->length <= 0 ? "no" : "too many");
+    if (m->options.weigh == WEIGH_TOKENS && s->extras.total_size <= 0)
+        return FAIL_AT(s->config, err,
+                       "`weigh: tokens` needs sources of the type `tokens`; weigh `samples`, and "
+                       "divide each weight by the mean length of its source's samples");
+    return STOKER_OK;
+}
+
+/* A mix within a mix divides its weight among its own parts. */
+static stoker_status add_parts(mix *m, const mix_source *s, double weight, stoker_error *err)
+{
+    mix_part whole = {0, s->dataset.length, 1};
+    const mix_part *parts = s->extras.parts ? s->extras.parts : &whole;
+    int count = s->extras.parts ? s->extras.part_count : 1;
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += parts[i].weight;
+    if (m->options.weigh == WEIGH_TOKENS)
+        weight *= (double)s->dataset.length / (double)s->extras.total_size;
+    for (int i = 0; i < count; i++) {
+        mix_part part = {m->length + parts[i].start, parts[i].length,
+                         sum > 0 ? weight * (parts[i].weight / sum) : 0};
+        if (!buffer_append(&m->parts, &part, sizeof part))
+            return FAIL_MEMORY(err);
+    }
+    return STOKER_OK;
+}
+
+static stoker_status add_source(mix *m, value *config, const dataset_context *context,
+                                stoker_error *err)
+{
+    mix_source *s = &m->sources[m->count];
+    double weight;
+    *s = (mix_source){config, .dataset.struct_size = sizeof s->dataset};
+    TRY(dataset_type_find(config, &s->type, err));
+    TRY(take_weight(config, &weight, err));
+    TRY(s->type->open(config, context, &s->dataset, err));
+    m->starts[m->count++] = m->length;
+    s->extras = dataset_extras_of(s->type, &s->dataset);
+    TRY(check_source(m, s, err));
+    TRY(add_parts(m, s, weight, err));
+    m->length += s->dataset.length;
+    return STOKER_OK;
+}
+
+/* Copies the whole tree, so that errors still give the whole path. Returns the copy of `v`. */
+static value *copy_in_place(const value *v, value **tree)
+{
+    if (!v->parent)
+        return *tree = value_copy(v);
+    value *parent = copy_in_place(v->parent, tree);
+    size_t at = 0;
+    while (v->parent->items[at] != v)
+        at++;
+    return parent ? parent->items[at] : NULL;
+}
+
+static stoker_status open_sources(mix *m, const value *config, const dataset_context *context,
+                                  stoker_error *err)
+{
+    TRY(options_read(options, config, &m->options, err));
+    if (m->options.datasets->type != VALUE_LIST || m->options.datasets->count == 0)
+        return FAIL_AT(m->options.datasets, err,
+                       "expected a list such as [{type: tokens, ..., weight: 0.7}, ...]");
+    /* Within another mix, the config is that one's copy already. */
+    const value *list =
+        context->open_files ? m->options.datasets : copy_in_place(m->options.datasets, &m->tree);
+    if (!list)
+        return FAIL_MEMORY(err);
+    m->sources = calloc(list->count, sizeof *m->sources);
+    m->starts = calloc(list->count, sizeof *m->starts);
+    if (!m->sources || !m->starts)
+        return FAIL_MEMORY(err);
+    dataset_context within = *context;
+    if (!within.open_files)
+        within.open_files = &m->open_files;
+    for (size_t i = 0; i < list->count; i++)
+        TRY(add_source(m, list->items[i], &within, err));
+    TRY(shared_fields_find(&m->shared, m->sources, m->count, err));
+    shared_fields_warn(&m->shared, context->hooks);
+    return STOKER_OK;
+}
+
+static stoker_status open_mix(const value *config, const dataset_context *context,
+                              stoker_dataset *out, stoker_error *err)
+{
+    mix *m = calloc(1, sizeof *m);
+    if (!m)
+        return FAIL_MEMORY(err);
+    stoker_status status = open_sources(m, config, context, err);
+    if (status != STOKER_OK) {
+        free_mix(m);
+        return status;
+    }
+    *out = (stoker_dataset){sizeof *out,
+                            m,
+                            m->shared.fields,
+                            m->shared.count,
+                            m->length,
+                            fill,
+                            .describe = describe,
+                            .size = size,
+                            .worker_init = worker_init,
+                            .worker_exit = worker_exit,
+                            .close = close_mix};
+    for (int k = 0; k < m->count; k++) {
+        const stoker_dataset *d = &m->sources[k].dataset;
+        out->fingerprint = derive_seed(out->fingerprint + d->fingerprint, d->length);
+        out->size = d->size ? out->size : NULL;
+        out->read_ahead = d->read_ahead ? read_ahead : out->read_ahead;
+    }
+    return STOKER_OK;
+}
+
+const dataset_type mix_dataset_type = {
+    .name = "mix",
+    .help = "Draws from several datasets, within one sample of their weights' proportion at every "
+            "point. Each is shuffled in its own right, and starts again when it runs out. The "
+            "fields are those that all of them have.",
+    .options = options,
+    .open = open_mix,
+    .extras = extras,
+};
+
+const dataset_type *mix_type_for(const value *config)
+{
+    static const dataset_type with_plugins = {"mix", "", options, open_mix, true, extras};
+    const value *list = value_get(config, "datasets");
+    const dataset_type *type;
+    for (size_t i = 0; i < value_list_count(list); i++)
+        if (dataset_type_find(value_list_at(list, i), &type, NULL) == STOKER_OK &&
+            type->keeps_descriptors)
+            return &with_plugins;
+    return &mix_dataset_type;
+}

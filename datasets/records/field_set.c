@@ -1,0 +1,253 @@
+#include "datasets/records/field_set.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "datasets/arrays/npy.h"
+#include "datasets/index/index_cache.h"
+#include "datasets/records/class_names.h"
+
+static const option spec_options[] = {
+    {"from", OPTION_VALUE, offsetof(field_spec, from)},
+    {"as", OPTION_CHOICE, offsetof(field_spec, as),
+     .words = "image|audio|text|bytes|array|int|float|class|classes"},
+    {"dtype", OPTION_DTYPE, offsetof(field_spec, dtype)},
+    {"shape", OPTION_VALUE, offsetof(field_spec, shape)},
+    {"classes", OPTION_VALUE, offsetof(field_spec, classes)},
+    {"separator", OPTION_TEXT, offsetof(field_spec, separator)},
+    {0},
+};
+
+static stoker_status read_spec(const value *config, field_spec *spec, stoker_error *err)
+{
+    *spec = (field_spec){.config = config, .as = AS_UNSET};
+    if (config->type == VALUE_TEXT)
+        spec->from = config;
+    else
+        TRY(options_read(spec_options, config, spec, err));
+    if (spec->from && spec->from->type != VALUE_TEXT)
+        return FAIL_AT(spec->from, err, "expected a name");
+    if (spec->separator && (spec->as != AS_CLASSES || !*spec->separator))
+        return FAIL_AT(value_get(config, "separator"), err,
+                       "only `as: classes` takes a separator, which cannot be empty");
+    if (spec->classes)
+        TRY(class_names_read(spec->classes, &spec->given_names, err));
+    spec->class_count = (int64_t)spec->given_names.count;
+    return STOKER_OK;
+}
+
+stoker_status field_set_read(const value *map, field_set *set, stoker_error *err)
+{
+    if (map->type != VALUE_MAP || map->count == 0)
+        return FAIL_AT(map, err, "expected a map from each field's name to where it comes from");
+    if (map->count > MAX_FIELDS)
+        return FAIL_AT(map, err, "more than the limit of %d fields", MAX_FIELDS);
+    for (size_t i = 0; i < map->count; i++)
+        TRY(read_spec(map->items[i], &set->specs[set->count++], err));
+    return STOKER_OK;
+}
+
+bool field_needs_probe(const field_spec *spec)
+{
+    return spec->as == AS_ARRAY && !(spec->dtype && spec->shape);
+}
+
+bool field_set_needs_probe(const field_set *set)
+{
+    for (int i = 0; i < set->count; i++)
+        if (field_needs_probe(&set->specs[i]))
+            return true;
+    return false;
+}
+
+/* The first array decides the dtype and the number of axes; one that differs is a bad sample. */
+void array_layout_merge(array_layout *layout, const array_view *view)
+{
+    if (!layout->dtype) {
+        *layout = (array_layout){view->dtype, view->ndim};
+        memcpy(layout->shape, view->shape, sizeof layout->shape);
+    }
+    for (int i = 0; layout->ndim == view->ndim && i < view->ndim; i++)
+        if (layout->shape[i] != view->shape[i])
+            layout->shape[i] = STOKER_VARIABLE;
+}
+
+stoker_status field_probe_file(field_spec *spec, span content, stoker_error *err)
+{
+    array_view view;
+    TRY(npy_parse(content, &view, err));
+    array_layout_merge(&spec->seen, &view);
+    return STOKER_OK;
+}
+
+void field_set_note_failure(field_set *set, const stoker_error *why)
+{
+    if (set->probe_failure.status == STOKER_OK)
+        set->probe_failure = *why;
+}
+
+static stoker_status fail_unprobed(const field_set *set, const field_spec *spec, stoker_error *err)
+{
+    if (set->probe_failure.status == STOKER_OK)
+        return FAIL_AT(spec->config, err,
+                       "found no array to tell the field's dtype and shape from; check `from`, or "
+                       "give both, as in {dtype: float32, shape: [-1, 80]}");
+    error_copy(err, &set->probe_failure);
+    value_locate(spec->config, err);
+    return set->probe_failure.status;
+}
+
+static stoker_status declare_array(const field_spec *spec, stoker_field *field, stoker_error *err)
+{
+    size_t ndim = spec->shape ? value_list_count(spec->shape) : (size_t)spec->seen.ndim;
+    if (ndim >= STOKER_MAX_DIMS)
+        return FAIL_AT(spec->config, err, "more than the limit of %d axes", STOKER_MAX_DIMS - 1);
+    field->dtype = spec->dtype ? spec->dtype : (stoker_dtype)spec->seen.dtype;
+    field->ndim = (int)ndim;
+    memcpy(field->shape, spec->seen.shape, ndim * sizeof *field->shape);
+    for (size_t i = 0; spec->shape && i < ndim; i++)
+        TRY(value_to_int(value_list_at(spec->shape, i), STOKER_VARIABLE, INT32_MAX,
+                         &field->shape[i], err));
+    return STOKER_OK;
+}
+
+static stoker_status declare_classes(const field_spec *spec, stoker_field *field, stoker_error *err)
+{
+    if (field->class_count == 0)
+        return FAIL_AT(spec->config, err, "no row names a class; list them under `classes`");
+    field->dtype = spec->dtype ? spec->dtype : STOKER_FLOAT32;
+    field->ndim = 1;
+    field->shape[0] = field->class_count;
+    return STOKER_OK;
+}
+
+static stoker_status check_keys_apply(const field_spec *spec, stoker_error *err)
+{
+    if (spec->shape && spec->as != AS_ARRAY)
+        return FAIL_AT(spec->shape, err, "only an array has a shape");
+    if (spec->classes && !field_has_classes(spec) && spec->as != AS_INT)
+        return FAIL_AT(spec->classes, err,
+                       "only `as: class`, `as: classes` and `as: int` take classes");
+    bool is_number = spec->as == AS_INT || spec->as == AS_FLOAT || spec->as == AS_CLASSES;
+    if (spec->dtype && spec->as != AS_ARRAY && !(is_number && number_dtype_is_known(spec->dtype)))
+        return FAIL_AT(value_get(spec->config, "dtype"), err,
+                       "only arrays take any dtype, and numbers int32, int64, float32 or float64");
+    return STOKER_OK;
+}
+
+stoker_status field_set_declare(field_set *set, image_options image, stoker_error *err)
+{
+    static const stoker_kind kinds[AS_CLASSES + 1] = {[AS_IMAGE] = STOKER_KIND_ENCODED_IMAGE,
+                                                      [AS_AUDIO] = STOKER_KIND_ENCODED_AUDIO,
+                                                      [AS_TEXT] = STOKER_KIND_TEXT,
+                                                      [AS_BYTES] = STOKER_KIND_BYTES};
+    unsigned image_flags;
+    TRY(image_field_flags(image, &image_flags, err));
+    for (int i = 0; i < set->count; i++) {
+        const field_spec *spec = &set->specs[i];
+        stoker_field *field = &set->fields[i];
+        TRY(check_keys_apply(spec, err));
+        if (field_needs_probe(spec) && !spec->seen.dtype)
+            return fail_unprobed(set, spec, err);
+        *field =
+            (stoker_field){.struct_size = sizeof *field,
+                           .name = spec->config->key,
+                           .dtype = spec->dtype,
+                           .kind = kinds[spec->as],
+                           .flags = spec->as == AS_IMAGE ? image_flags : 0,
+                           .class_names = spec->classes ? (const char **)spec->given_names.items
+                                                        : spec->found_names,
+                           .class_count = spec->class_count};
+        if (spec->as == AS_ARRAY)
+            TRY(declare_array(spec, field, err));
+        else if (spec->as == AS_CLASSES)
+            TRY(declare_classes(spec, field, err));
+        else if (!field_takes_bytes(spec) && !spec->dtype)
+            field->dtype = spec->as == AS_FLOAT ? STOKER_FLOAT32 : STOKER_INT64;
+    }
+    return STOKER_OK;
+}
+
+void field_set_free(field_set *set)
+{
+    for (int i = 0; i < set->count; i++) {
+        text_list_free(&set->specs[i].given_names);
+        free(set->specs[i].found_names);
+    }
+    set->count = 0;
+}
+
+uint64_t field_set_hash(const field_set *set, uint64_t seed)
+{
+    for (int i = 0; i < set->count; i++) {
+        const field_spec *spec = &set->specs[i];
+        seed = hash_text(hash_text(seed, spec->config->key), spec->from ? spec->from->text : NULL);
+        seed = derive_seed(seed, (uint64_t)spec->as);
+        for (size_t j = 0; j < spec->given_names.count; j++)
+            seed = hash_text(seed, spec->given_names.items[j]);
+        if (spec->separator)
+            seed = hash_text(seed, spec->separator);
+    }
+    return seed;
+}
+
+stoker_status field_reserve_array(const field_set *set, int field, const array_view *view,
+                                  stoker_sample *sample, void **room, stoker_error *err)
+{
+    const stoker_field *declared = &set->fields[field];
+    bool fits = view->ndim == declared->ndim;
+    for (int i = 0; fits && i < view->ndim; i++)
+        fits = declared->shape[i] == STOKER_VARIABLE || declared->shape[i] == view->shape[i];
+    if (!fits)
+        return FAIL(
+            err, STOKER_ERROR_DATA,
+            "the array's shape is %s, and that of field '%s' is %s; if an axis varies, give "
+            "the field a `shape` with -1 there",
+            format_shape(view->shape, view->ndim).text, declared->name,
+            format_shape(declared->shape, declared->ndim).text);
+    *room = stoker_sample_reserve_shape(sample, field, view->shape);
+    return *room ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+stoker_status field_put_number(const field_set *set, int field, span text, number_style style,
+                               stoker_sample *sample, stoker_error *err)
+{
+    const stoker_field *declared = &set->fields[field];
+    parsed_number n;
+    if (!number_read(text, style, &n) || !number_fits(n, declared->dtype))
+        return FAIL(err, STOKER_ERROR_DATA, "'%.*s' is not a number that field '%s' (%s) can hold",
+                    SHOWN(text_trimmed(text)), declared->name, stoker_dtype_name(declared->dtype));
+    number_store(n, declared->dtype, stoker_sample_data(sample, field), 0);
+    return STOKER_OK;
+}
+
+static stoker_status put_npy(const field_set *set, int field, span content, stoker_sample *sample,
+                             stoker_error *err)
+{
+    const stoker_field *declared = &set->fields[field];
+    array_view view;
+    TRY(npy_parse(content, &view, err));
+    if (view.dtype != declared->dtype)
+        return FAIL(err, STOKER_ERROR_DATA, "the array holds %s, and field '%s' holds %s",
+                    stoker_dtype_name(view.dtype), declared->name,
+                    stoker_dtype_name(declared->dtype));
+    void *room;
+    TRY(field_reserve_array(set, field, &view, sample, &room, err));
+    array_view_copy(&view, room);
+    return STOKER_OK;
+}
+
+stoker_status field_put_file(const field_set *set, int field, span content, stoker_sample *sample,
+                             stoker_error *err)
+{
+    if (set->specs[field].as == AS_ARRAY)
+        return put_npy(set, field, content, sample, err);
+    if (!field_takes_bytes(&set->specs[field]))
+        return field_put_number(set, field, text_without_mark(content), NUMBER_PLAIN, sample, err);
+    void *room = stoker_sample_reserve(sample, field, (int64_t)content.size);
+    if (room && content.size > 0)
+        memcpy(room, content.data, content.size);
+    return room ? STOKER_OK : FAIL_MEMORY(err);
+}

@@ -1,0 +1,128 @@
+#include "datasets/records/number_text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "base/sizes.h"
+
+#define TYPOGRAPHIC_MINUS "\xe2\x88\x92"
+
+enum { LONGEST_NUMBER = 127 };
+
+/* A number being written again as C spells it. */
+typedef struct spelling {
+    span rest;
+    char text[LONGEST_NUMBER + 1];
+    size_t length;
+} spelling;
+
+static bool take(spelling *s, const char *mark, char written)
+{
+    if (!text_starts_with(s->rest, mark))
+        return false;
+    s->rest = text_from(s->rest, strlen(mark));
+    if (written)
+        s->text[s->length++] = written;
+    return true;
+}
+
+static size_t take_digits(spelling *s)
+{
+    size_t count = 0;
+    for (; count < s->rest.size && s->rest.data[count] >= '0' && s->rest.data[count] <= '9';
+         count++)
+        s->text[s->length++] = (char)s->rest.data[count];
+    s->rest = text_from(s->rest, count);
+    return count;
+}
+
+static bool take_group_mark(spelling *s, number_style style)
+{
+    static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89"};
+    if (style == NUMBER_PLAIN || s->rest.size == 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (take(s, marks[i], 0))
+            return true;
+    return take(s, style == NUMBER_POINT ? "," : ".", 0);
+}
+
+static bool take_whole_part(spelling *s, number_style style)
+{
+    size_t first = take_digits(s);
+    bool may_group = first >= 1 && first <= 3 && s->text[s->length - first] != '0';
+    while (may_group && take_group_mark(s, style))
+        if (take_digits(s) != 3)
+            return false;
+    return true;
+}
+
+static bool respell(spelling *s, number_style style, bool *is_integer)
+{
+    (void)(take(s, "-", '-') || take(s, TYPOGRAPHIC_MINUS, '-') || take(s, "+", 0));
+    if (text_is_among(s->rest, "nan inf infinity")) {
+        memcpy(s->text + s->length, s->rest.data, s->rest.size);
+        return true;
+    }
+    if (!take_whole_part(s, style))
+        return false;
+    *is_integer = s->rest.size == 0;
+    if (take(s, style == NUMBER_COMMA ? "," : ".", '.'))
+        take_digits(s);
+    if (take(s, "e", 'e')) {
+        (void)(take(s, "-", '-') || take(s, "+", 0));
+        take_digits(s);
+    }
+    return s->rest.size == 0;
+}
+
+bool number_read(span text, number_style style, parsed_number *out)
+{
+    spelling s = {.rest = text_trimmed(text)};
+    if (text_is_among(s.rest, "false true"))
+        s.rest = text_of(text_starts_with(s.rest, "t") ? "1" : "0");
+    *out = (parsed_number){0};
+    if (s.rest.size > LONGEST_NUMBER || !respell(&s, style, &out->spelt_as_integer))
+        return false;
+    char *end;
+    if (out->spelt_as_integer) {
+        errno = 0;
+        out->integer = strtoll(s.text, &end, 10);
+        out->real = (double)out->integer;
+        if (end != s.text && errno == 0)
+            return out->is_whole = true;
+    }
+    out->real = strtod_plain(s.text, &end);
+    out->is_whole = fabs(out->real) < 0x1p53 && out->real == floor(out->real);
+    out->integer = out->is_whole ? (int64_t)out->real : 0;
+    return end != s.text && !*end;
+}
+
+bool number_dtype_is_known(stoker_dtype dtype)
+{
+    return dtype == STOKER_INT32 || dtype == STOKER_INT64 || dtype == STOKER_FLOAT32 ||
+           dtype == STOKER_FLOAT64;
+}
+
+bool number_fits(parsed_number n, stoker_dtype dtype)
+{
+    if (dtype == STOKER_INT32)
+        return n.is_whole && n.integer >= INT32_MIN && n.integer <= INT32_MAX;
+    if (dtype == STOKER_FLOAT32)
+        return isfinite((float)n.real) || !isfinite(n.real);
+    return dtype == STOKER_INT64 ? n.is_whole : dtype == STOKER_FLOAT64;
+}
+
+void number_store(parsed_number n, stoker_dtype dtype, void *array, size_t position)
+{
+    if (dtype == STOKER_INT32)
+        ((int32_t *)array)[position] = (int32_t)n.integer;
+    else if (dtype == STOKER_INT64)
+        ((int64_t *)array)[position] = n.integer;
+    else if (dtype == STOKER_FLOAT32)
+        ((float *)array)[position] = (float)n.real;
+    else
+        ((double *)array)[position] = n.real;
+}

@@ -1,0 +1,29 @@
+/* Numbers as data files spell them. */
+#ifndef STOKER_DATASETS_RECORDS_NUMBER_TEXT_H
+#define STOKER_DATASETS_RECORDS_NUMBER_TEXT_H
+
+#include "base/text.h"
+
+typedef enum number_style {
+    NUMBER_PLAIN, /* 1234.5 and nothing else */
+    NUMBER_POINT, /* also 1,234.5 */
+    NUMBER_COMMA  /* 1234,5 and 1.234,5 */
+} number_style;
+
+typedef struct parsed_number {
+    double real;
+    int64_t integer;
+    bool is_whole; /* so `integer` is exact; 12.0 and 1e3 are whole too */
+    bool spelt_as_integer;
+} parsed_number;
+
+/* Takes white space around it, exponents, nan, inf, true and false; and except in the plain style,
+ * spaces and apostrophes between groups of three digits. */
+bool number_read(span text, number_style style, parsed_number *out);
+
+/* For int32, int64, float32 and float64. */
+bool number_dtype_is_known(stoker_dtype dtype);
+bool number_fits(parsed_number n, stoker_dtype dtype);
+void number_store(parsed_number n, stoker_dtype dtype, void *array, size_t position);
+
+#endif

@@ -1,0 +1,19 @@
+/* Finding, from a delimited file's first lines, its separator, its header and the fields' columns.
+ */
+#ifndef STOKER_DATASETS_TABLE_CSV_LAYOUT_H
+#define STOKER_DATASETS_TABLE_CSV_LAYOUT_H
+
+#include "datasets/table/csv_record.h"
+#include "datasets/table/table_rows.h"
+
+typedef struct csv_layout {
+    csv_dialect dialect;
+    int64_t header_line; /* rows begin after it; 0 if there is none */
+    size_t width;        /* in columns */
+    size_t columns[MAX_FIELDS];
+} csv_layout;
+
+/* Gives STOKER_END for a file that holds only blank lines. */
+stoker_status csv_layout_find(table_input *in, csv_layout *out, stoker_error *err);
+
+#endif

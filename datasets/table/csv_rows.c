@@ -1,0 +1,232 @@
+/* Delimited files. A first pass settles what only the whole file can tell: whether quotes quote,
+ * and which mark is the decimal one. */
+#include <stdio.h>
+
+#include "datasets/table/csv_layout.h"
+
+/* The first cell of its kind; `line` is 0 until there is one. */
+typedef struct witness {
+    int64_t line;
+    char text[40];
+} witness;
+
+typedef struct csv_reader {
+    table_input *in;
+    csv_layout layout;
+    csv_record record;
+    int64_t line; /* where the record starts */
+    buffer header;
+    bool quotes_are_broken;
+    int64_t swallowing_line; /* starts a quoted cell that seems to run over whole rows */
+    witness point, comma, either;
+} csv_reader;
+
+static stoker_status fail_quotes(csv_reader *r, const char *what, stoker_error *err)
+{
+    r->quotes_are_broken = true;
+    return FAIL_AT_LINE(&r->in->lines, r->line, err,
+                        "%s; if quotes are part of the text in this file, set `quotes: false`",
+                        what);
+}
+
+static stoker_status read_record(csv_reader *r, stoker_error *err)
+{
+    line_reader *lines = &r->in->lines;
+    csv_clear(&r->record);
+    r->line = lines->number + 1;
+    do {
+        stoker_status status = line_reader_next(lines, err);
+        if (status == STOKER_END && r->record.in_quotes)
+            return fail_quotes(r, "a quote is never closed", err);
+        TRY(status);
+        if (!csv_feed(&r->record, r->layout.dialect, lines->line, lines->ending))
+            return FAIL_MEMORY(err);
+        if (r->record.in_quotes && r->record.text.size > MAX_LINE_BYTES)
+            return fail_quotes(r, "a quote is not closed within the limit of 32 MiB", err);
+    } while (r->record.in_quotes);
+    return r->record.stray_quote ? fail_quotes(r, "text follows a closing quote", err) : STOKER_OK;
+}
+
+static stoker_status go_to_first_row(csv_reader *r, stoker_error *err)
+{
+    line_reader *lines = &r->in->lines;
+    TRY(table_rewind(r->in, err));
+    while (lines->number < r->layout.header_line)
+        TRY(line_reader_next(lines, err));
+    r->header.size = 0;
+    if (r->layout.header_line > 0 && r->layout.width > 1 &&
+        !buffer_append(&r->header, lines->line.data, lines->line.size))
+        return FAIL_MEMORY(err);
+    return STOKER_OK;
+}
+
+static bool reads_only_text(const field_set *fields)
+{
+    for (int i = 0; i < fields->count; i++)
+        if (fields->specs[i].as != AS_TEXT)
+            return false;
+    return true;
+}
+
+/* Writers put "" where an empty cell would pass for a blank line. Those that quote every cell also
+ * quote a spreadsheet's blank rows, so in a wider table they count only if they make a sample. */
+static bool is_blank(const csv_reader *r)
+{
+    return csv_filled_count(&r->record) == 0 &&
+           !(r->record.has_quotes && csv_count(&r->record) == r->layout.width &&
+             (r->layout.width == 1 || reads_only_text(r->in->fields)));
+}
+
+/* Passes over blank rows, and the headers of files that were joined. */
+static stoker_status next_row(csv_reader *r, stoker_error *err)
+{
+    do {
+        TRY(read_record(r, err));
+        TRY(index_advance(r->in->builder, 0, err));
+    } while (is_blank(r) || text_equals(r->in->lines.line, (span){r->header.data, r->header.size}));
+    return STOKER_OK;
+}
+
+static bool row_is_whole(const csv_reader *r)
+{
+    for (int i = 0; i < r->in->fields->count; i++)
+        if (r->layout.columns[i] >= csv_count(&r->record))
+            return false;
+    return csv_filled_count(&r->record) <= r->layout.width;
+}
+
+static void note(witness *w, int64_t line, span cell)
+{
+    if (!w->line) {
+        w->line = line;
+        snprintf(w->text, sizeof w->text, "%.*s", SHOWN(text_trimmed(cell)));
+    }
+}
+
+static void survey_number(csv_reader *r, span cell)
+{
+    if (!text_has(cell, ',') && (r->point.line || !text_has(cell, '.')))
+        return;
+    parsed_number unused;
+    bool by_point = number_read(cell, NUMBER_POINT, &unused);
+    bool by_comma = number_read(cell, NUMBER_COMMA, &unused);
+    /* Where decimal commas are at home, 1.234 may be a thousand and more; elsewhere it is not. */
+    bool in_doubt = text_has(cell, ',') || r->layout.dialect.separator == ';';
+    if (by_point != by_comma)
+        note(by_point ? &r->point : &r->comma, r->line, cell);
+    else if (by_point && in_doubt)
+        note(&r->either, r->line, cell);
+}
+
+/* Files with these separators are often written with no regard for quotes. */
+static bool may_lack_quoting(const csv_reader *r)
+{
+    return r->in->options->quotes == TRISTATE_AUTO && r->layout.dialect.quotes &&
+           !text_has(text_of(",;"), r->layout.dialect.separator);
+}
+
+static bool swallows_rows(const csv_reader *r)
+{
+    size_t separators = 0, lines = (size_t)(r->in->lines.number - r->line);
+    for (size_t i = 0; lines > 0 && i < r->record.text.size; i++)
+        separators += r->record.text.data[i] == (uint8_t)r->layout.dialect.separator;
+    return separators > 0 && separators >= lines * (r->layout.width - 1);
+}
+
+static stoker_status survey(csv_reader *r, stoker_error *err)
+{
+    r->point = r->comma = r->either = (witness){0};
+    r->swallowing_line = 0;
+    TRY(go_to_first_row(r, err));
+    stoker_status status;
+    while ((status = next_row(r, err)) == STOKER_OK) {
+        if (!r->swallowing_line && may_lack_quoting(r) && swallows_rows(r))
+            r->swallowing_line = r->line;
+        for (int i = 0; i < r->in->fields->count; i++) {
+            field_use use = r->in->fields->specs[i].as;
+            if ((use == AS_INT || use == AS_FLOAT) && row_is_whole(r))
+                survey_number(r, csv_cell(&r->record, r->layout.columns[i]));
+        }
+    }
+    return status == STOKER_END ? STOKER_OK : status;
+}
+
+static stoker_status settle_quotes(csv_reader *r, stoker_error *err)
+{
+    stoker_status status = survey(r, err);
+    if (r->quotes_are_broken && may_lack_quoting(r)) {
+        r->layout.dialect.quotes = false;
+        if (!index_warn(r->in->builder,
+                        "%s:%" PRId64 ": these quotes do not enclose a cell, so all quotes in the "
+                        "file are read as text; `quotes: false` says so",
+                        r->in->file->path, r->line))
+            return FAIL_MEMORY(err);
+        return survey(r, err);
+    }
+    if (status == STOKER_OK && r->swallowing_line)
+        return FAIL_AT_LINE(&r->in->lines, r->swallowing_line, err,
+                            "a quote here either opens a cell of several lines or is part of the "
+                            "text; set `quotes` to true or false");
+    return status;
+}
+
+static stoker_status settle_decimal(const csv_reader *r, number_style *style, stoker_error *err)
+{
+    decimal_mark given = r->in->options->decimal;
+    bool comma = given == DECIMAL_AUTO ? r->comma.line > 0 : given == DECIMAL_COMMA;
+    *style = comma ? NUMBER_COMMA : NUMBER_POINT;
+    if (given != DECIMAL_AUTO)
+        return STOKER_OK;
+    if (r->point.line && r->comma.line)
+        return FAIL_AT_LINE(&r->in->lines, r->comma.line, err,
+                            "'%s' has a decimal comma, but '%s' on line %" PRId64
+                            " has a decimal point; set `decimal` to point or comma",
+                            r->comma.text, r->point.text, r->point.line);
+    if (r->either.line && !r->point.line && !r->comma.line)
+        return FAIL_AT_LINE(&r->in->lines, r->either.line, err,
+                            "the mark in '%s' may be a decimal one or stand between thousands; set "
+                            "`decimal` to point or comma",
+                            r->either.text);
+    return STOKER_OK;
+}
+
+static void fill_row(const csv_reader *r, table_row *row)
+{
+    row->line = r->line;
+    row->problem[0] = '\0';
+    if (row_is_whole(r)) {
+        for (int i = 0; i < r->in->fields->count; i++)
+            row->cells[i] = csv_cell(&r->record, r->layout.columns[i]);
+        return;
+    }
+    size_t count = csv_count(&r->record);
+    snprintf(row->problem, sizeof row->problem, "the row has %zu cell%s, and the table %zu%s",
+             count, count == 1 ? "" : "s", r->layout.width,
+             count < r->layout.width
+                 ? " columns"
+                 : " columns; put quotes around a cell that holds the separator, such as a "
+                   "decimal comma, or set `separator`");
+}
+
+static stoker_status read_rows(csv_reader *r, stoker_error *err)
+{
+    table_input *in = r->in;
+    TRY(csv_layout_find(in, &r->layout, err));
+    TRY(settle_quotes(r, err));
+    TRY(settle_decimal(r, &in->row.style, err));
+    TRY(go_to_first_row(r, err));
+    for (;;) {
+        TRY(next_row(r, err));
+        fill_row(r, &in->row);
+        TRY(in->take_row(in->user, &in->row, err));
+    }
+}
+
+stoker_status csv_read_rows(table_input *in, stoker_error *err)
+{
+    csv_reader r = {.in = in};
+    stoker_status status = read_rows(&r, err);
+    csv_free(&r.record);
+    buffer_free(&r.header);
+    return status == STOKER_END ? STOKER_OK : status;
+}

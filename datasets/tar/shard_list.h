@@ -1,0 +1,33 @@
+/* The shards that a tar dataset's `path` and `pipe` name: files, or commands that write them. */
+#ifndef STOKER_DATASETS_TAR_SHARD_LIST_H
+#define STOKER_DATASETS_TAR_SHARD_LIST_H
+
+#include "storage/byte_source.h"
+
+typedef struct shard_list {
+    size_t count;
+    file_list files; /* empty unless the shards are local files */
+    buffer commands; /* empty unless they are piped */
+    buffer words;
+    uint64_t fingerprint;
+} shard_list;
+
+/* `path` is what file_list_resolve takes, or one or more "pipe:" commands, in one word of which
+ * braces are expanded. `pipe`, unless NULL, is a command in which each "{}" becomes a file of
+ * `path`, or one of its URLs. A command is split into words first, with a shell's quotes and
+ * backslashes, so a name never adds a word. Free the list after a failure too. */
+stoker_status shard_list_resolve(const value *path, const value *pipe, shard_list *out,
+                                 stoker_error *err);
+void shard_list_free(shard_list *list);
+
+static inline bool shard_list_is_piped(const shard_list *list)
+{
+    return list->commands.size > 0;
+}
+
+/* A path, or "pipe:" and the command. */
+const char *shard_name(const shard_list *list, size_t shard);
+stoker_status shard_open(const shard_list *list, size_t shard, byte_source *source,
+                         stoker_error *err);
+
+#endif

@@ -1,0 +1,43 @@
+/* The members of a tar archive: ustar, GNU and pax. Callers add the archive's name to errors. */
+#ifndef STOKER_DATASETS_TAR_TAR_READER_H
+#define STOKER_DATASETS_TAR_TAR_READER_H
+
+#include "storage/byte_source.h"
+
+enum { TAR_BLOCK = 512, TAR_MAX_NAME = 4096 };
+
+typedef enum tar_type {
+    TAR_FILE,
+    TAR_HARD_LINK,
+    TAR_SPECIAL /* a symbolic link or a sparse file */
+} tar_type;
+
+typedef struct tar_member {
+    tar_type type;
+    int64_t start;  /* of its first header, from where a reader can begin */
+    int64_t offset; /* of its data */
+    int64_t size;
+    char name[TAR_MAX_NAME];
+    char link[TAR_MAX_NAME]; /* the earlier member that a hard link stands for */
+} tar_member;
+
+/* Open `source`, and call tar_begin. A zeroed one needs only tar_reader_free. */
+typedef struct tar_reader {
+    byte_source source;
+    tar_member member;
+    int64_t next_header;
+    buffer extension; /* a pax header or a long name */
+} tar_reader;
+
+void tar_begin(tar_reader *r, int64_t start);
+
+/* Moves to the next member, past folders and devices. STOKER_END comes only after an end marker
+ * and all the padding; archives that were joined with `cat` read as one. */
+stoker_status tar_next(tar_reader *r, stoker_error *err);
+
+/* Reads all of the member's data, at most once. */
+stoker_status tar_read_member(tar_reader *r, void *data, stoker_error *err);
+
+void tar_reader_free(tar_reader *r);
+
+#endif

@@ -1,0 +1,165 @@
+#include "datasets/tokens/token_copy.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+/* GCC vectorises a loop at -O2 only if it leaves no remainder, so the kernels work in blocks. A
+ * store across two cache lines costs double, so all blocks but the first and last start on a line,
+ * and those two overlap their neighbours. */
+enum { BLOCK = 32, CACHE_LINE = 64, USUAL_DISTANCE = 1024 };
+
+static inline int64_t next_block(int64_t at, int64_t count, const void *out, size_t size)
+{
+    int64_t past_line = at == 0 ? (int64_t)((uintptr_t)out % CACHE_LINE / size) : 0;
+    return at + BLOCK >= count ? count : min_i64(at + BLOCK - past_line, count - BLOCK);
+}
+
+static inline void prefetch_block(const uint8_t *next, int64_t at, size_t size)
+{
+    for (size_t line = 0; line < BLOCK * size; line += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)next + at * size + line));
+}
+
+/* Copies at least BLOCK tokens as if unsigned, and their followers unless that is NULL. Returns the
+ * tokens ORed together. */
+typedef uint64_t (*kernel)(const void *restrict in, int64_t count, void *restrict entries,
+                           void *restrict followers, const uint8_t *next);
+
+#define DEFINE_KERNEL(name, from, to)                                                              \
+    static uint64_t name(const void *restrict in, int64_t count, void *restrict entries,           \
+                         void *restrict followers, const uint8_t *next)                            \
+    {                                                                                              \
+        typedef uint##from##_t source __attribute__((aligned(1), may_alias));                      \
+        const source *tokens = in;                                                                 \
+        uint##to##_t *same = entries, *later = followers;                                          \
+        uint##from##_t bits[BLOCK] = {0}, all = later ? tokens[count] : 0;                         \
+        for (int64_t at = 0; at < count; at = next_block(at, count, same, sizeof *same)) {         \
+            prefetch_block(next, at, sizeof *tokens);                                              \
+            _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i++)                                \
+            {                                                                                      \
+                bits[i] |= tokens[at + i];                                                         \
+                same[at + i] = (uint##to##_t)tokens[at + i];                                       \
+            }                                                                                      \
+            if (later)                                                                             \
+                _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i++) later[at + i] =            \
+                    (uint##to##_t)tokens[at + i + 1];                                              \
+        }                                                                                          \
+        for (int i = 0; i < BLOCK; i++)                                                            \
+            all |= bits[i];                                                                        \
+        return all;                                                                                \
+    }
+
+#ifdef __x86_64__
+#define WIDE __attribute__((target("avx2")))
+#define HAS_WIDE __builtin_cpu_supports("avx2")
+#else
+#define WIDE
+#define HAS_WIDE false
+#endif
+
+#define FOR_EACH_PAIR(X) X(16, 16) X(16, 32) X(16, 64) X(32, 32) X(32, 64) X(64, 32) X(64, 64)
+
+#define DEFINE_TWINS(from, to)                                                                     \
+    DEFINE_KERNEL(plain_##from##_##to, from, to)                                                   \
+    WIDE DEFINE_KERNEL(wide_##from##_##to, from, to)
+FOR_EACH_PAIR(DEFINE_TWINS)
+
+static kernel find_kernel(size_t from_size, size_t to_size)
+{
+#define PICK(from, to)                                                                             \
+    if (8 * from_size == (from) && 8 * to_size == (to))                                            \
+        return HAS_WIDE ? wide_##from##_##to : plain_##from##_##to;
+    FOR_EACH_PAIR(PICK)
+    return NULL;
+}
+
+/* All ones. Tokens are never past INT64_MAX. */
+static int64_t largest(stoker_dtype dtype)
+{
+    size_t bits = 8 * stoker_dtype_size(dtype) - dtype_is_signed_integer(dtype);
+    return bits >= 63 ? INT64_MAX : ((int64_t)1 << bits) - 1;
+}
+
+static stoker_status copy_each(const array_view *tokens, int64_t skipped, int64_t first,
+                               int64_t count, stoker_dtype dtype, uint8_t *out, stoker_error *err)
+{
+    size_t size = stoker_dtype_size(dtype);
+    int64_t most = largest(dtype), least = dtype_is_signed_integer(dtype) ? -most - 1 : 0;
+    for (int64_t i = first, token; i < first + count; i++, out += size) {
+        bool readable = array_view_integer(tokens, i, &token);
+        if (!readable || token < least || token > most) {
+            bool negative = readable && token < 0;
+            return FAIL(err, STOKER_ERROR_DATA,
+                        "token %" PRId64 " is %s%" PRIu64
+                        ", which does not fit %s; check `dtype` and `output_dtype`",
+                        skipped + i, negative ? "-" : "",
+                        negative ? -(uint64_t)token : (uint64_t)token, stoker_dtype_name(dtype));
+        }
+        memcpy(out, (uint8_t *)&token + (HOST_IS_BIG_ENDIAN ? sizeof token - size : 0), size);
+    }
+    return STOKER_OK;
+}
+
+/* False if the tokens have to be copied one by one. */
+static bool copy_in_blocks(const array_view *tokens, stoker_dtype dtype, const token_transfer *t,
+                           int64_t count)
+{
+    size_t size = stoker_dtype_size(tokens->dtype);
+    kernel copy = find_kernel(size, stoker_dtype_size(dtype));
+    if (!copy || tokens->swapped || count < BLOCK)
+        return false;
+    const uint8_t *in = tokens->data + (size_t)t->first * size;
+    const uint8_t *next = t->next ? t->next : (const uint8_t *)((uintptr_t)in + USUAL_DISTANCE);
+    uint64_t bits = copy(in, count, t->entries, t->follower_count > 0 ? t->followers : NULL, next);
+    return bits <= (uint64_t)(largest(tokens->dtype) & largest(dtype));
+}
+
+stoker_status token_copy(const array_view *tokens, stoker_dtype dtype, const token_transfer *t,
+                         stoker_error *err)
+{
+    int64_t done = t->follower_count > 0 ? t->follower_count : t->count;
+    if (!copy_in_blocks(tokens, dtype, t, done)) {
+        TRY(copy_each(tokens, t->skipped, t->first, t->count, dtype, t->entries, err));
+        return copy_each(tokens, t->skipped, t->first + 1, t->follower_count, dtype, t->followers,
+                         err);
+    }
+    if (done == t->count)
+        return STOKER_OK;
+    return copy_each(tokens, t->skipped, t->first + done, t->count - done, dtype,
+                     (uint8_t *)t->entries + done * stoker_dtype_size(dtype), err);
+}
+
+static inline __attribute__((always_inline)) void number_in_blocks(int32_t *restrict segments,
+                                                                   int32_t segment,
+                                                                   int32_t *restrict positions,
+                                                                   int64_t count)
+{
+    for (int64_t at = 0; at < count; at = next_block(at, count, segments, sizeof *segments))
+        _Pragma("GCC unroll 8") for (int32_t i = 0; i < BLOCK; i++)
+        {
+            segments[at + i] = segment;
+            positions[at + i] = (int32_t)at + i;
+        }
+}
+
+static WIDE void number_widely(int32_t *restrict segments, int32_t segment,
+                               int32_t *restrict positions, int64_t count)
+{
+    number_in_blocks(segments, segment, positions, count);
+}
+
+void token_number(int32_t *restrict segments, int32_t segment, int32_t *restrict positions,
+                  int64_t count)
+{
+    if (count >= BLOCK && HAS_WIDE)
+        number_widely(segments, segment, positions, count);
+    else if (count >= BLOCK)
+        number_in_blocks(segments, segment, positions, count);
+    for (int32_t i = 0; count < BLOCK && i < count; i++) {
+        segments[i] = segment;
+        positions[i] = i;
+    }
+}

@@ -1,0 +1,136 @@
+/* Reading the documents of Megatron files, whole or in runs. */
+#include "base/clock.h"
+#include "base/sizes.h"
+#include "datasets/tokens/token_set.h"
+
+static stoker_status look_up(const tokens *t, place at, token_run *run, stoker_error *err)
+{
+    token_file *f = at.file;
+    return t->trust == NO_TRUST
+               ? document_table_find(&f->documents, &f->index_file, &f->index, at.number, run, err)
+               : megatron_document(&f->index, at.number, run, err);
+}
+
+/* A worker looks at the files before it reads, and the caller's process after. */
+static stoker_status find_document(const tokens *t, place at, int64_t now, token_run *run,
+                                   stoker_error *err)
+{
+    file_visit visit = {now, t->trust};
+    mapped_file *index = &at.file->index_file;
+    if (t->trust != NO_TRUST)
+        TRY(mapped_file_check(index, visit, err));
+    stoker_status status = look_up(t, at, run, err);
+    TRY(mapped_file_check(index, visit, err));
+    return status == STOKER_ERROR_DATA ? error_name(status, index->file->path, err) : status;
+}
+
+static stoker_status copy_run(tokens *t, token_file *file, token_transfer run, int64_t now,
+                              stoker_error *err)
+{
+    if (t->trust == NO_TRUST) {
+        span bytes = bytes_of_run(file, &run);
+        if (!buffer_reserve(&t->copies, bytes.size))
+            return FAIL_MEMORY(err);
+        TRY(mapped_file_copy(&file->data, bytes, t->copies.data, err));
+    }
+    TRY(mapped_file_check(&file->data, (file_visit){now, t->trust}, err));
+    return convert_run(t, file, run, t->trust == NO_TRUST ? t->copies.data : NULL, err);
+}
+
+static stoker_status fill_document(void *user, int64_t index, stoker_sample *sample,
+                                   stoker_error *err)
+{
+    tokens *t = user;
+    place at = locate(t, index);
+    token_run run;
+    int64_t now = clock_now();
+    TRY(find_document(t, at, now, &run, err));
+    void *out = stoker_sample_reserve(sample, 0, run.count);
+    return out ? copy_run(t, at.file, (token_transfer){run.first, run.count, out}, now, err)
+               : FAIL_MEMORY(err);
+}
+
+static stoker_status read_run(void *user, sample_run part, int64_t now, stoker_error *err)
+{
+    tokens *t = user;
+    place at = locate(t, part.index);
+    token_run run;
+    TRY(find_document(t, at, now, &run, err));
+    if (part.first + part.count > run.count)
+        return FAIL(err, STOKER_ERROR_DATA, "%s: the document has become shorter",
+                    at.file->index_file.file->path);
+    int64_t followers = clamp_i64(run.count - part.first - 1, 0, part.count);
+    token_transfer transfer = {run.first + part.first, part.count, part.entries, followers,
+                               part.followers,         part.next};
+    return copy_run(t, at.file, transfer, now, err);
+}
+
+static int64_t document_size(void *user, int64_t index, int field)
+{
+    (void)field;
+    tokens *t = user;
+    place at = locate(t, index);
+    token_run run;
+    stoker_error why;
+    stoker_status status = look_up(t, at, &run, &why);
+    if (status != STOKER_OK && status != STOKER_ERROR_DATA) /* no fault of the document's */
+        t->sizes_failure = why;
+    return status == STOKER_OK ? run.count : -1;
+}
+
+static void expect_size(void *user, int64_t index)
+{
+    const tokens *t = user;
+    place at = locate(t, index);
+    if (t->trust == NO_TRUST)
+        document_table_prefetch(&at.file->documents, at.number);
+    else
+        megatron_prefetch(&at.file->index, at.number);
+}
+
+static const uint8_t *find_run(void *user, int64_t index, int64_t first, int64_t now)
+{
+    place at = locate(user, index);
+    size_t size = stoker_dtype_size(at.file->tokens.dtype);
+    token_run run;
+    bool found = find_document(user, at, now, &run, NULL) == STOKER_OK && first < run.count;
+    return found ? at.file->tokens.data + (run.first + first) * size : NULL;
+}
+
+static stoker_status check_indexes(void *user, stoker_error *err)
+{
+    tokens *t = user;
+    if (t->sizes_failure.status != STOKER_OK) {
+        stoker_status status = error_copy(err, &t->sizes_failure);
+        t->sizes_failure.status = STOKER_OK;
+        return status;
+    }
+    for (size_t i = 0; i < t->count; i++)
+        TRY(data_file_check(t->files[i].index_file.file, -1, err));
+    return STOKER_OK;
+}
+
+static void read_ahead(void *user, int64_t index)
+{
+    const tokens *t = user;
+    place at = locate(t, index);
+    size_t size = stoker_dtype_size(at.file->tokens.dtype);
+    token_run run;
+    if (look_up(t, at, &run, NULL) == STOKER_OK)
+        mapped_read_ahead(at.file->tokens.data + run.first * size, run.count * size);
+}
+
+void token_documents_serve(stoker_dataset *out)
+{
+    out->fill = fill_document;
+    out->size = document_size;
+    out->read_ahead = read_ahead;
+}
+
+dataset_extras token_documents_extras(const tokens *t)
+{
+    dataset_extras e = {.check_sizes = check_indexes, .read_run = read_run, expect_size, find_run};
+    for (size_t i = 0; i < t->count; i++)
+        e.total_size += t->files[i].index.token_count;
+    return e;
+}

@@ -1,0 +1,191 @@
+#include "datasets/tokens/token_file.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "datasets/arrays/array_file.h"
+#include "datasets/arrays/npy.h"
+#include "datasets/tokens/token_check.h"
+
+enum { LLMC_HEADER_SIZE = 1024, EXTENSION_SIZE = sizeof ".bin" - 1 };
+
+typedef struct llmc_format {
+    uint32_t magic, version;
+    stoker_dtype dtype;
+} llmc_format;
+
+static bool ends_with(const char *text, const char *end)
+{
+    size_t length = strlen(text);
+    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
+}
+
+static stoker_status view_tokens(span bytes, stoker_dtype dtype, array_view *out, stoker_error *err)
+{
+    size_t size = stoker_dtype_size(dtype);
+    if (bytes.size % size != 0)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "%zu bytes are no whole number of %s tokens; it is truncated, or `dtype` is "
+                    "wrong",
+                    bytes.size, stoker_dtype_name(dtype));
+    *out = (array_view){dtype, 1, {(int64_t)(bytes.size / size)}, .swapped = HOST_IS_BIG_ENDIAN};
+    return array_view_attach(out, bytes, err);
+}
+
+static stoker_status view_declared_tokens(span bytes, stoker_dtype dtype, int64_t count,
+                                          const char *declarer, array_view *out, stoker_error *err)
+{
+    size_t expected = (size_t)count * stoker_dtype_size(dtype);
+    if (bytes.size != expected)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "%s: its %s declares %" PRId64 " %s tokens, or %zu bytes, and %zu are there",
+                    bytes.size < expected ? "truncated" : "too long", declarer, count,
+                    stoker_dtype_name(dtype), expected, bytes.size);
+    return view_tokens(bytes, dtype, out, err);
+}
+
+static const llmc_format *find_llmc_format(span file)
+{
+    static const llmc_format formats[] = {{20240520, 1, STOKER_UINT16},
+                                          {20240801, 7, STOKER_UINT32}};
+    for (size_t i = 0; file.size >= 4 && i < COUNT_OF(formats); i++)
+        if (load_little_endian(file.data, 4) == formats[i].magic)
+            return &formats[i];
+    return NULL;
+}
+
+static stoker_status read_llmc(span file, const uint8_t *header, const llmc_format *format,
+                               array_view *out, stoker_error *err)
+{
+    if (!span_skip(&file, LLMC_HEADER_SIZE))
+        return FAIL(err, STOKER_ERROR_DATA, "truncated within its llm.c header");
+    uint32_t version = (uint32_t)load_little_endian(header + 4, 4);
+    if (version != format->version)
+        return FAIL(err, STOKER_ERROR_DATA, "unknown llm.c version %u; expected %u", version,
+                    format->version);
+    return view_declared_tokens(file, format->dtype, (int64_t)load_little_endian(header + 8, 4),
+                                "llm.c header", out, err);
+}
+
+static stoker_status read_npy(const mapped_file *file, array_view *out, short_text *doubt,
+                              stoker_error *err)
+{
+    size_t surplus;
+    TRY(array_file_view_npy(file, out, &surplus, err));
+    if (surplus > 0)
+        *doubt = (short_text){SURPLUS_WARNING};
+    if (out->ndim != 1 || !dtype_is_integer(out->dtype))
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "is %s %s, not one run of integers; `type: arrays` reads rows",
+                    stoker_dtype_name(out->dtype), format_shape(out->shape, out->ndim).text);
+    return STOKER_OK;
+}
+
+static stoker_status copy_sample(const mapped_file *file, size_t offset,
+                                 uint8_t room[TOKEN_CHECK_BYTES], span *out, stoker_error *err)
+{
+    *out = (span){room, (size_t)min_i64((int64_t)(file->bytes.size - offset), TOKEN_CHECK_BYTES)};
+    return mapped_file_copy(file, (span){file->bytes.data + offset, out->size}, room, err);
+}
+
+static stoker_status read_headerless(token_file *t, span head, stoker_dtype dtype,
+                                     short_text *doubt, stoker_error *err)
+{
+    span file = t->data.bytes, middle;
+    TRY(token_check_format(t->data.file->path, head, file.size, dtype, err));
+    if (!dtype)
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "has no header, so `dtype` must say what its tokens are (nanoGPT's: uint16)");
+    TRY(view_tokens(file, dtype, &t->tokens, err));
+    *doubt = token_check_values(head, dtype);
+    /* The start may be padding. */
+    size_t half = file.size / 2 / TOKEN_CHECK_BYTES * TOKEN_CHECK_BYTES;
+    if (doubt->text[0] || half < 4 * head.size)
+        return STOKER_OK;
+    uint8_t room[TOKEN_CHECK_BYTES];
+    TRY(copy_sample(&t->data, half, room, &middle, err));
+    *doubt = token_check_values(middle, dtype);
+    return STOKER_OK;
+}
+
+static stoker_status find_tokens(token_file *t, stoker_dtype dtype, short_text *doubt,
+                                 stoker_error *err)
+{
+    if (t->index_file.file)
+        return view_declared_tokens(t->data.bytes, t->index.dtype, t->index.token_count,
+                                    ".idx file", &t->tokens, err);
+    uint8_t room[TOKEN_CHECK_BYTES];
+    span head;
+    TRY(copy_sample(&t->data, 0, room, &head, err));
+    const llmc_format *llmc = find_llmc_format(head);
+    if (llmc)
+        return read_llmc(t->data.bytes, head.data, llmc, &t->tokens, err);
+    if (npy_has_magic(head))
+        return read_npy(&t->data, &t->tokens, doubt, err);
+    return read_headerless(t, head, dtype, doubt, err);
+}
+
+static stoker_status read_data(token_file *t, stoker_dtype dtype, short_text *doubt,
+                               stoker_error *err)
+{
+    TRY(find_tokens(t, dtype, doubt, err));
+    if (dtype && dtype != t->tokens.dtype)
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "holds %s tokens, but `dtype` is %s; remove it (`output_dtype` converts)",
+                    stoker_dtype_name(t->tokens.dtype), stoker_dtype_name(dtype));
+    return STOKER_OK;
+}
+
+/* Leaves `*index` NULL unless `*data` is one of a Megatron pair. */
+static stoker_status find_pair(token_file *t, const data_file **data, const data_file **index,
+                               stoker_error *err)
+{
+    const char *path = (*data)->path;
+    bool is_index = ends_with(path, ".idx");
+    if (!is_index && !ends_with(path, ".bin"))
+        return STOKER_OK;
+    char partner[PATH_MAX];
+    snprintf(partner, sizeof partner, "%.*s%s", (int)strlen(path) - EXTENSION_SIZE, path,
+             is_index ? ".bin" : ".idx");
+    if (!is_index && access(partner, F_OK) != 0)
+        return STOKER_OK;
+    TRY(file_list_of_one(partner, &t->partner, err));
+    *index = is_index ? *data : t->partner.files;
+    *data = is_index ? t->partner.files : *data;
+    return STOKER_OK;
+}
+
+stoker_status token_file_open(token_file *out, const data_file *file, stoker_dtype dtype,
+                              short_text *doubt, stoker_error *err)
+{
+    const data_file *index = NULL;
+    TRY(find_pair(out, &file, &index, err));
+    if (index) {
+        TRY(mapped_file_open(&out->index_file, index, err));
+        const mapped_file *m = &out->index_file;
+        TRY(mapped_file_conclude(m, megatron_parse(m, m->bytes, &out->index, err), err));
+    }
+    TRY(mapped_file_open(&out->data, file, err));
+    return mapped_file_conclude(&out->data, read_data(out, dtype, doubt, err), err);
+}
+
+void token_file_close(token_file *t)
+{
+    mapped_file_close(&t->data);
+    mapped_file_close(&t->index_file);
+    document_table_free(&t->documents);
+    file_list_free(&t->partner);
+}
+
+bool token_files_are_a_pair(const data_file *data, const data_file *index)
+{
+    size_t length = strlen(data->path);
+    return ends_with(data->path, ".bin") && ends_with(index->path, ".idx") &&
+           strlen(index->path) == length &&
+           memcmp(data->path, index->path, length - EXTENSION_SIZE) == 0;
+}

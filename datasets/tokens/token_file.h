@@ -1,0 +1,28 @@
+/* One file of tokens: headerless (nanoGPT), llm.c, a 1-D .npy, or a Megatron .bin with its .idx. */
+#ifndef STOKER_DATASETS_TOKENS_TOKEN_FILE_H
+#define STOKER_DATASETS_TOKENS_TOKEN_FILE_H
+
+#include "base/sizes.h"
+#include "datasets/arrays/array_view.h"
+#include "datasets/tokens/document_table.h"
+
+typedef struct token_file {
+    mapped_file data;
+    array_view tokens;
+    /* For Megatron; otherwise zeroed. */
+    mapped_file index_file;
+    megatron_index index;
+    document_table documents;
+    file_list partner; /* the one of the pair that the config did not name */
+} token_file;
+
+/* `out` arrives zeroed; close it after a failure too. `dtype` is the config's, or 0. Errors name
+ * the file. `doubt` is left empty, or is a warning that lacks only the file's name. */
+stoker_status token_file_open(token_file *out, const data_file *file, stoker_dtype dtype,
+                              short_text *doubt, stoker_error *err);
+void token_file_close(token_file *t);
+
+/* Whether `index` is the .idx beside the .bin `data`. */
+bool token_files_are_a_pair(const data_file *data, const data_file *index);
+
+#endif

@@ -1,0 +1,74 @@
+/* An open `tokens` dataset, for the files that read its windows and its documents. */
+#ifndef STOKER_DATASETS_TOKENS_TOKEN_SET_H
+#define STOKER_DATASETS_TOKENS_TOKEN_SET_H
+
+#include "base/error.h"
+#include "datasets/dataset_type.h"
+#include "datasets/index/shard_search.h"
+#include "datasets/tokens/token_copy.h"
+#include "datasets/tokens/token_file.h"
+
+typedef struct tokens_options {
+    const char *type;
+    const value *path;
+    int64_t seq_len;
+    bool documents;
+    stoker_dtype dtype, output_dtype;
+} tokens_options;
+
+typedef struct tokens {
+    tokens_options options;
+    file_list list;
+    token_file *files;
+    int64_t *starts;
+    size_t count;
+    int64_t length;
+    int64_t trust;
+    stoker_field fields[2];
+    /* In the caller's process. */
+    buffer copies;              /* of the tokens in hand */
+    stoker_error sizes_failure; /* which `size` cannot tell of */
+} tokens;
+
+/* A window or document within its file. */
+typedef struct place {
+    token_file *file;
+    int64_t number;
+} place;
+
+static inline place locate(const tokens *t, int64_t index)
+{
+    size_t shard = shard_search(t->starts, t->count, index);
+    return (place){&t->files[shard], index - t->starts[shard]};
+}
+
+/* The bytes of the file that a transfer reads. */
+static inline span bytes_of_run(const token_file *file, const token_transfer *run)
+{
+    size_t size = stoker_dtype_size(file->tokens.dtype);
+    return (span){file->tokens.data + run->first * size,
+                  max_i64(run->count, run->follower_count + (run->follower_count > 0)) * size};
+}
+
+/* Converts from the mapping; or from `copy`, which holds bytes_of_run, unless that is NULL. */
+static inline stoker_status convert_run(const tokens *t, const token_file *file, token_transfer run,
+                                        const uint8_t *copy, stoker_error *err)
+{
+    const array_view *from = &file->tokens;
+    array_view copied;
+    if (copy) {
+        copied = (array_view){from->dtype, .swapped = from->swapped, .data = copy};
+        from = &copied;
+        run.skipped = run.first;
+        run.first = 0;
+        run.next = NULL;
+    }
+    return error_name(token_copy(from, t->options.output_dtype, &run, err), file->data.file->path,
+                      err);
+}
+
+/* token_documents.c: the callbacks that read documents, and what else they offer. */
+void token_documents_serve(stoker_dataset *out);
+dataset_extras token_documents_extras(const tokens *t);
+
+#endif

@@ -1,0 +1,163 @@
+#include "storage/byte_source.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/io.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+static void reset(byte_source *s)
+{
+    byte_source_close(s);
+    s->offset = s->consumed = 0;
+    s->gzipped = s->sniffed = false;
+    s->ahead = (span){s->block, 0};
+}
+
+stoker_status byte_source_open_file(byte_source *s, const data_file *file, stoker_error *err)
+{
+    reset(s);
+    TRY(data_file_open(file, &s->fd, err));
+    s->file = file;
+    return STOKER_OK;
+}
+
+stoker_status byte_source_open_command(byte_source *s, char *const *words, const char *directory,
+                                       stoker_error *err)
+{
+    reset(s);
+    return command_start(&s->command, words, directory, err);
+}
+
+static stoker_status read_file(byte_source *s, void *data, size_t size, size_t *got,
+                               stoker_error *err)
+{
+    ssize_t count;
+    do
+        count = pread(s->fd, data, size, s->consumed);
+    while (count < 0 && errno == EINTR);
+    if (count < 0)
+        return FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot read");
+    *got = (size_t)count;
+    /* Bytes of a file that is being rewritten must not pass. Only its path shows that it is gone.
+     */
+    return data_file_check(s->file, count == 0 ? -1 : s->fd, err);
+}
+
+static stoker_status read_raw(byte_source *s, void *data, size_t size, size_t *got,
+                              stoker_error *err)
+{
+    TRY(s->file ? read_file(s, data, size, got, err)
+                : command_read(&s->command, data, size, s->cancel_fd, got, err));
+    s->consumed += (int64_t)*got;
+    return STOKER_OK;
+}
+
+static int64_t read_for_zlib(void *user, void *data, size_t size)
+{
+    byte_source *s = user;
+    size_t got;
+    if (read_raw(s, data, size, &got, &s->failure) == STOKER_OK)
+        return (int64_t)got;
+    errno = EIO;
+    return -1;
+}
+
+static stoker_status sniff(byte_source *s, stoker_error *err)
+{
+    enum { MAGIC_SIZE = 2 };
+    for (size_t got = 1; got > 0 && s->ahead.size < MAGIC_SIZE; s->ahead.size += got)
+        TRY(read_raw(s, s->block + s->ahead.size, sizeof s->block - s->ahead.size, &got, err));
+    s->sniffed = true;
+    if (!gzip_has_magic(s->ahead))
+        return STOKER_OK;
+    if (!s->gzip)
+        TRY(gzip_reader_new(&s->gzip, err));
+    s->gzipped = true;
+    s->failure.status = STOKER_OK;
+    gzip_reader_start(s->gzip, s->ahead, read_for_zlib, s);
+    return STOKER_OK;
+}
+
+static stoker_status read_plain(byte_source *s, uint8_t *data, size_t size, size_t *got,
+                                stoker_error *err)
+{
+    for (size_t count = 1; count > 0 && *got < size; *got += count) {
+        size_t wanted = size - *got;
+        if (s->ahead.size == 0 && wanted >= sizeof s->block) {
+            TRY(read_raw(s, data + *got, wanted, &count, err));
+            continue;
+        }
+        if (s->ahead.size == 0) {
+            TRY(read_raw(s, s->block, sizeof s->block, &count, err));
+            s->ahead = (span){s->block, count};
+        }
+        count = wanted < s->ahead.size ? wanted : s->ahead.size;
+        span_read(&s->ahead, data + *got, count);
+    }
+    return STOKER_OK;
+}
+
+stoker_status byte_source_read(byte_source *s, void *data, size_t size, size_t *got,
+                               stoker_error *err)
+{
+    *got = 0;
+    if (!s->sniffed)
+        TRY(sniff(s, err));
+    stoker_status status =
+        s->gzipped ? gzip_read(s->gzip, data, size, got, err) : read_plain(s, data, size, got, err);
+    s->offset += (int64_t)*got;
+    if (s->gzipped && s->failure.status != STOKER_OK)
+        return error_copy(err, &s->failure);
+    return status;
+}
+
+stoker_status byte_source_skip(byte_source *s, int64_t size, stoker_error *err)
+{
+    if (!s->sniffed)
+        TRY(sniff(s, err));
+    if (s->file && !s->gzipped && size > (int64_t)s->ahead.size) {
+        s->offset = s->consumed = s->offset + min_i64(size, s->file->size - s->offset);
+        s->ahead.size = 0;
+        return STOKER_OK;
+    }
+    uint8_t unused[32 << 10];
+    for (size_t got = 1; got > 0 && size > 0; size -= (int64_t)got)
+        TRY(byte_source_read(s, unused, (size_t)min_i64(size, sizeof unused), &got, err));
+    return STOKER_OK;
+}
+
+void byte_source_close(byte_source *s)
+{
+    if (s->file)
+        fd_close(&s->fd);
+    s->file = NULL;
+    command_close(&s->command);
+}
+
+void byte_source_free(byte_source *s)
+{
+    byte_source_close(s);
+    gzip_reader_free(s->gzip);
+    s->gzip = NULL;
+}
+
+const char *foreign_format_advice(span start)
+{
+    static const struct {
+        const char *magic, *advice;
+    } formats[] = {
+        {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it with `zstd -dc`"},
+        {"\xfd\x37zXZ", "compressed with xz; unpack it with `xz -dc`"},
+        {"BZh", "compressed with bzip2; unpack it with `bzip2 -dc`"},
+        {"PK\3\4", "a zip file or a spreadsheet; unpack or export it"},
+        {"PAR1", "a Parquet file; export it"},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        span magic = text_of(formats[i].magic);
+        if (start.size >= magic.size && text_equals((span){start.data, magic.size}, magic))
+            return formats[i].advice;
+    }
+    return NULL;
+}

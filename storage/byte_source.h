@@ -1,0 +1,44 @@
+/* Reading a file or a command's output from start to end, gunzipped if it is gzip. */
+#ifndef STOKER_STORAGE_BYTE_SOURCE_H
+#define STOKER_STORAGE_BYTE_SOURCE_H
+
+#include "storage/command.h"
+#include "storage/gzip.h"
+#include "storage/paths.h"
+
+/* A zeroed one is closed. It may be opened again, and must not be moved while it is open. Callers
+ * add the name to its errors. */
+typedef struct byte_source {
+    int cancel_fd;    /* for the caller to set; see command_read */
+    int64_t offset;   /* of the next byte that it gives */
+    int64_t consumed; /* of the file or the output */
+    bool gzipped;
+
+    const data_file *file;
+    int fd;
+    command command;
+    gzip_reader *gzip;
+    bool sniffed;
+    span ahead; /* read into `block`, and not yet given */
+    uint8_t block[4096];
+    stoker_error failure; /* of a read on zlib's behalf */
+} byte_source;
+
+stoker_status byte_source_open_file(byte_source *s, const data_file *file, stoker_error *err);
+stoker_status byte_source_open_command(byte_source *s, char *const *words, const char *directory,
+                                       stoker_error *err);
+
+/* Each moves by `size` bytes, or by fewer only at the end. Reaching the end is an error if the
+ * command failed or the file has changed. */
+stoker_status byte_source_read(byte_source *s, void *data, size_t size, size_t *got,
+                               stoker_error *err);
+stoker_status byte_source_skip(byte_source *s, int64_t size, stoker_error *err);
+
+void byte_source_close(byte_source *s); /* keeps the memory */
+void byte_source_free(byte_source *s);
+
+/* For bytes that are not what was expected: the compression or archive format that they start with,
+ * and what to do about it; or NULL. */
+const char *foreign_format_advice(span start);
+
+#endif

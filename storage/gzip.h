@@ -1,0 +1,32 @@
+/* Decompressing gzip as a stream.
+ *
+ * Several members read as one, and zeros after the last are ignored. Truncation, a wrong checksum
+ * and any other trailing bytes are STOKER_ERROR_DATA. Callers add the file's name. */
+#ifndef STOKER_STORAGE_GZIP_H
+#define STOKER_STORAGE_GZIP_H
+
+#include "base/buffer.h"
+
+bool gzip_has_magic(span start);
+
+/* Can be started any number of times, and allocates nothing after its first use. */
+typedef struct gzip_reader gzip_reader;
+
+/* A zip file's members are bare. */
+typedef enum deflate_wrapping { DEFLATE_IN_GZIP, DEFLATE_BARE } deflate_wrapping;
+
+stoker_status gzip_reader_new(gzip_reader **out, stoker_error *err);
+stoker_status gzip_reader_new_for(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err);
+void gzip_reader_free(gzip_reader *r); /* NULL is fine */
+
+/* Starts on the bytes of `head`, and goes on with what `read` gives unless that is NULL. So `head`
+ * is all the input, or what was read to tell the format, or empty; it must stay valid. */
+void gzip_reader_start(gzip_reader *r, span head, stoker_read_fn read, void *user);
+
+/* Gives `size` bytes, or fewer only at the end. After a failure `*got` counts what came before. */
+stoker_status gzip_read(gzip_reader *r, void *data, size_t size, size_t *got, stoker_error *err);
+
+/* Appends all that is left, and a terminator after `size`. More than `limit` bytes is an error. */
+stoker_status gzip_read_to_end(gzip_reader *r, size_t limit, buffer *out, stoker_error *err);
+
+#endif

@@ -1,0 +1,45 @@
+/* Reading a file that holds one value of one sample, such as a photograph. */
+#ifndef STOKER_STORAGE_SAMPLE_FILE_H
+#define STOKER_STORAGE_SAMPLE_FILE_H
+
+#include <limits.h>
+
+#include "base/sizes.h"
+#include "base/value.h"
+
+/* For a file, and for a member of an archive. */
+#define MAX_VALUE_BYTES GIB
+
+typedef struct sample_file {
+    const char *path;
+    int64_t known_size; /* from the index; -1 if it has none */
+    int64_t run_start;  /* wall_clock() when the dataset was opened */
+    int fd;             /* these two are set by sample_file_open */
+    int64_t size;
+} sample_file;
+
+int64_t wall_clock(void);
+
+/* The real path of the folder that a config's text names, for such files to lie in. */
+stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *err);
+
+/* Fails, naming the file, unless it is a regular one that has not changed since `run_start`. One
+ * that changed earlier is read as it is now, whatever an older index says. */
+stoker_status sample_file_open(sample_file *file, stoker_error *err);
+
+/* Reads all of it and closes it. `data` is the result of an allocation: NULL is out of memory. */
+stoker_status sample_file_read(sample_file *file, void *data, stoker_error *err);
+
+/* The same, for a field that takes the file's bytes as they are. */
+stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int field,
+                               stoker_error *err);
+
+/* True if the loader has what it needs of these bytes of an open file, such as their decoded
+ * pixels. The field is then filled, though it looks empty. */
+bool sample_recall(stoker_sample *sample, int field, const sample_file *file, int64_t offset);
+
+/* Starts bringing bytes of a file into the page cache; a size of 0 means all. Failures show later,
+ * when the file is read. Safe on any thread. */
+void file_read_ahead(const char *path, int64_t offset, int64_t size);
+
+#endif
