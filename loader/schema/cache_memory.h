@@ -3,7 +3,7 @@
 #define STOKER_LOADER_SCHEMA_CACHE_MEMORY_H
 
 #include "loader/config/settings.h"
-#include "transforms/image/caches.h"
+#include "transforms/image/cache/caches.h"
 
 /* Call it before forking. A size of 0 turns that cache off, and with both off `*out` is NULL.
  * Memory is committed only as it is used. */

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "transforms/image/orientation.h"
+#include "transforms/image/codecs/orientation.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

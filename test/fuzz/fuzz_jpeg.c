@@ -1,6 +1,6 @@
 /* Our JPEG decoder must give libjpeg's pixels, or libjpeg's error, with the caches and without. */
 #include "test/support/jpeg_comparison.h"
-#include "transforms/image/jpeg/header.h"
+#include "transforms/image/codecs/jpeg/header.h"
 
 enum { LARGEST_IMAGE = 1 << 15 }; /* larger ones only slow the search down */
 

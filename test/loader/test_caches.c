@@ -15,7 +15,7 @@
 #include "test/support/jpegs.h"
 #include "test/support/tar_fixtures.h"
 #include "test/support/toy.h"
-#include "transforms/image/jpeg/own.h"
+#include "transforms/image/codecs/jpeg/own.h"
 
 static int64_t committed_bytes(const store *s)
 {

@@ -5,7 +5,7 @@
 #include "test/support/images.h"
 #include "test/support/jpeg_comparison.h"
 #include "test/support/jpegs.h"
-#include "transforms/image/jpeg/header.h"
+#include "transforms/image/codecs/jpeg/header.h"
 
 static const char *const samplings[] = {"111111", "211111", "221111", "11", "22"};
 

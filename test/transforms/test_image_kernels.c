@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "test/support/images.h"
-#include "transforms/image/kernels.h"
+#include "transforms/image/resize/kernels.h"
 
 static void run_on(runner *r, picture p, const char *steps, uint64_t seed)
 {

@@ -4,8 +4,8 @@
 #include "base/io.h"
 #include "test/support/images.h"
 #include "test/support/own_jpeg.h"
-#include "transforms/image/jpeg/idct.h"
-#include "transforms/image/jpeg/seek_table.h"
+#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/seek_table.h"
 
 START_TEST(the_plain_kernels_come_with_libjpeg_alone)
 {

@@ -1,6 +1,6 @@
 /* Our JPEG decoder against libjpeg, on progressive files. */
 #include "test/support/own_jpeg.h"
-#include "transforms/image/jpeg/huffman.h"
+#include "transforms/image/codecs/jpeg/huffman.h"
 
 #if defined HAVE_JPEG && defined __x86_64__
 

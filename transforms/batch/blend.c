@@ -1,7 +1,7 @@
 #include "transforms/batch/blend.h"
 
 #include "base/half.h"
-#include "transforms/image/kernels.h"
+#include "transforms/image/resize/kernels.h"
 
 static inline uint8_t uint8_from(float x)
 {

@@ -2,7 +2,7 @@
 #include "transforms/image/image_pipeline.h"
 
 #include "base/sizes.h"
-#include "transforms/image/jpeg/own.h"
+#include "transforms/image/codecs/jpeg/own.h"
 
 static bool is_encoded(const stoker_field *field)
 {

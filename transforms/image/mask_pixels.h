@@ -3,7 +3,7 @@
 #ifndef STOKER_TRANSFORMS_IMAGE_MASK_PIXELS_H
 #define STOKER_TRANSFORMS_IMAGE_MASK_PIXELS_H
 
-#include "transforms/image/decoder.h"
+#include "transforms/image/codecs/decoder.h"
 
 enum { MIN_CLASS_ID = -(1 << 23), MAX_CLASS_ID = (1 << 23) - 1 };
 

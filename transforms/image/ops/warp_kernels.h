@@ -3,7 +3,7 @@
 #define STOKER_TRANSFORMS_IMAGE_OPS_WARP_KERNELS_H
 
 #include "transforms/image/picture.h"
-#include "transforms/image/taps.h"
+#include "transforms/image/resize/taps.h"
 
 enum { PLACE_BITS = 24 }; /* of a place's fraction */
 #define ONE_PIXEL ((int64_t)1 << PLACE_BITS)

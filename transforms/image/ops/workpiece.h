@@ -3,8 +3,8 @@
 #define STOKER_TRANSFORMS_IMAGE_OPS_WORKPIECE_H
 
 #include "transforms/image/ops/paint_kernels.h"
+#include "transforms/image/ops/view.h"
 #include "transforms/image/ops/warp_kernels.h"
-#include "transforms/image/view.h"
 
 typedef struct workpiece {
     image_view view;

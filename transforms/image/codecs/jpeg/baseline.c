@@ -1,0 +1,188 @@
+/* A file whose one scan holds whole blocks. */
+#include "transforms/image/codecs/jpeg/process.h"
+
+#ifdef __x86_64__
+
+#include <string.h>
+
+#include "base/sizes.h"
+#include "transforms/image/codecs/jpeg/braid.h"
+#include "transforms/image/codecs/jpeg/entropy.h"
+#include "transforms/image/codecs/jpeg/seek_table.h"
+
+/* The way to one row of the region's MCUs, and through it, a batch at a time. */
+typedef struct walk {
+    scan_cursor cursor;
+    int64_t row;
+    int64_t first, end; /* the numbers of the MCUs that are wanted */
+} walk;
+
+/* One region on its way through. */
+typedef struct decoding {
+    const jpeg_header *header;
+    const jpeg_scan *scan;
+    seek_table table;
+    planes *planes;
+    walk next; /* for the first row that is not begun */
+} decoding;
+
+static bool has_next(const decoding *d)
+{
+    return d->next.row < d->planes->mcus.top + d->planes->mcus.height;
+}
+
+static void aim_at_row(decoding *d, int64_t row)
+{
+    walk *w = &d->next;
+    w->row = row;
+    w->first = row * d->header->mcus.width + d->planes->mcus.left;
+    w->end = w->first + d->planes->mcus.width;
+    if (has_next(d))
+        seek_towards(&d->table, d->scan, &w->cursor, w->first);
+}
+
+/* Batches end at the table's places, so that it can be filled between them. */
+static int64_t batch_size(const decoding *d, const scan_cursor *cursor, int64_t end)
+{
+    end = min_i64(end, seek_table_next(&d->table, cursor->mcu));
+    return min_i64(end, end_of_interval(d->scan, cursor).mcu) - cursor->mcu;
+}
+
+/* Of the `count` MCUs that the walk has just passed. Leaves their blocks all zeros. */
+static bool put_batch(decoding *d, const walk *w, int64_t count, dct_block *blocks)
+{
+    seek_table_record(&d->table, &w->cursor);
+    int64_t wanted = clamp_i64(w->cursor.mcu - w->first, 0, count);
+    int64_t unwanted_blocks = (count - wanted) * d->scan->block_count;
+    if (unwanted_blocks > 0)
+        memset(blocks, 0, (size_t)unwanted_blocks * sizeof *blocks);
+    int64_t column = d->planes->mcus.left + w->cursor.mcu - wanted - w->first;
+    return wanted == 0 ||
+           planes_put(d->planes, d->scan, column, w->row, wanted, blocks + unwanted_blocks);
+}
+
+/* ---- One row after another ---- */
+
+static bool walk_alone(decoding *d, walk *w, dct_block *blocks)
+{
+    while (w->cursor.mcu < w->first) {
+        if (!entropy_skip(d->scan, &w->cursor, batch_size(d, &w->cursor, w->first)))
+            return false;
+        seek_table_record(&d->table, &w->cursor);
+    }
+    while (w->cursor.mcu < w->end) {
+        int64_t count = batch_size(d, &w->cursor, w->end);
+        if (!entropy_decode(d->scan, &w->cursor, count, blocks) || !put_batch(d, w, count, blocks))
+            return false;
+    }
+    return true;
+}
+
+static void decode_in_turn(decoding *d)
+{
+    dct_block blocks[BATCH_BLOCKS] = {0};
+    while (has_next(d) && walk_alone(d, &d->next, blocks)) {
+        planes_finish_row(d->planes);
+        aim_at_row(d, d->next.row + 1);
+    }
+}
+
+/* ---- Several rows at once ---- */
+
+typedef struct team {
+    walk walks[STRANDS];
+    int64_t batches[STRANDS]; /* the MCUs in each strand's hands; 0 if it is idle */
+    braid braid;
+} team;
+
+/* Whether the next row can be begun without passing through the one above. */
+static bool next_is_in_reach(const decoding *d)
+{
+    return has_next(d) && d->next.first - d->next.cursor.mcu < d->header->mcus.width;
+}
+
+/* Alone, a strand is slower than entropy_decode. So the second row has to be in reach too. */
+static bool are_rows_in_reach(decoding *d)
+{
+    walk first = d->next;
+    aim_at_row(d, first.row + 1);
+    bool second_too = next_is_in_reach(d);
+    d->next = first;
+    return second_too && next_is_in_reach(d);
+}
+
+static void start_batch(const decoding *d, team *t, int strand)
+{
+    const walk *w = &t->walks[strand];
+    t->batches[strand] = batch_size(d, &w->cursor, w->end);
+    braid_start(&t->braid, strand, &w->cursor, t->batches[strand]);
+}
+
+/* Sends the rows that are complete, and hands out new ones. False when all strands stay idle. */
+static bool deal_rows(decoding *d, team *t)
+{
+    int64_t unfinished = d->next.row;
+    for (int strand = 0; strand < STRANDS; strand++)
+        if (t->batches[strand] > 0)
+            unfinished = min_i64(unfinished, t->walks[strand].row);
+    while (d->planes->open_row < unfinished)
+        planes_finish_row(d->planes);
+    for (int strand = 0; strand < STRANDS; strand++) {
+        if (t->batches[strand] == 0 && next_is_in_reach(d) &&
+            d->next.row < unfinished + OPEN_MCU_ROWS) {
+            t->walks[strand] = d->next;
+            start_batch(d, t, strand);
+            aim_at_row(d, d->next.row + 1);
+        }
+    }
+    return unfinished < d->next.row;
+}
+
+/* Until a strand comes to the end of its row. */
+static bool walk_together(decoding *d, team *t)
+{
+    for (int strand; (strand = braid_run(&t->braid)) >= 0; start_batch(d, t, strand)) {
+        walk *w = &t->walks[strand];
+        dct_block *blocks = braid_finish(&t->braid, strand, &w->cursor, t->batches[strand]);
+        if (!blocks || !put_batch(d, w, t->batches[strand], blocks))
+            return false;
+        if (w->cursor.mcu == w->end) {
+            t->batches[strand] = 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* As far as the rows' beginnings are known. False on meeting damaged data. */
+static bool decode_at_once(decoding *d)
+{
+    team t;
+    memset(t.batches, 0, sizeof t.batches);
+    braid_init(&t.braid, d->scan);
+    while (deal_rows(d, &t))
+        if (!walk_together(d, &t))
+            return false;
+    aim_at_row(d, d->next.row); /* the table has grown */
+    return true;
+}
+
+static int64_t count_seek_points(const jpeg_header *header)
+{
+    return seek_table_over(NULL, header).count;
+}
+
+static void decode(planes *out, void *memory, seek_point *points)
+{
+    const jpeg_header *header = out->header;
+    decoding d = {header, jpeg_scan_open(memory, header), seek_table_over(points, header), out};
+    if (!d.scan)
+        return;
+    aim_at_row(&d, out->mcus.top);
+    if (!are_rows_in_reach(&d) || decode_at_once(&d))
+        decode_in_turn(&d);
+}
+
+const jpeg_process baseline_process = {count_seek_points, jpeg_scan_size, decode};
+
+#endif

@@ -1,0 +1,17 @@
+/* From coded data to coefficients, one run at a time (ITU-T T.81, F.2.2). Needs AVX2. */
+#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_ENTROPY_H
+#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_ENTROPY_H
+
+#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/scan.h"
+
+/* Both move the cursor past `count` MCUs: at most BATCH_BLOCKS, all in one restart interval. They
+ * return false on meeting damaged data, and the cursor is then of no more use. */
+
+/* Does as little as it can for them. */
+bool entropy_skip(const jpeg_scan *scan, scan_cursor *cursor, int64_t count);
+
+/* Their blocks must be all zeros. */
+bool entropy_decode(const jpeg_scan *scan, scan_cursor *cursor, int64_t count, dct_block *blocks);
+
+#endif

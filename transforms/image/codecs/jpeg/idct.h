@@ -1,0 +1,38 @@
+/* From coefficients to samples, with the roundings of libjpeg's accurate integer transform. Needs
+ * AVX2. */
+#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_IDCT_H
+#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_IDCT_H
+
+#include "transforms/image/codecs/jpeg/header.h"
+
+/* In the order in which the transform multiplies them. Rows and columns both run 0, 4, 2, 6, 1, 3,
+ * 5, 7, and each two rows are interleaved. */
+typedef struct dct_block {
+    _Alignas(32) int16_t values[BLOCK_VALUES];
+} dct_block;
+
+/* Where in a dct_block each coefficient of the file's zigzag order goes; 0 after the last. */
+extern const uint8_t zigzag_places[256];
+
+typedef struct quantiser {
+    dct_block steps;
+    dct_block limits; /* the largest coefficients whose products fit 16 bits */
+} quantiser;
+
+void quantiser_init(quantiser *q, const uint8_t *zigzag_steps);
+
+/* Blocks of one component, whose samples go side by side. */
+typedef struct block_run {
+    dct_block *blocks;
+    int64_t count;
+    int64_t block_step; /* from one to the next, in `blocks` */
+    uint8_t *out;
+    int64_t out_step; /* the same in `out` */
+    int64_t stride;
+} block_run;
+
+/* Writes 8 rows of 8 samples for each block, and leaves it all zeros. False if one is so far out of
+ * range that no picture gives it: libjpeg's samples then depend on how its own code overflows. */
+bool idct(const block_run *run, const quantiser *q);
+
+#endif

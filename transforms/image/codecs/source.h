@@ -1,0 +1,45 @@
+/* An image whose size is known and whose pixels are fetched on demand: a file, told by its content
+ * and turned upright if asked, or pixels in memory. */
+#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_SOURCE_H
+#define STOKER_TRANSFORMS_IMAGE_CODECS_SOURCE_H
+
+#include "base/tally.h"
+#include "transforms/image/cache/caches.h"
+#include "transforms/image/codecs/decoder.h"
+
+/* Each may be NULL. */
+typedef struct decode_options {
+    const image_decoder *jpeg; /* stands in for jpeg_decoder */
+    image_caches *caches;
+    tally *tally;
+} decode_options;
+
+typedef struct image_source {
+    extent size;
+    int channels;
+    const image_decoder *decoder; /* NULL for pixels in memory */
+    decode_options options;
+    image_file file;
+    pixel_shortcut *shortcut; /* to set once the file's pixels are cached; optional */
+    picture pixels;
+    bool lacks_slack; /* `pixels` are a dataset's, with no ROW_SLACK after them */
+} image_source;
+
+typedef struct source_scratch {
+    buffer decoded, unturned;
+} source_scratch;
+
+/* The bytes or pixels must outlive the source. `flags` are a stoker_field's. `options` may be
+ * NULL. */
+stoker_status source_from_file(image_source *source, span bytes, unsigned flags,
+                               const decode_options *options, stoker_error *err);
+image_source source_from_picture(picture pixels);
+
+/* `part` must lie inside the image, and not be empty. */
+stoker_status source_read(const image_source *source, region part, source_scratch *scratch,
+                          row_sink *sink, stoker_error *err);
+
+/* Appends a line on the formats that this build decodes. */
+bool source_describe_formats(buffer *out);
+
+#endif

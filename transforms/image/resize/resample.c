@@ -1,0 +1,141 @@
+#include "transforms/image/resize/resample.h"
+
+#include <string.h>
+
+#include "base/sizes.h"
+
+enum {
+    STRIP_ROWS = 16,
+    /* An output this large would leave the cache before the trainer reads it. Written around the
+     * cache, it is not read from memory first, and does not push out the decoder's data. */
+    BYPASS_CACHE_BYTES = 128 * 1024
+};
+
+pixel_format pixel_format_make(stoker_dtype dtype, bool planar, int channels, const float *scale,
+                               const float *bias)
+{
+    pixel_format format = {.planar = planar && channels > 1};
+    for (int plane = 0; plane < RGB; plane++) {
+        value_format *values = &format.planes[plane];
+        values->dtype = dtype;
+        for (size_t i = 0; scale && i < COUNT_OF(values->scale); i++) {
+            size_t channel = format.planar ? (size_t)plane : i % (size_t)channels;
+            values->scale[i] = scale[channel];
+            values->bias[i] = bias[channel];
+        }
+    }
+    return format;
+}
+
+/* One image on its way through. Rows are counted from the top of the region that is read. */
+typedef struct pass {
+    row_sink sink;
+    const resampler *resampler;
+    resample_target target;
+    bool upside_down;
+    bool bypass_cache;
+    int planes;
+    int64_t plane_values;
+
+    band band; /* a sliding window on the rows that have been resampled across */
+    int64_t band_capacity, band_top;
+    int64_t received, written;
+} pass;
+
+static uint8_t *band_row(const pass *p, int64_t row)
+{
+    return p->band.data + (row - p->band_top) * p->band.stride;
+}
+
+static void write_row(const pass *p, int64_t row)
+{
+    const tap_table *down = &p->resampler->down;
+    int64_t target_row = p->upside_down ? down->outputs - 1 - row : row;
+    for (int plane = 0; plane < p->planes; plane++)
+        p->resampler->kernels->blend_down(&(blend){
+            .rows = band_row(p, down->first[row]) + plane * p->band.plane_stride,
+            .stride = p->band.stride,
+            .weights = down->weights + row * down->taps,
+            .taps = down->taps,
+            .count = p->plane_values,
+            .format = &p->target.format->planes[plane],
+            .out =
+                p->target.data + target_row * p->target.row_stride + plane * p->target.plane_stride,
+            .bypass_cache = p->bypass_cache,
+        });
+}
+
+static void write_ready_rows(pass *p)
+{
+    const tap_table *down = &p->resampler->down;
+    while (p->written < down->outputs &&
+           min_i64(down->first[p->written] + down->taps, down->source_size) <= p->received)
+        write_row(p, p->written++);
+}
+
+/* Keeps the rows that the next output may need, which are fewer than its taps. */
+static void slide_band(pass *p)
+{
+    int64_t kept = p->resampler->down.taps - 1;
+    memmove(p->band.data, band_row(p, p->received - kept), (size_t)(kept * p->band.stride));
+    p->band_top = p->received - kept;
+}
+
+static void take_strip(pass *p, picture strip)
+{
+    if (p->received + strip.height > p->band_top + p->band_capacity)
+        slide_band(p);
+    band out = {band_row(p, p->received), p->band.stride, p->band.plane_stride};
+    if (p->resampler->across.copies && p->planes == 1) /* they come as the band wants them */
+        picture_copy((picture){.data = out.data, .stride = out.stride}, strip);
+    else
+        p->resampler->kernels->resample_across(strip, &p->resampler->across, out);
+    p->received += strip.height;
+    write_ready_rows(p);
+}
+
+static void take_rows(row_sink *self, picture rows)
+{
+    for (int64_t top = 0; top < rows.height; top += STRIP_ROWS) {
+        region strip = {0, top, rows.width, min_i64(STRIP_ROWS, rows.height - top)};
+        take_strip((pass *)self, picture_part(rows, strip));
+    }
+}
+
+static bool make_band(pass *p, buffer *memory)
+{
+    const tap_table *down = &p->resampler->down;
+    int64_t plane_stride = (int64_t)round_up((size_t)p->plane_values, ROW_SLACK) + ROW_SLACK;
+    p->band.stride = plane_stride * p->planes;
+    p->band.plane_stride = p->planes > 1 ? plane_stride : 0;
+    p->band_capacity = min_i64(2 * down->taps + STRIP_ROWS, down->source_size + 1);
+    if (!buffer_reserve(memory, (size_t)(p->band_capacity * p->band.stride)))
+        return false;
+    p->band.data = memory->data;
+    return true;
+}
+
+stoker_status resample(resampler *r, const image_source *source, axis_map x, axis_map y,
+                       resample_target target, stoker_error *err)
+{
+    bool planar = target.format->planar;
+    pass p = {
+        .sink = {take_rows},
+        .resampler = r,
+        .target = target,
+        .upside_down = y.flipped,
+        .planes = planar ? source->channels : 1,
+        .plane_values = planar ? x.size : x.size * source->channels,
+    };
+    p.bypass_cache = target.row_stride * y.size * p.planes >= BYPASS_CACHE_BYTES;
+    y.flipped = false; /* rows arrive from the top, so they are made in that order */
+    if (!tap_table_build(&r->across, x) || !tap_table_build(&r->down, y) ||
+        !make_band(&p, &r->band))
+        return FAIL_MEMORY(err);
+
+    region part = {r->across.source_start, r->down.source_start, r->across.source_size,
+                   r->down.source_size};
+    stoker_status status = source_read(source, part, &r->source, &p.sink, err);
+    r->kernels->finish();
+    return status;
+}

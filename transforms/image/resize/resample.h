@@ -1,0 +1,37 @@
+/* Crop, resize, flip, normalisation and layout in one pass, fed by the decoder a strip at a time so
+ * that the pixels stay in the cache. Like Pillow it resizes across first, and rounds to 8 bits
+ * before resizing down. */
+#ifndef STOKER_TRANSFORMS_IMAGE_RESIZE_RESAMPLE_H
+#define STOKER_TRANSFORMS_IMAGE_RESIZE_RESAMPLE_H
+
+#include "transforms/image/codecs/source.h"
+#include "transforms/image/resize/kernels.h"
+
+typedef struct pixel_format {
+    bool planar;              /* chw */
+    value_format planes[RGB]; /* only the first, unless planar */
+} pixel_format;
+
+/* Channel c's level becomes level * scale[c] + bias[c]; both may be NULL for uint8. */
+pixel_format pixel_format_make(stoker_dtype dtype, bool planar, int channels, const float *scale,
+                               const float *bias);
+
+typedef struct resample_target {
+    uint8_t *data;
+    int64_t row_stride, plane_stride; /* in bytes */
+    const pixel_format *format;
+} resample_target;
+
+/* Memory that is kept between images. Zero it and set `kernels`. */
+typedef struct resampler {
+    const image_kernels *kernels;
+    tap_table across, down;
+    buffer band;
+    source_scratch source;
+} resampler;
+
+/* Writes x.size by y.size pixels, and reads only the part of the source that they depend on. */
+stoker_status resample(resampler *r, const image_source *source, axis_map x, axis_map y,
+                       resample_target target, stoker_error *err);
+
+#endif
