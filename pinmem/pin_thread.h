@@ -10,7 +10,7 @@
 
 #include "ipc/event.h"
 #include "pinmem/fences.h"
-#include "pinmem/route.h"
+#include "pinmem/transfer.h"
 
 typedef TAILQ_HEAD(pin_list, pin_buffer) pin_list;
 

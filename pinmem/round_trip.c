@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "pinmem/route.h"
+#include "pinmem/transfer.h"
 
 enum { TRIP_BYTES = 8192 };
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_TAR_SHARD_LIST_H
 #define STOKER_DATASETS_TAR_SHARD_LIST_H
 
-#include "storage/byte_source.h"
+#include "storage/byte_stream.h"
 
 typedef struct shard_list {
     size_t count;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "datasets/arrays/idx.h"
 #include "datasets/arrays/safetensors.h"
-#include "storage/byte_source.h"
+#include "storage/byte_stream.h"
 
 #define SAVE_ADVICE "; write the token ids out with NumPy's `save` or `tofile`"
 

@@ -10,7 +10,7 @@
 #include "engine/engine.h"
 #include "loader/config/ranks.h"
 #include "loader/order/step_grid.h"
-#include "loader/schema/source.h"
+#include "loader/schema/setup.h"
 
 /* What the oldest job turned out to be. */
 typedef struct arrival {

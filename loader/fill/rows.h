@@ -6,7 +6,7 @@
 #include "loader/fill/collate.h"
 #include "loader/schema/batch_steps.h"
 #include "loader/schema/inputs.h"
-#include "loader/schema/source.h"
+#include "loader/schema/setup.h"
 
 typedef struct rows {
     const source *source;

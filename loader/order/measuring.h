@@ -4,7 +4,7 @@
 #define STOKER_LOADER_ORDER_MEASURING_H
 
 #include "datasets/index/index_cache.h"
-#include "loader/schema/source.h"
+#include "loader/schema/setup.h"
 
 /* Writes the sizes of `count` samples, with -1 for the bad ones: of those listed, or of all if
  * `indices` is NULL. `builder`, if not NULL, is told of each. */

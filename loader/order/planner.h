@@ -3,9 +3,9 @@
 #ifndef STOKER_LOADER_ORDER_PLANNER_H
 #define STOKER_LOADER_ORDER_PLANNER_H
 
+#include "loader/order/groups.h"
 #include "loader/order/sample_sizes.h"
 #include "loader/order/sampler.h"
-#include "loader/order/units.h"
 
 /* Where a unit is: its window's first position, and its number in the window. Under `method: split`
  * it is the position of its first document, and the tokens of that which earlier rows took. */

@@ -4,7 +4,7 @@
 #define STOKER_LOADER_ORDER_SAMPLE_SIZES_H
 
 #include "datasets/index/index_cache.h"
-#include "loader/schema/source.h"
+#include "loader/schema/setup.h"
 
 typedef struct sample_sizes {
     const source *source;

@@ -7,7 +7,7 @@
 #include "loader/config/config.h"
 #include "loader/order/mixture.h"
 #include "loader/order/order.h"
-#include "loader/schema/source.h"
+#include "loader/schema/setup.h"
 
 typedef struct mixed_source {
     int64_t start; /* of its samples in the mix */

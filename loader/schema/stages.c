@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "loader/config/config.h"
-#include "loader/schema/routes.h"
+#include "loader/schema/transform_entries.h"
 #include "transforms/step_list.h"
 
 /* How far one route has come. */

@@ -3,7 +3,7 @@
 #ifndef STOKER_LOADER_SPAWN_SPAWN_H
 #define STOKER_LOADER_SPAWN_SPAWN_H
 
-#include "loader/schema/source.h"
+#include "loader/schema/setup.h"
 #include "workers/launcher.h"
 #include "workers/task.h"
 

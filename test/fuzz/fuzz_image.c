@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/yaml_reader.h"
-#include "transforms/image/codecs/source.h"
+#include "transforms/image/codecs/image_input.h"
 #include "transforms/pipeline.h"
 
 enum { LARGEST_IMAGE = 1 << 16 }; /* larger ones only slow the search down */

@@ -7,8 +7,8 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "transforms/image/codecs/image_input.h"
 #include "transforms/image/codecs/jpeg/own.h"
-#include "transforms/image/codecs/source.h"
 
 /* Half of them are a few pixels long, which is where upsampling changes its ways. */
 static inline void random_span(rng *random, int64_t whole, int64_t *start, int64_t *length)

@@ -9,7 +9,7 @@
 #include "test/support/images.h"
 #include "test/support/jpeg_comparison.h"
 #include "test/support/jpegs.h"
-#include "transforms/image/codecs/source.h"
+#include "transforms/image/codecs/image_input.h"
 
 static stoker_status decode_once(const void *data, size_t size, unsigned flags, const char *steps)
 {

@@ -4,7 +4,7 @@
 #ifndef STOKER_TRANSFORMS_IMAGE_RESIZE_RESAMPLE_H
 #define STOKER_TRANSFORMS_IMAGE_RESIZE_RESAMPLE_H
 
-#include "transforms/image/codecs/source.h"
+#include "transforms/image/codecs/image_input.h"
 #include "transforms/image/resize/kernels.h"
 
 typedef struct pixel_format {

@@ -1,6 +1,6 @@
 /* What the `transforms` option asks for: for each field of the batch, where it comes from. */
-#ifndef STOKER_LOADER_SCHEMA_ROUTES_H
-#define STOKER_LOADER_SCHEMA_ROUTES_H
+#ifndef STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
+#define STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
 
 #include "base/value.h"
 

@@ -3,8 +3,8 @@
  *     slot, registered or not -> staging buffer, if any -> device buffer, if any
  *
  * For one thread, which has entered the device. */
-#ifndef STOKER_PINMEM_ROUTE_H
-#define STOKER_PINMEM_ROUTE_H
+#ifndef STOKER_PINMEM_TRANSFER_H
+#define STOKER_PINMEM_TRANSFER_H
 
 #include "pinmem/watchers.h"
 

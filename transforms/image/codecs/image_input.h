@@ -1,7 +1,7 @@
 /* An image whose size is known and whose pixels are fetched on demand: a file, told by its content
  * and turned upright if asked, or pixels in memory. */
-#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_SOURCE_H
-#define STOKER_TRANSFORMS_IMAGE_CODECS_SOURCE_H
+#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_IMAGE_INPUT_H
+#define STOKER_TRANSFORMS_IMAGE_CODECS_IMAGE_INPUT_H
 
 #include "base/tally.h"
 #include "transforms/image/cache/caches.h"

@@ -1,4 +1,4 @@
-#include "loader/schema/source.h"
+#include "loader/schema/setup.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "loader/schema/routes.h"
+#include "loader/schema/transform_entries.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* All that filling a batch needs: the dataset, the transforms, and the layout. The trainer
  * makes one, which workers get by fork; a spawned fork server makes its own from the same tree. */
-#ifndef STOKER_LOADER_SCHEMA_SOURCE_H
-#define STOKER_LOADER_SCHEMA_SOURCE_H
+#ifndef STOKER_LOADER_SCHEMA_SETUP_H
+#define STOKER_LOADER_SCHEMA_SETUP_H
 
 #include "datasets/dataset_type.h"
 #include "loader/config/config.h"

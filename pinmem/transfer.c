@@ -1,4 +1,4 @@
-#include "pinmem/route.h"
+#include "pinmem/transfer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "transforms/image/codecs/source.h"
+#include "transforms/image/codecs/image_input.h"
 
 #include <string.h>
 #include <strings.h>

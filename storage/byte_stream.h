@@ -1,6 +1,6 @@
 /* Reading a file or a command's output from start to end, gunzipped if it is gzip. */
-#ifndef STOKER_STORAGE_BYTE_SOURCE_H
-#define STOKER_STORAGE_BYTE_SOURCE_H
+#ifndef STOKER_STORAGE_BYTE_STREAM_H
+#define STOKER_STORAGE_BYTE_STREAM_H
 
 #include "storage/command.h"
 #include "storage/gzip.h"

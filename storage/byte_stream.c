@@ -1,4 +1,4 @@
-#include "storage/byte_source.h"
+#include "storage/byte_stream.h"
 
 #include <unistd.h>
 

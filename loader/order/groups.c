@@ -1,4 +1,4 @@
-#include "loader/order/units.h"
+#include "loader/order/groups.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Grouping the samples of one window into units: a bucket's batches, or packed rows. What these
  * functions choose is part of the order format. */
-#ifndef STOKER_LOADER_ORDER_UNITS_H
-#define STOKER_LOADER_ORDER_UNITS_H
+#ifndef STOKER_LOADER_ORDER_GROUPS_H
+#define STOKER_LOADER_ORDER_GROUPS_H
 
 #include "loader/order/plan.h"
 #include "loader/schema/grouping.h"
