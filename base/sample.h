@@ -12,11 +12,11 @@ typedef struct file_version {
 } file_version;
 
 /* The one reader of a cell, if it may remember a file and so do without its bytes. */
-typedef struct recaller {
+typedef struct cache_lookup {
     /* True if it does. In any case it may leave itself a `*note`. */
-    bool (*recall)(void *user, const file_version *version, void **note);
+    bool (*is_cached)(void *user, const file_version *version, void **note);
     void *user;
-} recaller;
+} cache_lookup;
 
 /* The place of one value. A fixed-shape one goes straight to `data`, which is normally its row of
  * the batch. A ragged one goes to the end of `store`. */
@@ -25,10 +25,10 @@ typedef struct cell {
     void *data;
     size_t bytes;
     int64_t shape[STOKER_MAX_DIMS];
-    buffer *store;   /* NULL for a fixed shape */
-    size_t start;    /* of the value in `store` */
-    recaller reader; /* optional */
-    void *note;      /* the reader's, about this value */
+    buffer *store;       /* NULL for a fixed shape */
+    size_t start;        /* of the value in `store` */
+    cache_lookup reader; /* optional */
+    void *note;          /* the reader's, about this value */
 } cell;
 
 /* `field` must outlive the cell, and so must `store`, which only a ragged field uses. */

@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 
-typedef struct value_origin {
+typedef struct origin_texts {
     atomic_size_t references;
     char *file, *directory;
-} value_origin;
+} origin_texts;
 
 static bool copy_text(char **to, const char *from)
 {
@@ -27,41 +27,41 @@ value *value_new_beside(const value *other, value_type type, const char *text)
                  .file = other->file,
                  .line = other->line,
                  .directory = other->directory,
-                 .origin = other->origin};
-    atomic_fetch_add(&v->origin->references, 1);
+                 .texts = other->texts};
+    atomic_fetch_add(&v->texts->references, 1);
     if (copy_text(&v->text, text))
         return v;
     value_free(v);
     return NULL;
 }
 
-static void release_origin(value_origin *origin)
+static void release_texts(origin_texts *texts)
 {
-    if (atomic_fetch_sub(&origin->references, 1) > 1)
+    if (atomic_fetch_sub(&texts->references, 1) > 1)
         return;
-    free(origin->file);
-    free(origin->directory);
-    free(origin);
+    free(texts->file);
+    free(texts->directory);
+    free(texts);
 }
 
-value *value_new(value_type type, const char *text, value_source source)
+value *value_new(value_type type, const char *text, value_origin origin)
 {
     value *v = malloc(sizeof *v);
-    value_origin *origin = calloc(1, sizeof *origin);
-    if (!v || !origin) {
+    origin_texts *texts = calloc(1, sizeof *texts);
+    if (!v || !texts) {
         free(v);
-        free(origin);
+        free(texts);
         return NULL;
     }
-    origin->references = 1;
-    *v = (value){.type = type, .line = source.line, .origin = origin};
-    if (!copy_text(&v->text, text) || !copy_text(&origin->file, source.file) ||
-        !copy_text(&origin->directory, source.directory)) {
+    texts->references = 1;
+    *v = (value){.type = type, .line = origin.line, .texts = texts};
+    if (!copy_text(&v->text, text) || !copy_text(&texts->file, origin.file) ||
+        !copy_text(&texts->directory, origin.directory)) {
         value_free(v);
         return NULL;
     }
-    v->file = origin->file;
-    v->directory = origin->directory;
+    v->file = texts->file;
+    v->directory = texts->directory;
     return v;
 }
 
@@ -75,7 +75,7 @@ void value_free(value *v)
     free(v->key);
     free(v->text);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer cannot count references */
-    release_origin(v->origin);
+    release_texts(v->texts);
     free(v);
 }
 
@@ -217,7 +217,7 @@ static const char *unpack_text(span *in)
 
 static bool pack_node(const value *v, const value *parent, buffer *out)
 {
-    packed_node node = {v->type, v->quoted, v->line, !parent || parent->origin != v->origin,
+    packed_node node = {v->type, v->quoted, v->line, !parent || parent->texts != v->texts,
                         (uint32_t)v->count};
     bool ok = buffer_append(out, &node, sizeof node) && pack_text(v->text, out);
     if (node.has_own_origin)
@@ -241,7 +241,7 @@ static value *unpack_node(span *in, const value *parent)
     const char *file = node.has_own_origin ? unpack_text(in) : NULL;
     value *v = parent && !node.has_own_origin
                    ? value_new_beside(parent, node.type, text)
-                   : value_new(node.type, text, (value_source){file, 0, unpack_text(in)});
+                   : value_new(node.type, text, (value_origin){file, 0, unpack_text(in)});
     if (!v)
         return NULL;
     v->line = node.line;

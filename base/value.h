@@ -14,23 +14,23 @@ typedef struct value {
     struct value **items;
     size_t count;
     struct value *parent;
-    const char *file;            /* NULL when set by a call or an argument */
-    int line;                    /* from 1 */
-    const char *directory;       /* absolute: where its relative paths start */
-    struct value_origin *origin; /* holds those two texts, for all nodes of one source */
+    const char *file;           /* NULL when set by a call or an argument */
+    int line;                   /* from 1 */
+    const char *directory;      /* absolute: where its relative paths start */
+    struct origin_texts *texts; /* holds those two texts, for all nodes of one origin */
 } value;
 
 /* Where a new node was written. The texts are copied. */
-typedef struct value_source {
+typedef struct value_origin {
     const char *file;
     int line;
     const char *directory;
-} value_source;
+} value_origin;
 
 /* These give NULL when memory runs out. */
-value *value_new(value_type type, const char *text, value_source source);
+value *value_new(value_type type, const char *text, value_origin origin);
 value *value_new_beside(const value *other, value_type type,
-                        const char *text); /* from its source */
+                        const char *text); /* from its origin */
 value *value_copy(const value *v);
 void value_free(value *v);
 

@@ -22,7 +22,7 @@ typedef struct growing_map {
 typedef struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
-    value_source source;
+    value_origin origin;
     growing_map anchors; /* copies */
     size_t nodes, repeated_text;
     bool masked; /* the text is in some 8-bit code, and each byte past ASCII is now UNKNOWN */
@@ -43,10 +43,10 @@ static value *find_item(const growing_map *m, const char *key)
 /* Takes `item` in any case. It hides an earlier one of the same key. */
 static bool add_item(growing_map *m, const char *key, value *item)
 {
-    value **place = value_append(m->map, key, item) ? tsearch(item, &m->tree, compare_keys) : NULL;
-    if (place)
-        *place = item;
-    return place != NULL;
+    value **link = value_append(m->map, key, item) ? tsearch(item, &m->tree, compare_keys) : NULL;
+    if (link)
+        *link = item;
+    return link != NULL;
 }
 
 static void keep_item(void *item)
@@ -65,15 +65,15 @@ static value *new_node(const reader *r, value_type type, const char *text)
 {
     value *v = value_new_beside(r->anchors.map, type, text);
     if (v)
-        v->line = r->source.line;
+        v->line = r->origin.line;
     return v;
 }
 
 static stoker_status fail_here(const reader *r, const char *problem, const char *detail)
 {
     stoker_fail(r->err, STOKER_ERROR_CONFIG, "%s%s", problem, detail);
-    if (r->source.file)
-        error_prefix(r->err, "%s:%d", r->source.file, r->source.line);
+    if (r->origin.file)
+        error_prefix(r->err, "%s:%d", r->origin.file, r->origin.line);
     return STOKER_ERROR_CONFIG;
 }
 
@@ -84,7 +84,7 @@ static stoker_status fail_syntax(reader *r)
         return FAIL_MEMORY(r->err);
     if (parser->error == YAML_READER_ERROR)
         return fail_here(r, "not a text file in UTF-8 or UTF-16: ", parser->problem);
-    r->source.line = (int)parser->problem_mark.line + 1;
+    r->origin.line = (int)parser->problem_mark.line + 1;
     if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
         return fail_here(r, "a tab cannot indent YAML; use spaces", "");
     fail_here(r, "not valid YAML: ", parser->problem);
@@ -98,7 +98,7 @@ static stoker_status advance(reader *r)
     yaml_event_delete(&r->event);
     if (!yaml_parser_parse(&r->parser, &r->event))
         return fail_syntax(r);
-    r->source.line = (int)r->event.start_mark.line + 1;
+    r->origin.line = (int)r->event.start_mark.line + 1;
     return STOKER_OK;
 }
 
@@ -187,7 +187,7 @@ static stoker_status read_list(reader *r, int depth, value **out)
         TRY(advance(r));
         if (r->event.type == YAML_SEQUENCE_END_EVENT)
             return STOKER_OK;
-        TRY(read_item(r, depth, r->source.line, &item));
+        TRY(read_item(r, depth, r->origin.line, &item));
         if (!value_append(*out, NULL, item))
             return FAIL_MEMORY(r->err);
     }
@@ -211,7 +211,7 @@ static stoker_status read_entry(reader *r, int depth, growing_map *m, value **de
     TRY(check_encoding(r, name));
     if (merges ? *defaults : find_item(m, name))
         return fail_here(r, "this key is given twice: ", name);
-    int line = r->source.line;
+    int line = r->origin.line;
     char *key = strdup(name);
     value *item = NULL;
     stoker_status status = key ? advance(r) : FAIL_MEMORY(r->err);
@@ -292,7 +292,7 @@ static stoker_status read_document(reader *r, value **root)
     TRY(advance(r)); /* the stream's start */
     TRY(advance(r));
     if (r->event.type == YAML_STREAM_END_EVENT) {
-        *root = value_new(VALUE_NULL, NULL, r->source);
+        *root = value_new(VALUE_NULL, NULL, r->origin);
         return *root ? STOKER_OK : FAIL_MEMORY(r->err);
     }
     TRY(advance(r));
@@ -326,8 +326,8 @@ static void point_out_no_break_space(span text, stoker_error *err)
 /* Sets `r->masked` if masking might help. */
 static stoker_status read_text(reader *r, span text, value **root)
 {
-    r->source.line = 1;
-    r->anchors.map = value_new(VALUE_MAP, NULL, r->source);
+    r->origin.line = 1;
+    r->anchors.map = value_new(VALUE_MAP, NULL, r->origin);
     if (!r->anchors.map || !yaml_parser_initialize(&r->parser)) {
         value_free(r->anchors.map);
         return FAIL_MEMORY(r->err);
@@ -349,10 +349,10 @@ static stoker_status read_text(reader *r, span text, value **root)
     return status;
 }
 
-stoker_status yaml_read(const void *text, size_t size, value_source source, value **root,
+stoker_status yaml_read(const void *text, size_t size, value_origin origin, value **root,
                         stoker_error *err)
 {
-    reader r = {.source = source, .err = err};
+    reader r = {.origin = origin, .err = err};
     *root = NULL;
     stoker_status status = read_text(&r, (span){text, size}, root);
     if (!r.masked)

@@ -5,9 +5,9 @@
 #include "base/value.h"
 
 /* Takes one document in UTF-8 or UTF-16; comments may be in any 8-bit code. Follows aliases and
- * merge keys, and refuses a repeated key. An empty text gives a null. `source.line` plays no part.
+ * merge keys, and refuses a repeated key. An empty text gives a null. `origin.line` plays no part.
  */
-stoker_status yaml_read(const void *text, size_t size, value_source source, value **root,
+stoker_status yaml_read(const void *text, size_t size, value_origin origin, value **root,
                         stoker_error *err);
 
 #endif

@@ -170,10 +170,10 @@ static sheet plan_sheet(const tile *tiles, int count)
     return s;
 }
 
-static void draw_tile(const sheet *s, const tile *t, int place, int channel, range r)
+static void draw_tile(const sheet *s, const tile *t, int index, int channel, range r)
 {
-    int64_t left = GAP + place % s->columns * s->cell_width;
-    int64_t top = GAP + place / s->columns * s->cell_height;
+    int64_t left = GAP + index % s->columns * s->cell_width;
+    int64_t top = GAP + index / s->columns * s->cell_height;
     for (int64_t y = 0; y < shown(s, t->height); y++) {
         uint8_t *row = s->pixels + ((top + y) * s->width + left) * RGB;
         for (int64_t x = 0; x < shown(s, t->width); x++)

@@ -25,7 +25,7 @@ static void ticket_finished(void *user, ticket *t, const outcome *o)
         return;
     if (j->cancelled)
         job_recycle(e, j);
-    else if (j->dealt == j->units)
+    else if (j->dealt == j->items)
         job_mark_filled(e, j);
 }
 
@@ -49,11 +49,11 @@ void dispatcher_retire_segment(void *user, uint64_t segment_id)
         crew_retire(e->crew, segment_id);
 }
 
-static void take_units(engine *e, job *j, int64_t count)
+static void take_items(engine *e, job *j, int64_t count)
 {
     j->dealt += count;
-    e->undealt_units -= count;
-    if (j->dealt == j->units)
+    e->undealt_items -= count;
+    if (j->dealt == j->items)
         e->undealt = j->next;
 }
 
@@ -62,7 +62,7 @@ static void give_up_on_rest(engine *e, job *j)
     stoker_error error;
     (void)FAIL_MEMORY(&error);
     job_fail(j, j->dealt, &error);
-    take_units(e, j, j->units - j->dealt);
+    take_items(e, j, j->items - j->dealt);
     if (j->tickets_out == 0)
         job_mark_filled(e, j);
 }
@@ -85,7 +85,7 @@ static bool can_deal(engine *e)
 /* Leaves no scrap that would be a poor ticket of its own. */
 static int64_t ticket_size(const job *j, int64_t wanted)
 {
-    int64_t left = j->units - j->dealt;
+    int64_t left = j->items - j->dealt;
     wanted = max_i64(wanted, j->grain);
     return left < wanted + divide_up(wanted, 2) ? left : wanted;
 }
@@ -105,10 +105,10 @@ static ticket *cut_ticket(engine *e, int64_t wanted)
                   .new_slot = !j->slot->used,
                   .grown_id = pool_new_segment_id(&e->pool),
                   .size_limit = (size_t)e->pool.byte_limit,
-                  .convictions = t->convictions};
+                  .fatal_works = t->fatal_works};
     j->slot->used = true;
     j->tickets_out++;
-    take_units(e, j, t->count);
+    take_items(e, j, t->count);
     return t;
 }
 
@@ -116,11 +116,11 @@ static ticket *cut_ticket(engine *e, int64_t wanted)
 static void deal_round(engine *e, int seat_id)
 {
     int worker = e->undealt->worker;
-    int64_t room = pace_round(&e->pace, e->undealt->units);
+    int64_t room = pace_round(&e->pace, e->undealt->items);
     for (bool more = true; more;) {
         ticket *t = cut_ticket(e, room);
         room -= t->count;
-        more = can_deal(e) && e->undealt->units <= room && e->undealt->worker == worker;
+        more = can_deal(e) && e->undealt->items <= room && e->undealt->worker == worker;
         t->ends_round = !more;
         crew_assign(e->crew, seat_id, t);
     }
@@ -144,7 +144,7 @@ bool dispatcher_needs_waking(engine *e, bool urgent)
         return false;
     /* Cheap jobs pile up to a round. And when all seats are busy, a result will wake it. */
     e->work_set = j->worker != ANY_WORKER ||
-                  ((urgent || e->undealt_units + j->units > pace_round(&e->pace, j->units)) &&
+                  ((urgent || e->undealt_items + j->items > pace_round(&e->pace, j->items)) &&
                    crew_free_seat(e->crew) >= 0);
     return e->work_set;
 }

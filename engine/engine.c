@@ -80,7 +80,7 @@ static void cancel_all(engine *e)
             job_recycle(e, j);
     }
     e->first = e->last = e->undealt = NULL;
-    e->undealt_units = e->under_way = 0;
+    e->undealt_items = e->under_way = 0;
 }
 
 void engine_cancel(engine *e)
@@ -156,7 +156,7 @@ static void enqueue(engine *e, job *j)
     e->last = j;
     if (!e->undealt)
         e->undealt = j;
-    e->undealt_units += j->units;
+    e->undealt_items += j->items;
     e->under_way++;
     /* If the pool cannot grow, fewer jobs run ahead; engine_take fails only if none can. */
     int64_t missing = e->under_way + e->taken - e->pool.slots;

@@ -46,8 +46,8 @@ enum { ANY_WORKER = -1 };
 
 typedef struct job_request {
     span payload;  /* copied */
-    int64_t units; /* at least 1 */
-    int64_t grain; /* the fewest units that a worker may be given; `units` keeps the job whole */
+    int64_t items; /* at least 1 */
+    int64_t grain; /* the fewest items that a worker may be given; `items` keeps the job whole */
     int worker;
     size_t bytes; /* of the slot that it fills, unless its task says otherwise */
 } job_request;
@@ -69,7 +69,7 @@ bool engine_consume_interrupt(engine *e);                /* was there one since 
 void engine_set_stream(engine *e, stoker_stream stream); /* as stoker_set_stream */
 
 typedef struct job_result {
-    const stoker_error *error; /* of its first unit that failed; or NULL */
+    const stoker_error *error; /* of its first item that failed; or NULL */
     span payload;
     span reply;    /* those of its tasks, one after another in any order */
     span fds;      /* of int: descriptors that came with the reply, closed at the release */

@@ -20,16 +20,16 @@ void in_process_stop(engine *e)
 
 static stoker_status run_job(engine *e, job *j, outcome *o, stoker_error *err)
 {
-    worker_post post = {0};
+    worker_activity activity = {0};
     atomic_uint_fast64_t generation = 0;
     task t = {.payload = {j->payload.data, j->payload.size},
-              .count = j->units,
+              .count = j->items,
               .data = j->slot->memory->data + j->slot->offset,
               .size = j->slot->size,
               .memory = j->slot->memory,
               .reply = &j->reply,
               .fds = &j->fds,
-              .post = &post,
+              .activity = &activity,
               .stop = &e->interrupted,
               .asker = &e->asker,
               .current_generation = &generation,
@@ -46,7 +46,7 @@ static stoker_status run_job(engine *e, job *j, outcome *o, stoker_error *err)
                    .slot_kept = t.slot_kept,
                    .busy_time = clock_now() - start};
     e->wait_time += o->busy_time;
-    post_add_counts(&post, &e->own_counts);
+    activity_add_counts(&activity, &e->own_counts);
     return status;
 }
 
@@ -67,7 +67,7 @@ stoker_status in_process_fill(engine *e, stoker_error *err)
     job_absorb(e, j, 0, &o);
     if (status != STOKER_INTERRUPTED) {
         e->undealt = j->next;
-        e->undealt_units -= j->units;
+        e->undealt_items -= j->items;
         job_mark_filled(e, j);
     } else {
         e->asker.interrupted = true; /* a callback may have been the only one to know */

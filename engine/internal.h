@@ -13,16 +13,16 @@ struct job {
     engine *engine;
     job *next;
     buffer payload, reply, fds;
-    int64_t units, grain;
+    int64_t items, grain;
     int worker;
     size_t bytes;
     slot *slot;      /* from its first ticket on */
-    int64_t dealt;   /* units given out */
+    int64_t dealt;   /* items given out */
     int tickets_out; /* not yet finished */
     bool filled;     /* no worker will touch it again */
     bool cancelled;  /* in no list: its last ticket recycles it */
     bool retires_slot;
-    int64_t error_unit; /* the first of the ticket that `error` came from, or -1 */
+    int64_t error_item; /* the first of the ticket that `error` came from, or -1 */
     stoker_error error;
     alignas(max_align_t) uint8_t attachment[];
 };
@@ -60,8 +60,8 @@ struct engine {
     pool pool;
     pace pace;
     job *first, *last; /* under way, oldest first */
-    job *undealt;      /* the first of them with units to give out */
-    int64_t undealt_units;
+    job *undealt;      /* the first of them with items to give out */
+    int64_t undealt_items;
     job *spare_jobs;
     ticket *spare_tickets;
     int64_t taken;
@@ -79,9 +79,9 @@ struct engine {
 /* jobs.c */
 job *job_new(engine *e, const job_request *request);
 void job_recycle(engine *e, job *j);
-void job_fail(job *j, int64_t unit, const stoker_error *error);
+void job_fail(job *j, int64_t item, const stoker_error *error);
 /* Takes in what one task left behind. */
-void job_absorb(engine *e, job *j, int64_t first_unit, const outcome *o);
+void job_absorb(engine *e, job *j, int64_t first_item, const outcome *o);
 /* After its last task: passes it on to the pin thread. */
 void job_mark_filled(engine *e, job *j);
 /* The job that can be taken now, or NULL. */

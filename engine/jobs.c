@@ -17,13 +17,13 @@ job *job_new(engine *e, const job_request *request)
     e->spare_jobs = j->next;
     j->engine = e;
     j->next = NULL;
-    j->units = request->units;
+    j->items = request->items;
     j->grain = request->grain;
     j->worker = request->worker;
     j->bytes = request->bytes;
     j->dealt = 0;
     j->filled = j->cancelled = j->retires_slot = false;
-    j->error_unit = -1;
+    j->error_item = -1;
     return j;
 }
 
@@ -42,10 +42,10 @@ void job_recycle(engine *e, job *j)
 }
 
 /* The earliest error wins, so that it does not depend on which worker was faster. */
-void job_fail(job *j, int64_t unit, const stoker_error *error)
+void job_fail(job *j, int64_t item, const stoker_error *error)
 {
-    if (j->error_unit < 0 || unit < j->error_unit) {
-        j->error_unit = unit;
+    if (j->error_item < 0 || item < j->error_item) {
+        j->error_item = item;
         j->error = *error;
     }
 }
@@ -62,12 +62,12 @@ static bool take_reply(job *j, const outcome *o)
     return true;
 }
 
-void job_absorb(engine *e, job *j, int64_t first_unit, const outcome *o)
+void job_absorb(engine *e, job *j, int64_t first_item, const outcome *o)
 {
     stoker_error error;
-    pace_record(&e->pace, o->busy_time, o->busy_units);
+    pace_record(&e->pace, o->busy_time, o->busy_items);
     if (o->error)
-        job_fail(j, first_unit, o->error);
+        job_fail(j, first_item, o->error);
     if (o->used > 0)
         j->bytes = o->used;
     if (o->slot_kept) {
@@ -75,16 +75,16 @@ void job_absorb(engine *e, job *j, int64_t first_unit, const outcome *o)
         j->retires_slot = true;
     }
     if (o->grown && pool_replace_memory(&e->pool, j->slot, o->grown, &error) != STOKER_OK)
-        job_fail(j, first_unit, &error);
+        job_fail(j, first_item, &error);
     if (!take_reply(j, o)) {
         (void)FAIL_MEMORY(&error);
-        job_fail(j, first_unit, &error);
+        job_fail(j, first_item, &error);
     }
 }
 
 static bool goes_to_pinner(const job *j)
 {
-    return j->slot->pin && j->error_unit < 0;
+    return j->slot->pin && j->error_item < 0;
 }
 
 void job_mark_filled(engine *e, job *j)
@@ -119,7 +119,7 @@ bool engine_has_news(const engine *e)
 job_result job_get_result(job *j)
 {
     uint8_t *host = j->slot->memory->data + j->slot->offset;
-    return (job_result){.error = j->error_unit < 0 ? NULL : &j->error,
+    return (job_result){.error = j->error_item < 0 ? NULL : &j->error,
                         .payload = {j->payload.data, j->payload.size},
                         .reply = {j->reply.data, j->reply.size},
                         .fds = {j->fds.data, j->fds.size},
@@ -192,6 +192,6 @@ void engine_free_spares(engine *e)
     }
     for (ticket *t; (t = e->spare_tickets); free(t)) {
         e->spare_tickets = t->next;
-        buffer_free(&t->convictions);
+        buffer_free(&t->fatal_works);
     }
 }

@@ -7,18 +7,18 @@
 /* Long enough that a message costs under 1% of it, and short enough to share a batch evenly. */
 #define ROUND_TIME (8.0 * MILLISECOND)
 
-void pace_record(pace *p, int64_t time, int64_t units)
+void pace_record(pace *p, int64_t time, int64_t items)
 {
-    if (units == 0)
+    if (items == 0)
         return;
     p->time = 0.75 * p->time + (double)time;
-    p->units = 0.75 * p->units + (double)units;
+    p->items = 0.75 * p->items + (double)items;
 }
 
-/* Before the first result, every unit is taken to be slow. */
-static double units_per_round(const pace *p)
+/* Before the first result, every item is taken to be slow. */
+static double items_per_round(const pace *p)
 {
-    return p->time > 0 ? ROUND_TIME * p->units / p->time : 1;
+    return p->time > 0 ? ROUND_TIME * p->items / p->time : 1;
 }
 
 /* Each worker has one round in hand and one waiting. */
@@ -27,14 +27,14 @@ static double rounds_under_way(const pace *p)
     return 2.0 * p->workers;
 }
 
-int pace_depth(const pace *p, int64_t job_units)
+int pace_depth(const pace *p, int64_t job_items)
 {
-    double wanted = ceil(rounds_under_way(p) * units_per_round(p) / (double)job_units);
+    double wanted = ceil(rounds_under_way(p) * items_per_round(p) / (double)job_items);
     return (int)fmin(fmax(wanted, p->min_depth), p->max_depth);
 }
 
-int64_t pace_round(const pace *p, int64_t job_units)
+int64_t pace_round(const pace *p, int64_t job_items)
 {
-    double share = pace_depth(p, job_units) * (double)job_units / rounds_under_way(p);
-    return (int64_t)fmax(fmin(units_per_round(p), share), 1);
+    double share = pace_depth(p, job_items) * (double)job_items / rounds_under_way(p);
+    return (int64_t)fmax(fmin(items_per_round(p), share), 1);
 }

@@ -7,15 +7,15 @@
 typedef struct pace {
     int workers;
     int min_depth, max_depth;
-    double time, units; /* sums that forget the past */
+    double time, items; /* sums that forget the past */
 } pace;
 
-void pace_record(pace *p, int64_t time, int64_t units);
+void pace_record(pace *p, int64_t time, int64_t items);
 
 /* How many jobs of this size should be under way. */
-int pace_depth(const pace *p, int64_t job_units);
+int pace_depth(const pace *p, int64_t job_items);
 
-/* How many units to hand a worker at a time. More than a job's means several jobs. */
-int64_t pace_round(const pace *p, int64_t job_units);
+/* How many items to hand a worker at a time. More than a job's means several jobs. */
+int64_t pace_round(const pace *p, int64_t job_items);
 
 #endif

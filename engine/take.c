@@ -52,7 +52,7 @@ static job *pop(engine *e, job *j)
     e->taken++;
     if (e->crew)
         crew_note_progress(e->crew);
-    e->depth = pace_depth(&e->pace, j->units);
+    e->depth = pace_depth(&e->pace, j->items);
     return j;
 }
 
@@ -148,7 +148,7 @@ static void hand_over(engine *e, job *j)
 {
     pin_buffer *pin = j->slot->pin;
     stoker_error error;
-    if (!pin || j->error_unit >= 0)
+    if (!pin || j->error_item >= 0)
         return;
     pin_state state = pin_buffer_state(pin);
     if (state == PIN_FAILED)

@@ -22,25 +22,25 @@ static bool put_tensor(stoker_tensor *t, uint64_t offset, const job_result *resu
     return true;
 }
 
-static bool put_reported(stoker_batch *b, int index, const tensor_place *places,
+static bool put_reported(stoker_batch *b, int index, const tensor_location *locations,
                          const job_result *result)
 {
     if (index < 0)
         return true;
-    memcpy(b->tensors[index].shape, places[index].shape, sizeof places->shape);
-    return put_tensor(&b->tensors[index], places[index].offset, result);
+    memcpy(b->tensors[index].shape, locations[index].shape, sizeof locations->shape);
+    return put_tensor(&b->tensors[index], locations[index].offset, result);
 }
 
-static bool put_column(stoker_batch *b, const column *c, const tensor_place *places,
+static bool put_column(stoker_batch *b, const column *c, const tensor_location *locations,
                        const job_result *result)
 {
     if (c->collate == COLLATE_STACK) {
         b->tensors[c->tensor].shape[0] = b->rows;
         return put_tensor(&b->tensors[c->tensor], c->offset, result);
     }
-    return places && put_reported(b, c->tensor, places, result) &&
-           put_reported(b, c->offsets_tensor, places, result) &&
-           put_reported(b, c->sizes_tensor, places, result);
+    return locations && put_reported(b, c->tensor, locations, result) &&
+           put_reported(b, c->offsets_tensor, locations, result) &&
+           put_reported(b, c->sizes_tensor, locations, result);
 }
 
 stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows, stoker_error *err)
@@ -54,10 +54,10 @@ stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows
                         .forks = fork_count(),
                         .tensor_count = l->tensor_count};
     memcpy(b->tensors, l->schema, l->tensor_count * sizeof *b->tensors);
-    const tensor_place *places =
-        record_next(&result.reply, RECORD_TENSORS, l->tensor_count * sizeof *places);
+    const tensor_location *locations =
+        record_next(&result.reply, RECORD_TENSORS, l->tensor_count * sizeof *locations);
     for (int i = 0; i < l->column_count; i++)
-        if (!put_column(b, &l->columns[i], places, &result))
+        if (!put_column(b, &l->columns[i], locations, &result))
             return FAIL(
                 err, STOKER_ERROR_DATA,
                 "a worker placed field '%s' outside its slot; did a callback overrun memory?",

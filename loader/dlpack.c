@@ -14,7 +14,7 @@ typedef struct exported {
         struct DLManagedTensor legacy;
     };
     stoker_batch *batch;
-    const stoker_tensor *source;
+    const stoker_tensor *exported;
     int64_t shape[STOKER_MAX_DIMS];
     int64_t strides[STOKER_MAX_DIMS];
 } exported;
@@ -42,7 +42,7 @@ static const uint8_t type_codes[] = {
 /* Pinned batches go out as plain CPU memory: PyTorch and CuPy refuse DLPack's type for them. */
 static dlpack_tensor describe(exported *e)
 {
-    const stoker_tensor *t = e->source;
+    const stoker_tensor *t = e->exported;
     bool on_gpu = t->device == STOKER_DEVICE_CUDA;
     memcpy(e->shape, t->shape, sizeof e->shape);
     memcpy(e->strides, t->strides, sizeof e->strides);
@@ -62,7 +62,7 @@ static exported *export_new(stoker_batch *batch, const stoker_tensor *t)
     exported *e = malloc(sizeof *e);
     if (!e)
         return NULL;
-    e->source = t;
+    e->exported = t;
     e->batch = batch;
     batch_retain(batch);
     return e;

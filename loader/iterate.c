@@ -12,7 +12,7 @@
 
 static stoker_status submit_one(stoker_loader *l, stoker_error *err)
 {
-    job_request request = {.bytes = l->source.layout->fixed_bytes};
+    job_request request = {.bytes = l->setup.layout->fixed_bytes};
     l->payload.size = 0;
     TRY(l->feed->ops->plan(l->feed, &l->payload, &request, err));
     request.payload = (span){l->payload.data, l->payload.size};
@@ -48,7 +48,7 @@ void loader_restart(stoker_loader *l)
 
 static int64_t errors_allowed(const stoker_loader *l)
 {
-    const settings *s = &l->source.settings;
+    const settings *s = &l->setup.settings;
     if (s->max_error_count >= 0)
         return s->max_error_count;
     return (int64_t)ceil(s->max_error_share * (double)l->feed->error_base - 1e-9);
@@ -77,10 +77,10 @@ static stoker_status count_replaced(stoker_loader *l, span reply, stoker_error *
         }
         l->epoch_errors++;
         l->stats.replaced_samples++;
-        log_event(&l->source.hooks, &(stoker_event){.type = STOKER_EVENT_REPLACED,
-                                                    .message = r->message,
-                                                    .worker = r->worker,
-                                                    .sample = r->sample});
+        log_event(&l->setup.hooks, &(stoker_event){.type = STOKER_EVENT_REPLACED,
+                                                   .message = r->message,
+                                                   .worker = r->worker,
+                                                   .sample = r->sample});
     }
     return STOKER_OK;
 }
@@ -105,7 +105,7 @@ static stoker_status make_batch(stoker_loader *l, job *j, const arrival *a, stok
     if (result.error)
         return error_copy(err, result.error);
     TRY(count_replaced(l, result.reply, err));
-    TRY(batch_from_job(batch, j, l->source.layout, a->rows, err));
+    TRY(batch_from_job(batch, j, l->setup.layout, a->rows, err));
     l->stats.batches++;
     l->stats.samples += a->samples;
     count_cells(&l->stats, a, result.reply);
@@ -150,7 +150,7 @@ static stoker_status advance(stoker_loader *l, bool wait, stoker_batch **batch, 
             return error_copy(err, &l->failure);
         if (l->feed->ended) {
             if (l->feed->step == 0)
-                log_message(&l->source.hooks, STOKER_EVENT_WARNING,
+                log_message(&l->setup.hooks, STOKER_EVENT_WARNING,
                             "the epoch gave no batch: the stream is empty, or `tail: drop` meets "
                             "only lanes that are shorter than batch_size");
             l->feed->ops->start_next_epoch(l->feed);

@@ -34,7 +34,7 @@ stoker_status loader_check(const stoker_loader *l, stoker_error *err)
 void loader_name_sample(const stoker_loader *l, stoker_error *err)
 {
     char name[512];
-    source_describe(&l->source, err->sample, name, sizeof name);
+    setup_describe(&l->setup, err->sample, name, sizeof name);
     if (name[0])
         error_append(err, " (sample %" PRId64 " is %s)", err->sample, name);
 }
@@ -44,15 +44,15 @@ static void log_restart(void *user, stoker_error *why)
     stoker_loader *l = user;
     loader_name_sample(l, why);
     error_append(why, "; a new worker takes over");
-    log_event(&l->source.hooks, &(stoker_event){.type = STOKER_EVENT_RESTART,
-                                                .message = why->message,
-                                                .worker = why->worker,
-                                                .sample = why->sample});
+    log_event(&l->setup.hooks, &(stoker_event){.type = STOKER_EVENT_RESTART,
+                                               .message = why->message,
+                                               .worker = why->worker,
+                                               .sample = why->sample});
 }
 
 static engine_options options_for_engine(stoker_loader *l, const budget *b)
 {
-    const settings *s = &l->source.settings;
+    const settings *s = &l->setup.settings;
     const ranks *r = &l->feed->ranks;
     return (engine_options){
         .crew = {.workers = b->workers,
@@ -74,43 +74,43 @@ static engine_options options_for_engine(stoker_loader *l, const budget *b)
         .min_depth = b->min_depth,
         .max_depth = b->max_depth,
         .timeout = max_i64(s->timeout, 0),
-        .attachment_size = batch_size_in_job(l->source.layout),
+        .attachment_size = batch_size_in_job(l->setup.layout),
         .restarted = log_restart,
         .user = l,
-        .hooks = &l->source.hooks};
+        .hooks = &l->setup.hooks};
 }
 
 static stoker_status start_engine(stoker_loader *l, const budget *b, stoker_error *err)
 {
-    const source *s = &l->source;
+    const setup *s = &l->setup;
     launcher *workers = NULL;
     l->feed->workers = b->workers;
     l->body = filler_body(&l->filler, s);
     if (b->workers > 0 && s->settings.start == START_SPAWN && s->has_callers_transforms)
-        return FAIL_AT(settings_place(&s->settings, "start"), err,
+        return FAIL_AT(settings_node(&s->settings, "start"), err,
                        "a spawned program cannot call your transforms; use `fork`, or `plugins`");
     if (b->workers > 0 && s->settings.start == START_SPAWN)
         TRY(spawn_launcher(&workers, s, err));
     else if (b->workers > 0)
-        TRY(server_launcher_fork(&workers, &l->body, source_has_callbacks(s),
+        TRY(server_launcher_fork(&workers, &l->body, setup_has_callbacks(s),
                                  s->settings.status_interval, err));
     engine_options options = options_for_engine(l, b);
     stoker_status status = engine_open(&l->engine, &options, workers, err);
     if (status == STOKER_ERROR_DEVICE)
-        value_locate(settings_place(&s->settings, s->settings.to_device ? "device" : "pin"), err);
+        value_locate(settings_node(&s->settings, s->settings.to_device ? "device" : "pin"), err);
     if (status == STOKER_ERROR_CONFIG)
-        value_locate(settings_place(&s->settings, "numa"), err);
+        value_locate(settings_node(&s->settings, "numa"), err);
     return status;
 }
 
 static void record_choices(stoker_loader *l, const budget *b)
 {
     static const char *const pin_names[] = {"off", "register", "staging"};
-    const settings *s = &l->source.settings;
+    const settings *s = &l->setup.settings;
     const pin_report *pin = engine_pin_report(l->engine);
     const placement *numa = engine_placement(l->engine);
-    l->info = (stoker_info){.samples = source_is_stream(&l->source) ? -1 : l->source.dataset.length,
-                            .batch_size = l->source.layout->rows,
+    l->info = (stoker_info){.samples = setup_is_stream(&l->setup) ? -1 : l->setup.dataset.length,
+                            .batch_size = l->setup.layout->rows,
                             .workers = b->workers,
                             .prefetch = b->workers > 0 ? b->max_depth : 0,
                             .rank = l->feed->ranks.rank,
@@ -123,14 +123,14 @@ static void record_choices(stoker_loader *l, const budget *b)
                             .pin_reason = pin->reason,
                             .numa_node = numa->node,
                             .numa_reason = numa->reason};
-    layout_set_device(l->source.layout, l->info.device, l->info.device_index);
+    layout_set_device(l->setup.layout, l->info.device, l->info.device_index);
 }
 
 /* Only where the loader does less than was asked for. */
 static void log_choices(const stoker_loader *l)
 {
-    const settings *s = &l->source.settings;
-    const stoker_hooks *hooks = &l->source.hooks;
+    const settings *s = &l->setup.settings;
+    const stoker_hooks *hooks = &l->setup.hooks;
     const stoker_info *info = &l->info;
     const placement *numa = engine_placement(l->engine);
     if (s->pin == PIN_AUTO && info->pin != STOKER_PIN_REGISTER)
@@ -152,15 +152,15 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
     budget b;
     TRY(settings_read(config->root, &early, err));
     TRY(ranks_resolve(&r, &early, &config->hooks, err));
-    TRY(source_open(&l->source, config, err));
-    TRY((source_is_stream(&l->source) ? stream_feed_open
-         : l->source.grouping.kind == GROUP_NONE
+    TRY(setup_open(&l->setup, config, err));
+    TRY((setup_is_stream(&l->setup) ? stream_feed_open
+         : l->setup.grouping.kind == GROUP_NONE
              ? map_feed_open
-             : grouped_feed_open)(&l->feed, &l->source, config, r, err));
+             : grouped_feed_open)(&l->feed, &l->setup, config, r, err));
     limits machine = limits_read("");
     TRY(budget_plan(&b, l->feed, &machine, err));
     TRY(start_engine(l, &b, err));
-    TRY(trace_open(&l->trace, l->source.settings.trace, r.rank, b.workers, &l->source.hooks, err));
+    TRY(trace_open(&l->trace, l->setup.settings.trace, r.rank, b.workers, &l->setup.hooks, err));
     l->reporter.start = clock_now();
     record_choices(l, &b);
     log_choices(l);
@@ -209,7 +209,7 @@ void stoker_close(stoker_loader *loader)
     trace_close(loader->trace);
     if (loader->feed)
         loader->feed->ops->free(loader->feed);
-    source_close(&loader->source);
+    setup_close(&loader->setup);
     buffer_free(&loader->payload);
     free(loader);
 }
@@ -221,15 +221,15 @@ int64_t stoker_length(const stoker_loader *loader)
 
 const stoker_tensor *stoker_schema(const stoker_loader *loader, int index)
 {
-    const layout *l = loader->source.layout;
+    const layout *l = loader->setup.layout;
     return index >= 0 && index < l->tensor_count ? &l->schema[index] : NULL;
 }
 
 const char *const *stoker_class_names(const stoker_loader *loader, const char *field,
                                       int64_t *count)
 {
-    for (int i = 0; i < stages_field_count(&loader->source.stages); i++) {
-        const stoker_field *f = &stages_fields(&loader->source.stages)[i].field;
+    for (int i = 0; i < stages_field_count(&loader->setup.stages); i++) {
+        const stoker_field *f = &stages_fields(&loader->setup.stages)[i].field;
         if (strcmp(f->name, field) == 0 && f->class_names) {
             *count = f->class_count;
             return f->class_names;

@@ -8,7 +8,7 @@
 #include "loader/trace.h"
 
 struct stoker_loader {
-    source source;
+    setup setup;
     filler filler;
     worker_body body;
     feed *feed;

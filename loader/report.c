@@ -52,7 +52,7 @@ const stoker_report *stoker_get_report(stoker_loader *loader)
 {
     reporter *r = &loader->reporter;
     const stoker_stats *now = stoker_get_stats(loader);
-    const settings *s = &loader->source.settings;
+    const settings *s = &loader->setup.settings;
     int workers = loader->info.workers;
     double seconds = (double)max_i64(clock_now() - r->start, 1) / SECOND;
     double cpu_seconds = workers > 0 ? SINCE(worker_cpu_seconds) : SINCE(work_seconds);

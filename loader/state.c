@@ -29,7 +29,7 @@ static number_text hex(uint64_t number)
 static number_text seed_of(const stoker_loader *l)
 {
     number_text out;
-    snprintf(out.text, sizeof out.text, "%" PRId64, l->source.settings.seed);
+    snprintf(out.text, sizeof out.text, "%" PRId64, l->setup.settings.seed);
     return out;
 }
 
@@ -54,8 +54,8 @@ static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
     TRY(loader_check(l, err));
     json_t *state = json_pack(
         "{sssisisssssbsssIso}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "order_version",
-        ORDER_VERSION, "data", hex(source_fingerprint(&l->source)).text, "seed", seed_of(l).text,
-        "shuffle", l->source.settings.shuffle, "sampler", hex(l->feed->order_print).text, "errors",
+        ORDER_VERSION, "data", hex(setup_fingerprint(&l->setup)).text, "seed", seed_of(l).text,
+        "shuffle", l->setup.settings.shuffle, "sampler", hex(l->feed->order_print).text, "errors",
         (json_int_t)l->epoch_errors, "place", l->feed->ops->save(l->feed));
     number_text checksum;
     bool ok = state && checksum_of(state, &checksum) &&
@@ -100,13 +100,13 @@ static stoker_status check_same_order(const stoker_loader *l, const json_t *stat
 {
     const char *seed = json_string_value(json_object_get(state, "seed"));
     bool shuffled = json_is_true(json_object_get(state, "shuffle"));
-    if (!has_text(state, "data", hex(source_fingerprint(&l->source)).text))
+    if (!has_text(state, "data", hex(setup_fingerprint(&l->setup)).text))
         return FAIL(err, STOKER_ERROR_STATE,
                     "it is from other data: the dataset's files, their sizes or its length differ");
     if (!has_text(state, "seed", seed_of(l).text))
         return FAIL(err, STOKER_ERROR_STATE, "it was saved with seed %s, and the seed is now %s",
                     seed ? seed : "none", seed_of(l).text);
-    if (shuffled != l->source.settings.shuffle)
+    if (shuffled != l->setup.settings.shuffle)
         return FAIL(err, STOKER_ERROR_STATE, "it was saved with `shuffle: %s`",
                     shuffled ? "true" : "false");
     if (!has_text(state, "sampler", hex(l->feed->order_print).text))

@@ -38,7 +38,7 @@ static void finish_copy(pinner *p, pin_buffer *b, stoker_status status)
     }
     if (status != STOKER_OK)
         error_prefix(&b->error, "cannot bring a batch of %s to cuda:%d",
-                     format_bytes((int64_t)b->used).text, p->router.device->index);
+                     format_bytes((int64_t)b->used).text, p->transfer_context.device->index);
     pin_buffer_move(b, NULL);
     b->state = status == STOKER_OK ? PIN_LANDED : PIN_FAILED;
     event_set(&p->changed);
@@ -51,8 +51,8 @@ static stoker_status prepare(pinner *p, pin_buffer *b, stoker_error *err)
         return STOKER_OK;
     int64_t start = clock_now();
     pthread_mutex_unlock(&p->lock);
-    fences_prepare(&b->fences, p->router.device);
-    stoker_status status = route_prepare(&p->router, &b->route, err);
+    fences_prepare(&b->fences, p->transfer_context.device);
+    stoker_status status = transfer_prepare(&p->transfer_context, &b->transfer, err);
     pthread_mutex_lock(&p->lock);
     p->times.pin += clock_now() - start;
     b->prepared = status == STOKER_OK;
@@ -77,7 +77,7 @@ static stoker_status send(pinner *p, pin_buffer *b)
     TRY(prepare(p, b, &b->error));
     int64_t start = clock_now();
     pthread_mutex_unlock(&p->lock);
-    stoker_status status = route_send(&p->router, &b->route, b->used, &b->error);
+    stoker_status status = transfer_send(&p->transfer_context, &b->transfer, b->used, &b->error);
     pthread_mutex_lock(&p->lock);
     b->moments.sent = clock_now();
     p->times.pin += b->moments.sent - start;
@@ -91,7 +91,7 @@ static bool send_one(pinner *p)
         return false;
     bool wanted = b->state != PIN_RELEASING;
     stoker_status status = wanted ? send(p, b) : STOKER_OK;
-    if (!wanted || status != STOKER_OK || !p->router.to_device) {
+    if (!wanted || status != STOKER_OK || !p->transfer_context.to_device) {
         finish_copy(p, b, status);
         return true;
     }
@@ -107,7 +107,8 @@ static void land_copies(pinner *p)
 {
     for (pin_buffer *b; (b = TAILQ_FIRST(&p->copying));) {
         pthread_mutex_unlock(&p->lock);
-        stoker_status status = route_poll(&p->router, &b->route, &p->watchers, &b->error);
+        stoker_status status =
+            transfer_poll(&p->transfer_context, &b->transfer, &p->watchers, &b->error);
         pthread_mutex_lock(&p->lock);
         if (status == STOKER_AGAIN)
             break;
@@ -128,9 +129,9 @@ static void recycle(pinner *p, pin_buffer *b)
         return;
     }
     pthread_mutex_unlock(&p->lock);
-    fences_free(&b->fences, p->router.device);
-    route_free(&p->router, &b->route);
-    segment_release(b->route.memory); /* only now that it is unregistered */
+    fences_free(&b->fences, p->transfer_context.device);
+    transfer_free(&p->transfer_context, &b->transfer);
+    segment_release(b->transfer.memory); /* only now that it is unregistered */
     free(b);
     pthread_mutex_lock(&p->lock);
 }
@@ -140,7 +141,7 @@ static void recycle_released(pinner *p)
 {
     for (pin_buffer *b = TAILQ_FIRST(&p->releasing), *next; b; b = next) {
         pthread_mutex_unlock(&p->lock);
-        bool over = fences_poll(&b->fences, p->router.device, &p->watchers);
+        bool over = fences_poll(&b->fences, p->transfer_context.device, &p->watchers);
         pthread_mutex_lock(&p->lock);
         next = TAILQ_NEXT(b, link);
         /* Without the driver, nothing shows that the GPU is done, so the memory stays as it is. */
@@ -159,7 +160,7 @@ static void unpin_if_asked(pinner *p)
     if (p->unpinning != UNPIN_ASKED)
         return;
     pthread_mutex_unlock(&p->lock);
-    router_unregister(&p->router);
+    transferr_unregister(&p->transfer_context);
     pthread_mutex_lock(&p->lock);
     p->unpinning = UNPIN_DONE;
     pthread_cond_broadcast(&p->progress);
@@ -201,15 +202,16 @@ static void wake_after_wait(void *user)
 
 static stoker_status settle(pinner *p)
 {
-    router *all = &p->router;
+    transfer_context *all = &p->transfer_context;
     TRY(all->device->ops->create_stream(all->device, &all->stream, &p->settle_error));
-    return router_settle_mode(all, p->options.mode, p->reason, sizeof p->reason, &p->settle_error);
+    return transfer_settle_mode(all, p->options.mode, p->reason, sizeof p->reason,
+                                &p->settle_error);
 }
 
 void *pin_thread_run(void *user)
 {
     pinner *p = user;
-    device *d = p->router.device;
+    device *d = p->transfer_context.device;
     device_scope scope;
     watchers_init(&p->watchers, wake_after_wait, p);
     stoker_status entering = d->ops->enter(d, &scope, &p->settle_error);
@@ -223,8 +225,8 @@ void *pin_thread_run(void *user)
     pthread_mutex_unlock(&p->lock);
 
     watchers_close(&p->watchers);
-    if (p->router.stream)
-        d->ops->destroy_stream(d, p->router.stream);
+    if (p->transfer_context.stream)
+        d->ops->destroy_stream(d, p->transfer_context.stream);
     if (entering == STOKER_OK)
         d->ops->leave(d, scope);
     pinner_free(p);
@@ -234,8 +236,8 @@ void *pin_thread_run(void *user)
 void pinner_free(pinner *p)
 {
     event_close(&p->changed);
-    if (p->router.device)
-        p->router.device->ops->close(p->router.device);
+    if (p->transfer_context.device)
+        p->transfer_context.device->ops->close(p->transfer_context.device);
     pthread_cond_destroy(&p->wake);
     pthread_cond_destroy(&p->progress);
     pthread_mutex_destroy(&p->lock);

@@ -23,14 +23,14 @@ struct pin_buffer {
     bool removed;
     size_t used;
     pin_moments moments;
-    route route;
+    transfer transfer;
     fence_list fences;
     stoker_error error;
 };
 
 struct pinner {
     pin_options options;
-    router router;
+    transfer_context transfer_context;
     pthread_t thread;
     watchers watchers;
     event changed;

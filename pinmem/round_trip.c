@@ -11,15 +11,15 @@ static const char *const mode_names[] = {[STOKER_PIN_OFF] = "pageable memory",
                                          [STOKER_PIN_REGISTER] = "registered slots",
                                          [STOKER_PIN_STAGING] = "staging buffers"};
 
-static stoker_status send_and_compare(router *trial, route *r, stoker_error *err)
+static stoker_status send_and_compare(transfer_context *trial, transfer *r, stoker_error *err)
 {
     device *d = trial->device;
     uint8_t back[TRIP_BYTES];
-    TRY(route_prepare(trial, r, err));
+    TRY(transfer_prepare(trial, r, err));
     /* Written after pinning, as a batch is, and unlike what another mode's trip left behind. */
     for (size_t i = 0; i < TRIP_BYTES; i++)
         r->memory->data[i] = (uint8_t)(i % 251 + 1 + trial->mode);
-    TRY(route_send(trial, r, TRIP_BYTES, err));
+    TRY(transfer_send(trial, r, TRIP_BYTES, err));
     stoker_status status = d->ops->copy_out(d, back, r->on_device, TRIP_BYTES, trial->stream, err);
     TRY(d->ops->finish_stream(d, trial->stream, status == STOKER_OK ? err : NULL));
     TRY(status);
@@ -28,13 +28,13 @@ static stoker_status send_and_compare(router *trial, route *r, stoker_error *err
     return STOKER_OK;
 }
 
-static stoker_status try_mode(router *all, stoker_pin mode, stoker_error *err)
+static stoker_status try_mode(transfer_context *all, stoker_pin mode, stoker_error *err)
 {
-    router trial = {all->device, all->stream, mode, .to_device = true};
-    route r = {.size = TRIP_BYTES};
+    transfer_context trial = {all->device, all->stream, mode, .to_device = true};
+    transfer r = {.size = TRIP_BYTES};
     TRY(segment_create(&r.memory, "probe", TRIP_BYTES, err));
     stoker_status status = send_and_compare(&trial, &r, err);
-    route_free(&trial, &r);
+    transfer_free(&trial, &r);
     segment_release(r.memory);
     if (status == STOKER_OK)
         all->mode = mode;
@@ -43,7 +43,7 @@ static stoker_status try_mode(router *all, stoker_pin mode, stoker_error *err)
     return status;
 }
 
-static stoker_status settle_automatically(router *all, char *reason, size_t capacity,
+static stoker_status settle_automatically(transfer_context *all, char *reason, size_t capacity,
                                           stoker_error *err)
 {
     stoker_error registering, staging;
@@ -64,8 +64,8 @@ static stoker_status settle_automatically(router *all, char *reason, size_t capa
     return all->to_device ? try_mode(all, STOKER_PIN_OFF, err) : STOKER_OK;
 }
 
-stoker_status router_settle_mode(router *all, pin_request request, char *reason, size_t capacity,
-                                 stoker_error *err)
+stoker_status transfer_settle_mode(transfer_context *all, pin_request request, char *reason,
+                                   size_t capacity, stoker_error *err)
 {
     static const stoker_pin modes[] = {[PIN_OFF] = STOKER_PIN_OFF,
                                        [PIN_REGISTER] = STOKER_PIN_REGISTER,

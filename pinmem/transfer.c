@@ -14,7 +14,7 @@ struct registration {
     bool pageable; /* refused or undone, so that the segment's other slots need not try */
 };
 
-static stoker_status register_segment(router *all, segment *memory, registration **out,
+static stoker_status register_segment(transfer_context *all, segment *memory, registration **out,
                                       stoker_error *err)
 {
     registration *made = malloc(sizeof *made);
@@ -34,7 +34,7 @@ static stoker_status register_segment(router *all, segment *memory, registration
     return STOKER_OK;
 }
 
-static stoker_status join_registration(router *all, route *r, stoker_error *err)
+static stoker_status join_registration(transfer_context *all, transfer *r, stoker_error *err)
 {
     registration *found = all->registrations;
     while (found && found->memory != r->memory)
@@ -46,7 +46,7 @@ static stoker_status join_registration(router *all, route *r, stoker_error *err)
     return STOKER_OK;
 }
 
-static void leave_registration(router *all, registration *left)
+static void leave_registration(transfer_context *all, registration *left)
 {
     if (--left->users > 0)
         return;
@@ -59,7 +59,7 @@ static void leave_registration(router *all, registration *left)
     free(left);
 }
 
-void router_unregister(router *all)
+void transferr_unregister(transfer_context *all)
 {
     all->mode = STOKER_PIN_OFF;
     for (registration *each = all->registrations; each; each = each->next) {
@@ -70,12 +70,12 @@ void router_unregister(router *all)
 }
 
 /* The driver refuses to allocate nothing. */
-static size_t allocation_size(const route *r)
+static size_t allocation_size(const transfer *r)
 {
     return r->size ? r->size : 1;
 }
 
-static stoker_status prepare_host(router *all, route *r, stoker_error *err)
+static stoker_status prepare_host(transfer_context *all, transfer *r, stoker_error *err)
 {
     device *d = all->device;
     r->mode = all->mode;
@@ -95,7 +95,7 @@ static stoker_status prepare_host(router *all, route *r, stoker_error *err)
     return STOKER_OK;
 }
 
-stoker_status route_prepare(router *all, route *r, stoker_error *err)
+stoker_status transfer_prepare(transfer_context *all, transfer *r, stoker_error *err)
 {
     device *d = all->device;
     if (!r->host_ready)
@@ -107,26 +107,26 @@ stoker_status route_prepare(router *all, route *r, stoker_error *err)
     return STOKER_OK;
 }
 
-static void *host_bytes(const route *r)
+static void *host_bytes(const transfer *r)
 {
     return r->staging ? r->staging : r->memory->data + r->offset;
 }
 
-void *route_destination(const route *r)
+void *transfer_destination(const transfer *r)
 {
     return r->on_device ? r->on_device : host_bytes(r);
 }
 
 /* With no event to go by, only this shows that the GPU has stopped reading the slot. If it fails
  * too, the context is lost and runs nothing more. */
-static stoker_status drain_after(router *all, stoker_status status)
+static stoker_status drain_after(transfer_context *all, stoker_status status)
 {
     if (status < 0)
         all->device->ops->finish_stream(all->device, all->stream, NULL);
     return status;
 }
 
-stoker_status route_send(router *all, route *r, size_t used, stoker_error *err)
+stoker_status transfer_send(transfer_context *all, transfer *r, size_t used, stoker_error *err)
 {
     device *d = all->device;
     if (r->staging)
@@ -138,13 +138,14 @@ stoker_status route_send(router *all, route *r, size_t used, stoker_error *err)
     return drain_after(all, d->ops->record_event(d, r->copied, all->stream, err));
 }
 
-stoker_status route_poll(router *all, route *r, watchers *waiting, stoker_error *err)
+stoker_status transfer_poll(transfer_context *all, transfer *r, watchers *waiting,
+                            stoker_error *err)
 {
     return drain_after(all,
                        watchers_check_event(waiting, all->device, all->stream, r->copied, err));
 }
 
-void route_free(router *all, route *r)
+void transfer_free(transfer_context *all, transfer *r)
 {
     device *d = all->device;
     if (r->copied)

@@ -10,8 +10,8 @@
 
 typedef struct registration registration;
 
-/* What all routes of a loader share. */
-typedef struct router {
+/* What all transfers of a loader share. */
+typedef struct transfer_context {
     device *device;
     stoker_stream stream; /* for our copies */
     stoker_pin mode;
@@ -19,10 +19,10 @@ typedef struct router {
     bool never_stages;
     bool to_device;
     registration *registrations;
-} router;
+} transfer_context;
 
 /* The owner sets the first three members, and zeroes the rest. */
-typedef struct route {
+typedef struct transfer {
     segment *memory;
     size_t offset;
     size_t size;
@@ -33,29 +33,30 @@ typedef struct route {
     void *staging;
     void *on_device;
     device_event copied;
-} route;
+} transfer;
 
-/* Gets whatever the route still lacks, so it may be called again after a failure. */
-stoker_status route_prepare(router *all, route *r, stoker_error *err);
+/* Gets whatever the transfer still lacks, so it may be called again after a failure. */
+stoker_status transfer_prepare(transfer_context *all, transfer *r, stoker_error *err);
 
 /* Starts the first `used` bytes on their way. With a device, `copied` then marks their arrival.
  * After a failure nothing is under way. */
-stoker_status route_send(router *all, route *r, size_t used, stoker_error *err);
+stoker_status transfer_send(transfer_context *all, transfer *r, size_t used, stoker_error *err);
 
 /* STOKER_AGAIN while the copy to the device is under way. After a failure it no longer is. */
-stoker_status route_poll(router *all, route *r, watchers *waiting, stoker_error *err);
+stoker_status transfer_poll(transfer_context *all, transfer *r, watchers *waiting,
+                            stoker_error *err);
 
-void *route_destination(const route *r);
+void *transfer_destination(const transfer *r);
 
-/* Makes every slot pageable for good. For a router with neither staging nor a device. */
-void router_unregister(router *all);
+/* Makes every slot pageable for good. For a transfer context with neither staging nor a device. */
+void transferr_unregister(transfer_context *all);
 
 /* Once the GPU is done with it. */
-void route_free(router *all, route *r);
+void transfer_free(transfer_context *all, transfer *r);
 
 /* Sets `mode` to the best that `request` allows and that passes a round trip through the device,
  * and says why in `reason`. */
-stoker_status router_settle_mode(router *all, pin_request request, char *reason, size_t capacity,
-                                 stoker_error *err);
+stoker_status transfer_settle_mode(transfer_context *all, pin_request request, char *reason,
+                                   size_t capacity, stoker_error *err);
 
 #endif

@@ -7,15 +7,15 @@
 #include "base/sizes.h"
 #include "base/text.h"
 
-static void reset(byte_source *s)
+static void reset(byte_stream *s)
 {
-    byte_source_close(s);
+    byte_stream_close(s);
     s->offset = s->consumed = 0;
     s->gzipped = s->sniffed = false;
     s->ahead = (span){s->block, 0};
 }
 
-stoker_status byte_source_open_file(byte_source *s, const data_file *file, stoker_error *err)
+stoker_status byte_stream_open_file(byte_stream *s, const data_file *file, stoker_error *err)
 {
     reset(s);
     TRY(data_file_open(file, &s->fd, err));
@@ -23,14 +23,14 @@ stoker_status byte_source_open_file(byte_source *s, const data_file *file, stoke
     return STOKER_OK;
 }
 
-stoker_status byte_source_open_command(byte_source *s, char *const *words, const char *directory,
+stoker_status byte_stream_open_command(byte_stream *s, char *const *words, const char *directory,
                                        stoker_error *err)
 {
     reset(s);
     return command_start(&s->command, words, directory, err);
 }
 
-static stoker_status read_file(byte_source *s, void *data, size_t size, size_t *got,
+static stoker_status read_file(byte_stream *s, void *data, size_t size, size_t *got,
                                stoker_error *err)
 {
     ssize_t count;
@@ -45,7 +45,7 @@ static stoker_status read_file(byte_source *s, void *data, size_t size, size_t *
     return data_file_check(s->file, count == 0 ? -1 : s->fd, err);
 }
 
-static stoker_status read_raw(byte_source *s, void *data, size_t size, size_t *got,
+static stoker_status read_raw(byte_stream *s, void *data, size_t size, size_t *got,
                               stoker_error *err)
 {
     TRY(s->file ? read_file(s, data, size, got, err)
@@ -56,7 +56,7 @@ static stoker_status read_raw(byte_source *s, void *data, size_t size, size_t *g
 
 static int64_t read_for_zlib(void *user, void *data, size_t size)
 {
-    byte_source *s = user;
+    byte_stream *s = user;
     size_t got;
     if (read_raw(s, data, size, &got, &s->failure) == STOKER_OK)
         return (int64_t)got;
@@ -64,7 +64,7 @@ static int64_t read_for_zlib(void *user, void *data, size_t size)
     return -1;
 }
 
-static stoker_status sniff(byte_source *s, stoker_error *err)
+static stoker_status sniff(byte_stream *s, stoker_error *err)
 {
     enum { MAGIC_SIZE = 2 };
     for (size_t got = 1; got > 0 && s->ahead.size < MAGIC_SIZE; s->ahead.size += got)
@@ -80,7 +80,7 @@ static stoker_status sniff(byte_source *s, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status read_plain(byte_source *s, uint8_t *data, size_t size, size_t *got,
+static stoker_status read_plain(byte_stream *s, uint8_t *data, size_t size, size_t *got,
                                 stoker_error *err)
 {
     for (size_t count = 1; count > 0 && *got < size; *got += count) {
@@ -99,7 +99,7 @@ static stoker_status read_plain(byte_source *s, uint8_t *data, size_t size, size
     return STOKER_OK;
 }
 
-stoker_status byte_source_read(byte_source *s, void *data, size_t size, size_t *got,
+stoker_status byte_stream_read(byte_stream *s, void *data, size_t size, size_t *got,
                                stoker_error *err)
 {
     *got = 0;
@@ -113,7 +113,7 @@ stoker_status byte_source_read(byte_source *s, void *data, size_t size, size_t *
     return status;
 }
 
-stoker_status byte_source_skip(byte_source *s, int64_t size, stoker_error *err)
+stoker_status byte_stream_skip(byte_stream *s, int64_t size, stoker_error *err)
 {
     if (!s->sniffed)
         TRY(sniff(s, err));
@@ -124,11 +124,11 @@ stoker_status byte_source_skip(byte_source *s, int64_t size, stoker_error *err)
     }
     uint8_t unused[32 << 10];
     for (size_t got = 1; got > 0 && size > 0; size -= (int64_t)got)
-        TRY(byte_source_read(s, unused, (size_t)min_i64(size, sizeof unused), &got, err));
+        TRY(byte_stream_read(s, unused, (size_t)min_i64(size, sizeof unused), &got, err));
     return STOKER_OK;
 }
 
-void byte_source_close(byte_source *s)
+void byte_stream_close(byte_stream *s)
 {
     if (s->file)
         fd_close(&s->fd);
@@ -136,9 +136,9 @@ void byte_source_close(byte_source *s)
     command_close(&s->command);
 }
 
-void byte_source_free(byte_source *s)
+void byte_stream_free(byte_stream *s)
 {
-    byte_source_close(s);
+    byte_stream_close(s);
     gzip_reader_free(s->gzip);
     s->gzip = NULL;
 }

@@ -8,7 +8,7 @@
 
 /* A zeroed one is closed. It may be opened again, and must not be moved while it is open. Callers
  * add the name to its errors. */
-typedef struct byte_source {
+typedef struct byte_stream {
     int cancel_fd;    /* for the caller to set; see command_read */
     int64_t offset;   /* of the next byte that it gives */
     int64_t consumed; /* of the file or the output */
@@ -22,20 +22,20 @@ typedef struct byte_source {
     span ahead; /* read into `block`, and not yet given */
     uint8_t block[4096];
     stoker_error failure; /* of a read on zlib's behalf */
-} byte_source;
+} byte_stream;
 
-stoker_status byte_source_open_file(byte_source *s, const data_file *file, stoker_error *err);
-stoker_status byte_source_open_command(byte_source *s, char *const *words, const char *directory,
+stoker_status byte_stream_open_file(byte_stream *s, const data_file *file, stoker_error *err);
+stoker_status byte_stream_open_command(byte_stream *s, char *const *words, const char *directory,
                                        stoker_error *err);
 
 /* Each moves by `size` bytes, or by fewer only at the end. Reaching the end is an error if the
  * command failed or the file has changed. */
-stoker_status byte_source_read(byte_source *s, void *data, size_t size, size_t *got,
+stoker_status byte_stream_read(byte_stream *s, void *data, size_t size, size_t *got,
                                stoker_error *err);
-stoker_status byte_source_skip(byte_source *s, int64_t size, stoker_error *err);
+stoker_status byte_stream_skip(byte_stream *s, int64_t size, stoker_error *err);
 
-void byte_source_close(byte_source *s); /* keeps the memory */
-void byte_source_free(byte_source *s);
+void byte_stream_close(byte_stream *s); /* keeps the memory */
+void byte_stream_free(byte_stream *s);
 
 /* For bytes that are not what was expected: the compression or archive format that they start with,
  * and what to do about it; or NULL. */

@@ -88,21 +88,21 @@ static bool has_settled(struct timespec changed)
            timespec_to_ns(changed) < wall_clock() - tick;
 }
 
-bool sample_recall(stoker_sample *sample, int field, const sample_file *file, int64_t offset)
+bool sample_is_cached(stoker_sample *sample, int field, const sample_file *file, int64_t offset)
 {
     cell *c = &sample->cells[field];
     struct stat info;
-    if (!c->reader.recall || fstat(file->fd, &info) != 0 || !has_settled(info.st_ctim))
+    if (!c->reader.is_cached || fstat(file->fd, &info) != 0 || !has_settled(info.st_ctim))
         return false;
     file_version version = {file->path, offset, file->size, timespec_to_ns(info.st_ctim),
                             info.st_ino};
-    return c->reader.recall(c->reader.user, &version, &c->note);
+    return c->reader.is_cached(c->reader.user, &version, &c->note);
 }
 
 stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int field,
                                stoker_error *err)
 {
-    if (!sample_recall(sample, field, file, 0))
+    if (!sample_is_cached(sample, field, file, 0))
         return sample_file_read(file, stoker_sample_reserve(sample, field, file->size), err);
     fd_close(&file->fd);
     return STOKER_OK;

@@ -36,7 +36,7 @@ stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int fie
 
 /* True if the loader has what it needs of these bytes of an open file, such as their decoded
  * pixels. The field is then filled, though it looks empty. */
-bool sample_recall(stoker_sample *sample, int field, const sample_file *file, int64_t offset);
+bool sample_is_cached(stoker_sample *sample, int field, const sample_file *file, int64_t offset);
 
 /* Starts bringing bytes of a file into the page cache; a size of 0 means all. Failures show later,
  * when the file is read. Safe on any thread. */

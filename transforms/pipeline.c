@@ -85,9 +85,9 @@ stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *
     return p->type->run(p, input, seed, output, err);
 }
 
-recaller pipeline_recaller(pipeline *p)
+cache_lookup pipeline_cache_lookup(pipeline *p)
 {
-    return p->type->recaller ? p->type->recaller(p) : (recaller){0};
+    return p->type->cache_lookup ? p->type->cache_lookup(p) : (cache_lookup){0};
 }
 
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err)

@@ -38,7 +38,7 @@ stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *
                            stoker_error *err);
 
 /* For the cell that it alone reads. Zeroed if it remembers nothing. */
-recaller pipeline_recaller(pipeline *p);
+cache_lookup pipeline_cache_lookup(pipeline *p);
 
 /* For an image: the shape that pipeline_run would give, from its header alone. */
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err);

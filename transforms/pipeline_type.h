@@ -27,7 +27,7 @@ struct pipeline_type {
                          stoker_error *err);
 
     /* These are optional. */
-    recaller (*recaller)(pipeline *p);
+    cache_lookup (*cache_lookup)(pipeline *p);
     stoker_status (*measure)(pipeline *p, const cell *input, int64_t *shape, stoker_error *err);
     bool (*describe_steps)(buffer *out);
     bool (*describe_build)(buffer *out);

@@ -12,7 +12,7 @@
 #include "workers/process.h"
 #include "workers/task.h"
 
-enum { ROUNDS_AHEAD = 2, DEATHS_TO_CONVICT = 3, WORKERS_DESCRIBED = 4 };
+enum { ROUNDS_AHEAD = 2, DEATHS_TO_SKIP = 3, WORKERS_DESCRIBED = 4 };
 
 #define RETRY_SOON (2 * MILLISECOND)
 
@@ -39,8 +39,8 @@ struct crew {
     crew_options options;
     crew_listener listener;
     launcher *launcher;
-    segment *board_memory;
-    board *board;
+    segment *activity_memory;
+    activity_table *activity_table;
     event done;
     int64_t last_check;
     uint64_t progress;
@@ -53,22 +53,24 @@ stoker_status crew_open(crew **out, launcher *l, const crew_options *options,
     crew *c = calloc(1, sizeof *c + options->workers * sizeof(member));
     if (!c)
         return FAIL_MEMORY(err);
-    size_t board_size = sizeof(board) + options->workers * sizeof(worker_post);
-    stoker_status status = segment_create(&c->board_memory, "board", board_size, err);
+    size_t activity_table_size =
+        sizeof(activity_table) + options->workers * sizeof(worker_activity);
+    stoker_status status =
+        segment_create(&c->activity_memory, "activity", activity_table_size, err);
     if (status != STOKER_OK || (status = event_open(&c->done, err)) != STOKER_OK) {
-        segment_release(c->board_memory);
+        segment_release(c->activity_memory);
         free(c);
         return status;
     }
     c->options = *options;
     c->listener = *listener;
     c->launcher = l;
-    c->board = (board *)c->board_memory->data;
+    c->activity_table = (activity_table *)c->activity_memory->data;
     c->last_check = clock_now();
     for (int id = 0; id < options->workers; id++) {
-        c->members[id].seat =
-            (seat){.id = id, .post = &c->board->posts[id], .channel = CHANNEL_CLOSED};
-        post_announce(&c->board->posts[id], NO_MARK, -1);
+        c->members[id].seat = (seat){
+            .id = id, .activity = &c->activity_table->workers[id], .channel = CHANNEL_CLOSED};
+        activity_announce(&c->activity_table->workers[id], NO_MARK, -1);
     }
     *out = c;
     return STOKER_OK;
@@ -76,7 +78,7 @@ stoker_status crew_open(crew **out, launcher *l, const crew_options *options,
 
 void crew_close(crew *c)
 {
-    atomic_store(&c->board->done, true);
+    atomic_store(&c->activity_table->done, true);
     event_set(&c->done);
     for (int id = 0; id < c->options.workers; id++)
         seat_vacate(&c->members[id].seat);
@@ -88,7 +90,7 @@ void crew_close(crew *c)
         }
     }
     event_close(&c->done);
-    segment_release(c->board_memory);
+    segment_release(c->activity_memory);
     free(c);
 }
 
@@ -106,13 +108,13 @@ int crew_free_seat(const crew *c)
 
 void crew_assign(crew *c, int id, ticket *t)
 {
-    t->generation = atomic_load(&c->board->generation);
+    t->generation = atomic_load(&c->activity_table->generation);
     seat_assign(&c->members[id].seat, t);
 }
 
 void crew_cancel(crew *c)
 {
-    atomic_fetch_add(&c->board->generation, 1);
+    atomic_fetch_add(&c->activity_table->generation, 1);
 }
 
 void crew_note_progress(crew *c)
@@ -129,7 +131,7 @@ void crew_retire(crew *c, uint64_t segment_id)
 void crew_add_counts(const crew *c, tally *sum)
 {
     for (int id = 0; id < c->options.workers; id++)
-        post_add_counts(&c->board->posts[id], sum);
+        activity_add_counts(&c->activity_table->workers[id], sum);
 }
 
 pid_t crew_pid(const crew *c, int id)
@@ -154,10 +156,10 @@ static short_text describe_death(const crew *c, const member *m, int wait_status
 }
 
 /* One death proves nothing, since anyone may have killed the worker. */
-static bool convict(const crew *c, member *m, const char *how)
+static bool mark_as_fatal(const crew *c, member *m, const char *how)
 {
     bool our_fault = m->seat.trouble.status != STOKER_OK;
-    int64_t mark = our_fault ? NO_MARK : atomic_load(&m->seat.post->mark);
+    int64_t mark = our_fault ? NO_MARK : atomic_load(&m->seat.activity->mark);
     ticket *t = m->seat.first;
     bool again = mark == m->suspect_mark || m->suspect_mark == MANY_MARKS;
     m->suspect_deaths = again ? m->suspect_deaths + 1 : 1;
@@ -165,13 +167,13 @@ static bool convict(const crew *c, member *m, const char *how)
     if (!t)
         return false;
     t->careful = true;
-    int64_t enough = clamp_i64(c->options.max_restarts, 1, DEATHS_TO_CONVICT - 1) + 1;
+    int64_t enough = clamp_i64(c->options.max_restarts, 1, DEATHS_TO_SKIP - 1) + 1;
     if (mark < 0 || m->suspect_deaths < enough)
         return false;
-    conviction verdict = {.mark = mark};
+    fatal_work verdict = {.mark = mark};
     snprintf(verdict.cause, sizeof verdict.cause, "%d workers in a row died on it; the last %s",
              m->suspect_deaths, how);
-    return buffer_append(&t->convictions, &verdict, sizeof verdict);
+    return buffer_append(&t->fatal_works, &verdict, sizeof verdict);
 }
 
 /* Decides between a replacement and giving up. `why` says who died of what. */
@@ -183,10 +185,10 @@ static stoker_status count_death(crew *c, member *m, const char *how, stoker_err
         m->deaths = m->suspect_deaths = 0;
     m->progress_at_death = c->progress;
     m->finished_at_death = m->seat.finished_count;
-    m->deaths = convict(c, m, how) ? 0 : m->deaths + 1;
+    m->deaths = mark_as_fatal(c, m, how) ? 0 : m->deaths + 1;
     seat_vacate(&m->seat);
-    post_announce(m->seat.post, NO_MARK, -1);
-    atomic_store(&m->seat.post->finished, 0); /* it may cover tickets that are now done again */
+    activity_announce(m->seat.activity, NO_MARK, -1);
+    atomic_store(&m->seat.activity->finished, 0); /* it may cover tickets that are now done again */
     m->life = VACANT;
     m->pid = 0;
     m->stalled = 0;
@@ -208,7 +210,7 @@ static stoker_status bury(crew *c, member *m, int wait_status, stoker_error *err
 {
     seat_collect(&m->seat, &c->listener.seat, true);
     short_text how = describe_death(c, m, wait_status);
-    int64_t sample = atomic_load(&m->seat.post->sample);
+    int64_t sample = atomic_load(&m->seat.activity->sample);
     stoker_fail(err, STOKER_ERROR_WORKER, "worker %d (pid %d) ", m->seat.id, m->pid);
     if (m->seat.trouble.status != STOKER_OK)
         error_append(err, "failed: %s", m->seat.trouble.message);
@@ -249,7 +251,7 @@ static stoker_status launch(crew *c, member *m, stoker_error *err)
                         derive_seed(c->options.seed, id)};
     message *greeting = channel_compose(&m->seat.channel, MESSAGE_HELLO);
     stoker_status status = buffer_append(&greeting->body, &hello, sizeof hello) &&
-                                   message_add_fd(greeting, c->board_memory->fd) >= 0 &&
+                                   message_add_fd(greeting, c->activity_memory->fd) >= 0 &&
                                    message_add_fd(greeting, c->done.fd) >= 0
                                ? c->launcher->start(c->launcher, id, worker_fd, err)
                                : FAIL_MEMORY(err);
@@ -304,7 +306,7 @@ int64_t crew_fill_poll(const crew *c, struct pollfd *fds)
 static void check_worker(crew *c, member *m, int64_t waited)
 {
     bool usable = seat_collect(&m->seat, &c->listener.seat, true);
-    uint64_t beat = atomic_load_explicit(&m->seat.post->beat, memory_order_relaxed);
+    uint64_t beat = atomic_load_explicit(&m->seat.activity->beat, memory_order_relaxed);
     bool busy = m->seat.first != NULL;
     m->stalled = busy && m->was_busy && beat == m->last_beat ? m->stalled + waited : 0;
     m->was_busy = busy;
@@ -374,7 +376,7 @@ void crew_describe_work(const crew *c, stoker_error *err)
 {
     const member *m = NULL;
     for (int i = 0; err && i < WORKERS_DESCRIBED && (m = next_busiest(c, m)); i++) {
-        int64_t sample = atomic_load(&m->seat.post->sample);
+        int64_t sample = atomic_load(&m->seat.activity->sample);
         error_append(err, "; worker %d (pid %d) has been ", m->seat.id, m->pid);
         if (sample >= 0)
             error_append(err, "on sample %" PRId64, sample);

@@ -10,7 +10,7 @@ void seat_assign(seat *s, ticket *t)
     t->next = NULL;
     t->sequence = ++s->last_sequence;
     t->careful = false;
-    t->convictions.size = 0;
+    t->fatal_works.size = 0;
     *(s->last ? &s->last->next : &s->first) = t;
     s->last = t;
     if (!s->unsent)
@@ -36,11 +36,11 @@ static bool note_mapped(seat *s, uint64_t id)
 
 void seat_retire(seat *s, uint64_t segment_id)
 {
-    uint64_t *place = find_mapped(s, segment_id);
-    if (!place)
+    uint64_t *link = find_mapped(s, segment_id);
+    if (!link)
         return;
-    s->mapped.size -= sizeof *place;
-    *place = *(uint64_t *)(s->mapped.data + s->mapped.size);
+    s->mapped.size -= sizeof *link;
+    *link = *(uint64_t *)(s->mapped.data + s->mapped.size);
     buffer_append(&s->retired, &segment_id, sizeof segment_id);
 }
 
@@ -58,7 +58,7 @@ static bool pack_ticket(seat *s, const ticket *t, message *m)
                         .count = t->count,
                         .payload_size = t->payload.size,
                         .fd_index = -1,
-                        .conviction_count = t->convictions.size / sizeof(conviction),
+                        .fatal_work_count = t->fatal_works.size / sizeof(fatal_work),
                         .careful = t->careful,
                         .new_slot = t->new_slot,
                         .ends_round = t->ends_round};
@@ -67,7 +67,7 @@ static bool pack_ticket(seat *s, const ticket *t, message *m)
          !note_mapped(s, wire.segment_id)))
         return false;
     return buffer_append(&m->body, &wire, sizeof wire) &&
-           buffer_append(&m->body, t->convictions.data, t->convictions.size) &&
+           buffer_append(&m->body, t->fatal_works.data, t->fatal_works.size) &&
            buffer_append(&m->body, t->payload.data, t->payload.size) &&
            buffer_append(&m->body, padding, -t->payload.size % WIRE_ALIGNMENT);
 }
@@ -147,7 +147,7 @@ static stoker_status take_result(seat *s, const seat_listener *listener, message
                  result.used,
                  NULL,
                  result.busy_time,
-                 result.busy_units,
+                 result.busy_items,
                  &m->fds,
                  result.slot_kept};
     if (result.grew)
@@ -174,7 +174,7 @@ bool seat_collect(seat *s, const seat_listener *listener, bool thorough)
         return false;
     /* Read before the messages: a ticket that it covers either had nothing to report, or has its
      * result in the channel by now. */
-    uint64_t finished = atomic_load_explicit(&s->post->finished, memory_order_acquire);
+    uint64_t finished = atomic_load_explicit(&s->activity->finished, memory_order_acquire);
     stoker_status status;
     while ((status = take_message(s, listener)) == STOKER_OK && thorough)
         continue;

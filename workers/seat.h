@@ -7,7 +7,7 @@
 #include "ipc/segment.h"
 #include "workers/protocol.h"
 
-/* Some units of a job, to be done in a slot. Whoever hands it out owns it, and keeps the payload
+/* Some items of a job, to be done in a slot. Whoever hands it out owns it, and keeps the payload
  * and the segment alive until it is finished. */
 typedef struct ticket {
     void *job;
@@ -24,7 +24,7 @@ typedef struct ticket {
     struct ticket *next;
     uint64_t sequence;
     bool careful;
-    buffer convictions;
+    buffer fatal_works;
 } ticket;
 
 typedef struct outcome {
@@ -32,7 +32,7 @@ typedef struct outcome {
     span reply;
     size_t used;    /* 0 unless the task said */
     segment *grown; /* or NULL; the listener takes it */
-    int64_t busy_time, busy_units;
+    int64_t busy_time, busy_items;
     buffer *fds; /* of int, or NULL; the listener may take them all, by emptying it */
     bool slot_kept;
 } outcome;
@@ -44,7 +44,7 @@ typedef struct seat_listener {
 
 typedef struct seat {
     int id;
-    worker_post *post;
+    worker_activity *activity;
     channel channel;
     ticket *first, *last; /* owed, oldest first */
     ticket *unsent;       /* the first of those that this worker has not been sent */
@@ -53,8 +53,8 @@ typedef struct seat {
     uint64_t finished_count;
     buffer mapped, retired; /* ids of segments that the worker has, and that it should unmap */
     bool refused;           /* the init hook failed */
-    bool garbled;           /* a message was lost, so the board may claim more than is known */
-    stoker_error trouble;   /* what this worker, or its channel, failed with; else STOKER_OK */
+    bool garbled; /* a message was lost, so the activity table may claim more than is known */
+    stoker_error trouble; /* what this worker, or its channel, failed with; else STOKER_OK */
 } seat;
 
 void seat_assign(seat *s, ticket *t);
@@ -67,8 +67,8 @@ void seat_retire(seat *s, uint64_t segment_id);
 /* Puts what is unsent into the channel's outgoing message, unless one is still on its way. */
 bool seat_compose(seat *s);
 bool seat_flush(seat *s);
-/* Reads the results that have come. With `thorough`, also takes the board's word for tickets that
- * were finished in silence. */
+/* Reads the results that have come. With `thorough`, also takes the activity table's word for
+ * tickets that were finished in silence. */
 bool seat_collect(seat *s, const seat_listener *listener, bool thorough);
 
 /* Forgets the worker, and keeps the tickets. */

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/sizes.h"
 
-const char *task_conviction(const task *t, int64_t mark)
+const char *task_death_cause(const task *t, int64_t mark)
 {
-    for (size_t i = 0; i < t->conviction_count; i++)
-        if (t->convictions[i].mark == mark)
-            return t->convictions[i].cause;
+    for (size_t i = 0; i < t->fatal_work_count; i++)
+        if (t->fatal_works[i].mark == mark)
+            return t->fatal_works[i].cause;
     return NULL;
 }
 
@@ -42,16 +42,16 @@ stoker_status task_reserve(task *t, size_t bytes, stoker_error *err)
     return STOKER_OK;
 }
 
-void post_publish(worker_post *post, tally *counted)
+void activity_publish(worker_activity *activity, tally *counted)
 {
-    post_add_counts(post, counted);
+    activity_add_counts(activity, counted);
     for (int i = 0; i < TALLY_ITEMS; i++)
-        atomic_store_explicit(&post->counts[i], counted->counts[i], memory_order_relaxed);
+        atomic_store_explicit(&activity->counts[i], counted->counts[i], memory_order_relaxed);
     *counted = (tally){0};
 }
 
-void post_add_counts(const worker_post *post, tally *sum)
+void activity_add_counts(const worker_activity *activity, tally *sum)
 {
     for (int i = 0; i < TALLY_ITEMS; i++)
-        sum->counts[i] += atomic_load_explicit(&post->counts[i], memory_order_relaxed);
+        sum->counts[i] += atomic_load_explicit(&activity->counts[i], memory_order_relaxed);
 }

@@ -9,7 +9,7 @@
 
 typedef struct task {
     span payload;         /* aligned for any integer */
-    int64_t first, count; /* the units of the job that are this task's */
+    int64_t first, count; /* the items of the job that are this task's */
     uint8_t *data;        /* the slot */
     size_t size;
     segment *memory; /* that `data` lies in */
@@ -19,9 +19,9 @@ typedef struct task {
     /* Set by a task that goes on using the slot, and has retained `memory`: none will refill it. */
     bool slot_kept;
 
-    const conviction *convictions;
-    size_t conviction_count;
-    worker_post *post;
+    const fatal_work *fatal_works;
+    size_t fatal_work_count;
+    worker_activity *activity;
     const atomic_bool *stop;
     asker *asker; /* in the caller's own thread; else NULL */
     const atomic_uint_fast64_t *current_generation;
@@ -43,30 +43,30 @@ typedef struct worker_body {
 } worker_body;
 
 /* Relaxed: the supervisor only looks for change, or reads after the worker's death. */
-static inline void post_announce(worker_post *post, int64_t mark, int64_t sample)
+static inline void activity_announce(worker_activity *activity, int64_t mark, int64_t sample)
 {
-    atomic_store_explicit(&post->mark, mark, memory_order_relaxed);
-    atomic_store_explicit(&post->sample, sample, memory_order_relaxed);
-    uint64_t beat = atomic_load_explicit(&post->beat, memory_order_relaxed);
-    atomic_store_explicit(&post->beat, beat + 1, memory_order_relaxed);
+    atomic_store_explicit(&activity->mark, mark, memory_order_relaxed);
+    atomic_store_explicit(&activity->sample, sample, memory_order_relaxed);
+    uint64_t beat = atomic_load_explicit(&activity->beat, memory_order_relaxed);
+    atomic_store_explicit(&activity->beat, beat + 1, memory_order_relaxed);
 }
 
-/* Moves what was counted to the post, and adds a post's counts to a sum. */
-void post_publish(worker_post *post, tally *counted);
-void post_add_counts(const worker_post *post, tally *sum);
+/* Moves what was counted to the activity record, and adds a activity record's counts to a sum. */
+void activity_publish(worker_activity *activity, tally *counted);
+void activity_add_counts(const worker_activity *activity, tally *sum);
 
 /* Call before each piece of work. `mark` names it, the same on every try, or is NO_MARK if it
  * should not be blamed for a death. False means that the task is no longer wanted. */
 static inline bool task_begin(task *t, int64_t mark, int64_t sample)
 {
-    post_announce(t->post, mark, sample);
+    activity_announce(t->activity, mark, sample);
     return !atomic_load_explicit(t->stop, memory_order_relaxed) &&
            !(t->asker && asker_is_interrupted(t->asker)) &&
            atomic_load_explicit(t->current_generation, memory_order_relaxed) == t->generation;
 }
 
 /* How workers died on this piece of work, if it must be skipped; else NULL. */
-const char *task_conviction(const task *t, int64_t mark);
+const char *task_death_cause(const task *t, int64_t mark);
 
 /* Gets memory ready for its first use. Whoever runs the task calls this for a new slot. */
 void task_prepare_memory(task *t, const segment *memory, size_t offset, size_t size);

@@ -16,11 +16,11 @@ typedef struct worker {
     const worker_body *body;
     stoker_worker_info info;
     channel channel;
-    segment *board_memory;
-    board *board;
+    segment *activity_memory;
+    activity_table *activity_table;
     buffer segments; /* of segment *, all mapped */
     buffer reply, fds;
-    int64_t busy_time, busy_units;
+    int64_t busy_time, busy_items;
     stoker_error err;
 } worker;
 
@@ -50,12 +50,12 @@ static stoker_status keep_segment(worker *w, segment *s, uint64_t id)
 
 static void forget_segment(worker *w, uint64_t id)
 {
-    segment **place = find_segment(w, id);
-    if (!place)
+    segment **link = find_segment(w, id);
+    if (!link)
         return;
-    segment_release(*place);
-    w->segments.size -= sizeof *place;
-    *place = *(segment **)(w->segments.data + w->segments.size);
+    segment_release(*link);
+    w->segments.size -= sizeof *link;
+    *link = *(segment **)(w->segments.data + w->segments.size);
 }
 
 static stoker_status locate_slot(worker *w, const wire_ticket *ticket, task *t)
@@ -65,14 +65,14 @@ static stoker_status locate_slot(worker *w, const wire_ticket *ticket, task *t)
         TRY(segment_adopt(&arrived, message_take_fd(&w->channel.in, ticket->fd_index), &w->err));
         TRY(keep_segment(w, arrived, ticket->segment_id));
     }
-    segment **place = find_segment(w, ticket->segment_id);
-    if (!place || ticket->size > (*place)->size || ticket->offset > (*place)->size - ticket->size)
+    segment **link = find_segment(w, ticket->segment_id);
+    if (!link || ticket->size > (*link)->size || ticket->offset > (*link)->size - ticket->size)
         return fail_protocol(w);
-    t->data = (*place)->data + ticket->offset;
+    t->data = (*link)->data + ticket->offset;
     t->size = ticket->size;
-    t->memory = *place;
+    t->memory = *link;
     if (ticket->new_slot)
-        task_prepare_memory(t, *place, ticket->offset, ticket->size);
+        task_prepare_memory(t, *link, ticket->offset, ticket->size);
     return STOKER_OK;
 }
 
@@ -80,9 +80,9 @@ static stoker_status read_ticket(worker *w, span *rest, wire_ticket *ticket, tas
 {
     if (!span_read(rest, ticket, sizeof *ticket))
         return fail_protocol(w);
-    const conviction *convictions = span_skip(rest, ticket->conviction_count * sizeof(conviction));
+    const fatal_work *fatal_works = span_skip(rest, ticket->fatal_work_count * sizeof(fatal_work));
     const uint8_t *payload = span_skip(rest, round_up(ticket->payload_size, WIRE_ALIGNMENT));
-    if (!convictions || !payload)
+    if (!fatal_works || !payload)
         return fail_protocol(w);
     w->reply.size = 0;
     *t = (task){.payload = {payload, ticket->payload_size},
@@ -91,11 +91,11 @@ static stoker_status read_ticket(worker *w, span *rest, wire_ticket *ticket, tas
                 .careful = ticket->careful,
                 .reply = &w->reply,
                 .fds = &w->fds,
-                .convictions = convictions,
-                .conviction_count = ticket->conviction_count,
-                .post = &w->board->posts[w->info.id],
-                .stop = &w->board->done,
-                .current_generation = &w->board->generation,
+                .fatal_works = fatal_works,
+                .fatal_work_count = ticket->fatal_work_count,
+                .activity = &w->activity_table->workers[w->info.id],
+                .stop = &w->activity_table->done,
+                .current_generation = &w->activity_table->generation,
                 .generation = ticket->generation,
                 .size_limit = ticket->size_limit};
     return locate_slot(w, ticket, t);
@@ -103,9 +103,9 @@ static stoker_status read_ticket(worker *w, span *rest, wire_ticket *ticket, tas
 
 static stoker_status send_result(worker *w, uint64_t sequence, const task *t, bool failed)
 {
-    wire_result result = {sequence, t->used,          w->busy_time, w->busy_units,
+    wire_result result = {sequence, t->used,          w->busy_time, w->busy_items,
                           failed,   t->grown != NULL, t->slot_kept};
-    w->busy_time = w->busy_units = 0;
+    w->busy_time = w->busy_items = 0;
     message *m = channel_compose(&w->channel, MESSAGE_RESULT);
     if (!buffer_append(&m->body, &result, sizeof result) ||
         (failed && !buffer_append(&m->body, &w->err, sizeof w->err)) ||
@@ -125,14 +125,14 @@ static stoker_status run_ticket(worker *w, const wire_ticket *ticket, task *t)
         return STOKER_INTERRUPTED;
     if (status == STOKER_OK) {
         w->busy_time += clock_now() - start;
-        w->busy_units += t->count;
+        w->busy_items += t->count;
     }
     bool has_news =
         status < 0 || w->reply.size > 0 || w->fds.size > 0 || t->used > 0 || t->slot_kept;
     if (has_news || ticket->ends_round || w->busy_time > REPORT_AFTER)
         TRY(send_result(w, ticket->sequence, t, status < 0));
     fd_close_all(&w->fds);
-    atomic_store_explicit(&t->post->finished, ticket->sequence, memory_order_release);
+    atomic_store_explicit(&t->activity->finished, ticket->sequence, memory_order_release);
     return t->grown ? keep_segment(w, t->grown, ticket->grown_id) : STOKER_OK;
 }
 
@@ -170,9 +170,9 @@ static stoker_status greet(worker *w)
         hello.version != PROTOCOL_VERSION)
         return fail_protocol(w);
     w->info = (stoker_worker_info){hello.id, hello.count, hello.seed, message_take_fd(m, 1)};
-    TRY(segment_adopt(&w->board_memory, message_take_fd(m, 0), &w->err));
-    fd_close(&w->board_memory->fd);
-    w->board = (board *)w->board_memory->data;
+    TRY(segment_adopt(&w->activity_memory, message_take_fd(m, 0), &w->err));
+    fd_close(&w->activity_memory->fd);
+    w->activity_table = (activity_table *)w->activity_memory->data;
     char name[16];
     snprintf(name, sizeof name, "stoker-w%d", hello.id);
     prctl(PR_SET_NAME, name);

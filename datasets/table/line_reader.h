@@ -20,7 +20,7 @@ typedef struct line_reader {
     span line;      /* valid until the next call, like `ending` */
     span ending;
 
-    byte_source source;
+    byte_stream source;
     const char *encoding; /* NULL for UTF-8, which passes unchecked */
     iconv_t converter;
     buffer raw; /* not yet converted */

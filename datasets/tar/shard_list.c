@@ -244,16 +244,16 @@ const char *shard_name(const shard_list *list, size_t shard)
                : list->files.files[shard].path;
 }
 
-stoker_status shard_open(const shard_list *list, size_t shard, byte_source *source,
+stoker_status shard_open(const shard_list *list, size_t shard, byte_stream *source,
                          stoker_error *err)
 {
     if (!shard_list_is_piped(list))
-        return byte_source_open_file(source, &list->files.files[shard], err);
+        return byte_stream_open_file(source, &list->files.files[shard], err);
     if (list->files.count > 0)
         TRY(data_file_check(&list->files.files[shard], -1, err));
     const shard_command *entry = command_at(list, shard);
     char *words[COMMAND_MAX_WORDS + 1] = {0}, *at = (char *)list->words.data + entry->name;
     for (int i = 0; i < entry->word_count; i++)
         words[i] = at += strlen(at) + 1;
-    return byte_source_open_command(source, words, entry->directory, err);
+    return byte_stream_open_command(source, words, entry->directory, err);
 }

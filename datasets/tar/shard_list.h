@@ -27,7 +27,7 @@ static inline bool shard_list_is_piped(const shard_list *list)
 
 /* A path, or "pipe:" and the command. */
 const char *shard_name(const shard_list *list, size_t shard);
-stoker_status shard_open(const shard_list *list, size_t shard, byte_source *source,
+stoker_status shard_open(const shard_list *list, size_t shard, byte_stream *source,
                          stoker_error *err);
 
 #endif

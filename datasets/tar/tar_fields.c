@@ -193,7 +193,7 @@ static stoker_status fill_field(const tar_fields *fields, int field, const tar_s
     const tar_slot *slot = &from->slots[field];
     span content = from->key;
     sample_file member = {from->path, .fd = from->fd, .size = slot->size};
-    if (from->path && sample_recall(sample, field, &member, slot->offset))
+    if (from->path && sample_is_cached(sample, field, &member, slot->offset))
         return STOKER_OK;
     if (slot->state == SLOT_PLAIN && field_takes_bytes(&fields->set.specs[field])) {
         void *room = stoker_sample_reserve(sample, field, slot->size);

@@ -126,7 +126,7 @@ static stoker_status index_shard(indexer *x, const data_file *shard, stoker_erro
     text_set_clear(&x->members);
     x->targets.size = 0;
     TRY(record_index_begin_file(x->builder, shard, err));
-    TRY(byte_source_open_file(&x->reader.source, shard, err));
+    TRY(byte_stream_open_file(&x->reader.source, shard, err));
     stoker_status status = group_members(x, shard, err);
     if (status != STOKER_OK) {
         error_prefix(err, "%s", shard->path);

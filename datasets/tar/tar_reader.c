@@ -87,7 +87,7 @@ static stoker_status fail_damaged(const tar_reader *r, const char *what, stoker_
 static stoker_status fail_not_tar(tar_reader *r, span start, stoker_error *err)
 {
     /* A command that fails may have printed an error page, and its status says more. */
-    TRY(byte_source_skip(&r->source, MIB, err));
+    TRY(byte_stream_skip(&r->source, MIB, err));
     const char *advice = foreign_format_advice(start);
     if (advice)
         return FAIL(err, STOKER_ERROR_DATA, "not a tar archive, but %s", advice);
@@ -100,7 +100,7 @@ static stoker_status fail_not_tar(tar_reader *r, span start, stoker_error *err)
 static stoker_status read_exactly(tar_reader *r, void *data, size_t size, stoker_error *err)
 {
     size_t got;
-    TRY(byte_source_read(&r->source, data, size, &got, err));
+    TRY(byte_stream_read(&r->source, data, size, &got, err));
     return got == size ? STOKER_OK : fail_truncated(r, err);
 }
 
@@ -113,11 +113,11 @@ static bool is_zeros(const void *data, size_t size)
 /* Reads the next header into `header`, past any end marker. */
 static stoker_status read_header(tar_reader *r, tar_header *header, stoker_error *err)
 {
-    TRY(byte_source_skip(&r->source, r->next_header - r->source.offset, err));
+    TRY(byte_stream_skip(&r->source, r->next_header - r->source.offset, err));
     for (int64_t padding = 0; padding <= MAX_PADDING; padding += TAR_BLOCK) {
         size_t got;
         int64_t at = r->source.offset;
-        TRY(byte_source_read(&r->source, header, TAR_BLOCK, &got, err));
+        TRY(byte_stream_read(&r->source, header, TAR_BLOCK, &got, err));
         bool whole = got == TAR_BLOCK, zeros = is_zeros(header, got);
         if (zeros && whole)
             continue;
@@ -280,6 +280,6 @@ stoker_status tar_read_member(tar_reader *r, void *data, stoker_error *err)
 
 void tar_reader_free(tar_reader *r)
 {
-    byte_source_free(&r->source);
+    byte_stream_free(&r->source);
     buffer_free(&r->extension);
 }

@@ -23,7 +23,7 @@ typedef struct tar_member {
 
 /* Open `source`, and call tar_begin. A zeroed one needs only tar_reader_free. */
 typedef struct tar_reader {
-    byte_source source;
+    byte_stream source;
     tar_member member;
     int64_t next_header;
     buffer extension; /* a pax header or a long name */

@@ -140,7 +140,7 @@ static void end_shard(tar_lane *lane, bool failed)
     tar_group_seal(&c->group, kept);
     c->settled = kept;
     c->closed = failed || has_reached(lane, 0, 0);
-    byte_source_close(&lane->reader.source);
+    byte_stream_close(&lane->reader.source);
     lane->shard_is_open = lane->member_waits = false;
     lane->reading = (lane_position){lane->reading.shard + 1};
 }

@@ -36,7 +36,7 @@ stoker_status stoker_config_new(stoker_config **config, stoker_error *err)
     if (!config)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "stoker_config_new: `config` is NULL");
     *config = NULL;
-    return config_from(config, value_new(VALUE_MAP, NULL, (value_source){0}), err);
+    return config_from(config, value_new(VALUE_MAP, NULL, (value_origin){0}), err);
 }
 
 /* The absolute folder of a file, as it was named: a link to a config does not move its data. */
@@ -65,7 +65,7 @@ stoker_status stoker_config_load(stoker_config **config, const char *path, stoke
     stoker_status status =
         folder ? file_read_all(path, MAX_CONFIG_BYTES, &text, err) : FAIL_MEMORY(err);
     if (status == STOKER_OK)
-        status = yaml_read(text.data, text.size, (value_source){path, 1, folder}, &root, err);
+        status = yaml_read(text.data, text.size, (value_origin){path, 1, folder}, &root, err);
     buffer_free(&text);
     free(folder);
     if (status == STOKER_OK)
@@ -78,24 +78,24 @@ stoker_status stoker_config_load(stoker_config **config, const char *path, stoke
 }
 
 /* Text that only looks like YAML, such as the pattern "{a,b}.tar", stands as it is. */
-static stoker_status parse_setting(const char *text, value_source source, value **out,
+static stoker_status parse_setting(const char *text, value_origin origin, value **out,
                                    stoker_error *err)
 {
     size_t length = strlen(text);
     bool null = strcmp(text, "null") == 0;
     if (length > 1 && strchr("[{", text[0]) && strchr("]}", text[length - 1]))
-        return yaml_read(text, length, source, out, err);
-    *out = value_new(null ? VALUE_NULL : VALUE_TEXT, null ? NULL : text, source);
+        return yaml_read(text, length, origin, out, err);
+    *out = value_new(null ? VALUE_NULL : VALUE_TEXT, null ? NULL : text, origin);
     return *out ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status find_in_list(value *list, const char *part, value ***place, stoker_error *err)
+static stoker_status find_in_list(value *list, const char *part, value ***link, stoker_error *err)
 {
     int64_t index;
     if (!parse_integer(part, &index) || index < 0 || (size_t)index >= list->count)
         return FAIL_AT(list, err, "this list has %zu items, counted from 0, and no item '%s'",
                        list->count, part);
-    *place = &list->items[index];
+    *link = &list->items[index];
     return STOKER_OK;
 }
 
@@ -105,15 +105,15 @@ static bool means_append(const char *part)
 }
 
 /* Goes one level down, and makes a map there if there is nothing yet; or a list, to append to. */
-static stoker_status descend(value **node, const char *part, const char *rest, value_source source,
+static stoker_status descend(value **node, const char *part, const char *rest, value_origin origin,
                              stoker_error *err)
 {
-    value *parent = *node, **place;
+    value *parent = *node, **link;
     if (parent->type == VALUE_LIST) {
-        TRY(find_in_list(parent, part, &place, err));
-        *node = *place;
+        TRY(find_in_list(parent, part, &link, err));
+        *node = *link;
     } else if (!(*node = (value *)value_get(parent, part))) {
-        *node = value_new(means_append(rest) ? VALUE_LIST : VALUE_MAP, NULL, source);
+        *node = value_new(means_append(rest) ? VALUE_LIST : VALUE_MAP, NULL, origin);
         if (!value_put(parent, part, *node))
             return FAIL_MEMORY(err);
     }
@@ -122,7 +122,7 @@ static stoker_status descend(value **node, const char *part, const char *rest, v
     return STOKER_OK;
 }
 
-static stoker_status put_at(value *node, char *key, value *item, value_source source,
+static stoker_status put_at(value *node, char *key, value *item, value_origin origin,
                             stoker_error *err)
 {
     int parts = 1;
@@ -130,36 +130,36 @@ static stoker_status put_at(value *node, char *key, value *item, value_source so
         *dot = '\0';
         if (++parts > MAX_KEY_PARTS)
             return FAIL(err, STOKER_ERROR_CONFIG, "a key has too many parts");
-        TRY(descend(&node, key, dot + 1, source, err));
+        TRY(descend(&node, key, dot + 1, origin, err));
     }
     if (means_append(key) &&
         (value_get(node, "from") || value_get(node, "follow") || value_get(node, "steps")))
-        TRY(descend(&node, "steps", key, source, err));
+        TRY(descend(&node, "steps", key, origin, err));
     if (node->type != VALUE_LIST && means_append(key))
         return FAIL_AT(node, err, "this is no list, so nothing can be appended");
     if (node->type == VALUE_MAP || means_append(key))
         return value_put(node, means_append(key) ? NULL : key, value_copy(item)) ? STOKER_OK
                                                                                  : FAIL_MEMORY(err);
-    value **place, *copy;
-    TRY(find_in_list(node, key, &place, err));
+    value **link, *copy;
+    TRY(find_in_list(node, key, &link, err));
     if (!(copy = value_copy(item)))
         return FAIL_MEMORY(err);
-    value_free(*place);
+    value_free(*link);
     copy->parent = node;
-    *place = copy;
+    *link = copy;
     return STOKER_OK;
 }
 
 static stoker_status set_in_tree(value *root, const char *key, const char *text, stoker_error *err)
 {
     char *here = getcwd(NULL, 0), *parts = strdup(key);
-    value_source source = {NULL, 0, here};
+    value_origin origin = {NULL, 0, here};
     value *item = NULL;
-    stoker_status status = parts ? parse_setting(text, source, &item, err) : FAIL_MEMORY(err);
+    stoker_status status = parts ? parse_setting(text, origin, &item, err) : FAIL_MEMORY(err);
     if (status == STOKER_ERROR_CONFIG)
         error_prefix(err, "%s", key);
     if (status == STOKER_OK)
-        status = put_at(root, parts, item, source, err);
+        status = put_at(root, parts, item, origin, err);
     value_free(item);
     free(parts);
     free(here);

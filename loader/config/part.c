@@ -69,8 +69,8 @@ static stoker_status override_keys(const stoker_config *config, value *map, cons
 
 static stoker_status put_text(value *map, const char *key, const char *text, stoker_error *err)
 {
-    value_source source = {map->file, map->line, map->directory};
-    return value_put(map, key, value_new(VALUE_TEXT, text, source)) ? STOKER_OK : FAIL_MEMORY(err);
+    value_origin origin = {map->file, map->line, map->directory};
+    return value_put(map, key, value_new(VALUE_TEXT, text, origin)) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 /* So that each sample is read once. */
@@ -93,7 +93,7 @@ static stoker_status apply_block(stoker_config *config, const settings *s, stoke
 {
     value *root = config->root;
     if (!s->validation && !s->split)
-        return FAIL_AT(settings_place(s, "part"), err,
+        return FAIL_AT(settings_node(s, "part"), err,
                        "nothing says what to validate on; add a `validation` block, such as "
                        "{dataset: {path: data/val}}, or a `split`");
     TRY(reset_sampling(root, s, err));

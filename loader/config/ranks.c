@@ -152,9 +152,9 @@ stoker_status ranks_resolve(ranks *out, const settings *s, const stoker_hooks *h
     *out = (ranks){0, 1, 0, 1, false};
     bool has_local_rank = read_local_ranks(out);
     if (l && (s->rank == SETTING_AUTO || s->world_size == SETTING_AUTO))
-        TRY(read_launcher(l, settings_place(s, "rank"), out, err));
+        TRY(read_launcher(l, settings_node(s, "rank"), out, err));
     if (s->rank == SETTING_AUTO && s->world_size > 0 && s->world_size != out->world_size)
-        return FAIL_AT(settings_place(s, "world_size"), err,
+        return FAIL_AT(settings_node(s, "world_size"), err,
                        "this is %" PRId64 ", but `rank: auto` finds %d; leave it out",
                        s->world_size, out->world_size);
     if (s->rank >= 0)
@@ -162,7 +162,7 @@ stoker_status ranks_resolve(ranks *out, const settings *s, const stoker_hooks *h
     if (s->world_size > 0)
         out->world_size = (int)s->world_size;
     if (out->rank >= out->world_size)
-        return FAIL_AT(settings_place(s, "rank"), err,
+        return FAIL_AT(settings_node(s, "rank"), err,
                        "%d is not below world_size, which is %d; ranks count from 0", out->rank,
                        out->world_size);
     warn_of_unused_ranks(l, s, hooks);

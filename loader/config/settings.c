@@ -182,7 +182,7 @@ bool settings_weights_are_off(const settings *s)
     return s->weights && s->weights->type == VALUE_TEXT && strcmp(s->weights->text, "off") == 0;
 }
 
-const value *settings_place(const settings *s, const char *key)
+const value *settings_node(const settings *s, const char *key)
 {
     const value *v = value_get(s->root, key);
     return v ? v : s->root;

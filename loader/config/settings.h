@@ -43,6 +43,6 @@ stoker_status settings_read(const value *root, settings *out, stoker_error *err)
 bool settings_weights_are_off(const settings *s);
 
 /* Where to point an error about an option: at it, or at the config if it was left out. */
-const value *settings_place(const settings *s, const char *key);
+const value *settings_node(const settings *s, const char *key);
 
 #endif

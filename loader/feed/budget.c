@@ -40,16 +40,16 @@ static int auto_workers(const feed *f, const limits *machine)
 /* Enough for each worker to have one piece of work in hand and one waiting. */
 static int64_t busy_depth(const feed *f, int workers)
 {
-    const layout *l = f->source->layout;
+    const layout *l = f->setup->layout;
     if (f->lanes > 0)
         return 2 * min_i64(workers, f->lanes);
-    bool whole = source_keeps_batches_whole(f->source) || f->source->grouping.kind == GROUP_BUCKETS;
+    bool whole = setup_keeps_batches_whole(f->setup) || f->setup->grouping.kind == GROUP_BUCKETS;
     return whole ? 2 * workers : divide_up(2 * workers, l->rows);
 }
 
 static int64_t least_depth(const budget *b, const feed *f)
 {
-    if (!f->source->settings.to_device)
+    if (!f->setup->settings.to_device)
         return LEAST_AUTO_DEPTH;
     return clamp_i64(DEVICE_AUTO_DEPTH_BYTES / (int64_t)b->slot_size, LEAST_AUTO_DEPTH,
                      DEVICE_AUTO_DEPTH);
@@ -57,13 +57,13 @@ static int64_t least_depth(const budget *b, const feed *f)
 
 static void choose_depth(budget *b, const feed *f, int64_t slots_that_fit)
 {
-    int64_t asked = f->source->settings.prefetch;
+    int64_t asked = f->setup->settings.prefetch;
     if (b->workers == 0 || asked > 0) {
         b->min_depth = b->max_depth = b->workers == 0 ? 1 : (int)asked;
         return;
     }
     int64_t least = max_i64(busy_depth(f, b->workers), least_depth(b, f)), most = least;
-    if (f->source->layout->fixed && f->lanes == 0)
+    if (f->setup->layout->fixed && f->lanes == 0)
         most = clamp_i64(AUTO_DEPTH_BYTES / (int64_t)b->slot_size, least,
                          max_i64(least, MAX_AUTO_DEPTH));
     b->max_depth = (int)clamp_i64(slots_that_fit - 1, 1, most);
@@ -80,14 +80,14 @@ static stoker_status refuse(const settings *s, const budget *b, int64_t slots, c
                 (int)slots, format_bytes((int64_t)b->slot_size).text,
                 format_bytes(slots * (int64_t)b->slot_size).text, room,
                 format_bytes(room_bytes).text);
-    value_locate(settings_place(s, key), err);
+    value_locate(settings_node(s, key), err);
     return STOKER_ERROR_MEMORY;
 }
 
 stoker_status budget_plan(budget *b, const feed *f, const limits *machine, stoker_error *err)
 {
-    const settings *s = &f->source->settings;
-    const layout *l = f->source->layout;
+    const settings *s = &f->setup->settings;
+    const layout *l = f->setup->layout;
     b->workers = s->workers >= 0 ? (int)s->workers : auto_workers(f, machine);
     b->slot_size = l->fixed_bytes + (l->fixed ? 0 : FIRST_RAGGED_BYTES);
     bool cgroup_binds = limits_cgroup_binds(machine);

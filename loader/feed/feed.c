@@ -16,9 +16,9 @@ int64_t feed_deal(ranks r, int64_t count, int64_t *before)
 /* A call of fill_many may cost as much for one row as for many, so it gets a worker's full part. */
 int64_t feed_grain(const feed *f, int64_t rows)
 {
-    if (source_keeps_batches_whole(f->source))
+    if (setup_keeps_batches_whole(f->setup))
         return rows;
-    return source_fills_many(f->source) ? divide_up(rows, max_i64(f->workers, 1)) : 1;
+    return setup_fills_many(f->setup) ? divide_up(rows, max_i64(f->workers, 1)) : 1;
 }
 
 stoker_status feed_check_step(int64_t step, int64_t steps, stoker_error *err)

@@ -1,6 +1,6 @@
 /* The trainer's view of the data: where the iterator stands, and what to ask for next.
  *
- * A feed has two places. One moves as batches are handed over, and is what a state saves. The other
+ * A feed has two states. One moves as batches are handed over, and is what a state saves. The other
  * runs ahead of it as batches are planned, and can always be set back to the first. */
 #ifndef STOKER_LOADER_FEED_FEED_H
 #define STOKER_LOADER_FEED_FEED_H
@@ -29,10 +29,10 @@ typedef struct feed_ops {
     /* Moves past the oldest job, failed or not. An error is final. */
     stoker_status (*accept)(feed *f, const job_result *result, arrival *a, stoker_error *err);
     void (*start_next_epoch)(feed *f); /* once `ended` */
-    /* These move the first place only. A failure changes nothing. */
+    /* These move the first state only. A failure changes nothing. */
     stoker_status (*seek)(feed *f, int64_t epoch, int64_t step, stoker_error *err);
     stoker_status (*set_indices)(feed *f, const int64_t *indices, int64_t count, stoker_error *err);
-    stoker_status (*load)(feed *f, json_t *place, stoker_error *err);
+    stoker_status (*load)(feed *f, json_t *saved, stoker_error *err);
     json_t *(*save)(const feed *f); /* NULL when memory runs out */
     void (*free)(feed *f);
     int64_t (*count_steps)(feed *f); /* of the current epoch, or -1 */
@@ -40,7 +40,7 @@ typedef struct feed_ops {
 
 struct feed {
     const feed_ops *ops;
-    const source *source;
+    const setup *setup;
     ranks ranks;
     int workers;
     int lanes;            /* 0 for a map dataset */
@@ -62,11 +62,11 @@ int64_t feed_grain(const feed *f, int64_t rows);
 /* For seeking. */
 stoker_status feed_check_step(int64_t step, int64_t steps, stoker_error *err);
 
-stoker_status grouped_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+stoker_status grouped_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                                 stoker_error *err);
-stoker_status map_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                             stoker_error *err);
-stoker_status stream_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+stoker_status stream_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                                stoker_error *err);
 
 #endif

@@ -1,5 +1,5 @@
-/* Planning bucketed or packed batches. As in the map feed, a step takes the next units of one
- * order that all ranks share; but where a unit lies can only be found by planning up to it. */
+/* Planning bucketed or packed batches. As in the map feed, a step takes the next groups of one
+ * order that all ranks share; but where a group lies can only be found by planning up to it. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -9,39 +9,39 @@
 
 /* Ends a payload, and is for the feed itself to read when the job is back. */
 typedef struct receipt {
-    place after;
+    feed_state after;
     arrival arrival;
 } receipt;
 
-static place epoch_after(const grouped_feed *g, place p)
+static feed_state epoch_after(const grouped_feed *g, feed_state p)
 {
     cursor at = has_epoch_steps(g) ? p.at : (cursor){0};
-    return (place){step_grid_next_epoch(&g->grid, p.start), at, at};
+    return (feed_state){step_grid_next_epoch(&g->grid, p.start), at, at};
 }
 
 /* ---- Planning ---- */
 
-static bool write_plan(grouped_feed *g, int64_t first, int64_t units, buffer *payload, arrival *a)
+static bool write_plan(grouped_feed *g, int64_t first, int64_t groups, buffer *payload, arrival *a)
 {
-    const unit_list *queue = &g->ahead.queue;
+    const group_list *queue = &g->ahead.queue;
     bool packs = grouping_packs(grouping_of(g));
-    int64_t start = units_start(queue, first), count = units_start(queue, first + units) - start;
-    const piece *pieces = count > 0 ? units_pieces(queue, first) : NULL;
+    int64_t start = groups_start(queue, first), count = groups_start(queue, first + groups) - start;
+    const piece *pieces = count > 0 ? groups_pieces(queue, first) : NULL;
     map_plan plan = {.order = g->sampler.order,
                      .epoch = g->planned.start.epoch,
                      .pass = g->ahead.pass,
                      .position = count > 0 ? pieces->position : 0,
-                     .samples = packs ? units : count,
+                     .samples = packs ? groups : count,
                      .lists = packs ? LISTS_PACKS : LISTS_PIECES};
     a->samples = plan.samples;
-    a->rows = settings_of(g)->tail == TAIL_PAD ? units_per_rank(g) : max_i64(plan.samples, 1);
+    a->rows = settings_of(g)->tail == TAIL_PAD ? groups_per_rank(g) : max_i64(plan.samples, 1);
     bool ok = buffer_append(payload, &plan, sizeof plan);
     if (packs) {
         a->cells = a->padding = a->rows * grouping_of(g)->capacity;
         for (int64_t i = 0; i < count; i++)
             a->padding -= pieces[i].count;
-        for (int64_t unit = first; ok && unit < first + units; unit++)
-            ok = buffer_append(payload, &(int64_t){units_start(queue, unit + 1) - start},
+        for (int64_t group = first; ok && group < first + groups; group++)
+            ok = buffer_append(payload, &(int64_t){groups_start(queue, group + 1) - start},
                                sizeof(int64_t));
     }
     return ok && buffer_append(payload, pieces, count * sizeof *pieces);
@@ -51,8 +51,8 @@ static stoker_status plan_step(grouped_feed *g, buffer *payload, receipt *r, sto
 {
     int64_t size, before;
     TRY(planner_look(&g->ahead, step_size(g), &size, err));
-    int64_t units = feed_deal(g->base.ranks, size, &before);
-    if (!write_plan(g, g->ahead.head + before, units, payload, &r->arrival))
+    int64_t groups = feed_deal(g->base.ranks, size, &before);
+    if (!write_plan(g, g->ahead.head + before, groups, payload, &r->arrival))
         return FAIL_MEMORY(err);
     g->ahead.head += size;
     r->after = g->planned;
@@ -77,7 +77,7 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
     g->ahead_is_lost = status != STOKER_OK;
     TRY(status);
     g->planned = r.after;
-    request->units = r.arrival.rows;
+    request->items = r.arrival.rows;
     request->grain = feed_grain(f, r.arrival.rows);
     request->worker = ANY_WORKER;
     return STOKER_OK;
@@ -113,7 +113,7 @@ static stoker_status fail_long(const grouped_feed *g, int64_t index, int64_t siz
                                stoker_error *err)
 {
     char name[512];
-    source_describe(g->base.source, index, name, sizeof name);
+    setup_describe(g->base.setup, index, name, sizeof name);
     return grouping_fail_long(grouping_of(g), index, name, size, err);
 }
 
@@ -158,34 +158,34 @@ static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count,
     note_members(g);
     cursor start = has_epoch_steps(g) ? g->handed.epoch_start : (cursor){0};
     g->grid.anchor = (step_start){.epoch = f->epoch, .origin = g->handed.start.origin};
-    grouped_move_to(g, (place){g->grid.anchor, start, start});
+    grouped_move_to(g, (feed_state){g->grid.anchor, start, start});
     return STOKER_OK;
 }
 
 static stoker_status check_first_step(grouped_feed *g, stoker_error *err)
 {
-    int64_t units;
-    TRY(planner_look(&g->scout, step_size(g), &units, err));
-    if (units == 0)
+    int64_t groups;
+    TRY(planner_look(&g->scout, step_size(g), &groups, err));
+    if (groups == 0)
         return grouping_fail_empty(grouping_of(g), err);
-    if (units < step_size(g) && settings_of(g)->tail == TAIL_DROP)
-        return FAIL_AT(settings_place(settings_of(g), "tail"), err,
+    if (groups < step_size(g) && settings_of(g)->tail == TAIL_DROP)
+        return FAIL_AT(settings_node(settings_of(g), "tail"), err,
                        "`drop` leaves no batch: a step takes %" PRId64 " %s, and there are %" PRId64
                        "; make the batches smaller, or use `keep`",
-                       step_size(g), grouping_packs(grouping_of(g)) ? "rows" : "batches", units);
+                       step_size(g), grouping_packs(grouping_of(g)) ? "rows" : "batches", groups);
     return STOKER_OK;
 }
 
 static stoker_status set_up(grouped_feed *g, const stoker_config *config, stoker_error *err)
 {
-    const source *s = g->base.source;
+    const setup *s = g->base.setup;
     g->ahead = g->scout = (planner){&s->grouping, &g->sizes, &g->sampler, has_epoch_steps(g)};
-    TRY(step_grid_open(&g->grid, &s->settings, units_per_rank(g) * g->base.ranks.world_size, err));
+    TRY(step_grid_open(&g->grid, &s->settings, groups_per_rank(g) * g->base.ranks.world_size, err));
     TRY(sampler_open(&g->sampler, s, config, err));
     TRY(sample_sizes_open(&g->sizes, s, err));
     TRY(check_all_fit(g, NULL, g->sampler.order.length, err));
     note_members(g);
-    grouped_move_to(g, (place){0});
+    grouped_move_to(g, (feed_state){0});
     return check_first_step(g, err);
 }
 
@@ -199,7 +199,7 @@ static void free_feed(feed *f)
     free(g);
 }
 
-stoker_status grouped_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+stoker_status grouped_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                                 stoker_error *err)
 {
     static const feed_ops ops = {
@@ -208,7 +208,7 @@ stoker_status grouped_feed_open(feed **out, const source *s, const stoker_config
     grouped_feed *g = calloc(1, sizeof *g);
     if (!g)
         return FAIL_MEMORY(err);
-    g->base = (feed){.ops = &ops, .source = s, .ranks = r};
+    g->base = (feed){.ops = &ops, .setup = s, .ranks = r};
     stoker_status status = set_up(g, config, err);
     if (status == STOKER_OK)
         *out = &g->base;

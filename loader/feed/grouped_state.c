@@ -1,9 +1,9 @@
-/* Where a grouped feed stands: finding, saving and loading its place. */
+/* Where a grouped feed stands: finding, saving and loading its state. */
 #include "base/error.h"
 #include "base/sizes.h"
 #include "loader/feed/grouped_feed.h"
 
-stoker_status grouped_settle(const grouped_feed *g, planner *p, place *at, stoker_error *err)
+stoker_status grouped_settle(const grouped_feed *g, planner *p, feed_state *at, stoker_error *err)
 {
     bool begun = at->start.taken > 0;
     int64_t least = g->grid.drops_tail && begun ? step_size(g) : 1, waiting;
@@ -13,7 +13,7 @@ stoker_status grouped_settle(const grouped_feed *g, planner *p, place *at, stoke
     return STOKER_OK;
 }
 
-void grouped_move_to(grouped_feed *g, place p)
+void grouped_move_to(grouped_feed *g, feed_state p)
 {
     int64_t samples =
         has_epoch_steps(g) ? p.at.position - p.epoch_start.position : g->sampler.order.length;
@@ -27,9 +27,9 @@ void grouped_move_to(grouped_feed *g, place p)
 }
 
 /* An epoch with nothing in it is one step of padding. */
-static int64_t steps_for(const step_grid *grid, int64_t epoch, int64_t units)
+static int64_t steps_for(const step_grid *grid, int64_t epoch, int64_t groups)
 {
-    return max_i64(step_grid_count(grid, epoch, units), 1);
+    return max_i64(step_grid_count(grid, epoch, groups), 1);
 }
 
 /* Epochs differ only where their samples' order does. */
@@ -40,15 +40,15 @@ int64_t grouped_count_steps(feed *f)
     if (!has_epoch_steps(g) && epoch != g->counted_epoch) {
         g->counted_epoch = -1;
         planner_start(&g->scout, epoch, (cursor){0});
-        if (planner_skip(&g->scout, INT64_MAX, &g->counted_units, NULL) != STOKER_OK)
+        if (planner_skip(&g->scout, INT64_MAX, &g->counted_groups, NULL) != STOKER_OK)
             return -1;
         g->counted_epoch = epoch;
     }
-    return steps_for(&g->grid, f->epoch, g->counted_units);
+    return steps_for(&g->grid, f->epoch, g->counted_groups);
 }
 
-/* Walks the scout to the start of the epoch that `p` begins, from the nearest known unit. */
-static stoker_status walk_to_epoch(grouped_feed *g, place *p, stoker_error *err)
+/* Walks the scout to the start of the epoch that `p` begins, from the nearest known group. */
+static stoker_status walk_to_epoch(grouped_feed *g, feed_state *p, stoker_error *err)
 {
     const step_start *known = &g->handed.start;
     int64_t from = 0, skipped;
@@ -67,7 +67,8 @@ static stoker_status walk_to_epoch(grouped_feed *g, place *p, stoker_error *err)
 }
 
 /* Walks on from there to `goal`, or to the epoch's end if that comes first. */
-static stoker_status walk_to_step(grouped_feed *g, place *p, step_start goal, stoker_error *err)
+static stoker_status walk_to_step(grouped_feed *g, feed_state *p, step_start goal,
+                                  stoker_error *err)
 {
     const step_start *known = &g->handed.start;
     int64_t skipped;
@@ -90,7 +91,7 @@ stoker_status grouped_seek(feed *f, int64_t epoch, int64_t step, stoker_error *e
     if (has_epoch_steps(g))
         TRY(feed_check_step(step, grid.epoch_steps, err));
     TRY(step_grid_seek(&grid, epoch, step, &goal, err));
-    place p = {{.epoch = epoch, .origin = goal.origin}};
+    feed_state p = {{.epoch = epoch, .origin = goal.origin}};
     if (has_epoch_steps(g) || step > 0) {
         TRY(walk_to_epoch(g, &p, err));
         TRY(walk_to_step(g, &p, goal, err));
@@ -103,7 +104,7 @@ stoker_status grouped_seek(feed *f, int64_t epoch, int64_t step, stoker_error *e
 
 json_t *grouped_save(const feed *f)
 {
-    const place *p = &((const grouped_feed *)f)->handed;
+    const feed_state *p = &((const grouped_feed *)f)->handed;
     return json_pack("{sIsIsIsIs[II]s[II]sb}", "epoch", (json_int_t)p->start.epoch, "step",
                      (json_int_t)p->start.step, "units", (json_int_t)p->start.taken, "origin",
                      (json_int_t)p->start.origin, "cursor", (json_int_t)p->at.position,
@@ -123,14 +124,14 @@ stoker_status grouped_load(feed *f, json_t *saved, stoker_error *err)
         sound = n[i] >= 0 && n[i] <= (i == 0 ? MAX_EPOCH : MAX_POSITION);
     if (!sound)
         return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
-    place p = {{n[0], 0, n[1], n[2]}, {n[3], n[4]}, {n[5], n[6]}};
+    feed_state p = {{n[0], 0, n[1], n[2]}, {n[3], n[4]}, {n[5], n[6]}};
     step_grid grid = g->grid;
     int64_t dropped = 0;
     start_at(g, &g->scout, &p);
     if (ended && !has_epoch_steps(g))
         TRY(planner_skip(&g->scout, INT64_MAX, &dropped, err));
     p.start.taken += dropped;
-    step_grid_resume(&grid, saved, ended, &f->source->hooks, &p.start);
+    step_grid_resume(&grid, saved, ended, &f->setup->hooks, &p.start);
     TRY(grouped_settle(g, &g->scout, &p, err));
     p.ended |= ended;
     g->grid = grid;

@@ -1,4 +1,4 @@
-/* The feed of a map dataset. Its whole place is a position in one order that all ranks share. */
+/* The feed of a map dataset. Its whole state is a position in one order that all ranks share. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -10,16 +10,16 @@
 
 enum { SAMPLES_AHEAD = 128 };
 
-typedef struct place {
+typedef struct feed_state {
     step_start start;
     bool ended;
-} place;
+} feed_state;
 
 typedef struct map_feed {
     feed base;
     sampler sampler;
     step_grid grid;
-    place handed, planned;
+    feed_state handed, planned;
 } map_feed;
 
 /* This rank's part of one step. */
@@ -29,7 +29,7 @@ typedef struct share {
 
 static const settings *settings_of(const map_feed *m)
 {
-    return &m->base.source->settings;
+    return &m->base.setup->settings;
 }
 
 static int64_t step_size(const map_feed *m)
@@ -50,9 +50,9 @@ static int64_t samples_for_step(const map_feed *m, step_start at)
     return min_i64(step_size(m), m->sampler.order.length - at.taken);
 }
 
-static place place_at(const map_feed *m, step_start at)
+static feed_state state_at(const map_feed *m, step_start at)
 {
-    return (place){at, samples_for_step(m, at) < (m->grid.drops_tail ? step_size(m) : 1)};
+    return (feed_state){at, samples_for_step(m, at) < (m->grid.drops_tail ? step_size(m) : 1)};
 }
 
 /* A rank left with nothing gets one row of padding. Copies of a sample are neighbours in the order,
@@ -68,19 +68,19 @@ static share share_at(const map_feed *m, step_start at)
     return s;
 }
 
-static place step_after(const map_feed *m, step_start at)
+static feed_state step_after(const map_feed *m, step_start at)
 {
     at.taken += samples_for_step(m, at);
     at.step++;
-    return place_at(m, at);
+    return state_at(m, at);
 }
 
-static place epoch_after(const map_feed *m, place p)
+static feed_state epoch_after(const map_feed *m, feed_state p)
 {
-    return (place){step_grid_next_epoch(&m->grid, p.start)};
+    return (feed_state){step_grid_next_epoch(&m->grid, p.start)};
 }
 
-static void move_to(map_feed *m, place p)
+static void move_to(map_feed *m, feed_state p)
 {
     m->handed = p;
     m->base.epoch = p.start.epoch;
@@ -111,7 +111,7 @@ static bool list_indices(map_feed *m, const map_plan *plan, buffer *payload)
 /* Past the batches that workers are on, by enough samples to cover a slow read. */
 static int64_t steps_ahead(const map_feed *m)
 {
-    int64_t in_hand = source_keeps_batches_whole(m->base.source) ? m->base.workers : 0;
+    int64_t in_hand = setup_keeps_batches_whole(m->base.setup) ? m->base.workers : 0;
     return in_hand + divide_up(SAMPLES_AHEAD, settings_of(m)->batch_size);
 }
 
@@ -133,7 +133,7 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
     if (!buffer_append(payload, &plan, sizeof plan) ||
         (plan.lists == LISTS_INDICES && !list_indices(m, &plan, payload)))
         return FAIL_MEMORY(err);
-    request->units = s.rows;
+    request->items = s.rows;
     request->grain = feed_grain(f, s.rows);
     request->worker = ANY_WORKER;
     m->planned = step_after(m, m->planned.start);
@@ -172,7 +172,7 @@ static stoker_status seek(feed *f, int64_t epoch, int64_t step, stoker_error *er
     if (!has_epoch_steps(m))
         at.taken = min_i64(at.taken, length);
     m->grid = grid;
-    move_to(m, place_at(m, at));
+    move_to(m, state_at(m, at));
     return STOKER_OK;
 }
 
@@ -180,7 +180,7 @@ static stoker_status check_size(const map_feed *m, int64_t members, stoker_error
 {
     const settings *s = settings_of(m);
     if (!has_epoch_steps(m) && s->tail == TAIL_DROP && members < step_size(m))
-        return FAIL_AT(settings_place(s, "tail"), err,
+        return FAIL_AT(settings_node(s, "tail"), err,
                        "`drop` leaves no batch: a step takes %" PRId64
                        " samples, and there are %" PRId64 "; lower batch_size, or use `keep`",
                        step_size(m), members);
@@ -202,7 +202,7 @@ static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count,
     TRY(sampler_set_list(&m->sampler, indices, count, err));
     measure_epoch(m);
     m->grid.anchor = (step_start){.epoch = f->epoch, .origin = m->handed.start.origin};
-    move_to(m, (place){m->grid.anchor});
+    move_to(m, (feed_state){m->grid.anchor});
     return STOKER_OK;
 }
 
@@ -226,8 +226,8 @@ static stoker_status load(feed *f, json_t *saved, stoker_error *err)
         return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
     step_start at = {epoch, 0, ended && !has_epoch_steps(m) ? m->sampler.order.length : position,
                      origin};
-    step_grid_resume(&m->grid, saved, ended, &f->source->hooks, &at);
-    move_to(m, (place){at, ended || place_at(m, at).ended});
+    step_grid_resume(&m->grid, saved, ended, &f->setup->hooks, &at);
+    move_to(m, (feed_state){at, ended || state_at(m, at).ended});
     return STOKER_OK;
 }
 
@@ -241,13 +241,13 @@ static stoker_status set_up(map_feed *m, const stoker_config *config, stoker_err
 {
     const settings *s = settings_of(m);
     TRY(step_grid_open(&m->grid, s, s->batch_size * m->base.ranks.world_size, err));
-    TRY(sampler_open(&m->sampler, m->base.source, config, err));
+    TRY(sampler_open(&m->sampler, m->base.setup, config, err));
     TRY(check_size(m, m->sampler.order.length, err));
     measure_epoch(m);
     return STOKER_OK;
 }
 
-stoker_status map_feed_open(feed **out, const source *s, const stoker_config *config, ranks r,
+stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                             stoker_error *err)
 {
     static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
@@ -255,7 +255,7 @@ stoker_status map_feed_open(feed **out, const source *s, const stoker_config *co
     map_feed *m = calloc(1, sizeof *m);
     if (!m)
         return FAIL_MEMORY(err);
-    m->base = (feed){.ops = &ops, .source = s, .ranks = r};
+    m->base = (feed){.ops = &ops, .setup = s, .ranks = r};
     stoker_status status = set_up(m, config, err);
     if (status == STOKER_OK)
         *out = &m->base;

@@ -14,24 +14,24 @@ enum { DEFAULT_LANES = 8 };
 
 #define MAX_COUNT ((int64_t)1 << 48)
 
-typedef struct lane_place {
+typedef struct lane_state {
     int64_t count; /* samples handed over */
     bool ended;
     checkpoint known;
     int64_t planned_count;
-} lane_place;
+} lane_state;
 
 typedef struct stream_feed {
     feed base;
     int64_t first_pass;
     int turn, planned_turn;
     int64_t planned_epoch, planned_step; /* under epoch_steps, where a pass is no epoch */
-    lane_place lanes[];
+    lane_state lanes[];
 } stream_feed;
 
 static int64_t count_steps(feed *f)
 {
-    return f->source->settings.epoch_steps;
+    return f->setup->settings.epoch_steps;
 }
 
 static bool has_epoch_steps(stream_feed *s)
@@ -41,7 +41,7 @@ static bool has_epoch_steps(stream_feed *s)
 
 static size_t size_with_lanes(int lanes)
 {
-    return sizeof(stream_feed) + lanes * sizeof(lane_place);
+    return sizeof(stream_feed) + lanes * sizeof(lane_state);
 }
 
 /* The first lane from `turn` on that has not ended, or -1. */
@@ -58,13 +58,13 @@ static void restart_lanes(stream_feed *s, int64_t pass)
     s->first_pass = pass;
     s->turn = 0;
     for (int i = 0; i < s->base.lanes; i++)
-        s->lanes[i] = (lane_place){.known.pass = pass};
+        s->lanes[i] = (lane_state){.known.pass = pass};
 }
 
 static void count_samples(stream_feed *s)
 {
     int64_t batches = has_epoch_steps(s) ? count_steps(&s->base) : s->base.step;
-    s->base.error_base = batches * s->base.source->settings.batch_size;
+    s->base.error_base = batches * s->base.setup->settings.batch_size;
     if (!has_epoch_steps(s))
         s->base.error_base = max_i64(s->base.error_base, LEAST_ERROR_BASE);
 }
@@ -76,7 +76,7 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
     if (number < 0)
         return FAIL(err, STOKER_ERROR_WORKER, "no lane of the stream has any more for rank %d",
                     f->ranks.rank);
-    lane_place *lane = &s->lanes[number];
+    lane_state *lane = &s->lanes[number];
     stream_plan plan = {.lane = number,
                         .lane_id = (int64_t)number * f->ranks.world_size + f->ranks.rank,
                         .lane_count = (int64_t)f->lanes * f->ranks.world_size,
@@ -86,9 +86,9 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
                         .known = lane->known};
     if (!buffer_append(payload, &plan, sizeof plan))
         return FAIL_MEMORY(err);
-    request->units = request->grain = f->source->settings.batch_size;
+    request->items = request->grain = f->setup->settings.batch_size;
     request->worker = f->workers > 0 ? number % f->workers : ANY_WORKER;
-    lane->planned_count += request->units;
+    lane->planned_count += request->items;
     s->planned_turn = (number + 1) % f->lanes;
     if (++s->planned_step == count_steps(f)) {
         s->planned_epoch++;
@@ -111,7 +111,7 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
 {
     stream_feed *s = (stream_feed *)f;
     const stream_plan *plan = (const stream_plan *)result->payload.data;
-    lane_place *lane = &s->lanes[plan->lane];
+    lane_state *lane = &s->lanes[plan->lane];
     *a = (arrival){0};
     if (lane->ended)
         return STOKER_OK;
@@ -119,7 +119,7 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
         return error_copy(err, result->error);
     const lane_record *record =
         record_next(&(span){result->reply.data, result->reply.size}, RECORD_LANE, sizeof *record);
-    lane->count += f->source->settings.batch_size;
+    lane->count += f->setup->settings.batch_size;
     if (record) {
         lane->ended = record->ended;
         if (record->latest.count >= lane->known.count)
@@ -127,7 +127,7 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
         *a = (arrival){record->rows, record->samples};
     }
     if (result->error)
-        a->rows = f->source->settings.batch_size;
+        a->rows = f->setup->settings.batch_size;
     s->turn = (int)(plan->lane + 1) % f->lanes;
     f->step += a->rows > 0;
     count_samples(s);
@@ -137,8 +137,8 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
         a->replan = true;
     }
     /* The lane's jobs under way will give no batch, and were counted as steps of their epochs. */
-    if (lane->ended && has_epoch_steps(s) && f->source->batch_steps.size > 0 &&
-        !f->source->dataset.single_pass)
+    if (lane->ended && has_epoch_steps(s) && f->setup->batch_steps.size > 0 &&
+        !f->setup->dataset.single_pass)
         a->replan = true;
     return STOKER_OK;
 }
@@ -152,7 +152,7 @@ static void start_next_epoch(feed *f)
 
 static stoker_status seek(feed *f, int64_t epoch, int64_t step, stoker_error *err)
 {
-    if (f->source->dataset.single_pass)
+    if (f->setup->dataset.single_pass)
         return FAIL(err, STOKER_ERROR_ARGUMENT,
                     "this stream can be read only once, so cannot seek");
     if (step != 0)
@@ -172,9 +172,9 @@ static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count,
 }
 
 #define LANE_FORMAT "{sIsbsIsIsIss}"
-#define PLACE_FORMAT "{sIsIsbsisisIsiso}"
+#define STATE_FORMAT "{sIsIsbsisisIsiso}"
 
-static json_t *save_lane(const lane_place *lane)
+static json_t *save_lane(const lane_state *lane)
 {
     const checkpoint *k = &lane->known;
     char position[2 * STOKER_POSITION_MAX + 1] = "";
@@ -195,12 +195,12 @@ static json_t *save(const feed *f)
             return NULL;
         }
     }
-    return json_pack(PLACE_FORMAT, "epoch", (json_int_t)f->epoch, "step", (json_int_t)f->step,
+    return json_pack(STATE_FORMAT, "epoch", (json_int_t)f->epoch, "step", (json_int_t)f->step,
                      "ended", f->ended, "rank", f->ranks.rank, "world_size", f->ranks.world_size,
                      "first_pass", (json_int_t)s->first_pass, "turn", s->turn, "lanes", lanes);
 }
 
-static bool load_lane(lane_place *lane, json_t *saved)
+static bool load_lane(lane_state *lane, json_t *saved)
 {
     json_int_t count, known, pass, pass_start;
     int ended;
@@ -211,7 +211,7 @@ static bool load_lane(lane_place *lane, json_t *saved)
     size_t digits = strlen(hex);
     if (digits % 2 || digits / 2 > STOKER_POSITION_MAX || hex[strspn(hex, "0123456789abcdef")])
         return false;
-    *lane = (lane_place){count, ended, {known, pass, pass_start, digits / 2}};
+    *lane = (lane_state){count, ended, {known, pass, pass_start, digits / 2}};
     for (size_t i = 0; i < digits; i += 2)
         lane->known.position[i / 2] = (uint8_t)strtol((char[]){hex[i], hex[i + 1], 0}, NULL, 16);
     return pass >= 0 && pass < MAX_COUNT && pass_start >= 0 && pass_start <= known &&
@@ -224,7 +224,7 @@ static stoker_status load_into(stream_feed *s, json_t *saved, stoker_error *err)
     json_int_t epoch, step, first_pass;
     int ended, rank, world_size;
     json_t *lanes;
-    if (json_unpack(saved, PLACE_FORMAT, "epoch", &epoch, "step", &step, "ended", &ended, "rank",
+    if (json_unpack(saved, STATE_FORMAT, "epoch", &epoch, "step", &step, "ended", &ended, "rank",
                     &rank, "world_size", &world_size, "first_pass", &first_pass, "turn", &s->turn,
                     "lanes", &lanes) != 0)
         return FAIL(err, STOKER_ERROR_STATE, "its place is not one in a stream");
@@ -250,7 +250,7 @@ static stoker_status load_into(stream_feed *s, json_t *saved, stoker_error *err)
 
 static stoker_status load(feed *f, json_t *saved, stoker_error *err)
 {
-    if (f->source->dataset.single_pass)
+    if (f->setup->dataset.single_pass)
         return FAIL(err, STOKER_ERROR_STATE, "this stream can be read only once, so cannot resume");
     size_t size = size_with_lanes(f->lanes);
     stream_feed *loaded = malloc(size);
@@ -273,25 +273,25 @@ static stoker_status check_options(const settings *s, const stoker_config *confi
 {
     const value *by_index = s->subset        ? s->subset
                             : s->split       ? s->split
-                            : s->repeats > 1 ? settings_place(s, "repeats")
+                            : s->repeats > 1 ? settings_node(s, "repeats")
                             : s->weights && !settings_weights_are_off(s) ? s->weights
-                            : s->shuffle_block > 0 ? settings_place(s, "shuffle_block")
+                            : s->shuffle_block > 0 ? settings_node(s, "shuffle_block")
                                                    : NULL;
     if (by_index || config->indices.data || config->weights.data)
         return FAIL_AT(by_index, err, "this picks samples by index, which a stream cannot do");
     if (r.world_size > 1 && s->epoch_steps <= 0)
-        return FAIL_AT(settings_place(s, "world_size"), err,
+        return FAIL_AT(settings_node(s, "world_size"), err,
                        "a stream on several ranks needs `epoch_steps`, or the ranks would take "
                        "different numbers of steps");
     return STOKER_OK;
 }
 
-static stoker_status count_lanes(const source *s, ranks r, int *lanes, stoker_error *err)
+static stoker_status count_lanes(const setup *s, ranks r, int *lanes, stoker_error *err)
 {
     int64_t parts = max_i64(s->dataset.max_lanes, 1), most = parts / r.world_size;
     int64_t wanted = s->settings.lanes > 0 ? s->settings.lanes : clamp_i64(most, 1, DEFAULT_LANES);
     if (wanted > most)
-        return FAIL_AT(settings_place(&s->settings, most > 0 ? "lanes" : "world_size"), err,
+        return FAIL_AT(settings_node(&s->settings, most > 0 ? "lanes" : "world_size"), err,
                        "%d ranks with %" PRId64 " lanes each need %" PRId64
                        " shards or other parts, and the stream has %" PRId64,
                        r.world_size, wanted, wanted * r.world_size, parts);
@@ -299,7 +299,7 @@ static stoker_status count_lanes(const source *s, ranks r, int *lanes, stoker_er
     return STOKER_OK;
 }
 
-stoker_status stream_feed_open(feed **out, const source *src, const stoker_config *config, ranks r,
+stoker_status stream_feed_open(feed **out, const setup *src, const stoker_config *config, ranks r,
                                stoker_error *err)
 {
     static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
@@ -311,7 +311,7 @@ stoker_status stream_feed_open(feed **out, const source *src, const stoker_confi
     if (!s)
         return FAIL_MEMORY(err);
     s->base = (feed){.ops = &ops,
-                     .source = src,
+                     .setup = src,
                      .ranks = r,
                      .lanes = lanes,
                      .order_print = src->settings.epoch_steps > 0};

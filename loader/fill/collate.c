@@ -15,9 +15,9 @@ static int64_t ragged_length(const column *c, const staged_row *row)
 }
 
 static void measure_column(const column *c, const staged_row *staged, int64_t rows,
-                           tensor_place *places)
+                           tensor_location *locations)
 {
-    int64_t *shape = places[c->tensor].shape;
+    int64_t *shape = locations[c->tensor].shape;
     shape[0] = c->collate == COLLATE_PAD ? rows : 0;
     for (int64_t row = 0; row < rows; row++) {
         if (c->collate == COLLATE_RAGGED)
@@ -29,19 +29,19 @@ static void measure_column(const column *c, const staged_row *staged, int64_t ro
         if (is_length_axis(&c->field, axis))
             shape[axis + 1] = padding_extent(&c->padding, shape[axis + 1]);
     if (c->offsets_tensor >= 0)
-        places[c->offsets_tensor].shape[0] = rows + 1;
+        locations[c->offsets_tensor].shape[0] = rows + 1;
     if (c->sizes_tensor >= 0)
-        places[c->sizes_tensor].shape[0] = rows;
+        locations[c->sizes_tensor].shape[0] = rows;
 }
 
-static bool place_tensor(const layout *l, int index, tensor_place *places, size_t *end)
+static bool locate_tensor(const layout *l, int index, tensor_location *locations, size_t *end)
 {
     size_t bytes;
     if (index < 0)
         return true;
-    places[index].offset = *end;
+    locations[index].offset = *end;
     const stoker_tensor *t = &l->schema[index];
-    return shape_bytes(t->dtype, places[index].shape, t->ndim, &bytes) &&
+    return shape_bytes(t->dtype, locations[index].shape, t->ndim, &bytes) &&
            checked_add(*end, round_up(bytes, TENSOR_ALIGNMENT), end);
 }
 
@@ -126,35 +126,37 @@ static void write_sizes(const column *c, const staged_row *staged, int64_t rows,
 }
 
 static void write_column(const layout *l, const column *c, const staged_column *staged,
-                         int64_t rows, const tensor_place *places, uint8_t *slot)
+                         int64_t rows, const tensor_location *locations, uint8_t *slot)
 {
-    uint8_t *values = slot + places[c->tensor].offset;
+    uint8_t *values = slot + locations[c->tensor].offset;
     if (c->collate == COLLATE_RAGGED)
-        write_ragged(c, staged, rows, values, (int64_t *)(slot + places[c->offsets_tensor].offset));
+        write_ragged(c, staged, rows, values,
+                     (int64_t *)(slot + locations[c->offsets_tensor].offset));
     else
-        write_padded(c, staged, rows, values, places[c->tensor].shape + 1);
+        write_padded(c, staged, rows, values, locations[c->tensor].shape + 1);
     if (c->sizes_tensor >= 0)
         write_sizes(c, staged->rows, rows, l->schema[c->sizes_tensor].ndim == 2,
-                    (int64_t *)(slot + places[c->sizes_tensor].offset));
+                    (int64_t *)(slot + locations[c->sizes_tensor].offset));
 }
 
 stoker_status collate_columns(const layout *l, const staged_column *staged, int64_t rows, task *t,
                               stoker_error *err)
 {
-    tensor_place *places = record_add(t->reply, RECORD_TENSORS, l->tensor_count * sizeof *places);
-    if (!places)
+    tensor_location *locations =
+        record_add(t->reply, RECORD_TENSORS, l->tensor_count * sizeof *locations);
+    if (!locations)
         return FAIL_MEMORY(err);
     for (int i = 0; i < l->tensor_count; i++)
-        memcpy(places[i].shape, l->schema[i].shape, sizeof places[i].shape);
+        memcpy(locations[i].shape, l->schema[i].shape, sizeof locations[i].shape);
     size_t end = l->fixed_bytes;
     for (int i = 0; i < l->column_count; i++) {
         const column *c = &l->columns[i];
         if (c->collate == COLLATE_STACK)
             continue;
-        measure_column(c, staged[i].rows, rows, places);
-        if (!place_tensor(l, c->tensor, places, &end) ||
-            !place_tensor(l, c->offsets_tensor, places, &end) ||
-            !place_tensor(l, c->sizes_tensor, places, &end))
+        measure_column(c, staged[i].rows, rows, locations);
+        if (!locate_tensor(l, c->tensor, locations, &end) ||
+            !locate_tensor(l, c->offsets_tensor, locations, &end) ||
+            !locate_tensor(l, c->sizes_tensor, locations, &end))
             return FAIL(err, STOKER_ERROR_MEMORY,
                         "field '%s' makes a batch too large for any memory", c->field.name);
     }
@@ -163,9 +165,9 @@ stoker_status collate_columns(const layout *l, const staged_column *staged, int6
     for (int i = 0; i < l->column_count; i++) {
         const column *c = &l->columns[i];
         if (c->collate != COLLATE_STACK)
-            write_column(l, c, &staged[i], rows, places, t->data);
+            write_column(l, c, &staged[i], rows, locations, t->data);
         if (c->collate == COLLATE_PAD)
-            count_cells(c, staged[i].rows, rows, places[c->tensor].shape + 1, &counts);
+            count_cells(c, staged[i].rows, rows, locations[c->tensor].shape + 1, &counts);
     }
     cells_record *record = record_add(t->reply, RECORD_CELLS, sizeof *record);
     if (!record)

@@ -16,7 +16,7 @@ typedef struct staged_column {
 } staged_column;
 
 /* Writes the first `rows` of each such column after the slot's fixed part, growing the slot if need
- * be, and adds their places to the reply. */
+ * be, and adds their locations to the reply. */
 stoker_status collate_columns(const layout *l, const staged_column *staged, int64_t rows, task *t,
                               stoker_error *err);
 

@@ -28,19 +28,19 @@ static stoker_status try_sample(filler *f, const map_plan *plan, int64_t row, in
                                 int64_t index, int64_t choice, stoker_error *err)
 {
     rows *r = &f->rows;
-    const stoker_dataset *d = &f->source->dataset;
+    const stoker_dataset *d = &f->setup->dataset;
     int64_t mark = row * (STAND_IN_TRIES + 1) + attempt;
     if (!task_begin(r->task, mark, index))
         return STOKER_INTERRUPTED;
     uint64_t seed = order_bits(&plan->order, SEED_SAMPLES, plan->pass, position_of(plan, row));
     stoker_sample *sample = rows_aim(r, row, plan->epoch, seed);
-    const char *deaths = task_conviction(r->task, mark);
+    const char *deaths = task_death_cause(r->task, mark);
     if (deaths)
         return FAIL(err, STOKER_ERROR_DATA, "%s", deaths);
     error_clear(err);
     TRY(inputs_check(&r->in, d->fill(d->user, index, sample, err), "fill", err));
     TRY(rows_commit(r, row, err));
-    return plan->lists == LISTS_PIECES ? grouping_check_size(&f->source->grouping, sample,
+    return plan->lists == LISTS_PIECES ? grouping_check_size(&f->setup->grouping, sample,
                                                              listed_pieces(plan)[choice].size, err)
                                        : STOKER_OK;
 }
@@ -82,7 +82,7 @@ static stoker_status fill_row(filler *f, const map_plan *plan, int64_t row, stok
 static bool fill_at_once(filler *f, int64_t first, int64_t count, stoker_error *err)
 {
     rows *r = &f->rows;
-    const stoker_dataset *d = &f->source->dataset;
+    const stoker_dataset *d = &f->setup->dataset;
     const int64_t *indices = rows_indices(r) + first;
     for (int i = 0; i < r->layout->column_count; i++) {
         const column *c = &r->layout->columns[i];

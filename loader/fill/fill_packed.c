@@ -81,7 +81,7 @@ static stoker_status check_mask(const packer *p, int64_t size, stoker_error *err
 static stoker_status read_document(packer *p, const piece *part, stoker_error *err)
 {
     filler *f = p->filler;
-    const stoker_dataset *d = &f->source->dataset;
+    const stoker_dataset *d = &f->setup->dataset;
     uint64_t seed = order_bits(&p->plan->order, SEED_SAMPLES, p->plan->pass, part->position);
     stoker_sample *sample = &f->rows.in.sample;
     if (f->document == part->index && sample->seed == seed && sample->epoch == p->plan->epoch)
@@ -101,7 +101,7 @@ static stoker_status copy_run(const packer *p, sample_run run, stoker_error *err
 {
     const filler *f = p->filler;
     if (f->runs.read_run)
-        return f->runs.read_run(f->source->dataset.user, run, p->now, err);
+        return f->runs.read_run(f->setup->dataset.user, run, p->now, err);
     const cell *document = cell_of(p, p->how->value);
     array_view tokens = {document->field->dtype, 1, {document->shape[0]}, .data = document->data};
     int64_t followers = min_i64(run.count, document->shape[0] - run.first - 1);
@@ -150,7 +150,7 @@ static stoker_status add_piece(packer *p, const piece *part, int64_t mark, stoke
         return STOKER_INTERRUPTED;
     if (p->filler->document != part->index)
         p->filler->rows.in.sample.origin[0] = '\0';
-    const char *deaths = task_conviction(t, mark);
+    const char *deaths = task_death_cause(t, mark);
     if (deaths)
         return FAIL(err, STOKER_ERROR_DATA, "%s", deaths);
     if (!p->filler->runs.read_run || part->size < 0) /* which fails, and says why */
@@ -203,10 +203,10 @@ static void look_ahead(packer *p, const piece *part, const piece *end)
     enum { ENTRIES_AHEAD = 4 };
     const filler *f = p->filler;
     if (f->runs.read_run && end - part > ENTRIES_AHEAD)
-        f->runs.expect_size(f->source->dataset.user, part[ENTRIES_AHEAD].index);
+        f->runs.expect_size(f->setup->dataset.user, part[ENTRIES_AHEAD].index);
     if (f->runs.read_run && end - part > 1)
         p->next_run =
-            f->runs.find_run(f->source->dataset.user, part[1].index, part[1].first, p->now);
+            f->runs.find_run(f->setup->dataset.user, part[1].index, part[1].first, p->now);
 }
 
 static stoker_status add_pieces(packer *p, int64_t row, stoker_error *err)
@@ -225,7 +225,7 @@ static stoker_status add_pieces(packer *p, int64_t row, stoker_error *err)
 
 stoker_status fill_packed(filler *f, task *t, stoker_error *err)
 {
-    const grouping *how = &f->source->grouping;
+    const grouping *how = &f->setup->grouping;
     const map_plan *plan = (const map_plan *)t->payload.data;
     packer p = {f, how, plan, clock_now(), stoker_dtype_size(how->dtype)};
     for (int64_t row = t->first; row < t->first + t->count; row++) {

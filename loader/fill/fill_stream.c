@@ -44,7 +44,7 @@ void fill_stream_close(filler *f)
 {
     lane_reader *lanes = (lane_reader *)f->lanes.data;
     for (size_t i = 0; i < f->lanes.size / sizeof *lanes; i++)
-        close_cursor(&f->source->dataset, &lanes[i]);
+        close_cursor(&f->setup->dataset, &lanes[i]);
     buffer_free(&f->lanes);
 }
 
@@ -83,7 +83,7 @@ static bool outlasts_shortage(lane_work *w, const stoker_error *err)
 /* A built-in stream cannot read on after a shortage without shifting all its later samples. */
 static stoker_status check_read(lane_work *w, stoker_status status, stoker_error *err)
 {
-    const dataset_type *type = w->filler->source->type;
+    const dataset_type *type = w->filler->setup->type;
     status = inputs_check(&w->rows->in, status, "read", err);
     if (status >= 0 || !error_is_shortage(err) || !type || type->keeps_descriptors)
         return status;
@@ -102,14 +102,14 @@ static stoker_status begin_step(lane_work *w, int64_t mark, int64_t index, stoke
     bool must_go_on = w->dataset->single_pass && !w->rows->in_worker;
     if (!task_begin(w->rows->task, mark, index) && !must_go_on)
         return STOKER_INTERRUPTED;
-    const char *deaths = task_conviction(w->rows->task, mark);
+    const char *deaths = task_death_cause(w->rows->task, mark);
     error_clear(err);
     return deaths ? FAIL(err, STOKER_ERROR_DATA, "%s", deaths) : STOKER_OK;
 }
 
 static uint64_t pass_seed(const lane_work *w, int use)
 {
-    uint64_t seed = (uint64_t)w->filler->source->settings.seed;
+    uint64_t seed = (uint64_t)w->filler->setup->settings.seed;
     return derive_seed(derive_seed(seed, use), w->lane->latest.pass);
 }
 
@@ -128,7 +128,7 @@ static stoker_status open_at(lane_work *w, checkpoint point, stoker_error *err)
                           .count = w->plan->lane_count,
                           .pass = point.pass,
                           .seed = pass_seed(w, SEED_LANES),
-                          .shuffle = w->filler->source->settings.shuffle,
+                          .shuffle = w->filler->setup->settings.shuffle,
                           .position = point.position_size ? lane->latest.position : NULL,
                           .position_size = point.position_size};
     status = w->dataset->open_lane(w->dataset->user, &wanted, &lane->cursor, err);
@@ -138,7 +138,7 @@ static stoker_status open_at(lane_work *w, checkpoint point, stoker_error *err)
         return STOKER_OK;
     error_adopt(err, status, "open_lane");
     /* Under epoch_steps no new epoch would bring the lane back. */
-    w->will_retry = w->filler->source->settings.epoch_steps > 0 || outlasts_shortage(w, err);
+    w->will_retry = w->filler->setup->settings.epoch_steps > 0 || outlasts_shortage(w, err);
     return fail_lane(w, err);
 }
 
@@ -146,7 +146,7 @@ static stoker_status open_at(lane_work *w, checkpoint point, stoker_error *err)
 static stoker_status start_next_pass(lane_work *w, stoker_error *err)
 {
     lane_reader *lane = w->lane;
-    if (w->filler->source->settings.epoch_steps <= 0 || lane->count == lane->latest.pass_start)
+    if (w->filler->setup->settings.epoch_steps <= 0 || lane->count == lane->latest.pass_start)
         return end_lane(w, STOKER_END);
     checkpoint start = {
         .count = lane->count, .pass = lane->latest.pass + 1, .pass_start = lane->count};
@@ -258,7 +258,7 @@ static void ask_position(lane_work *w)
 
 static stoker_status fill_rows(lane_work *w, lane_record *record, stoker_error *err)
 {
-    const settings *s = &w->filler->source->settings;
+    const settings *s = &w->filler->setup->settings;
     stoker_status status = move_to_start(w, err);
     while (status == STOKER_OK && record->samples < s->batch_size)
         if ((status = fill_row(w, record->samples, err)) == STOKER_OK)
@@ -279,7 +279,7 @@ static stoker_status fill_rows(lane_work *w, lane_record *record, stoker_error *
 stoker_status fill_stream(filler *f, task *t, stoker_error *err)
 {
     const stream_plan *plan = (const stream_plan *)t->payload.data;
-    lane_work w = {f, &f->rows, &f->source->dataset, plan, find_lane(f, plan->lane)};
+    lane_work w = {f, &f->rows, &f->setup->dataset, plan, find_lane(f, plan->lane)};
     if (!w.lane)
         return FAIL_MEMORY(err);
     lane_record record = {0};

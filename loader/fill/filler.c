@@ -21,7 +21,7 @@ static stoker_status run_init(init_hook hook, void *user, const stoker_worker_in
 static stoker_status start(void *user, const stoker_worker_info *info, stoker_error *err)
 {
     filler *f = user;
-    const source *s = f->source;
+    const setup *s = f->setup;
     stoker_status status = rows_open(&f->rows, s, info, err);
     if (status == STOKER_OK)
         status = run_init(s->hooks.worker_init, s->hooks.user, info, err);
@@ -35,13 +35,13 @@ static stoker_status start(void *user, const stoker_worker_info *info, stoker_er
 static stoker_status run(void *user, task *t, stoker_error *err)
 {
     filler *f = user;
-    const source *s = f->source;
-    bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !source_is_stream(s);
+    const setup *s = f->setup;
+    bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s);
     int64_t began = clock_now();
     if (reads_ahead)
         lookahead_before(&f->lookahead, &s->dataset, &f->rows.worker, t);
     rows_begin(&f->rows, t);
-    stoker_status status = source_is_stream(s)            ? fill_stream(f, t, err)
+    stoker_status status = setup_is_stream(s)             ? fill_stream(f, t, err)
                            : grouping_packs(&s->grouping) ? fill_packed(f, t, err)
                                                           : fill_map(f, t, err);
     tally_add(s->tally, TALLY_FILL_TIME, clock_now() - began);
@@ -49,14 +49,14 @@ static stoker_status run(void *user, task *t, stoker_error *err)
         lookahead_after(&f->lookahead, s->tally);
     if (s->settings.trace && status != STOKER_INTERRUPTED)
         trace_note_task(t, f->rows.worker.id, began, s->tally);
-    post_publish(t->post, s->tally);
+    activity_publish(t->activity, s->tally);
     return status;
 }
 
 static void stop(void *user, const stoker_worker_info *info)
 {
     filler *f = user;
-    const source *s = f->source;
+    const setup *s = f->setup;
     lookahead_stop(&f->lookahead);
     fill_stream_close(f);
     if (s->dataset.worker_exit)
@@ -66,9 +66,9 @@ static void stop(void *user, const stoker_worker_info *info)
     rows_close(&f->rows);
 }
 
-worker_body filler_body(filler *f, const source *s)
+worker_body filler_body(filler *f, const setup *s)
 {
-    *f = (filler){.source = s, .fills_many = source_fills_many(s), .document = -1};
+    *f = (filler){.setup = s, .fills_many = setup_fills_many(s), .document = -1};
     if (stages_count(&s->stages) == 0 && s->grouping.dtype == s->grouping.field.dtype &&
         s->grouping.mask_value < 0)
         f->runs = dataset_extras_of(s->type, &s->dataset);

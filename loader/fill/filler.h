@@ -6,7 +6,7 @@
 #include "loader/fill/rows.h"
 
 typedef struct filler {
-    const source *source;
+    const setup *setup;
     rows rows;
     bool fills_many;
     buffer lanes;        /* of lane_reader, by this rank's lane number */
@@ -16,7 +16,7 @@ typedef struct filler {
 } filler;
 
 /* The filler must not move while the body is in use. */
-worker_body filler_body(filler *f, const source *s);
+worker_body filler_body(filler *f, const setup *s);
 
 /* fill_map.c, fill_packed.c and fill_stream.c */
 stoker_status fill_map(filler *f, task *t, stoker_error *err);

@@ -13,12 +13,12 @@
 
 static int field_count(const rows *r)
 {
-    return stages_field_count(&r->source->stages);
+    return stages_field_count(&r->setup->stages);
 }
 
 static const batch_field *field_at(const rows *r, int field)
 {
-    return &stages_fields(&r->source->stages)[field];
+    return &stages_fields(&r->setup->stages)[field];
 }
 
 /* NULL for what a batch step makes. */
@@ -61,9 +61,9 @@ static bool is_final(const rows *r, int value_number)
 }
 
 /* Zeroed unless a pipeline is the value's only reader. */
-static recaller sole_reader(const rows *r, int value_number)
+static cache_lookup sole_reader(const rows *r, int value_number)
 {
-    const stages *s = &r->source->stages;
+    const stages *s = &r->setup->stages;
     pipeline *reader = NULL;
     int readers = is_final(r, value_number);
     for (int i = 0; i < stages_count(s); i++) {
@@ -71,14 +71,14 @@ static recaller sole_reader(const rows *r, int value_number)
         readers += step->input == value_number;
         reader = step->input == value_number ? step->pipeline : reader;
     }
-    return readers == 1 && reader ? pipeline_recaller(reader) : (recaller){0};
+    return readers == 1 && reader ? pipeline_cache_lookup(reader) : (cache_lookup){0};
 }
 
-stoker_status rows_open(rows *r, const source *s, const stoker_worker_info *worker,
+stoker_status rows_open(rows *r, const setup *s, const stoker_worker_info *worker,
                         stoker_error *err)
 {
     int count = stages_field_count(&s->stages);
-    *r = (rows){.source = s,
+    *r = (rows){.setup = s,
                 .layout = s->layout,
                 .worker = *worker,
                 .in_worker = worker->done_fd >= 0,
@@ -145,19 +145,19 @@ static stoker_status finish_whole(rows *r, int64_t count, int64_t epoch, stoker_
         TRY(collate_columns(r->layout, r->staged, count, r->task, err));
         find_bases(r); /* the slot may have moved */
     }
-    filled_batch batch = {&r->source->stages, r->layout, r->task, r->bases, count, epoch,
+    filled_batch batch = {&r->setup->stages, r->layout, r->task, r->bases, count, epoch,
                           r->batch_seed};
-    return count > 0 ? batch_steps_run(&r->source->batch_steps, &r->drafter, &batch, err)
+    return count > 0 ? batch_steps_run(&r->setup->batch_steps, &r->drafter, &batch, err)
                      : STOKER_OK;
 }
 
 stoker_status rows_finish(rows *r, int64_t count, int64_t epoch, stoker_error *err)
 {
-    if (!source_keeps_batches_whole(r->source))
+    if (!setup_keeps_batches_whole(r->setup))
         return STOKER_OK;
     int64_t start = clock_now();
     stoker_status status = finish_whole(r, count, epoch, err);
-    tally_add(r->source->tally, TALLY_STEPS_TIME, clock_now() - start);
+    tally_add(r->setup->tally, TALLY_STEPS_TIME, clock_now() - start);
     return status;
 }
 
@@ -194,11 +194,11 @@ static void stage_row(rows *r, int64_t row)
 
 stoker_status rows_commit(rows *r, int64_t row, stoker_error *err)
 {
-    const stages *s = &r->source->stages;
+    const stages *s = &r->setup->stages;
     if (stages_count(s) > 0) {
         int64_t start = clock_now();
         stoker_status status = stages_run(s, &r->in.sample, &r->own_output, err);
-        tally_add(r->source->tally, TALLY_STEPS_TIME, clock_now() - start);
+        tally_add(r->setup->tally, TALLY_STEPS_TIME, clock_now() - start);
         TRY(status);
     }
     stage_row(r, row);
@@ -235,7 +235,7 @@ void rows_copy(rows *r, int64_t from, int64_t to)
 static void name_the_sample(const rows *r, int64_t index, stoker_error *err)
 {
     char described[sizeof r->in.sample.origin];
-    source_describe(r->source, index, described, sizeof described);
+    setup_describe(r->setup, index, described, sizeof described);
     const char *name = r->in.sample.origin[0] ? r->in.sample.origin : described;
     /* A member's name is "shard: key", and its message may begin with the shard too. */
     const char *colon = strstr(name, ": ");
@@ -251,7 +251,7 @@ static void name_the_sample(const rows *r, int64_t index, stoker_error *err)
 stoker_status rows_report_bad(rows *r, int64_t row, int64_t index, stoker_error *err)
 {
     name_the_sample(r, index, err);
-    if (r->source->settings.on_error == ON_ERROR_FAIL || is_runtime_failure(err->status)) {
+    if (r->setup->settings.on_error == ON_ERROR_FAIL || is_runtime_failure(err->status)) {
         if (r->in_worker)
             error_prefix(err, "worker %d, sample %" PRId64, r->worker.id, index);
         else

@@ -9,7 +9,7 @@
 #include "loader/schema/setup.h"
 
 typedef struct rows {
-    const source *source;
+    const setup *setup;
     const layout *layout;
     stoker_worker_info worker;
     bool in_worker;
@@ -25,7 +25,7 @@ typedef struct rows {
 } rows;
 
 /* Close it after a failure too. It must not move. */
-stoker_status rows_open(rows *r, const source *s, const stoker_worker_info *worker,
+stoker_status rows_open(rows *r, const setup *s, const stoker_worker_info *worker,
                         stoker_error *err);
 void rows_close(rows *r);
 

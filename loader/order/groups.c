@@ -5,14 +5,14 @@
 
 #include "base/sizes.h"
 
-bool units_add(unit_list *l, const piece *pieces, int64_t count)
+bool groups_add(group_list *l, const piece *pieces, int64_t count)
 {
     int64_t end = (int64_t)(l->pieces.size / sizeof *pieces) + count;
     return buffer_append(&l->pieces, pieces, count * sizeof *pieces) &&
            buffer_append(&l->ends, &end, sizeof end);
 }
 
-void units_free(unit_list *l)
+void groups_free(group_list *l)
 {
     buffer_free(&l->pieces);
     buffer_free(&l->ends);
@@ -57,7 +57,7 @@ static int64_t rows_that_fit(const grouping *g, const piece *longest_first, int6
     return rows;
 }
 
-bool units_by_bucket(const grouping *g, piece *samples, int64_t count, unit_list *out)
+bool groups_by_bucket(const grouping *g, piece *samples, int64_t count, group_list *out)
 {
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -68,7 +68,7 @@ bool units_by_bucket(const grouping *g, piece *samples, int64_t count, unit_list
     bool ok = sort_longest_first(samples, kept, g->capacity);
     for (int64_t done = 0, rows; ok && done < kept; done += rows) {
         rows = rows_that_fit(g, samples + done, kept - done);
-        ok = units_add(out, samples + done, rows);
+        ok = groups_add(out, samples + done, rows);
     }
     return ok;
 }
@@ -137,9 +137,9 @@ static int32_t choose_rows(const piece *pieces, int64_t count, int64_t length, i
 }
 
 static bool add_rows(const piece *pieces, int64_t count, const int32_t *row_of, int32_t rows,
-                     unit_list *out)
+                     group_list *out)
 {
-    int64_t start = units_start(out, units_count(out));
+    int64_t start = groups_start(out, groups_count(out));
     int64_t *ends = buffer_extend(&out->ends, rows * sizeof *ends);
     if (!ends || !buffer_extend(&out->pieces, count * sizeof *pieces))
         return false;
@@ -158,14 +158,14 @@ static bool add_rows(const piece *pieces, int64_t count, const int32_t *row_of, 
 
 /* Best fit decreasing. A document gives as many whole rows as it can, and only its rest is fitted.
  */
-bool units_by_best_fit(const grouping *g, piece *samples, int64_t count, unit_list *out)
+bool groups_by_best_fit(const grouping *g, piece *samples, int64_t count, group_list *out)
 {
     int64_t rests = 0;
     for (int64_t i = 0; i < count; i++) {
         piece p = samples[i];
         int64_t length = grouping_cost(g, p.size);
         for (p.count = g->capacity; length - p.first >= g->capacity; p.first += g->capacity)
-            if (!units_add(out, &p, 1))
+            if (!groups_add(out, &p, 1))
                 return false;
         if ((p.count = length - p.first) > 0)
             samples[rests++] = p;

@@ -7,22 +7,22 @@
 #include "loader/fill/rows.h"
 
 /* A dataset whose one field is another's size. */
-typedef struct gauge {
-    const source *source;
-    stages stages; /* the source's, but only those that lead to the sized field */
+typedef struct size_dataset {
+    const setup *setup;
+    stages stages; /* the setup's, but only those that lead to the sized field */
     int root;      /* the dataset's field that they start from */
     inputs in;
     stoker_sample spare;
     value *narrow_config;
     stoker_dataset narrow; /* the dataset with that field alone; or zeroed */
-} gauge;
+} size_dataset;
 
-static const stoker_dataset *dataset_of(const gauge *g)
+static const stoker_dataset *dataset_of(const size_dataset *g)
 {
-    return g->narrow.fill ? &g->narrow : &g->source->dataset;
+    return g->narrow.fill ? &g->narrow : &g->setup->dataset;
 }
 
-static stoker_status read_sample(gauge *g, int64_t index, stoker_error *err)
+static stoker_status read_sample(size_dataset *g, int64_t index, stoker_error *err)
 {
     const stoker_dataset *d = dataset_of(g);
     stoker_sample *sample = &g->in.sample;
@@ -38,8 +38,8 @@ static stoker_status read_sample(gauge *g, int64_t index, stoker_error *err)
 
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
-    gauge *g = user;
-    const grouping *how = &g->source->grouping;
+    size_dataset *g = user;
+    const grouping *how = &g->setup->grouping;
     g->in.sample.worker = sample->worker;
     stoker_status status = read_sample(g, index, err);
     *(int64_t *)stoker_sample_data(sample, 0) =
@@ -60,9 +60,9 @@ static void worker_exit(void *user, const stoker_worker_info *info)
         d->worker_exit(d->user, info);
 }
 
-static bool keep_stages_for(gauge *g, int value_number)
+static bool keep_stages_for(size_dataset *g, int value_number)
 {
-    const stages *all = &g->source->stages;
+    const stages *all = &g->setup->stages;
     for (int i = 0; i < stages_count(all); i++) {
         const stage *s = &stages_list(all)[i];
         if (value_number >= s->first_output && value_number < s->first_output + s->output_count)
@@ -94,9 +94,9 @@ static bool narrow_config(value *dataset, const char *name)
 
 /* So that a column of durations is read without the files that its rows name. If this fails, whole
  * samples give the same sizes. */
-static void try_to_narrow(gauge *g, const dataset_context *context)
+static void try_to_narrow(size_dataset *g, const dataset_context *context)
 {
-    const source *s = g->source;
+    const setup *s = g->setup;
     stoker_dataset narrow = {sizeof narrow};
     stoker_error unused;
     if (!s->type || s->dataset.field_count == 1 ||
@@ -118,7 +118,7 @@ static stoker_status pass_on(stoker_config *config, const settings *s, const cha
     return v ? stoker_config_set(config, key, v->text, err) : STOKER_OK;
 }
 
-static stoker_status configure(stoker_config *config, gauge *g, const int64_t *indices,
+static stoker_status configure(stoker_config *config, size_dataset *g, const int64_t *indices,
                                int64_t count, stoker_error *err)
 {
     static const stoker_field field = {sizeof field, "size", STOKER_INT64};
@@ -127,7 +127,7 @@ static stoker_status configure(stoker_config *config, gauge *g, const int64_t *i
                                            {"world_size", "1"},    {"numa", "off"}};
     static const char *const inherited[] = {"workers", "max_restarts", "sample_timeout",
                                             "status_interval", "shutdown_grace"};
-    const source *s = g->source;
+    const setup *s = g->setup;
     stoker_dataset dataset = {sizeof dataset,
                               g,
                               &field,
@@ -169,11 +169,11 @@ static stoker_status collect(stoker_loader *loader, int64_t *sizes, index_builde
     return status == STOKER_END ? STOKER_OK : status;
 }
 
-static stoker_status open_loader(stoker_loader **loader, gauge *g, const int64_t *indices,
+static stoker_status open_loader(stoker_loader **loader, size_dataset *g, const int64_t *indices,
                                  int64_t count, stoker_error *err)
 {
     stoker_config *config;
-    TRY(inputs_open(&g->in, &g->source->stages, NULL, err));
+    TRY(inputs_open(&g->in, &g->setup->stages, NULL, err));
     TRY(inputs_use_scratch(&g->in, err));
     TRY(stoker_config_new(&config, err));
     stoker_status status = configure(config, g, indices, count, err);
@@ -183,11 +183,11 @@ static stoker_status open_loader(stoker_loader **loader, gauge *g, const int64_t
     return status;
 }
 
-stoker_status measure_samples(const source *s, const dataset_context *context,
+stoker_status measure_samples(const setup *s, const dataset_context *context,
                               const int64_t *indices, int64_t count, int64_t *sizes,
                               index_builder *builder, stoker_error *err)
 {
-    gauge g = {s, s->stages};
+    size_dataset g = {s, s->stages};
     stoker_loader *loader = NULL;
     g.stages.list = (buffer){0};
     stoker_status status = keep_stages_for(&g, s->grouping.value) ? STOKER_OK : FAIL_MEMORY(err);

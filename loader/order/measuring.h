@@ -8,7 +8,7 @@
 
 /* Writes the sizes of `count` samples, with -1 for the bad ones: of those listed, or of all if
  * `indices` is NULL. `builder`, if not NULL, is told of each. */
-stoker_status measure_samples(const source *s, const dataset_context *context,
+stoker_status measure_samples(const setup *s, const dataset_context *context,
                               const int64_t *indices, int64_t count, int64_t *sizes,
                               index_builder *builder, stoker_error *err);
 

@@ -20,7 +20,7 @@ enum {
     SEED_WORKERS,
     SEED_LANES,
     SEED_SOURCES,
-    SEED_UNITS
+    SEED_GROUPS
 };
 
 /* Holds no pointers, so that it can travel in a ticket. */

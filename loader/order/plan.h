@@ -71,7 +71,7 @@ typedef struct stream_plan {
 
 /* A reply is a run of records. A batch of fixed shape from a map dataset has none, normally. */
 typedef enum record_type {
-    RECORD_TENSORS = 1, /* a tensor_place for every tensor */
+    RECORD_TENSORS = 1, /* a tensor_location for every tensor */
     RECORD_REPLACED,    /* a replaced_record */
     RECORD_LANE,        /* a lane_record */
     RECORD_CELLS,       /* a cells_record */

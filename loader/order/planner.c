@@ -21,8 +21,8 @@ void planner_start(planner *p, int64_t pass, cursor at)
 
 void planner_free(planner *p)
 {
-    units_free(&p->queue);
-    units_free(&p->window);
+    groups_free(&p->queue);
+    groups_free(&p->window);
     buffer_free(&p->cursors);
     buffer_free(&p->indices);
     buffer_free(&p->samples);
@@ -30,7 +30,7 @@ void planner_free(planner *p)
 
 cursor planner_cursor(const planner *p)
 {
-    return p->head < units_count(&p->queue) ? ((const cursor *)p->cursors.data)[p->head] : p->next;
+    return p->head < groups_count(&p->queue) ? ((const cursor *)p->cursors.data)[p->head] : p->next;
 }
 
 static bool is_over(const planner *p)
@@ -70,10 +70,10 @@ static stoker_status draw(planner *p, positions window, stoker_error *err)
 
 static bool end_row(planner *p)
 {
-    const piece *first = units_pieces(&p->queue, units_count(&p->queue));
+    const piece *first = groups_pieces(&p->queue, groups_count(&p->queue));
     cursor at = {first->position, first->first};
     p->open_cells = 0;
-    return buffer_append(&p->cursors, &at, sizeof at) && units_add(&p->queue, NULL, 0);
+    return buffer_append(&p->cursors, &at, sizeof at) && groups_add(&p->queue, NULL, 0);
 }
 
 static bool add_end_to_end(planner *p, positions window)
@@ -96,23 +96,24 @@ static bool add_end_to_end(planner *p, positions window)
 /* Units come out of their window sorted by length, so they are scattered even without `shuffle`. */
 static bool add_grouped(planner *p, positions window)
 {
-    unit_list *units = &p->window;
-    units->pieces.size = units->ends.size = 0;
-    if (!(p->grouping->kind == GROUP_BUCKETS ? units_by_bucket : units_by_best_fit)(
-            p->grouping, (piece *)p->samples.data, window.count, units))
+    group_list *groups = &p->window;
+    groups->pieces.size = groups->ends.size = 0;
+    if (!(p->grouping->kind == GROUP_BUCKETS ? groups_by_bucket : groups_by_best_fit)(
+            p->grouping, (piece *)p->samples.data, window.count, groups))
         return false;
     const order *o = &p->sampler->order;
     permutation scattered =
-        permutation_make(max_i64(units_count(units), 1),
-                         order_bits(o, SEED_UNITS, o->shuffle ? p->pass : 0, window.first));
-    if (!buffer_reserve(&p->indices, units_count(units) * sizeof(int64_t)))
+        permutation_make(max_i64(groups_count(groups), 1),
+                         order_bits(o, SEED_GROUPS, o->shuffle ? p->pass : 0, window.first));
+    if (!buffer_reserve(&p->indices, groups_count(groups) * sizeof(int64_t)))
         return false;
-    permutation_fill(&scattered, 0, units_count(units), (int64_t *)p->indices.data);
-    for (cursor at = {window.first, p->next.offset}; at.offset < units_count(units); at.offset++) {
-        int64_t unit = ((int64_t *)p->indices.data)[at.offset];
+    permutation_fill(&scattered, 0, groups_count(groups), (int64_t *)p->indices.data);
+    for (cursor at = {window.first, p->next.offset}; at.offset < groups_count(groups);
+         at.offset++) {
+        int64_t group = ((int64_t *)p->indices.data)[at.offset];
         if (!buffer_append(&p->cursors, &at, sizeof at) ||
-            !units_add(&p->queue, units_pieces(units, unit),
-                       units_start(units, unit + 1) - units_start(units, unit)))
+            !groups_add(&p->queue, groups_pieces(groups, group),
+                        groups_start(groups, group + 1) - groups_start(groups, group)))
             return false;
     }
     return true;
@@ -137,20 +138,20 @@ static void forget_taken(planner *p)
 {
     if (p->head == 0)
         return;
-    int64_t pieces = units_start(&p->queue, p->head);
+    int64_t pieces = groups_start(&p->queue, p->head);
     drop_front(&p->queue.pieces, pieces * sizeof(piece));
     drop_front(&p->queue.ends, p->head * sizeof(int64_t));
     drop_front(&p->cursors, p->head * sizeof(cursor));
     p->head = 0;
-    for (int64_t unit = 0; unit < units_count(&p->queue); unit++)
-        ((int64_t *)p->queue.ends.data)[unit] -= pieces;
+    for (int64_t group = 0; group < groups_count(&p->queue); group++)
+        ((int64_t *)p->queue.ends.data)[group] -= pieces;
 }
 
 stoker_status planner_look(planner *p, int64_t wanted, int64_t *waiting, stoker_error *err)
 {
     int64_t patience = max_i64(2 * p->sampler->order.length, LEAST_BARREN_POSITIONS);
     int64_t barren_from = p->next.position;
-    while (units_count(&p->queue) - p->head < wanted && !is_over(p)) {
+    while (groups_count(&p->queue) - p->head < wanted && !is_over(p)) {
         forget_taken(p);
         size_t before = p->queue.pieces.size;
         TRY(plan_window(p, err));
@@ -159,7 +160,7 @@ stoker_status planner_look(planner *p, int64_t wanted, int64_t *waiting, stoker_
         if (p->next.position - barren_from > patience)
             return grouping_fail_empty(p->grouping, err);
     }
-    *waiting = min_i64(wanted, units_count(&p->queue) - p->head);
+    *waiting = min_i64(wanted, groups_count(&p->queue) - p->head);
     return STOKER_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The order of a bucketed or packed dataset: one sequence of units that all ranks share, planned
+/* The order of a bucketed or packed dataset: one sequence of groups that all ranks share, planned
  * window by window from the samples' sizes. No window crosses the end of a pass. */
 #ifndef STOKER_LOADER_ORDER_PLANNER_H
 #define STOKER_LOADER_ORDER_PLANNER_H
@@ -7,8 +7,9 @@
 #include "loader/order/sample_sizes.h"
 #include "loader/order/sampler.h"
 
-/* Where a unit is: its window's first position, and its number in the window. Under `method: split`
- * it is the position of its first document, and the tokens of that which earlier rows took. */
+/* Where a group is: its window's first position, and its number in the window. Under `method:
+ * split` it is the position of its first document, and the tokens of that which earlier rows took.
+ */
 typedef struct cursor {
     int64_t position, offset;
 } cursor;
@@ -21,26 +22,27 @@ typedef struct planner {
     bool endless; /* goes on into later passes */
 
     int64_t pass;
-    cursor next;     /* what is still to plan */
-    unit_list queue; /* perhaps with the pieces of a row that is not full yet after its last unit */
-    buffer cursors;  /* one for each unit of the queue */
-    int64_t head;    /* the queue's units before this are taken */
+    cursor next; /* what is still to plan */
+    group_list
+        queue;      /* perhaps with the pieces of a row that is not full yet after its last group */
+    buffer cursors; /* one for each group of the queue */
+    int64_t head;   /* the queue's groups before this are taken */
     int64_t open_cells;
     buffer indices, samples;
-    unit_list window;
+    group_list window;
 } planner;
 
 void planner_start(planner *p, int64_t pass, cursor at);
 void planner_free(planner *p);
 
-/* Plans until `wanted` units wait from `head` on, or the pass is over, and says how many of them
+/* Plans until `wanted` groups wait from `head` on, or the pass is over, and says how many of them
  * do. After a failure, start it again. */
 stoker_status planner_look(planner *p, int64_t wanted, int64_t *waiting, stoker_error *err);
 
-/* Moves past `wanted` units, or to the end of the pass, and says past how many. */
+/* Moves past `wanted` groups, or to the end of the pass, and says past how many. */
 stoker_status planner_skip(planner *p, int64_t wanted, int64_t *skipped, stoker_error *err);
 
-/* Of the unit at `head`, once it was looked for. */
+/* Of the group at `head`, once it was looked for. */
 cursor planner_cursor(const planner *p);
 
 #endif

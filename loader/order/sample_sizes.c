@@ -20,7 +20,7 @@ enum { SIZES_VERSION = 2 };
 enum { SPOT_CHECKS = 16 };
 
 typedef struct survey {
-    const source *source;
+    const setup *setup;
     dataset_context context;
     uint64_t stamp;
 } survey;
@@ -30,7 +30,7 @@ static int64_t spot(const stoker_dataset *d, int number)
     return mul_div(d->length, number, SPOT_CHECKS);
 }
 
-static bool dataset_knows_sizes(const source *s)
+static bool dataset_knows_sizes(const setup *s)
 {
     const stoker_dataset *d = &s->dataset;
     const grouping *g = &s->grouping;
@@ -74,16 +74,16 @@ static uint64_t stamp_files(uint64_t stamp, const value *dataset)
 static stoker_status build(void *user, index_builder *builder, stoker_error *err)
 {
     const survey *v = user;
-    int64_t length = v->source->dataset.length, bad = 0, first_bad = 0;
+    int64_t length = v->setup->dataset.length, bad = 0, first_bad = 0;
     int64_t *sizes = buffer_extend(&builder->sections[SECTION_SIZES], length * sizeof *sizes);
     if (!sizes || !buffer_append(&builder->sections[SECTION_STAMP], &v->stamp, sizeof v->stamp))
         return FAIL_MEMORY(err);
-    TRY(measure_samples(v->source, &v->context, NULL, length, sizes, builder, err));
+    TRY(measure_samples(v->setup, &v->context, NULL, length, sizes, builder, err));
     for (int64_t i = 0; i < length; i++)
         if (sizes[i] < 0 && bad++ == 0)
             first_bad = i;
     char name[512];
-    source_describe(v->source, first_bad, name, sizeof name);
+    setup_describe(v->setup, first_bad, name, sizeof name);
     if (bad > 0 && !index_warn(builder,
                                "%" PRId64 " of the samples could not be measured, and will be bad "
                                "at their turn; the first is sample %" PRId64 "%s%s",
@@ -96,7 +96,7 @@ static stoker_status build(void *user, index_builder *builder, stoker_error *err
 static bool is_current(void *user, const dataset_index *index)
 {
     const survey *v = user;
-    const stoker_dataset *d = &v->source->dataset;
+    const stoker_dataset *d = &v->setup->dataset;
     span stamp = index->sections[SECTION_STAMP], kept = index->sections[SECTION_SIZES];
     if (stamp.size != sizeof v->stamp || memcmp(stamp.data, &v->stamp, stamp.size) != 0 ||
         kept.size != d->length * sizeof(int64_t))
@@ -111,19 +111,18 @@ static bool is_current(void *user, const dataset_index *index)
             indices[count++] = i;
     stoker_error unused = {0};
     bool same =
-        measure_samples(v->source, &v->context, indices, count, found, NULL, &unused) == STOKER_OK;
+        measure_samples(v->setup, &v->context, indices, count, found, NULL, &unused) == STOKER_OK;
     for (int i = 0; same && i < count; i++)
         same = found[i] == sizes[indices[i]];
     return same;
 }
 
-static stoker_status measure_or_recall(sample_sizes *sizes, const char *cache_dir,
-                                       stoker_error *err)
+static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir, stoker_error *err)
 {
-    const source *s = sizes->source;
+    const setup *s = sizes->setup;
     const value *dataset = s->type ? s->settings.dataset : NULL;
     survey v = {s, {cache_dir, &s->hooks}, stamp_files(0, dataset)};
-    uint64_t identity = hash_text(source_fingerprint(s), s->grouping.field.name);
+    uint64_t identity = hash_text(setup_fingerprint(s), s->grouping.field.name);
     const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
     if (!steps && s->grouping.value >= s->stages.dataset_fields)
         steps = s->settings.transforms; /* another field's step may make this one */
@@ -139,7 +138,7 @@ static stoker_status measure_or_recall(sample_sizes *sizes, const char *cache_di
     return STOKER_OK;
 }
 
-stoker_status sample_sizes_open(sample_sizes *sizes, const source *s, stoker_error *err)
+stoker_status sample_sizes_open(sample_sizes *sizes, const setup *s, stoker_error *err)
 {
     *sizes = (sample_sizes){s};
     if (dataset_knows_sizes(s)) {
@@ -147,8 +146,8 @@ stoker_status sample_sizes_open(sample_sizes *sizes, const source *s, stoker_err
         return STOKER_OK;
     }
     char *cache_dir;
-    TRY(source_find_cache_dir(&s->settings, &cache_dir, err));
-    stoker_status status = measure_or_recall(sizes, cache_dir, err);
+    TRY(setup_find_cache_dir(&s->settings, &cache_dir, err));
+    stoker_status status = measure_or_load(sizes, cache_dir, err);
     free(cache_dir);
     return status;
 }
@@ -161,5 +160,5 @@ void sample_sizes_close(sample_sizes *sizes)
 stoker_status sample_sizes_check(const sample_sizes *sizes, stoker_error *err)
 {
     const dataset_extras *e = &sizes->extras;
-    return e->check_sizes ? e->check_sizes(sizes->source->dataset.user, err) : STOKER_OK;
+    return e->check_sizes ? e->check_sizes(sizes->setup->dataset.user, err) : STOKER_OK;
 }

@@ -7,7 +7,7 @@
 #include "loader/schema/setup.h"
 
 typedef struct sample_sizes {
-    const source *source;
+    const setup *setup;
     const int64_t *measured; /* or NULL to ask the dataset */
     dataset_index index;
     uint64_t fingerprint;  /* of the measured ones */
@@ -15,7 +15,7 @@ typedef struct sample_sizes {
 } sample_sizes;
 
 /* Measuring forks workers, and ends them. Close it after a failure too. */
-stoker_status sample_sizes_open(sample_sizes *sizes, const source *s, stoker_error *err);
+stoker_status sample_sizes_open(sample_sizes *sizes, const setup *s, stoker_error *err);
 void sample_sizes_close(sample_sizes *sizes);
 
 /* Call after asking for many: fails if the files that they came from have changed. */
@@ -24,13 +24,13 @@ stoker_status sample_sizes_check(const sample_sizes *sizes, stoker_error *err);
 static inline void sample_sizes_expect(const sample_sizes *sizes, int64_t index)
 {
     if (sizes->extras.expect_size)
-        sizes->extras.expect_size(sizes->source->dataset.user, index);
+        sizes->extras.expect_size(sizes->setup->dataset.user, index);
 }
 
 /* Negative if it is not known. */
 static inline int64_t sample_sizes_at(const sample_sizes *sizes, int64_t index)
 {
-    const source *s = sizes->source;
+    const setup *s = sizes->setup;
     return sizes->measured ? sizes->measured[index]
                            : s->dataset.size(s->dataset.user, index, s->grouping.value);
 }

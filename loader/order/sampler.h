@@ -29,7 +29,7 @@ typedef struct sampler {
 } sampler;
 
 /* Even after a failure, the sampler must be freed. */
-stoker_status sampler_open(sampler *s, const source *data, const stoker_config *config,
+stoker_status sampler_open(sampler *s, const setup *data, const stoker_config *config,
                            stoker_error *err);
 void sampler_free(sampler *s);
 

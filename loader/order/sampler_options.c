@@ -166,13 +166,13 @@ static stoker_status check_options(const settings *options, const value *weights
                       err));
     TRY(refuse_number(weights, "give one for each sample, as a list or a .npy file", err));
     if (options->repeats > 1 && !options->shuffle && !weights && !config->weights.data)
-        return FAIL_AT(settings_place(options, "repeats"), err,
+        return FAIL_AT(settings_node(options, "repeats"), err,
                        "an epoch keeps its length, so without `shuffle: true` most samples would "
                        "never be read; set that");
     return STOKER_OK;
 }
 
-stoker_status sampler_open(sampler *s, const source *data, const stoker_config *config,
+stoker_status sampler_open(sampler *s, const setup *data, const stoker_config *config,
                            stoker_error *err)
 {
     const settings *options = &data->settings;

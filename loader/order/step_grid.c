@@ -11,7 +11,7 @@ stoker_status step_grid_open(step_grid *g, const settings *s, int64_t step_size,
     int64_t size;
     *g = (step_grid){step_size, max_i64(s->epoch_steps, 0), s->tail == TAIL_DROP};
     if (!checked_mul(g->epoch_steps, step_size, &size) || size > MAX_POSITION)
-        return FAIL_AT(settings_place(s, "epoch_steps"), err, "too many for batches of this size");
+        return FAIL_AT(settings_node(s, "epoch_steps"), err, "too many for batches of this size");
     return STOKER_OK;
 }
 

@@ -13,7 +13,7 @@ enum { MAX_EPOCH = INT32_MAX };
 
 #define MAX_POSITION (INT64_MAX / 4)
 
-/* The start of a step. Amounts are samples, or the units of `bucket` and `pack`, of all ranks. */
+/* The start of a step. Amounts are samples, or the groups of `bucket` and `pack`, of all ranks. */
 typedef struct step_start {
     int64_t epoch, step;
     int64_t taken;  /* by the epoch's earlier steps */

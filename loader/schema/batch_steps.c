@@ -127,11 +127,11 @@ static bool add_placed(drafter *d, const filled_batch *b, int index)
     if (index < 0)
         return true;
     span reply = {b->task->reply->data, b->task->reply->size};
-    const tensor_place *places =
-        record_next(&reply, RECORD_TENSORS, b->layout->tensor_count * sizeof *places);
+    const tensor_location *locations =
+        record_next(&reply, RECORD_TENSORS, b->layout->tensor_count * sizeof *locations);
     stoker_tensor tensor = b->layout->schema[index];
-    tensor.data = b->task->data + places[index].offset;
-    memcpy(tensor.shape, places[index].shape, sizeof tensor.shape);
+    tensor.data = b->task->data + locations[index].offset;
+    memcpy(tensor.shape, locations[index].shape, sizeof tensor.shape);
     return add_tensor(d, tensor);
 }
 

@@ -21,7 +21,7 @@ typedef struct drafter {
 typedef struct filled_batch {
     const stages *stages;
     const layout *layout;
-    const task *task;      /* with the places of ragged tensors in its reply */
+    const task *task;      /* with the locations of ragged tensors in its reply */
     uint8_t *const *bases; /* for each fixed-shape field of the stages: its first row */
     int64_t rows, epoch;
     uint64_t seed;

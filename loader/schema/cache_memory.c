@@ -95,7 +95,7 @@ stoker_status image_caches_open_as_set(image_caches **out, const settings *s, st
     if (pixels > free_bytes) {
         stoker_fail(err, STOKER_ERROR_MEMORY, "this is more than the free memory, which is %s",
                     format_bytes(free_bytes).text);
-        value_locate(settings_place(s, "pixel_cache"), err);
+        value_locate(settings_node(s, "pixel_cache"), err);
         return STOKER_ERROR_MEMORY;
     }
     if (s->seek_cache != SETTING_AUTO)

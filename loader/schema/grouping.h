@@ -68,10 +68,10 @@ int64_t grouping_cost(const grouping *g, int64_t size);
 stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample, int64_t planned,
                                   stoker_error *err);
 
-/* Of all that decides the units. */
+/* Of all that decides the groups. */
 uint64_t grouping_fingerprint(const grouping *g);
 
-/* The errors for a dataset that gives no unit, and for a sample that no bucket holds. */
+/* The errors for a dataset that gives no group, and for a sample that no bucket holds. */
 stoker_status grouping_fail_empty(const grouping *g, stoker_error *err);
 stoker_status grouping_fail_long(const grouping *g, int64_t index, const char *name, int64_t size,
                                  stoker_error *err);

@@ -119,7 +119,7 @@ static stoker_status read_bucket(grouping *g, const settings *s, const grouping_
                        "number such as a duration",
                        f->name, stoker_dtype_name(f->dtype), format_shape(f->shape, f->ndim).text);
     if (s->tail == TAIL_PAD)
-        return FAIL_AT(settings_place(s, "tail"), err,
+        return FAIL_AT(settings_node(s, "tail"), err,
                        "buckets have no full size to `pad` a batch to; use `keep` or `drop`");
     g->kind = GROUP_BUCKETS;
     g->scale = is_number && is_real ? REAL_SIZE_SCALE : 1;
@@ -215,7 +215,7 @@ static stoker_status check_others(const grouping *g, const settings *s,
             "this plans from the sizes of samples still to come, which a stream does "
             "not know; remove `stream`, and keep the shards as uncompressed local files");
     if (s->repeats > 1)
-        return FAIL_AT(settings_place(s, "repeats"), err,
+        return FAIL_AT(settings_node(s, "repeats"), err,
                        "`%s` would put a sample's copies side by side; remove one of the two",
                        g->config->key);
     return STOKER_OK;

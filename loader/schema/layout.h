@@ -37,10 +37,10 @@ typedef struct layout {
 } layout;
 
 /* Where the worker put one tensor of a column that is not stacked. */
-typedef struct tensor_place {
+typedef struct tensor_location {
     uint64_t offset;
     int64_t shape[STOKER_MAX_DIMS];
-} tensor_place;
+} tensor_location;
 
 /* Fields with a fixed shape are stacked, whatever `collate` says. Names are copied. */
 stoker_status layout_new(layout **out, const stoker_field *fields, const collation *collate,

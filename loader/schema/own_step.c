@@ -49,15 +49,15 @@ stoker_status own_step_open(own_step *step, const stoker_transform *transform, c
                             const stoker_field *const *inputs, stoker_error *err)
 {
     const value *given = value_get(item, transform->name);
-    const value *place = given ? given : item;
+    const value *node = given ? given : item;
     buffer json = {0};
     stoker_status status = value_write_json(given, &json, err);
     stoker_step use = {.options = (char *)json.data,
-                       .directory = place->directory ? place->directory : ".",
+                       .directory = node->directory ? node->directory : ".",
                        .inputs = inputs,
                        .state = transform->user};
     if (status == STOKER_OK && (status = call_open(step, transform, &use, err)) != STOKER_OK)
-        value_locate(place, err);
+        value_locate(node, err);
     buffer_free(&json);
     return status;
 }

@@ -13,7 +13,7 @@
 #include "loader/schema/collate_options.h"
 #include "loader/schema/image_sizes.h"
 
-stoker_status source_find_cache_dir(const settings *s, char **folder, stoker_error *err)
+stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_error *err)
 {
     const char *text = s->cache_dir ? s->cache_dir->text : "auto";
     const char *cache_home = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
@@ -29,11 +29,11 @@ stoker_status source_find_cache_dir(const settings *s, char **folder, stoker_err
     return *folder ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status open_described(source *s, stoker_error *err)
+static stoker_status open_described(setup *s, stoker_error *err)
 {
     stoker_dataset *dataset = &s->dataset;
     char *cache_dir;
-    TRY(source_find_cache_dir(&s->settings, &cache_dir, err));
+    TRY(setup_find_cache_dir(&s->settings, &cache_dir, err));
     *dataset = (stoker_dataset){.struct_size = sizeof *dataset};
     stoker_status status =
         s->type->open(s->settings.dataset, &(dataset_context){cache_dir, &s->hooks}, dataset, err);
@@ -43,7 +43,7 @@ static stoker_status open_described(source *s, stoker_error *err)
     return status;
 }
 
-static stoker_status open_dataset(source *s, const stoker_config *config, stoker_error *err)
+static stoker_status open_dataset(setup *s, const stoker_config *config, stoker_error *err)
 {
     if (config->dataset.struct_size) {
         s->dataset = config->dataset;
@@ -57,7 +57,7 @@ static stoker_status open_dataset(source *s, const stoker_config *config, stoker
     return open_described(s, err);
 }
 
-static stoker_status check_dataset(const source *s, stoker_error *err)
+static stoker_status check_dataset(const setup *s, stoker_error *err)
 {
     const stoker_dataset *d = &s->dataset;
     if (!d->fill == !d->read || !d->read != !d->open_lane)
@@ -74,7 +74,7 @@ static stoker_status check_dataset(const source *s, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status open_caches(source *s, stoker_error *err)
+static stoker_status open_caches(setup *s, stoker_error *err)
 {
     bool has_images = false;
     for (int i = 0; i < s->stages.dataset_fields; i++)
@@ -82,7 +82,7 @@ static stoker_status open_caches(source *s, stoker_error *err)
     return has_images ? image_caches_open_as_set(&s->caches, &s->settings, err) : STOKER_OK;
 }
 
-static stoker_status open_fields(source *s, const stoker_config *config, stoker_error *err)
+static stoker_status open_fields(setup *s, const stoker_config *config, stoker_error *err)
 {
     TRY(check_dataset(s, err));
     TRY(stages_begin(&s->stages, &s->dataset, err));
@@ -98,13 +98,13 @@ static stoker_status open_fields(source *s, const stoker_config *config, stoker_
     return stages_plan(&s->stages, s->settings.transforms, &s->transforms, options, err);
 }
 
-static bool could_share_a_size(const source *s, const stoker_field *output)
+static bool could_share_a_size(const setup *s, const stoker_field *output)
 {
     return output->kind == STOKER_KIND_IMAGE && shape_variable_axes(output->shape, output->ndim) &&
-           s->type && !s->type->keeps_descriptors && !source_is_stream(s);
+           s->type && !s->type->keeps_descriptors && !setup_is_stream(s);
 }
 
-static stoker_status guess_sizes(source *s, stoker_error *err)
+static stoker_status guess_sizes(setup *s, stoker_error *err)
 {
     for (int i = 0; i < stages_field_count(&s->stages); i++) {
         batch_field *f = &stages_fields(&s->stages)[i];
@@ -118,7 +118,7 @@ static stoker_status guess_sizes(source *s, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status lay_out_columns(source *s, stoker_field *outputs, collation *collate,
+static stoker_status lay_out_columns(setup *s, stoker_field *outputs, collation *collate,
                                      stoker_error *err)
 {
     int count = 0;
@@ -137,7 +137,7 @@ static stoker_status lay_out_columns(source *s, stoker_field *outputs, collation
     return grouping_meet_layout(&s->grouping, &s->settings, s->layout, err);
 }
 
-static stoker_status make_layout(source *s, stoker_error *err)
+static stoker_status make_layout(setup *s, stoker_error *err)
 {
     int count = stages_field_count(&s->stages);
     if (count > MAX_FIELDS)
@@ -151,9 +151,9 @@ static stoker_status make_layout(source *s, stoker_error *err)
     return status;
 }
 
-stoker_status source_open(source *s, const stoker_config *config, stoker_error *err)
+stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err)
 {
-    *s = (source){.root = value_copy(config->root), .hooks = config->hooks};
+    *s = (setup){.root = value_copy(config->root), .hooks = config->hooks};
     if (!s->root)
         return FAIL_MEMORY(err);
     TRY(settings_read(s->root, &s->settings, err));
@@ -166,7 +166,7 @@ stoker_status source_open(source *s, const stoker_config *config, stoker_error *
     return make_layout(s, err);
 }
 
-void source_close(source *s)
+void setup_close(setup *s)
 {
     layout_release(s->layout);
     batch_steps_close(&s->batch_steps);
@@ -179,29 +179,29 @@ void source_close(source *s)
     value_free(s->root);
 }
 
-bool source_fills_many(const source *s)
+bool setup_fills_many(const setup *s)
 {
     return s->stages.unchanged && s->dataset.fill_many && s->layout->fixed &&
            s->grouping.kind == GROUP_NONE;
 }
 
-bool source_has_callbacks(const source *s)
+bool setup_has_callbacks(const setup *s)
 {
     return !s->type || s->type->keeps_descriptors || s->hooks.worker_init || s->hooks.worker_exit ||
            s->transforms.size > 0;
 }
 
 /* Fields play no part: reading other columns of the same samples keeps the order. */
-uint64_t source_fingerprint(const source *s)
+uint64_t setup_fingerprint(const setup *s)
 {
     const stoker_dataset *d = &s->dataset;
-    return derive_seed(d->fingerprint, source_is_stream(s) ? -d->max_lanes : d->length);
+    return derive_seed(d->fingerprint, setup_is_stream(s) ? -d->max_lanes : d->length);
 }
 
-void source_describe(const source *s, int64_t index, char *text, size_t capacity)
+void setup_describe(const setup *s, int64_t index, char *text, size_t capacity)
 {
     text[0] = '\0';
-    if (s->dataset.describe && !source_is_stream(s) && index >= 0 && index < s->dataset.length)
+    if (s->dataset.describe && !setup_is_stream(s) && index >= 0 && index < s->dataset.length)
         s->dataset.describe(s->dataset.user, index, text, capacity);
     text[capacity - 1] = '\0';
 }

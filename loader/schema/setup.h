@@ -10,7 +10,7 @@
 #include "loader/schema/layout.h"
 #include "loader/schema/stages.h"
 
-typedef struct source {
+typedef struct setup {
     value *root;
     settings settings;
     stoker_hooks hooks;
@@ -24,36 +24,36 @@ typedef struct source {
     tally *tally; /* each process has its own copy */
     struct image_caches *caches;
     layout *layout;
-} source;
+} setup;
 
-/* Even after a failure, the source must be closed. */
-stoker_status source_open(source *s, const stoker_config *config, stoker_error *err);
-void source_close(source *s);
+/* Even after a failure, the setup must be closed. */
+stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err);
+void setup_close(setup *s);
 
 /* The caller frees it; NULL if none is to be kept. */
-stoker_status source_find_cache_dir(const settings *s, char **folder, stoker_error *err);
+stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_error *err);
 
-static inline bool source_is_stream(const source *s)
+static inline bool setup_is_stream(const setup *s)
 {
     return s->dataset.read != NULL;
 }
 
 /* Whether one worker must fill all of a batch. */
-static inline bool source_keeps_batches_whole(const source *s)
+static inline bool setup_keeps_batches_whole(const setup *s)
 {
     return !s->layout->fixed || s->batch_steps.size > 0;
 }
 
 /* Whether whole runs of rows go to the dataset's fill_many. */
-bool source_fills_many(const source *s);
+bool setup_fills_many(const setup *s);
 
 /* Whether code that we did not write runs in the workers, and may need the host's descriptors. */
-bool source_has_callbacks(const source *s);
+bool setup_has_callbacks(const setup *s);
 
 /* Changes with the dataset's files and length. */
-uint64_t source_fingerprint(const source *s);
+uint64_t setup_fingerprint(const setup *s);
 
 /* Writes the dataset's name for a sample, or nothing. */
-void source_describe(const source *s, int64_t index, char *text, size_t capacity);
+void setup_describe(const setup *s, int64_t index, char *text, size_t capacity);
 
 #endif

@@ -9,7 +9,7 @@
 #include "loader/schema/transform_entries.h"
 #include "transforms/step_list.h"
 
-/* How far one route has come. */
+/* How far one entry has come. */
 typedef struct chain {
     int value, count; /* its outputs so far */
     uint64_t seed_branch;
@@ -22,8 +22,8 @@ typedef struct planner {
     stages *stages;
     const buffer *own;
     pipeline_options options;
-    const route *routes;
-    int route_count;
+    const transform_entry *entries;
+    int entry_count;
     chain *chains;
     int *decoded; /* for each of the dataset's fields: the value that its views share, or 0 */
 } planner;
@@ -110,8 +110,8 @@ static const stoker_transform *own_transform(const planner *p, const value *step
 }
 
 /* Each run of built-in steps is one pipeline. */
-static stoker_status add_steps(planner *p, chain *c, const route *r, pipeline_options options,
-                               stoker_error *err)
+static stoker_status add_steps(planner *p, chain *c, const transform_entry *r,
+                               pipeline_options options, stoker_error *err)
 {
     const value *steps = r->steps;
     if (!steps || steps->type != VALUE_LIST || steps->count == 0)
@@ -134,18 +134,19 @@ static stoker_status add_steps(planner *p, chain *c, const route *r, pipeline_op
     return STOKER_OK;
 }
 
-static int count_routes_from(const planner *p, int field, bool with_masks)
+static int count_entries_from(const planner *p, int field, bool with_masks)
 {
     int count = 0;
-    for (const route *r = p->routes; r < p->routes + p->route_count; r++)
+    for (const transform_entry *r = p->entries; r < p->entries + p->entry_count; r++)
         count += r->from == field && (with_masks || !r->follow);
     return count;
 }
 
-static stoker_status share_decoding(planner *p, const route *r, chain *c, stoker_error *err)
+static stoker_status share_decoding(planner *p, const transform_entry *r, chain *c,
+                                    stoker_error *err)
 {
     const stoker_field *field = &stages_values(p->stages)[r->from];
-    if (field->kind != STOKER_KIND_ENCODED_IMAGE || count_routes_from(p, r->from, false) < 2)
+    if (field->kind != STOKER_KIND_ENCODED_IMAGE || count_entries_from(p, r->from, false) < 2)
         return STOKER_OK;
     if (!p->decoded[r->from]) {
         chain decoding = {.value = r->from};
@@ -156,8 +157,8 @@ static stoker_status share_decoding(planner *p, const route *r, chain *c, stoker
     return STOKER_OK;
 }
 
-static stoker_status find_leader(const planner *p, const route *r, pipeline_options *options,
-                                 stoker_error *err)
+static stoker_status find_leader(const planner *p, const transform_entry *r,
+                                 pipeline_options *options, stoker_error *err)
 {
     const chain *leader = &p->chains[r->leader];
     if (leader->pipeline_count > 1)
@@ -172,7 +173,7 @@ static stoker_status find_leader(const planner *p, const route *r, pipeline_opti
     return STOKER_OK;
 }
 
-static stoker_status plan_route(planner *p, const route *r, chain *c, stoker_error *err)
+static stoker_status plan_entry(planner *p, const transform_entry *r, chain *c, stoker_error *err)
 {
     stages *s = p->stages;
     bool is_view = strcmp(r->name, stages_values(s)[r->from].name) != 0;
@@ -180,24 +181,27 @@ static stoker_status plan_route(planner *p, const route *r, chain *c, stoker_err
     *c = (chain){r->from, 1, is_view ? XXH3_64bits(r->name, strlen(r->name)) : (uint64_t)r->from};
     TRY(r->follow ? find_leader(p, r, &options, err) : share_decoding(p, r, c, err));
     TRY(add_steps(p, c, r, options, err));
-    if (c->stage_count > 0 || (!is_view && count_routes_from(p, r->from, true) == 1))
+    if (c->stage_count > 0 || (!is_view && count_entries_from(p, r->from, true) == 1))
         return STOKER_OK;
     stoker_field copy = input_of(s, c, r->name);
     return add_stage(s, c) ? add_value(s, &copy, err) : FAIL_MEMORY(err);
 }
 
-static stoker_status plan_routes(planner *p, stoker_error *err)
+static stoker_status plan_entries(planner *p, stoker_error *err)
 {
     stages *s = p->stages;
     for (int masks = 0; masks < 2; masks++)
-        for (int i = 0; i < p->route_count; i++)
-            if ((p->routes[i].follow != NULL) == masks)
-                TRY(plan_route(p, &p->routes[i], &p->chains[i], err));
-    for (const chain *c = p->chains; c < p->chains + p->route_count; c++) {
+        for (int i = 0; i < p->entry_count; i++)
+            if ((p->entries[i].follow != NULL) == masks)
+                TRY(plan_entry(p, &p->entries[i], &p->chains[i], err));
+    for (const chain *c = p->chains; c < p->chains + p->entry_count; c++) {
         for (int v = c->value; v < c->value + c->count; v++) {
-            batch_field field = {
-                stages_values(s)[v], v,  -1,
-                NEVER_REPLACED,      -1, .fill = c->count == 1 ? p->routes[c - p->chains].fill : 0};
+            batch_field field = {stages_values(s)[v],
+                                 v,
+                                 -1,
+                                 NEVER_REPLACED,
+                                 -1,
+                                 .fill = c->count == 1 ? p->entries[c - p->chains].fill : 0};
             if (!buffer_append(&s->fields, &field, sizeof field))
                 return FAIL_MEMORY(err);
         }
@@ -219,20 +223,20 @@ stoker_status stages_begin(stages *s, const stoker_dataset *dataset, stoker_erro
 stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
                           pipeline_options options, stoker_error *err)
 {
-    buffer routes = {0};
+    buffer entries = {0};
     planner p = {s, own, options};
     stoker_status status =
-        routes_read(transforms, stages_values(s), s->dataset_fields, &routes, err);
+        transform_entries_read(transforms, stages_values(s), s->dataset_fields, &entries, err);
     if (status == STOKER_OK) {
-        p.routes = (const route *)routes.data;
-        p.route_count = (int)(routes.size / sizeof(route));
-        p.chains = calloc(p.route_count, sizeof *p.chains);
+        p.entries = (const transform_entry *)entries.data;
+        p.entry_count = (int)(entries.size / sizeof(transform_entry));
+        p.chains = calloc(p.entry_count, sizeof *p.chains);
         p.decoded = calloc(s->dataset_fields, sizeof *p.decoded);
-        status = p.chains && p.decoded ? plan_routes(&p, err) : FAIL_MEMORY(err);
+        status = p.chains && p.decoded ? plan_entries(&p, err) : FAIL_MEMORY(err);
     }
     free(p.decoded);
     free(p.chains);
-    buffer_free(&routes);
+    buffer_free(&entries);
     return status;
 }
 

@@ -42,27 +42,28 @@ static stoker_status find(const names *known, const value *where, const char *na
 }
 
 /* Any other map is a list that lacks its dashes, and gets that message. */
-static bool is_long_form(const value *entry)
+static bool is_long_form(const value *written)
 {
-    return value_get(entry, "from") || value_get(entry, "follow") || value_get(entry, "steps");
+    return value_get(written, "from") || value_get(written, "follow") ||
+           value_get(written, "steps");
 }
 
-static stoker_status read_route(const value *entry, const names *dataset, route *r,
+static stoker_status read_entry(const value *written, const names *dataset, transform_entry *r,
                                 stoker_error *err)
 {
-    long_form given = {.steps = entry};
-    if (is_long_form(entry)) {
+    long_form given = {.steps = written};
+    if (is_long_form(written)) {
         given.steps = NULL;
-        TRY(options_read(long_form_options, entry, &given, err));
-        if (value_get(entry, "fill") && !given.follow)
-            return FAIL_AT(entry, err, "`fill` is for a mask; name its image under `follow`");
+        TRY(options_read(long_form_options, written, &given, err));
+        if (value_get(written, "fill") && !given.follow)
+            return FAIL_AT(written, err, "`fill` is for a mask; name its image under `follow`");
     }
-    *r = (route){entry->key, 0, given.steps, given.follow, -1, given.fill};
+    *r = (transform_entry){written->key, 0, given.steps, given.follow, -1, given.fill};
     return given.from ? find(dataset, given.from, given.from->text, &r->from, err)
-                      : find(dataset, entry, entry->key, &r->from, err);
+                      : find(dataset, written, written->key, &r->from, err);
 }
 
-static bool is_source_of_a_view(const value *transforms, const char *name)
+static bool has_a_view(const value *transforms, const char *name)
 {
     for (size_t i = 0; transforms && i < transforms->count; i++) {
         const value *from = value_get(transforms->items[i], "from");
@@ -72,7 +73,7 @@ static bool is_source_of_a_view(const value *transforms, const char *name)
     return false;
 }
 
-static const value *entry_for(const value *transforms, const char *name)
+static const value *written_for(const value *transforms, const char *name)
 {
     for (size_t i = 0; transforms && i < transforms->count; i++)
         if (strcmp(transforms->items[i]->key, name) == 0)
@@ -80,36 +81,37 @@ static const value *entry_for(const value *transforms, const char *name)
     return NULL;
 }
 
-static stoker_status add_route(buffer *routes, const value *entry, const names *dataset, int field,
-                               stoker_error *err)
+static stoker_status add_entry(buffer *entries, const value *written, const names *dataset,
+                               int field, stoker_error *err)
 {
-    route r = {.leader = -1};
-    if (routes->size / sizeof r == MAX_FIELDS)
-        return FAIL_AT(entry, err, "a batch has at most %d fields", MAX_FIELDS);
-    if (entry)
-        TRY(read_route(entry, dataset, &r, err));
+    transform_entry r = {.leader = -1};
+    if (entries->size / sizeof r == MAX_FIELDS)
+        return FAIL_AT(written, err, "a batch has at most %d fields", MAX_FIELDS);
+    if (written)
+        TRY(read_entry(written, dataset, &r, err));
     else
-        r = (route){.name = dataset->all[field], .from = field, .leader = -1};
-    return buffer_append(routes, &r, sizeof r) ? STOKER_OK : FAIL_MEMORY(err);
+        r = (transform_entry){.name = dataset->all[field], .from = field, .leader = -1};
+    return buffer_append(entries, &r, sizeof r) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status find_leaders(route *routes, int count, names *scratch, stoker_error *err)
+static stoker_status find_leaders(transform_entry *entries, int count, names *scratch,
+                                  stoker_error *err)
 {
     for (scratch->count = 0; scratch->count < count; scratch->count++)
-        scratch->all[scratch->count] = routes[scratch->count].name;
-    for (route *r = routes; r < routes + count; r++) {
+        scratch->all[scratch->count] = entries[scratch->count].name;
+    for (transform_entry *r = entries; r < entries + count; r++) {
         if (!r->follow)
             continue;
         TRY(find(scratch, r->follow, r->follow->text, &r->leader, err));
-        if (routes[r->leader].follow)
+        if (entries[r->leader].follow)
             return FAIL_AT(r->follow, err, "'%s' is itself a mask; follow its image",
                            r->follow->text);
     }
     return STOKER_OK;
 }
 
-stoker_status routes_read(const value *transforms, const stoker_field *fields, int count,
-                          buffer *routes, stoker_error *err)
+stoker_status transform_entries_read(const value *transforms, const stoker_field *fields, int count,
+                                     buffer *entries, stoker_error *err)
 {
     if (transforms && transforms->type != VALUE_MAP)
         return FAIL_AT(transforms, err,
@@ -118,12 +120,13 @@ stoker_status routes_read(const value *transforms, const stoker_field *fields, i
     for (known.count = 0; known.count < count; known.count++)
         known.all[known.count] = fields[known.count].name;
     for (int i = 0; i < count; i++) {
-        const value *entry = entry_for(transforms, known.all[i]);
-        if (entry || !is_source_of_a_view(transforms, known.all[i]))
-            TRY(add_route(routes, entry, &known, i, err));
+        const value *written = written_for(transforms, known.all[i]);
+        if (written || !has_a_view(transforms, known.all[i]))
+            TRY(add_entry(entries, written, &known, i, err));
     }
     for (size_t i = 0; transforms && i < transforms->count; i++)
         if (position_of(&known, transforms->items[i]->key) < 0)
-            TRY(add_route(routes, transforms->items[i], &known, -1, err));
-    return find_leaders((route *)routes->data, (int)(routes->size / sizeof(route)), &known, err);
+            TRY(add_entry(entries, transforms->items[i], &known, -1, err));
+    return find_leaders((transform_entry *)entries->data,
+                        (int)(entries->size / sizeof(transform_entry)), &known, err);
 }

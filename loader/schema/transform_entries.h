@@ -4,18 +4,18 @@
 
 #include "base/value.h"
 
-typedef struct route {
+typedef struct transform_entry {
     const char *name;
     int from;            /* a field of the dataset */
     const value *steps;  /* or NULL */
     const value *follow; /* for a mask; else NULL */
-    int leader;          /* the route that it names, or -1 */
+    int leader;          /* the entry that it names, or -1 */
     int64_t fill;
-} route;
+} transform_entry;
 
-/* Appends the routes: the dataset's fields in order, and then the views. A field that views are
+/* Appends the entries: the dataset's fields in order, and then the views. A field that views are
  * made from is left out, unless it has an entry of its own. */
-stoker_status routes_read(const value *transforms, const stoker_field *fields, int count,
-                          buffer *routes, stoker_error *err);
+stoker_status transform_entries_read(const value *transforms, const stoker_field *fields, int count,
+                                     buffer *entries, stoker_error *err);
 
 #endif

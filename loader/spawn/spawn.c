@@ -9,18 +9,18 @@
 #include "workers/server_launcher.h"
 
 /* Trainer and server must agree on the samples, and on where they go in a slot. */
-static uint64_t agreement(const source *s)
+static uint64_t agreement(const setup *s)
 {
-    uint64_t print = source_fingerprint(s);
+    uint64_t print = setup_fingerprint(s);
     for (int i = 0; i < s->layout->column_count; i++)
         print = derive_seed(print + s->layout->columns[i].collate, s->layout->columns[i].row_bytes);
     return print;
 }
 
-stoker_status spawn_launcher(launcher **out, const source *s, stoker_error *err)
+stoker_status spawn_launcher(launcher **out, const setup *s, stoker_error *err)
 {
     if (!s->type || s->hooks.worker_init || s->hooks.worker_exit)
-        return FAIL_AT(settings_place(&s->settings, "start"), err,
+        return FAIL_AT(settings_node(&s->settings, "start"), err,
                        "a spawned program cannot call your callbacks; use `fork`, or a `plugin`");
     char room[PATH_MAX];
     const char *program = server_path(room);
@@ -39,17 +39,17 @@ stoker_status spawn_launcher(launcher **out, const source *s, stoker_error *err)
 
 stoker_status spawn_make_body(span recipe, worker_body *body, stoker_error *err)
 {
-    static source the_source;
+    static setup the_setup;
     static filler the_filler;
     uint64_t expected;
     stoker_config config = {0};
     if (!span_read(&recipe, &expected, sizeof expected) || !(config.root = value_unpack(&recipe)))
         return FAIL_MEMORY(err);
-    stoker_status status = source_open(&the_source, &config, err);
+    stoker_status status = setup_open(&the_setup, &config, err);
     value_free(config.root);
     TRY(status);
-    if (agreement(&the_source) != expected)
+    if (agreement(&the_setup) != expected)
         return FAIL(err, STOKER_ERROR_DATA, "the dataset changed while it was being opened");
-    *body = filler_body(&the_filler, &the_source);
+    *body = filler_body(&the_filler, &the_setup);
     return STOKER_OK;
 }

@@ -8,7 +8,7 @@
 #include "workers/task.h"
 
 /* In the trainer. */
-stoker_status spawn_launcher(launcher **out, const source *s, stoker_error *err);
+stoker_status spawn_launcher(launcher **out, const setup *s, stoker_error *err);
 
 /* In the server, for server_run_spawned. What it makes lasts as long as the process. */
 stoker_status spawn_make_body(span recipe, worker_body *body, stoker_error *err);

@@ -75,16 +75,16 @@ static PyObject *worth_cloning(PyObject *Py_UNUSED(module), PyObject *tensor)
         return NULL;
     /* Even the smallest costs a call of the driver. */
     size_t most = batch->job && is_collecting(batch) ? most_to_copy(batch) : 0;
-    PyObject *places = PyList_New(0);
-    for (int i = 0; places && most > 0 && i < batch->tensor_count; i++) {
+    PyObject *indices = PyList_New(0);
+    for (int i = 0; indices && most > 0 && i < batch->tensor_count; i++) {
         if (batch->tensors[i].bytes > most)
             continue;
-        PyObject *place = PyLong_FromLong(i);
-        if (!place || PyList_Append(places, place) < 0)
-            Py_CLEAR(places);
-        Py_XDECREF(place);
+        PyObject *index = PyLong_FromLong(i);
+        if (!index || PyList_Append(indices, index) < 0)
+            Py_CLEAR(indices);
+        Py_XDECREF(index);
     }
-    return places;
+    return indices;
 }
 
 int add_slot_functions(PyObject *module)

@@ -15,7 +15,7 @@ static stoker_status read_repeated(const char *head, const char *item, int times
     while (times-- > 0)
         require(buffer_printf(&yaml, "%s", item));
     value *root;
-    stoker_status status = yaml_read(yaml.data, yaml.size, (value_source){"a.yaml"}, &root, &err);
+    stoker_status status = yaml_read(yaml.data, yaml.size, (value_origin){"a.yaml"}, &root, &err);
     value_free(root);
     buffer_free(&yaml);
     return status;

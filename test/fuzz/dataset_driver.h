@@ -108,7 +108,7 @@ static inline bool drive_dataset(const char *yaml, const char *cache_dir)
     const dataset_type *type;
     stoker_error err;
     stoker_dataset dataset = {sizeof dataset};
-    if (yaml_read(yaml, strlen(yaml), (value_source){NULL, 1, scratch_folder}, &config, &err) ||
+    if (yaml_read(yaml, strlen(yaml), (value_origin){NULL, 1, scratch_folder}, &config, &err) ||
         dataset_type_find(config, &type, &err))
         abort();
     bool opened = type->open(config, &(dataset_context){cache_dir}, &dataset, &err) == STOKER_OK;

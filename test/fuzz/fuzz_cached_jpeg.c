@@ -8,11 +8,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    image_source source;
+    image_input original;
     stoker_error ignored;
     span file = {data, size};
-    if (source_from_file(&source, file, 0, NULL, &ignored) == STOKER_OK &&
-        source.size.width * source.size.height <= LARGEST_IMAGE &&
+    if (image_input_from_file(&original, file, 0, NULL, &ignored) == STOKER_OK &&
+        original.size.width * original.size.height <= LARGEST_IMAGE &&
         !decoders_agree(NULL, file, 3, size))
         abort();
     return 0;

@@ -15,7 +15,7 @@ static void run(span file, unsigned flags, const char *steps)
     stoker_field field = {.name = "image", .kind = STOKER_KIND_ENCODED_IMAGE, .flags = flags};
     value *list;
     pipeline *p;
-    if (yaml_read(steps, strlen(steps), (value_source){"fuzz", 1, "/"}, &list, NULL) != STOKER_OK ||
+    if (yaml_read(steps, strlen(steps), (value_origin){"fuzz", 1, "/"}, &list, NULL) != STOKER_OK ||
         pipeline_new(&p, &field, list, (pipeline_options){0}, NULL) != STOKER_OK)
         abort();
     buffer store = {0};
@@ -33,9 +33,9 @@ static void run(span file, unsigned flags, const char *steps)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     span file = {data, size};
-    image_source source;
-    if (source_from_file(&source, file, STOKER_FIELD_APPLY_EXIF, NULL, NULL) != STOKER_OK ||
-        source.size.width * source.size.height > LARGEST_IMAGE)
+    image_input original;
+    if (image_input_from_file(&original, file, STOKER_FIELD_APPLY_EXIF, NULL, NULL) != STOKER_OK ||
+        original.size.width * original.size.height > LARGEST_IMAGE)
         return 0;
     run(file, 0, "[]");
     run(file,

@@ -210,12 +210,12 @@ static stoker_status plan_for(const limits *machine, const char *options, int lo
 {
     toy t = {100};
     stoker_config *config;
-    source s;
+    setup s;
     assert_ok(try_config(&config, &t, options));
-    assert_ok(source_open(&s, config, &err));
+    assert_ok(setup_open(&s, config, &err));
     stoker_status status =
-        budget_plan(b, &(feed){.source = &s, .ranks.local_size = local_size}, machine, &err);
-    source_close(&s);
+        budget_plan(b, &(feed){.setup = &s, .ranks.local_size = local_size}, machine, &err);
+    setup_close(&s);
     stoker_config_free(config);
     return status;
 }

@@ -220,7 +220,7 @@ START_TEST(batch_size_caps_the_rows_of_a_bucket)
 }
 END_TEST
 
-START_TEST(a_state_of_other_units_is_refused)
+START_TEST(a_state_of_other_groups_is_refused)
 {
     static const char *const pairs[][2] = {
         {"bucket.budget=90", "bucket.budget=91"},
@@ -302,7 +302,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, setting_the_same_list_again_only_rewinds_the_epoch, 0, 3);
     tcase_add_test(tests, the_budget_that_is_advised_holds_every_sample);
     tcase_add_test(tests, batch_size_caps_the_rows_of_a_bucket);
-    tcase_add_test(tests, a_state_of_other_units_is_refused);
+    tcase_add_test(tests, a_state_of_other_groups_is_refused);
     tcase_add_loop_test(tests, a_recipe_that_cannot_work_says_what_to_change, 0,
                         COUNT_OF(refusals));
     tcase_add_test(tests, so_does_data_that_cannot_be_grouped);

@@ -8,7 +8,7 @@
 #include "base/sizes.h"
 #include "test/support/documents.h"
 
-enum { MAX_DOCUMENTS = 90, LONGEST = 60, MAX_UNITS = 8192, MAX_RANKS = 4, STATE_SIZE = 1024 };
+enum { MAX_DOCUMENTS = 90, LONGEST = 60, MAX_GROUPS = 8192, MAX_RANKS = 4, STATE_SIZE = 1024 };
 enum { BUCKETS, BEST_FIT, SPLIT, KINDS };
 
 typedef struct recipe {
@@ -32,9 +32,9 @@ static recipe random_recipe(rng *r, int kind)
     return c;
 }
 
-/* What the ranks of a job have given, unit by unit and token by token. */
+/* What the ranks of a job have given, group by group and token by token. */
 typedef struct record {
-    uint64_t units[MAX_UNITS];
+    uint64_t groups[MAX_GROUPS];
     int count;
     int inputs[MAX_DOCUMENTS][LONGEST], rows[MAX_DOCUMENTS];
     int64_t cells, padding;
@@ -69,7 +69,7 @@ static void note_bucket(record *seen, const recipe *c, const stoker_batch *batch
         seen->cells += width;
         seen->padding += width - lengths[row];
     }
-    seen->units[seen->count++] =
+    seen->groups[seen->count++] =
         XXH3_64bits_withSeed(tokens->data, tokens->bytes, XXH3_64bits(seeds->data, seeds->bytes));
 }
 
@@ -100,11 +100,11 @@ static void note_packed_row(record *seen, const recipe *c, const stoker_batch *b
         note_token(seen, input[i]);
     }
     if (input[0])
-        seen->units[seen->count++] = XXH3_64bits(input, c->capacity * sizeof *input);
+        seen->groups[seen->count++] = XXH3_64bits(input, c->capacity * sizeof *input);
 }
 
 typedef struct job {
-    int world, units_per_step;
+    int world, groups_per_step;
     stoker_loader *ranks[MAX_RANKS];
 } job;
 
@@ -138,7 +138,7 @@ static bool take_step(job *j, const recipe *c, record *seen)
         if ((ends += status == STOKER_END))
             continue;
         assert_ok(status);
-        require(seen->count + stoker_batch_rows(batch) <= MAX_UNITS);
+        require(seen->count + stoker_batch_rows(batch) <= MAX_GROUPS);
         if (c->kind == BUCKETS)
             note_bucket(seen, c, batch);
         for (int64_t row = 0; c->kind != BUCKETS && row < stoker_batch_rows(batch); row++)
@@ -172,7 +172,7 @@ START_TEST(an_epoch_has_every_token_once_and_the_length_that_it_announced)
             steps--;
         ck_assert_int_eq(steps, 0);
         require_all_seen(&seen, &c, epoch);
-        require(c.kind != SPLIT || seen.padding - padding < c.capacity * j.units_per_step);
+        require(c.kind != SPLIT || seen.padding - padding < c.capacity * j.groups_per_step);
     }
     for (int rank = 0; rank < j.world; rank++) {
         seen.cells -= stoker_get_stats(j.ranks[rank])->sequence_cells;
@@ -183,7 +183,7 @@ START_TEST(an_epoch_has_every_token_once_and_the_length_that_it_announced)
 }
 END_TEST
 
-START_TEST(jobs_of_any_shape_go_on_with_the_same_units)
+START_TEST(jobs_of_any_shape_go_on_with_the_same_groups)
 {
     static record whole, pieced;
     rng r = {1000 + _i};
@@ -203,7 +203,7 @@ START_TEST(jobs_of_any_shape_go_on_with_the_same_units)
     while (whole.count < pieced.count)
         take_step(&j, &c, &whole);
     end_job(&j);
-    require(memcmp(whole.units, pieced.units, sizeof whole.units) == 0);
+    require(memcmp(whole.groups, pieced.groups, sizeof whole.groups) == 0);
 }
 END_TEST
 
@@ -219,8 +219,8 @@ START_TEST(drop_leaves_out_less_than_a_step)
         ;
     while (take_step(&j, &c, &dropped))
         ;
-    require(dropped.count == steps * j.units_per_step && steps == kept.count / j.units_per_step);
-    require(memcmp(kept.units, dropped.units, dropped.count * sizeof *kept.units) == 0);
+    require(dropped.count == steps * j.groups_per_step && steps == kept.count / j.groups_per_step);
+    require(memcmp(kept.groups, dropped.groups, dropped.count * sizeof *kept.groups) == 0);
     end_job(&all);
     end_job(&j);
 }
@@ -303,7 +303,7 @@ static const struct {
      "2 2 9 11 11 1 27 25 37 |37 10 19 18 7 7 5 15 35 35 0 32 3 |3 29 29 21 16 20 20 17 |"},
 };
 
-START_TEST(the_units_for_a_seed_never_change)
+START_TEST(the_groups_for_a_seed_never_change)
 {
     documents d = {40, LONGEST, 1};
     stoker_loader *loader = open_documents(&d, text("workers=0 %s", golden[_i].options));
@@ -333,9 +333,9 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, an_epoch_has_every_token_once_and_the_length_that_it_announced, 0,
                         30);
-    tcase_add_loop_test(tests, jobs_of_any_shape_go_on_with_the_same_units, 0, 24);
+    tcase_add_loop_test(tests, jobs_of_any_shape_go_on_with_the_same_groups, 0, 24);
     tcase_add_loop_test(tests, drop_leaves_out_less_than_a_step, 0, 6);
     tcase_add_loop_test(tests, seeking_gives_what_an_unbroken_run_does, 0, 12);
     tcase_add_loop_test(tests, a_huge_dataset_opens_and_resumes_at_once, 0, KINDS);
-    tcase_add_loop_test(tests, the_units_for_a_seed_never_change, 0, COUNT_OF(golden));
+    tcase_add_loop_test(tests, the_groups_for_a_seed_never_change, 0, COUNT_OF(golden));
 }

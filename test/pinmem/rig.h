@@ -20,9 +20,9 @@ typedef struct rig {
     pin_buffer *buffers[RIG_SLOTS];
 } rig;
 
-static const pin_options every_route[] = {
+static const pin_options every_transfer[] = {
     {PIN_REGISTER, true}, {PIN_STAGING, true}, {PIN_OFF, true}, {PIN_REGISTER}, {PIN_STAGING}};
-enum { DEVICE_ROUTES = 3, ALL_ROUTES = COUNT_OF(every_route) };
+enum { DEVICE_TRANSFERS = 3, ALL_TRANSFERS = COUNT_OF(every_transfer) };
 
 static inline stoker_status rig_open(rig *r, pin_options options)
 {

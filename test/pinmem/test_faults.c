@@ -79,7 +79,7 @@ START_TEST(a_stuck_call_does_not_hold_up_close)
                                         "cuMemHostUnregister", "cuDevicePrimaryCtxRelease_v2"};
     rig r;
     use_fake_cuda();
-    assert_ok(rig_open(&r, every_route[0]));
+    assert_ok(rig_open(&r, every_transfer[0]));
     rig_land(&r, 1, 1);
     stall_driver(stuck[_i]);
     rig_submit(&r, 0, 1);
@@ -108,7 +108,7 @@ START_TEST(copies_and_fences_are_waited_for_and_not_polled)
     rig r;
     use_fake_cuda();
     cuda_stream stream = begin_trainer(0);
-    assert_ok(rig_open(&r, every_route[0]));
+    assert_ok(rig_open(&r, every_transfer[0]));
     change_fake_machine(copies_held, true);
     for (size_t i = 0; i < RIG_SLOTS; i++)
         rig_submit(&r, i, 1);
@@ -158,7 +158,7 @@ START_TEST(threads_may_release_and_remove_in_any_state)
     pthread_t threads[RIG_SLOTS];
     use_fake_cuda();
     change_fake_machine(copy_time, 20 * MICROSECOND);
-    assert_ok(rig_open(&shared, every_route[_i]));
+    assert_ok(rig_open(&shared, every_transfer[_i]));
     for (size_t i = 0; i < RIG_SLOTS; i++)
         require(pthread_create(&threads[i], NULL, churn, (void *)i) == 0);
     for (size_t i = 0; i < RIG_SLOTS; i++)
@@ -172,5 +172,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, every_driver_call_may_fail, 0, 8);
     tcase_add_loop_test(tests, a_stuck_call_does_not_hold_up_close, 0, 5);
     tcase_add_test(tests, copies_and_fences_are_waited_for_and_not_polled);
-    tcase_add_loop_test(tests, threads_may_release_and_remove_in_any_state, 0, ALL_ROUTES);
+    tcase_add_loop_test(tests, threads_may_release_and_remove_in_any_state, 0, ALL_TRANSFERS);
 }

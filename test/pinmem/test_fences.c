@@ -49,7 +49,7 @@ static void release_and_reuse(pin_buffer *b, int byte)
 
 START_TEST(a_batch_lands_only_after_its_copy)
 {
-    begin(every_route[_i]);
+    begin(every_transfer[_i]);
     pin_buffer *b = issue_held_copy(1);
     linger();
     ck_assert_int_eq(pin_buffer_state(b), PIN_ISSUED);
@@ -62,7 +62,7 @@ END_TEST
 
 START_TEST(the_trainer_s_stream_waits_for_the_copy)
 {
-    begin(every_route[_i]);
+    begin(every_transfer[_i]);
     pin_buffer *b = issue_held_copy(1);
     assert_ok(pinner_order_stream(r.pinner, b, stream, &err));
     fake->read_later(stream, seen, pin_buffer_data(b), SLOT_BYTES);
@@ -76,7 +76,7 @@ END_TEST
 
 START_TEST(a_slot_is_not_reused_during_its_copy)
 {
-    begin(every_route[_i]);
+    begin(every_transfer[_i]);
     pin_buffer *b = issue_held_copy(1);
     pinner_release(r.pinner, b);
     linger();
@@ -89,7 +89,7 @@ END_TEST
 
 START_TEST(a_release_on_a_stream_waits_for_its_work)
 {
-    begin(every_route[_i]);
+    begin(every_transfer[_i]);
     pin_buffer *b = rig_land(&r, 0, 1);
     read_slowly(b, stream);
     assert_ok(pinner_fence_now(r.pinner, b, stream, &err));
@@ -101,7 +101,7 @@ END_TEST
 START_TEST(a_fence_at_release_covers_later_work_on_each_stream)
 {
     cuda_stream side;
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     assert_cuda(cuStreamCreate(&side, CUDA_STREAM_NON_BLOCKING));
     const cuda_stream streams[] = {stream, side, NULL};
     pin_buffer *b = rig_land(&r, 0, 1);
@@ -116,7 +116,7 @@ END_TEST
 
 START_TEST(the_per_thread_stream_is_the_caller_s)
 {
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     pin_buffer *b = rig_land(&r, 0, 1);
     assert_ok(pinner_fence_at_release(r.pinner, b, CUDA_PER_THREAD_STREAM, &err));
     read_slowly(b, CUDA_PER_THREAD_STREAM);
@@ -192,7 +192,7 @@ START_TEST(a_stream_that_may_vanish_is_fenced_without_its_handle)
     if (_i)
         begin_across_gpus(false);
     else
-        begin(every_route[0]);
+        begin(every_transfer[0]);
     assert_cuda(cuStreamCreate(&brief, CUDA_STREAM_NON_BLOCKING));
     pin_buffer *b = rig_land(&r, 0, 1);
     assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){brief, PIN_UNNAMED_GPU, true}, &err));
@@ -206,7 +206,7 @@ END_TEST
 START_TEST(a_stream_is_counted_as_used_until_its_fence_is_recorded)
 {
     atomic_int uses = 0;
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     pin_buffer *b = rig_land(&r, 0, 1);
     for (int i = 0; i < 2; i++)
         assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){stream, 0, .uses = &uses}, &err));
@@ -223,7 +223,7 @@ END_TEST
 
 START_TEST(a_fence_holds_even_if_its_watcher_fails)
 {
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     pin_buffer *b = rig_land(&r, 0, 1);
     read_slowly(b, stream);
     assert_ok(pinner_fence_for(r.pinner, b, (pin_reader){stream, 0, .may_vanish = _i}, &err));
@@ -235,7 +235,7 @@ END_TEST
 
 START_TEST(a_slow_stream_holds_up_no_other_buffer)
 {
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     pin_buffer *slow = rig_land(&r, 0, 1);
     read_slowly(slow, stream);
     assert_ok(pinner_fence_now(r.pinner, slow, stream, &err));
@@ -251,7 +251,7 @@ END_TEST
 
 START_TEST(a_fence_holds_even_if_its_event_fails)
 {
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     pin_buffer *b = rig_land(&r, 0, 1);
     read_slowly(b, stream);
     assert_ok(pinner_fence_at_release(r.pinner, b, stream, &err));
@@ -263,7 +263,7 @@ END_TEST
 
 START_TEST(a_copy_whose_event_fails_is_waited_for)
 {
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     change_fake_machine(copies_held, true);
     fake->set_fault((fake_fault){_i ? "cuEventQuery" : "cuEventRecord", .error = 999});
     pin_buffer *b = rig_submit(&r, 0, 1);
@@ -278,7 +278,7 @@ END_TEST
 
 START_TEST(memory_outlives_close_while_the_gpu_reads_it)
 {
-    begin(every_route[_i]);
+    begin(every_transfer[_i]);
     pin_buffer *b = rig_land(&r, 0, 1);
     assert_ok(pinner_fence_at_release(r.pinner, b, stream, &err));
     read_slowly(b, stream);
@@ -299,7 +299,7 @@ START_TEST(the_caller_s_context_and_capture_mode_are_left_as_found)
     stream = begin_trainer(1);
     assert_cuda(cuCtxGetCurrent(&before));
     assert_cuda(cuThreadExchangeStreamCaptureMode(&mode));
-    assert_ok(rig_open(&r, every_route[0]));
+    assert_ok(rig_open(&r, every_transfer[0]));
     pin_buffer *b = issue_held_copy(1);
     assert_ok(pinner_order_stream(r.pinner, b, NULL, &err));
     assert_ok(pinner_fence_now(r.pinner, b, NULL, &err));
@@ -318,7 +318,7 @@ START_TEST(a_whole_life_inside_a_capture_does_not_break_it)
     use_fake_cuda();
     stream = begin_trainer(0);
     begin_capture(stream);
-    assert_ok(rig_open(&r, every_route[_i]));
+    assert_ok(rig_open(&r, every_transfer[_i]));
     change_fake_machine(copy_time, 20 * MILLISECOND);
     pin_buffer *b = rig_submit(&r, 0, 1);
     await_either(&r, b, PIN_ISSUED, PIN_LANDED);
@@ -335,7 +335,7 @@ END_TEST
 START_TEST(a_fence_at_release_waits_for_a_capture_to_end)
 {
     cuda_stream blocking;
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     assert_cuda(cuStreamCreate(&blocking, 0));
     cuda_stream reader = _i ? NULL : blocking;
     pin_buffer *b = rig_land(&r, 0, 1);
@@ -353,7 +353,7 @@ END_TEST
 
 START_TEST(a_capture_may_begin_just_before_the_thread_records)
 {
-    begin(every_route[0]);
+    begin(every_transfer[0]);
     pin_buffer *b = rig_land(&r, 0, 1);
     assert_ok(pinner_fence_at_release(r.pinner, b, stream, &err));
     stall_driver("cuEventRecord");
@@ -370,10 +370,10 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_batch_lands_only_after_its_copy, 0, DEVICE_ROUTES);
-    tcase_add_loop_test(tests, the_trainer_s_stream_waits_for_the_copy, 0, DEVICE_ROUTES);
-    tcase_add_loop_test(tests, a_slot_is_not_reused_during_its_copy, 0, DEVICE_ROUTES);
-    tcase_add_loop_test(tests, a_release_on_a_stream_waits_for_its_work, 0, ALL_ROUTES);
+    tcase_add_loop_test(tests, a_batch_lands_only_after_its_copy, 0, DEVICE_TRANSFERS);
+    tcase_add_loop_test(tests, the_trainer_s_stream_waits_for_the_copy, 0, DEVICE_TRANSFERS);
+    tcase_add_loop_test(tests, a_slot_is_not_reused_during_its_copy, 0, DEVICE_TRANSFERS);
+    tcase_add_loop_test(tests, a_release_on_a_stream_waits_for_its_work, 0, ALL_TRANSFERS);
     tcase_add_loop_test(tests, a_fence_at_release_covers_later_work_on_each_stream, 0, 3);
     tcase_add_test(tests, the_per_thread_stream_is_the_caller_s);
     tcase_add_loop_test(tests, a_stream_of_another_gpu_is_fenced_there, 0, 2);
@@ -386,9 +386,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_slow_stream_holds_up_no_other_buffer);
     tcase_add_loop_test(tests, a_fence_holds_even_if_its_event_fails, 0, 2);
     tcase_add_loop_test(tests, a_copy_whose_event_fails_is_waited_for, 0, 2);
-    tcase_add_loop_test(tests, memory_outlives_close_while_the_gpu_reads_it, 0, ALL_ROUTES);
+    tcase_add_loop_test(tests, memory_outlives_close_while_the_gpu_reads_it, 0, ALL_TRANSFERS);
     tcase_add_test(tests, the_caller_s_context_and_capture_mode_are_left_as_found);
-    tcase_add_loop_test(tests, a_whole_life_inside_a_capture_does_not_break_it, 0, ALL_ROUTES);
+    tcase_add_loop_test(tests, a_whole_life_inside_a_capture_does_not_break_it, 0, ALL_TRANSFERS);
     tcase_add_loop_test(tests, a_fence_at_release_waits_for_a_capture_to_end, 0, 2);
     tcase_add_test(tests, a_capture_may_begin_just_before_the_thread_records);
 }

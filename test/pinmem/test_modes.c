@@ -1,4 +1,4 @@
-/* Which mode and device a pinner settles on, and that bytes arrive by each route. */
+/* Which mode and device a pinner settles on, and that bytes arrive by each transfer. */
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,8 +31,8 @@ static void check_without_gpu(const char *cause)
     rig r;
     assert_ok(rig_open(&r, (pin_options){PIN_AUTO}));
     ck_assert(!r.pinner && r.report.mode == STOKER_PIN_OFF && strstr(r.report.reason, cause));
-    for (int i = 0; i < ALL_ROUTES; i++)
-        assert_fails(rig_open(&r, every_route[i]), STOKER_ERROR_DEVICE, cause);
+    for (int i = 0; i < ALL_TRANSFERS; i++)
+        assert_fails(rig_open(&r, every_transfer[i]), STOKER_ERROR_DEVICE, cause);
     assert_fails(rig_open(&r, (pin_options){PIN_AUTO, true}), STOKER_ERROR_DEVICE, cause);
 }
 
@@ -70,12 +70,12 @@ START_TEST(bytes_arrive_and_a_warm_round_makes_nothing)
     rig r;
     use_fake_cuda();
     cuda_stream stream = begin_trainer(0);
-    assert_ok(rig_open(&r, every_route[_i]));
+    assert_ok(rig_open(&r, every_transfer[_i]));
     for (int n = 0; n < 4 * RIG_SLOTS; n++) {
         for (size_t i = 0; i < COUNT_OF(costly) && n == RIG_SLOTS; i++)
             warm[i] = fake->calls(costly[i]);
         pin_buffer *b = rig_land(&r, n % RIG_SLOTS, n);
-        require(holds(b, n) && is_pinned(pin_buffer_data(b)) != every_route[_i].to_device);
+        require(holds(b, n) && is_pinned(pin_buffer_data(b)) != every_transfer[_i].to_device);
         assert_ok(pinner_fence_now(r.pinner, b, stream, &err));
         pinner_release(r.pinner, b);
         await_state(&r, b, PIN_IDLE);
@@ -83,7 +83,7 @@ START_TEST(bytes_arrive_and_a_warm_round_makes_nothing)
     for (size_t i = 0; i < COUNT_OF(costly); i++)
         ck_assert_int_eq(fake->calls(costly[i]), warm[i]);
     /* One for the round trip, and one for all the slots. */
-    ck_assert_int_eq(warm[0], every_route[_i].mode == PIN_REGISTER ? 2 : 0);
+    ck_assert_int_eq(warm[0], every_transfer[_i].mode == PIN_REGISTER ? 2 : 0);
     rig_close(&r);
     end_trainer(stream);
 }
@@ -159,7 +159,7 @@ START_TEST(a_named_mode_fails_the_batch_and_tries_again)
 {
     rig r;
     use_fake_cuda();
-    assert_ok(rig_open(&r, every_route[0]));
+    assert_ok(rig_open(&r, every_transfer[0]));
     refuse_registration();
     pin_buffer *b = submit_grown_slot(&r);
     await_state(&r, b, PIN_FAILED);
@@ -178,7 +178,7 @@ START_TEST(an_empty_batch_lands)
 {
     rig r;
     use_fake_cuda();
-    assert_ok(rig_open(&r, every_route[_i]));
+    assert_ok(rig_open(&r, every_transfer[_i]));
     pin_buffer *b = pinner_add(r.pinner, r.memory, 0, 0);
     pinner_submit(r.pinner, b, 0);
     ck_assert_int_eq(await_either(&r, b, PIN_LANDED, PIN_FAILED), PIN_LANDED);
@@ -243,7 +243,8 @@ START_TEST(a_child_forked_after_cuda_started_is_told_why)
     pid_t child = fork();
     if (child == 0) {
         rig r;
-        _exit(rig_open(&r, every_route[0]) != STOKER_ERROR_DEVICE || !strstr(err.message, "fork"));
+        _exit(rig_open(&r, every_transfer[0]) != STOKER_ERROR_DEVICE ||
+              !strstr(err.message, "fork"));
     }
     require(waitpid(child, &status, 0) == child);
     ck_assert_int_eq(status, 0);
@@ -256,12 +257,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, with_no_gpu_only_auto_opens);
     if (!machine_has_driver())
         tcase_add_test(tests, with_no_driver_only_auto_opens);
-    tcase_add_loop_test(tests, bytes_arrive_and_a_warm_round_makes_nothing, 0, ALL_ROUTES);
+    tcase_add_loop_test(tests, bytes_arrive_and_a_warm_round_makes_nothing, 0, ALL_TRANSFERS);
     tcase_add_loop_test(tests, auto_takes_the_best_mode_that_works, 0, 2);
     tcase_add_test(tests, a_named_mode_fails_with_the_reason);
     tcase_add_test(tests, auto_falls_back_for_one_segment);
     tcase_add_test(tests, a_named_mode_fails_the_batch_and_tries_again);
-    tcase_add_loop_test(tests, an_empty_batch_lands, 0, ALL_ROUTES);
+    tcase_add_loop_test(tests, an_empty_batch_lands, 0, ALL_TRANSFERS);
     tcase_add_test(tests, the_device_is_the_named_one_or_the_local_rank_s);
     tcase_add_test(tests, the_report_tells_the_node_and_how_many_ranks_share_it);
     tcase_add_test(tests, a_child_forked_after_cuda_started_is_told_why);

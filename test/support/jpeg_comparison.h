@@ -30,7 +30,7 @@ static inline region random_region(rng *random, extent size)
 typedef struct outcome {
     row_sink sink;
     buffer pixels;
-    image_source source;
+    image_input original;
     stoker_status status;
     stoker_error err;
 } outcome;
@@ -48,14 +48,14 @@ enum { MOST_PIXELS = 1 << 22 }; /* a damaged header can claim a huge image */
 static inline outcome decode_with(decode_options options, span file, unsigned flags, uint64_t seed)
 {
     outcome o = {{keep_rows}};
-    o.status = source_from_file(&o.source, file, flags, &options, &o.err);
-    extent size = o.source.size;
+    o.status = image_input_from_file(&o.original, file, flags, &options, &o.err);
+    extent size = o.original.size;
     if (o.status != STOKER_OK || size.width * size.height > MOST_PIXELS)
         return o;
     region part =
         seed ? random_region(&(rng){seed}, size) : (region){0, 0, size.width, size.height};
-    source_scratch scratch = {0};
-    o.status = source_read(&o.source, part, &scratch, &o.sink, &o.err);
+    input_scratch scratch = {0};
+    o.status = image_input_read(&o.original, part, &scratch, &o.sink, &o.err);
     buffer_free(&scratch.decoded);
     buffer_free(&scratch.unturned);
     return o;
@@ -65,8 +65,8 @@ static inline bool same_outcome(const outcome *a, const outcome *b)
 {
     if (a->status != STOKER_OK || b->status != STOKER_OK)
         return a->status == b->status && strcmp(a->err.message, b->err.message) == 0;
-    return a->source.size.width == b->source.size.width &&
-           a->source.size.height == b->source.size.height && a->pixels.size == b->pixels.size &&
+    return a->original.size.width == b->original.size.width &&
+           a->original.size.height == b->original.size.height && a->pixels.size == b->pixels.size &&
            (a->pixels.size == 0 || memcmp(a->pixels.data, b->pixels.data, a->pixels.size) == 0);
 }
 
@@ -101,9 +101,9 @@ static inline store private_store(size_t size)
  * the seek table is first empty, then partly filled, then complete. */
 static inline bool decoders_agree(const image_decoder *own, span file, int regions, uint64_t seed)
 {
-    image_source probe;
+    image_input probe;
     stoker_error ignored;
-    bool is_image = source_from_file(&probe, file, 0, NULL, &ignored) == STOKER_OK;
+    bool is_image = image_input_from_file(&probe, file, 0, NULL, &ignored) == STOKER_OK;
     size_t pixels = is_image ? min_i64(probe.size.width * probe.size.height, MOST_PIXELS) : 0;
     /* Enough for the table, and for the pixels under both sets of flags. */
     store tables = private_store(KIB + pixels / 8), images = private_store(KIB + pixels * RGB * 2);

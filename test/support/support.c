@@ -77,7 +77,7 @@ value *parse_yaml(const char *yaml)
     require(getcwd(directory, sizeof directory));
     value *root;
     assert_ok(
-        yaml_read(yaml, strlen(yaml), (value_source){"test.yaml", 1, directory}, &root, &err));
+        yaml_read(yaml, strlen(yaml), (value_origin){"test.yaml", 1, directory}, &root, &err));
     return root;
 }
 

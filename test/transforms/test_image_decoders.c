@@ -97,14 +97,14 @@ static void check_regions(span file, unsigned flags, int count, const char *name
     assert_ok(runner_open(&r, encoded_field(flags), "[]"));
     assert_ok(runner_run(&r, file.data, file.size, NULL, 0));
     picture whole = {r.out.data, r.out.shape[1], r.out.shape[0], r.out.shape[1] * RGB, RGB};
-    image_source source;
-    assert_ok(source_from_file(&source, file, flags, NULL, &err));
-    source_scratch scratch = {0};
+    image_input original;
+    assert_ok(image_input_from_file(&original, file, flags, NULL, &err));
+    input_scratch scratch = {0};
     rng random = {file.size};
     for (int i = 0; i < count; i++) {
-        region part = random_region(&random, source.size);
+        region part = random_region(&random, original.size);
         comparer c = {{compare_rows}, picture_part(whole, part), true};
-        assert_ok(source_read(&source, part, &scratch, &c.sink, &err));
+        assert_ok(image_input_read(&original, part, &scratch, &c.sink, &err));
         if (!c.same || c.expected.height != 0)
             test_abort(__FILE__, __LINE__, "%s: %dx%d at %d,%d differs", name, (int)part.width,
                        (int)part.height, (int)part.left, (int)part.top);

@@ -137,13 +137,13 @@ END_TEST
 /* Applies steps that only note their geometry, so no pixels are needed. */
 typedef struct chooser {
     image_recipe recipe;
-    image_source source;
+    image_input original;
     workpiece work;
 } chooser;
 
 static void chooser_open(chooser *c, const char *steps, extent size)
 {
-    c->source = (image_source){.size = size, .channels = RGB};
+    c->original = (image_input){.size = size, .channels = RGB};
     value *list = parse_yaml(steps);
     assert_ok(recipe_read(&c->recipe, list, RGB, &size, &err));
     value_free(list);
@@ -152,7 +152,7 @@ static void chooser_open(chooser *c, const char *steps, extent size)
 
 static void choose(chooser *c, uint64_t seed)
 {
-    view_begin(&c->work.view, &c->source);
+    view_begin(&c->work.view, &c->original);
     assert_ok(recipe_apply(&c->recipe, &c->work, seed, &err));
 }
 
@@ -186,7 +186,7 @@ START_TEST(a_crop_that_never_fits_falls_back_to_the_middle)
     choose(&c, 0);
     ck_assert(c.work.view.x.offset == 480 && c.work.view.x.length == 40 &&
               c.work.view.y.length == 30);
-    c.source.size = (extent){30, 1000};
+    c.original.size = (extent){30, 1000};
     choose(&c, 0);
     ck_assert(c.work.view.y.offset == 480 && c.work.view.y.length == 40 &&
               c.work.view.x.length == 30);
@@ -218,11 +218,11 @@ END_TEST
 START_TEST(the_memory_of_a_huge_image_is_given_back)
 {
     buffer memory = {0};
-    image_source source = source_from_picture(noise_picture(&memory, (extent){4, 4}, RGB, 0));
+    image_input original = image_input_from_picture(noise_picture(&memory, (extent){4, 4}, RGB, 0));
     image_view view;
     view_init(&view);
     for (int64_t side = 100; side <= 3000; side *= 30) {
-        view_begin(&view, &source);
+        view_begin(&view, &original);
         assert_ok(view_crop(&view, (region){0, 0, side, side}, (uint8_t[RGB]){0}, &err));
         view_end(&view);
         ck_assert_int_eq(view.canvases[0].capacity > 0, side == 100);

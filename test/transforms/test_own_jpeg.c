@@ -151,10 +151,10 @@ START_TEST(headers_that_libjpeg_refuses_are_refused)
     buffer odd[] = {with_insertion(file, scan, frame, 2 + frame[3]), file};
     memcpy(frame + 7, (uint8_t[]){65501 >> 8, 65501 & 255}, 2); /* the width */
     for (size_t i = 0; i < COUNT_OF(odd); i++) {
-        image_source source;
+        image_input original;
         ck_assert_int_eq(
-            source_from_file(&source, bytes_of(odd[i]), 0, &(decode_options){own}, &err),
-            source_from_file(&source, bytes_of(odd[i]), 0, NULL, &err));
+            image_input_from_file(&original, bytes_of(odd[i]), 0, &(decode_options){own}, &err),
+            image_input_from_file(&original, bytes_of(odd[i]), 0, NULL, &err));
         ck_assert_int_eq(decode_with((decode_options){own}, bytes_of(odd[i]), 0, 0).status,
                          STOKER_ERROR_DATA);
         buffer_free(&odd[i]);
@@ -180,10 +180,10 @@ START_TEST(a_later_segment_does_not_undo_the_orientation)
         "\xff\xe1\0\5XMP";
     buffer file = patchwork_jpeg((extent){16, 8}, (jpeg_recipe){"11", 90}, 1);
     buffer turned = with_insertion(file, file.data + 2, segments, sizeof segments - 1);
-    image_source source;
-    assert_ok(source_from_file(&source, bytes_of(turned), STOKER_FIELD_APPLY_EXIF,
-                               &(decode_options){own}, &err));
-    ck_assert_int_eq(source.size.width, 8);
+    image_input original;
+    assert_ok(image_input_from_file(&original, bytes_of(turned), STOKER_FIELD_APPLY_EXIF,
+                                    &(decode_options){own}, &err));
+    ck_assert_int_eq(original.size.width, 8);
     buffer_free(&turned);
     buffer_free(&file);
 }

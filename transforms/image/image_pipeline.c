@@ -68,7 +68,7 @@ static void close_image(pipeline *p)
     view_free(&image->work.view);
 }
 
-static bool recall_pixels(void *user, const file_version *version, void **note)
+static bool has_cached_pixels(void *user, const file_version *version, void **note)
 {
     const pipeline *p = user;
     pixel_shortcut *shortcut = *note =
@@ -80,43 +80,43 @@ static bool recall_pixels(void *user, const file_version *version, void **note)
     return true;
 }
 
-static recaller image_recaller(pipeline *p)
+static cache_lookup image_cache_lookup(pipeline *p)
 {
     bool keeps_pixels = is_encoded(&p->input) && p->options.caches && p->options.caches->pixels;
-    return (recaller){keeps_pixels ? recall_pixels : NULL, p};
+    return (cache_lookup){keeps_pixels ? has_cached_pixels : NULL, p};
 }
 
-static stoker_status open_file(const image_pipeline *image, const cell *input, image_source *source,
-                               stoker_error *err)
+static stoker_status open_file(const image_pipeline *image, const cell *input,
+                               image_input *original, stoker_error *err)
 {
     pixel_shortcut *shortcut = input->note;
     if (input->bytes == 0 && shortcut && shortcut->offset) {
-        *source = source_from_picture(shortcut_follow(shortcut, image->decoding.caches));
+        *original = image_input_from_picture(shortcut_follow(shortcut, image->decoding.caches));
         return STOKER_OK;
     }
-    TRY(source_from_file(source, (span){input->data, input->bytes}, image->base.input.flags,
-                         &image->decoding, err));
-    source->shortcut = shortcut;
+    TRY(image_input_from_file(original, (span){input->data, input->bytes}, image->base.input.flags,
+                              &image->decoding, err));
+    original->shortcut = shortcut;
     return STOKER_OK;
 }
 
-static stoker_status open_source(const image_pipeline *image, const cell *input,
-                                 image_source *source, stoker_error *err)
+static stoker_status open_original(const image_pipeline *image, const cell *input,
+                                   image_input *original, stoker_error *err)
 {
     if (is_encoded(&image->base.input))
-        return open_file(image, input, source, err);
+        return open_file(image, input, original, err);
     int64_t height = input->shape[0], width = input->shape[1];
     TRY(extent_check((extent){width, height}, err));
-    *source = source_from_picture(
+    *original = image_input_from_picture(
         (picture){input->data, width, height, width * image->channels, image->channels});
-    source->lacks_slack = true;
+    original->lacks_slack = true;
     return STOKER_OK;
 }
 
-static stoker_status measure_source(const image_pipeline *image, const image_source *source,
-                                    int64_t *shape, stoker_error *err)
+static stoker_status measure_original(const image_pipeline *image, const image_input *original,
+                                      int64_t *shape, stoker_error *err)
 {
-    extent size = source->size;
+    extent size = original->size;
     TRY(recipe_predict(&image->recipe, &size, err));
     output_shape(image, size, shape);
     return STOKER_OK;
@@ -125,24 +125,24 @@ static stoker_status measure_source(const image_pipeline *image, const image_sou
 static stoker_status measure_image(pipeline *p, const cell *input, int64_t *shape,
                                    stoker_error *err)
 {
-    image_source source;
-    TRY(open_source((image_pipeline *)p, input, &source, err));
-    return measure_source((image_pipeline *)p, &source, shape, err);
+    image_input original;
+    TRY(open_original((image_pipeline *)p, input, &original, err));
+    return measure_original((image_pipeline *)p, &original, shape, err);
 }
 
 static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, cell *output,
                                stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)p;
-    image_source source;
+    image_input original;
     int64_t shape[STOKER_MAX_DIMS];
-    TRY(open_source(image, input, &source, err));
-    TRY(measure_source(image, &source, shape, err));
+    TRY(open_original(image, input, &original, err));
+    TRY(measure_original(image, &original, shape, err));
     TRY(cell_reserve(output, shape, err));
 
     image->seed = seed;
-    image->source_size = source.size;
-    view_begin(&image->work.view, &source);
+    image->input_size = original.size;
+    view_begin(&image->work.view, &original);
     stoker_status status = recipe_apply(&image->recipe, &image->work, seed, err);
     if (status == STOKER_OK)
         status = recipe_finish(&image->recipe, &image->work, seed, output->data, err);
@@ -152,7 +152,7 @@ static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, ce
 
 static bool describe_build(buffer *out)
 {
-    return source_describe_formats(out) &&
+    return image_describe_formats(out) &&
            buffer_printf(out, "image kernels: %s\n", best_kernels()->name);
 }
 
@@ -162,7 +162,7 @@ const pipeline_type image_pipeline_type = {
     .open = open_image,
     .close = close_image,
     .run = run_image,
-    .recaller = image_recaller,
+    .cache_lookup = image_cache_lookup,
     .measure = measure_image,
     .describe_steps = recipe_describe_steps,
     .describe_build = describe_build,

@@ -14,7 +14,7 @@ typedef struct image_pipeline {
 
     /* Of the last run. Its choices follow from these two. */
     uint64_t seed;
-    extent source_size;
+    extent input_size;
 } image_pipeline;
 
 /* The pipeline for a field that has a leader. */

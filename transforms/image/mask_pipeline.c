@@ -114,20 +114,20 @@ static void close_mask(pipeline *p)
 }
 
 /* For an array it gives only the size. */
-static stoker_status open_source(const mask_pipeline *mask, const cell *input, image_source *source,
-                                 stoker_error *err)
+static stoker_status open_original(const mask_pipeline *mask, const cell *input,
+                                   image_input *original, stoker_error *err)
 {
     if (!is_file(mask)) {
-        *source = (image_source){.size = {input->shape[1], input->shape[0]}};
-        return extent_check(source->size, err);
+        *original = (image_input){.size = {input->shape[1], input->shape[0]}};
+        return extent_check(original->size, err);
     }
     span bytes = {input->data, input->bytes};
-    TRY(source_from_file(source, bytes, mask->base.input.flags, NULL, err));
-    if (source->decoder != &png_decoder)
+    TRY(image_input_from_file(original, bytes, mask->base.input.flags, NULL, err));
+    if (original->decoder != &png_decoder)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the mask is no PNG file; save it as a palette or grey PNG, which keeps class "
                     "ids as they are");
-    source->decoder = &mask_png_decoder;
+    original->decoder = &mask_png_decoder;
     return STOKER_OK;
 }
 
@@ -141,9 +141,9 @@ static stoker_status measure_size(const mask_pipeline *mask, extent size, int64_
 
 static stoker_status measure_mask(pipeline *p, const cell *input, int64_t *shape, stoker_error *err)
 {
-    image_source source;
-    TRY(open_source((mask_pipeline *)p, input, &source, err));
-    return measure_size((mask_pipeline *)p, source.size, shape, err);
+    image_input original;
+    TRY(open_original((mask_pipeline *)p, input, &original, err));
+    return measure_size((mask_pipeline *)p, original.size, shape, err);
 }
 
 static stoker_status begin_with_array(mask_pipeline *mask, const cell *input, extent size,
@@ -192,13 +192,13 @@ static stoker_status write_ids(const mask_pipeline *mask, picture ids, void *out
     return STOKER_OK;
 }
 
-static stoker_status follow(mask_pipeline *mask, const cell *input, const image_source *source,
+static stoker_status follow(mask_pipeline *mask, const cell *input, const image_input *original,
                             void *out, stoker_error *err)
 {
     if (is_file(mask))
-        view_begin(&mask->work.view, source);
+        view_begin(&mask->work.view, original);
     else
-        TRY(begin_with_array(mask, input, source->size, err));
+        TRY(begin_with_array(mask, input, original->size, err));
     TRY(recipe_apply(&mask->leader->recipe, &mask->work, mask->leader->seed, err));
     picture ids;
     TRY(view_pixels(&mask->work.view, &ids, err));
@@ -210,9 +210,9 @@ static stoker_status run_mask(pipeline *p, const cell *input, uint64_t seed, cel
 {
     (void)seed;
     mask_pipeline *mask = (mask_pipeline *)p;
-    image_source source;
-    TRY(open_source(mask, input, &source, err));
-    extent size = source.size, wanted = mask->leader->source_size;
+    image_input original;
+    TRY(open_original(mask, input, &original, err));
+    extent size = original.size, wanted = mask->leader->input_size;
     if (size.width != wanted.width || size.height != wanted.height)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the mask is %" PRId64 "x%" PRId64 " and its image is %" PRId64 "x%" PRId64
@@ -221,7 +221,7 @@ static stoker_status run_mask(pipeline *p, const cell *input, uint64_t seed, cel
     int64_t shape[STOKER_MAX_DIMS];
     TRY(measure_size(mask, size, shape, err));
     TRY(cell_reserve(output, shape, err));
-    stoker_status status = follow(mask, input, &source, output->data, err);
+    stoker_status status = follow(mask, input, &original, output->data, err);
     view_end(&mask->work.view);
     return status;
 }

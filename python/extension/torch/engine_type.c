@@ -111,7 +111,7 @@ static void engine_object_free(engine_object *self)
 
 static PyObject *submit(engine_object *self, PyObject *args)
 {
-    job_request request = {.units = 1, .grain = 1};
+    job_request request = {.items = 1, .grain = 1};
     Py_ssize_t size;
     stoker_error err;
     if (!PyArg_ParseTuple(args, "iy#", &request.worker, &request.payload.data, &size) ||

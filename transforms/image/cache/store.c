@@ -71,20 +71,20 @@ static uint64_t new_node(const store *s, store_key key, size_t size)
 store_entry store_get(const store *s, store_key key, size_t size)
 {
     uint64_t fresh = 0;
-    branch *place = &trunk_of(s)->root;
+    branch *link = &trunk_of(s)->root;
     for (uint64_t path = key.low;; path >>= BRANCH_BITS) {
-        uint64_t offset = *place;
+        uint64_t offset = *link;
         if (!offset) {
             fresh = fresh ? fresh : new_node(s, key, size);
             if (!fresh)
                 return (store_entry){0};
             /* A node is whole before it is linked. If another came first, this goes on from it. */
-            if (atomic_compare_exchange_strong(place, &offset, fresh))
+            if (atomic_compare_exchange_strong(link, &offset, fresh))
                 offset = fresh;
         }
         node *n = node_at(s, offset);
         if (n->key.low == key.low && n->key.high == key.high && n->size == size)
             return (store_entry){n->data, fresh ? (int64_t)node_bytes(size) : 0};
-        place = &n->branches[path % BRANCHES];
+        link = &n->branches[path % BRANCHES];
     }
 }

@@ -92,10 +92,10 @@ static stoker_status choose_decoder(span bytes, const image_decoder **decoder, s
     return STOKER_OK;
 }
 
-stoker_status source_from_file(image_source *source, span bytes, unsigned flags,
-                               const decode_options *options, stoker_error *err)
+stoker_status image_input_from_file(image_input *original, span bytes, unsigned flags,
+                                    const decode_options *options, stoker_error *err)
 {
-    *source = (image_source){
+    *original = (image_input){
         .channels = RGB,
         .options = options ? *options : (decode_options){0},
         .file = {.bytes = bytes,
@@ -104,25 +104,25 @@ stoker_status source_from_file(image_source *source, span bytes, unsigned flags,
                  .has_background = flags & STOKER_FIELD_HAS_BACKGROUND,
                  .background = {flags >> 24, flags >> 16, flags >> 8}},
     };
-    TRY(choose_decoder(bytes, &source->decoder, err));
-    if (source->options.jpeg && source->decoder == &jpeg_decoder)
-        source->decoder = source->options.jpeg;
-    TRY(source->decoder->read_header(&source->file, err));
-    source->size = upright_size(source->file.orientation, source->file.size);
-    return extent_check(source->size, err);
+    TRY(choose_decoder(bytes, &original->decoder, err));
+    if (original->options.jpeg && original->decoder == &jpeg_decoder)
+        original->decoder = original->options.jpeg;
+    TRY(original->decoder->read_header(&original->file, err));
+    original->size = upright_size(original->file.orientation, original->file.size);
+    return extent_check(original->size, err);
 }
 
-image_source source_from_picture(picture pixels)
+image_input image_input_from_picture(picture pixels)
 {
-    return (image_source){
+    return (image_input){
         .size = {pixels.width, pixels.height}, .channels = pixels.channels, .pixels = pixels};
 }
 
-static stoker_status read_pixels(const image_source *source, region part, buffer *scratch,
+static stoker_status read_pixels(const image_input *original, region part, buffer *scratch,
                                  row_sink *sink, stoker_error *err)
 {
-    picture rows = picture_part(source->pixels, part);
-    if (source->lacks_slack) {
+    picture rows = picture_part(original->pixels, part);
+    if (original->lacks_slack) {
         picture copy;
         TRY(picture_in(scratch, (extent){part.width, part.height}, rows.channels, &copy, err));
         picture_copy(copy, rows);
@@ -145,7 +145,7 @@ static void collect_rows(row_sink *self, picture rows)
 }
 
 static stoker_status decode_upright(const image_decoder *decoder, const image_file *file,
-                                    region part, source_scratch *scratch, row_sink *sink,
+                                    region part, input_scratch *scratch, row_sink *sink,
                                     stoker_error *err)
 {
     if (is_upright(file->orientation))
@@ -160,13 +160,13 @@ static stoker_status decode_upright(const image_decoder *decoder, const image_fi
 
 /* The whole image from the pixel cache, decoded into it first if need be. False if it cannot be
  * had. That is no error: decoding the part alone will tell, as it would with no cache. */
-static bool fetch_whole(const image_source *source, cache_visit *visit, source_scratch *scratch,
+static bool fetch_whole(const image_input *original, cache_visit *visit, input_scratch *scratch,
                         picture *whole)
 {
     cached_pixels *cached = cache_pixels(visit);
     if (!cached)
         return false;
-    extent size = source->size;
+    extent size = original->size;
     *whole = (picture){cached->rows, size.width, size.height, size.width * RGB, RGB};
     pixels_state state = cached->state;
     tally_add(visit->tally, TALLY_PIXEL_HITS, state == PIXELS_READY);
@@ -176,27 +176,27 @@ static bool fetch_whole(const image_source *source, cache_visit *visit, source_s
     collector c = {{collect_rows}, *whole};
     stoker_error ignored;
     stoker_status status =
-        decode_upright(source->decoder, &source->file, (region){0, 0, size.width, size.height},
+        decode_upright(original->decoder, &original->file, (region){0, 0, size.width, size.height},
                        scratch, &c.sink, &ignored);
     if (status != STOKER_ERROR_MEMORY)
         cached->state = status == STOKER_OK ? PIXELS_READY : PIXELS_UNDECODABLE;
     return status == STOKER_OK;
 }
 
-static stoker_status read_file(const image_source *source, region part, source_scratch *scratch,
+static stoker_status read_file(const image_input *original, region part, input_scratch *scratch,
                                row_sink *sink, stoker_error *err)
 {
-    image_file file = source->file;
-    cache_visit visit = {source->options.caches, source->options.tally, &file};
+    image_file file = original->file;
+    cache_visit visit = {original->options.caches, original->options.tally, &file};
     picture whole;
-    if (fetch_whole(source, &visit, scratch, &whole)) {
-        if (source->shortcut)
-            shortcut_set(source->shortcut, source->options.caches, whole);
+    if (fetch_whole(original, &visit, scratch, &whole)) {
+        if (original->shortcut)
+            shortcut_set(original->shortcut, original->options.caches, whole);
         sink->take(sink, picture_part(whole, part));
         return STOKER_OK;
     }
     file.seek_table = cache_seek_table(&visit);
-    return decode_upright(source->decoder, &file, part, scratch, sink, err);
+    return decode_upright(original->decoder, &file, part, scratch, sink, err);
 }
 
 /* Decoding and resizing take turns, so the time spent in the sink is counted out. */
@@ -214,20 +214,20 @@ static void take_timed(row_sink *self, picture rows)
     timed->time += clock_now() - start;
 }
 
-stoker_status source_read(const image_source *source, region part, source_scratch *scratch,
-                          row_sink *sink, stoker_error *err)
+stoker_status image_input_read(const image_input *original, region part, input_scratch *scratch,
+                               row_sink *sink, stoker_error *err)
 {
-    if (!source->decoder)
-        return read_pixels(source, part, &scratch->decoded, sink, err);
+    if (!original->decoder)
+        return read_pixels(original, part, &scratch->decoded, sink, err);
     timed_sink timed = {{take_timed}, sink, 0};
     int64_t start = clock_now();
-    stoker_status status = read_file(source, part, scratch, &timed.sink, err);
-    tally_add(source->options.tally, TALLY_DECODE_TIME, clock_now() - start - timed.time);
-    tally_add(source->options.tally, TALLY_IMAGES, 1);
+    stoker_status status = read_file(original, part, scratch, &timed.sink, err);
+    tally_add(original->options.tally, TALLY_DECODE_TIME, clock_now() - start - timed.time);
+    tally_add(original->options.tally, TALLY_IMAGES, 1);
     return status;
 }
 
-bool source_describe_formats(buffer *out)
+bool image_describe_formats(buffer *out)
 {
     bool ok = buffer_printf(out, "image formats:");
     for (const signature *s = signatures; ok && s->decoder; s++) {

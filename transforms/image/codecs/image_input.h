@@ -14,7 +14,7 @@ typedef struct decode_options {
     tally *tally;
 } decode_options;
 
-typedef struct image_source {
+typedef struct image_input {
     extent size;
     int channels;
     const image_decoder *decoder; /* NULL for pixels in memory */
@@ -23,23 +23,23 @@ typedef struct image_source {
     pixel_shortcut *shortcut; /* to set once the file's pixels are cached; optional */
     picture pixels;
     bool lacks_slack; /* `pixels` are a dataset's, with no ROW_SLACK after them */
-} image_source;
+} image_input;
 
-typedef struct source_scratch {
+typedef struct input_scratch {
     buffer decoded, unturned;
-} source_scratch;
+} input_scratch;
 
 /* The bytes or pixels must outlive the source. `flags` are a stoker_field's. `options` may be
  * NULL. */
-stoker_status source_from_file(image_source *source, span bytes, unsigned flags,
-                               const decode_options *options, stoker_error *err);
-image_source source_from_picture(picture pixels);
+stoker_status image_input_from_file(image_input *original, span bytes, unsigned flags,
+                                    const decode_options *options, stoker_error *err);
+image_input image_input_from_picture(picture pixels);
 
 /* `part` must lie inside the image, and not be empty. */
-stoker_status source_read(const image_source *source, region part, source_scratch *scratch,
-                          row_sink *sink, stoker_error *err);
+stoker_status image_input_read(const image_input *original, region part, input_scratch *scratch,
+                               row_sink *sink, stoker_error *err);
 
 /* Appends a line on the formats that this build decodes. */
-bool source_describe_formats(buffer *out);
+bool image_describe_formats(buffer *out);
 
 #endif

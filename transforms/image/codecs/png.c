@@ -139,12 +139,12 @@ static picture pixels_of(const png_rows *rows, int64_t left, int64_t count)
 }
 
 /* Puts the row last read where its pass of Adam7 belongs. */
-static void spread_row(const png_rows *rows, struct spng_row_info place, picture whole)
+static void spread_row(const png_rows *rows, struct spng_row_info info, picture whole)
 {
     static const int starts[] = {0, 4, 0, 2, 0, 1, 0}, steps[] = {8, 8, 4, 4, 2, 2, 1};
-    int64_t start = starts[place.pass], step = steps[place.pass];
+    int64_t start = starts[info.pass], step = steps[info.pass];
     picture row = pixels_of(rows, 0, divide_up(whole.width - start, step));
-    uint8_t *to = picture_at(whole, start, place.row_num);
+    uint8_t *to = picture_at(whole, start, info.row_num);
     for (int64_t x = 0; x < row.width; x++)
         memcpy(to + x * step * RGB, row.data + x * RGB, RGB);
 }

@@ -197,7 +197,7 @@ stoker_status adjust_contrast(workpiece *work, double amount, stoker_error *err)
 
 static bool has_colours(const workpiece *work)
 {
-    return !work->is_mask && work->view.source.channels == RGB;
+    return !work->is_mask && work->view.original.channels == RGB;
 }
 
 stoker_status adjust_saturation(workpiece *work, double amount, stoker_error *err)
@@ -239,7 +239,7 @@ stoker_status adjust_sharpness(workpiece *work, double amount, stoker_error *err
 
 stoker_status make_grey(workpiece *work, int channels, stoker_error *err)
 {
-    if (work->is_mask || channels == work->view.source.channels)
+    if (work->is_mask || channels == work->view.original.channels)
         return adjust_saturation(work, 0, err);
     picture from, to;
     TRY(view_pixels(&work->view, &from, err));

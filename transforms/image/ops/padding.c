@@ -5,16 +5,16 @@
 #include "base/sizes.h"
 
 /* The pixel that shows at `place`. Padding wider than the image goes on mirroring. */
-static int64_t pixel_for(int64_t place, int64_t length, padding_mode mode)
+static int64_t pixel_for(int64_t coordinate, int64_t length, padding_mode mode)
 {
     if (mode == PAD_EDGE || length == 1)
-        return clamp_i64(place, 0, length - 1);
+        return clamp_i64(coordinate, 0, length - 1);
     int64_t repeated = mode == PAD_SYMMETRIC, period = 2 * (length - 1 + repeated);
-    if (place < 0)
-        place = -place - repeated;
-    if (place >= period)
-        place %= period;
-    return place < length ? place : period - repeated - place;
+    if (coordinate < 0)
+        coordinate = -coordinate - repeated;
+    if (coordinate >= period)
+        coordinate %= period;
+    return coordinate < length ? coordinate : period - repeated - coordinate;
 }
 
 static void copy_pixels(picture from, int64_t y, int64_t begin, int64_t end, padding_mode mode,

@@ -58,9 +58,9 @@ static inline int16_t most(int16_t a, int16_t b)
     return (int16_t)(a > b ? a : b);
 }
 
-static inline int16_t wrapped(int16_t place, int16_t around)
+static inline int16_t wrapped(int16_t coordinate, int16_t around)
 {
-    return (int16_t)(place >= around ? place - around : place);
+    return (int16_t)(coordinate >= around ? coordinate - around : coordinate);
 }
 
 /* A turn keeps a pixel's highest and lowest levels, and moves it along a hexagon whose sides are
@@ -71,11 +71,11 @@ LOOP turn_hue(uint8_t *pixels, int64_t count, int32_t turn)
         int16_t r = pixels[0], g = pixels[1], b = pixels[2];
         int16_t high = most(r, most(g, b)), side = (int16_t)(high - least(r, least(g, b)));
         int16_t around = (int16_t)(6 * side);
-        int16_t place = (int16_t)(high == g ? 2 * side + b - r : 4 * side + r - g);
-        place = (int16_t)(high == r ? g - b : place);
-        place = wrapped((int16_t)(place + ((side * turn + 0x8000) >> 16)), around);
+        int16_t coordinate = (int16_t)(high == g ? 2 * side + b - r : 4 * side + r - g);
+        coordinate = (int16_t)(high == r ? g - b : coordinate);
+        coordinate = wrapped((int16_t)(coordinate + ((side * turn + 0x8000) >> 16)), around);
         for (int c = 0; c < RGB; c++) {
-            int16_t own = wrapped((int16_t)(place + (5 - 2 * c) * side), around);
+            int16_t own = wrapped((int16_t)(coordinate + (5 - 2 * c) * side), around);
             int16_t drop = least(least(own, (int16_t)(4 * side - own)), side);
             pixels[c] = (uint8_t)(high - most(drop, 0));
         }

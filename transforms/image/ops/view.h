@@ -7,7 +7,7 @@
 #include "transforms/image/resize/resample.h"
 
 typedef struct image_view {
-    image_source source;
+    image_input original;
     axis_map x, y;
     bool on_canvas; /* the source is one of `canvases` */
 
@@ -21,7 +21,7 @@ typedef struct image_view {
 void view_init(image_view *view);
 void view_free(image_view *view);
 
-void view_begin(image_view *view, const image_source *source);
+void view_begin(image_view *view, const image_input *original);
 /* Gives back the memory of an unusually large image. */
 void view_end(image_view *view);
 

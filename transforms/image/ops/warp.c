@@ -98,7 +98,7 @@ stoker_status warp(workpiece *work, affine_map map, interpolation filter, const 
 
     filter = filter_on(work, filter);
     /* With Pillow's 16 bits the nearest pixel is Pillow's. They would drift on a huge image. */
-    int bits = filter == NEAREST && max_i64(size.width, size.height) < 1 << 15 ? 16 : PLACE_BITS;
+    int bits = filter == NEAREST && max_i64(size.width, size.height) < 1 << 15 ? 16 : FRACTION_BITS;
     track t = {fixed(map.x0 + map.xx / 2 + map.xy / 2, bits),
                fixed(map.y0 + map.yx / 2 + map.yy / 2, bits), fixed(map.xx, bits),
                fixed(map.yx, bits)};

@@ -21,7 +21,7 @@ static inline void copy_nearest(picture from, track t, int64_t count, int channe
 {
     for (int64_t i = 0; i < count; i++, t = next_place(t))
         memcpy(out + i * channels,
-               from.data + (t.y >> PLACE_BITS) * from.stride + (t.x >> PLACE_BITS) * channels,
+               from.data + (t.y >> FRACTION_BITS) * from.stride + (t.x >> FRACTION_BITS) * channels,
                (size_t)channels);
 }
 
@@ -31,16 +31,16 @@ typedef struct axis_taps {
 } axis_taps;
 
 /* The cubic is the one that Pillow warps with (a = -1), which is sharper than its resizing one. */
-static inline axis_taps taps_at(int64_t place, int taps, int64_t length, int64_t stride)
+static inline axis_taps taps_at(int64_t coordinate, int taps, int64_t length, int64_t stride)
 {
-    place -= (taps - 1) * ONE_PIXEL / 2;
-    int32_t t = (int32_t)(place >> (PLACE_BITS - WEIGHT_BITS) & (ONE - 1));
+    coordinate -= (taps - 1) * ONE_PIXEL / 2;
+    int32_t t = (int32_t)(coordinate >> (FRACTION_BITS - WEIGHT_BITS) & (ONE - 1));
     int32_t t2 = t * t >> WEIGHT_BITS, t3 = t2 * t >> WEIGHT_BITS;
     axis_taps axis = {.weights = {ONE - t, t}};
     if (taps == MAX_TAPS)
         axis = (axis_taps){.weights = {2 * t2 - t - t3, ONE - 2 * t2 + t3, t + t2 - t3, t3 - t2}};
     for (int k = 0; k < taps; k++)
-        axis.offsets[k] = clamp_i64((place >> PLACE_BITS) + k, 0, length - 1) * stride;
+        axis.offsets[k] = clamp_i64((coordinate >> FRACTION_BITS) + k, 0, length - 1) * stride;
     return axis;
 }
 
@@ -63,22 +63,24 @@ static inline void interpolate(picture from, track t, int64_t count, int taps, u
     }
 }
 
-void warp_plainly(picture from, track places, int64_t count, interpolation filter, uint8_t *out)
+void warp_plainly(picture from, track coordinates, int64_t count, interpolation filter,
+                  uint8_t *out)
 {
     if (filter == BILINEAR)
-        interpolate(from, places, count, 2, out);
+        interpolate(from, coordinates, count, 2, out);
     else if (filter == BICUBIC)
-        interpolate(from, places, count, MAX_TAPS, out);
+        interpolate(from, coordinates, count, MAX_TAPS, out);
     else if (from.channels == RGB)
-        copy_nearest(from, places, count, RGB, out);
+        copy_nearest(from, coordinates, count, RGB, out);
     else
-        copy_nearest(from, places, count, 1, out);
+        copy_nearest(from, coordinates, count, 1, out);
 }
 
 #ifndef __x86_64__
-void warp_inside_fast(picture from, track places, int64_t count, interpolation filter, uint8_t *out)
+void warp_inside_fast(picture from, track coordinates, int64_t count, interpolation filter,
+                      uint8_t *out)
 {
-    warp_plainly(from, places, count, filter, out);
+    warp_plainly(from, coordinates, count, filter, out);
 }
 #else
 
@@ -97,10 +99,11 @@ static AVX2_INLINE __m256i paired(__m256i first, __m256i second)
 }
 
 /* `places` holds their low 32 bits, of which only the fraction counts. */
-static AVX2_INLINE weight_pairs weights_at(__m256i places, int taps)
+static AVX2_INLINE weight_pairs weights_at(__m256i coordinates, int taps)
 {
     const __m256i one = _mm256_set1_epi32(ONE);
-    __m256i t = _mm256_srli_epi32(_mm256_slli_epi32(places, 32 - PLACE_BITS), 32 - WEIGHT_BITS);
+    __m256i t =
+        _mm256_srli_epi32(_mm256_slli_epi32(coordinates, 32 - FRACTION_BITS), 32 - WEIGHT_BITS);
     if (taps == 2)
         return (weight_pairs){paired(_mm256_sub_epi32(one, t), t), t};
     __m256i t2 = _mm256_srli_epi32(_mm256_madd_epi16(t, t), WEIGHT_BITS);
@@ -142,15 +145,16 @@ static AVX2_INLINE __m256i in_lanes(int64_t left, int64_t right)
 
 static inline const uint8_t *pixel_at(picture from, track t)
 {
-    return from.data + (t.y >> PLACE_BITS) * from.stride + (t.x >> PLACE_BITS) * RGB;
+    return from.data + (t.y >> FRACTION_BITS) * from.stride + (t.x >> FRACTION_BITS) * RGB;
 }
 
-static AVX2_INLINE void interpolate_inside(picture from, track places, int64_t count,
+static AVX2_INLINE void interpolate_inside(picture from, track coordinates, int64_t count,
                                            interpolation filter, uint8_t *out)
 {
     int taps = filter == BICUBIC ? MAX_TAPS : 2;
     int64_t margin = filter_margin(filter);
-    track t = {places.x - margin, places.y - margin, places.step_x, places.step_y};
+    track t = {coordinates.x - margin, coordinates.y - margin, coordinates.step_x,
+               coordinates.step_y};
     __m256i x = in_lanes(t.x, t.x + t.step_x), y = in_lanes(t.y, t.y + t.step_y);
     int64_t done = 0;
     /* A pixel is stored as four bytes, so the last one is left to the plain loop. */
@@ -169,15 +173,15 @@ static AVX2_INLINE void interpolate_inside(picture from, track places, int64_t c
     warp_plainly(from, rest, count - done, filter, out + done * RGB);
 }
 
-AVX2 void warp_inside_fast(picture from, track places, int64_t count, interpolation filter,
+AVX2 void warp_inside_fast(picture from, track coordinates, int64_t count, interpolation filter,
                            uint8_t *out)
 {
     if (from.channels != RGB || filter == NEAREST)
-        warp_plainly(from, places, count, filter, out);
+        warp_plainly(from, coordinates, count, filter, out);
     else if (filter == BILINEAR)
-        interpolate_inside(from, places, count, BILINEAR, out);
+        interpolate_inside(from, coordinates, count, BILINEAR, out);
     else
-        interpolate_inside(from, places, count, BICUBIC, out);
+        interpolate_inside(from, coordinates, count, BICUBIC, out);
 }
 
 #endif

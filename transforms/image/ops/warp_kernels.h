@@ -5,8 +5,8 @@
 #include "transforms/image/picture.h"
 #include "transforms/image/resize/taps.h"
 
-enum { PLACE_BITS = 24 }; /* of a place's fraction */
-#define ONE_PIXEL ((int64_t)1 << PLACE_BITS)
+enum { FRACTION_BITS = 24 }; /* of a coordinate's fraction */
+#define ONE_PIXEL ((int64_t)1 << FRACTION_BITS)
 
 /* Evenly spaced places in a picture. Pixel i reaches from i to i + 1, times ONE_PIXEL. */
 typedef struct track {
@@ -20,7 +20,7 @@ static inline int64_t filter_margin(interpolation filter)
 }
 
 /* Writes exactly `count` pixels, for places that lie inside `from`. */
-typedef void warp_kernel(picture from, track places, int64_t count, interpolation filter,
+typedef void warp_kernel(picture from, track coordinates, int64_t count, interpolation filter,
                          uint8_t *out);
 
 /* Taps outside the picture repeat its edge. */

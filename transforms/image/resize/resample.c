@@ -69,7 +69,7 @@ static void write_ready_rows(pass *p)
 {
     const tap_table *down = &p->resampler->down;
     while (p->written < down->outputs &&
-           min_i64(down->first[p->written] + down->taps, down->source_size) <= p->received)
+           min_i64(down->first[p->written] + down->taps, down->input_size) <= p->received)
         write_row(p, p->written++);
 }
 
@@ -108,14 +108,14 @@ static bool make_band(pass *p, buffer *memory)
     int64_t plane_stride = (int64_t)round_up((size_t)p->plane_values, ROW_SLACK) + ROW_SLACK;
     p->band.stride = plane_stride * p->planes;
     p->band.plane_stride = p->planes > 1 ? plane_stride : 0;
-    p->band_capacity = min_i64(2 * down->taps + STRIP_ROWS, down->source_size + 1);
+    p->band_capacity = min_i64(2 * down->taps + STRIP_ROWS, down->input_size + 1);
     if (!buffer_reserve(memory, (size_t)(p->band_capacity * p->band.stride)))
         return false;
     p->band.data = memory->data;
     return true;
 }
 
-stoker_status resample(resampler *r, const image_source *source, axis_map x, axis_map y,
+stoker_status resample(resampler *r, const image_input *original, axis_map x, axis_map y,
                        resample_target target, stoker_error *err)
 {
     bool planar = target.format->planar;
@@ -124,8 +124,8 @@ stoker_status resample(resampler *r, const image_source *source, axis_map x, axi
         .resampler = r,
         .target = target,
         .upside_down = y.flipped,
-        .planes = planar ? source->channels : 1,
-        .plane_values = planar ? x.size : x.size * source->channels,
+        .planes = planar ? original->channels : 1,
+        .plane_values = planar ? x.size : x.size * original->channels,
     };
     p.bypass_cache = target.row_stride * y.size * p.planes >= BYPASS_CACHE_BYTES;
     y.flipped = false; /* rows arrive from the top, so they are made in that order */
@@ -133,9 +133,9 @@ stoker_status resample(resampler *r, const image_source *source, axis_map x, axi
         !make_band(&p, &r->band))
         return FAIL_MEMORY(err);
 
-    region part = {r->across.source_start, r->down.source_start, r->across.source_size,
-                   r->down.source_size};
-    stoker_status status = source_read(source, part, &r->source, &p.sink, err);
+    region part = {r->across.source_start, r->down.source_start, r->across.input_size,
+                   r->down.input_size};
+    stoker_status status = image_input_read(original, part, &r->original, &p.sink, err);
     r->kernels->finish();
     return status;
 }

@@ -27,11 +27,11 @@ typedef struct resampler {
     const image_kernels *kernels;
     tap_table across, down;
     buffer band;
-    source_scratch source;
+    input_scratch original;
 } resampler;
 
 /* Writes x.size by y.size pixels, and reads only the part of the source that they depend on. */
-stoker_status resample(resampler *r, const image_source *source, axis_map x, axis_map y,
+stoker_status resample(resampler *r, const image_input *original, axis_map x, axis_map y,
                        resample_target target, stoker_error *err);
 
 #endif

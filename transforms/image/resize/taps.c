@@ -96,7 +96,7 @@ static bool build_nearest(tap_table *table, axis_map map)
         table->weights[row * table->taps + second] = 1 << WEIGHT_BITS;
     }
     table->source_start = map.offset + begin;
-    table->source_size = pixel + 1 - begin;
+    table->input_size = pixel + 1 - begin;
     return true;
 }
 
@@ -108,13 +108,13 @@ bool tap_table_build(tap_table *table, axis_map map)
     filter f = filter_for(map);
     int64_t begin = footprint_of(&f, map.start).begin;
     table->source_start = map.offset + begin;
-    table->source_size = footprint_of(&f, map.start + map.size - 1).end - begin;
+    table->input_size = footprint_of(&f, map.start + map.size - 1).end - begin;
     table->outputs = map.size;
-    table->taps = 2 * divide_up(min_i64((int64_t)ceil(2 * f.support), table->source_size), 2);
+    table->taps = 2 * divide_up(min_i64((int64_t)ceil(2 * f.support), table->input_size), 2);
     if (!allocate(table))
         return false;
 
-    int64_t last_first = max_i64(table->source_size - table->taps, 0);
+    int64_t last_first = max_i64(table->input_size - table->taps, 0);
     for (int64_t i = 0; i < map.size; i++) {
         footprint print = footprint_of(&f, map.start + i);
         /* Rounding can add a pixel at the filter's very foot. */

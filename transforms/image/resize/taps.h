@@ -23,10 +23,10 @@ typedef struct axis_map {
 } axis_map;
 
 typedef struct tap_table {
-    int64_t source_start, source_size; /* the only source pixels that count */
+    int64_t source_start, input_size; /* the only source pixels that count */
     int64_t outputs;
     bool copies; /* the outputs are just those pixels, in their order */
-    /* Even, and the same for all outputs. They stay inside `source_size`, except for one tap of
+    /* Even, and the same for all outputs. They stay inside `input_size`, except for one tap of
      * weight 0 where all of an odd number of pixels count. */
     int64_t taps;
     int32_t *first;   /* for each output: its first tap's pixel, from `source_start` */

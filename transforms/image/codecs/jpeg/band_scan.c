@@ -13,8 +13,8 @@ void band_lookups_build(band_lookups *lookups)
 {
     value_lookup_build(&lookups->values);
     for (int k = 0; k < BLOCK_VALUES; k++) {
-        lookups->set_bytes.values[zigzag_places[k]] = (int16_t)((TOP_BIT - k) / 8);
-        lookups->set_bits.values[zigzag_places[k]] = (int16_t)(1 << (TOP_BIT - k) % 8);
+        lookups->set_bytes.values[zigzag_indices[k]] = (int16_t)((TOP_BIT - k) / 8);
+        lookups->set_bits.values[zigzag_indices[k]] = (int16_t)(1 << (TOP_BIT - k) % 8);
     }
     lookups->members[0] = 0;
     for (unsigned top = 1, number = 7; top <= UINT8_MAX; top *= 2, number--)
@@ -50,7 +50,7 @@ static AVX2_INLINE void put_coefficient(const band_reader *r, token t, uint64_t 
 {
     *set |= (coefficient_set)t.mask << TOP_BIT >> k;
     if (r->keep)
-        block->values[zigzag_places[k]] =
+        block->values[zigzag_indices[k]] =
             (int16_t)(look_up_value(r->bits.values, t, bits) * r->scale);
 }
 

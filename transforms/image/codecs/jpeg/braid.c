@@ -31,18 +31,18 @@ static void list_block_states(braid *b, int block)
         else
             use_lookup(b, &states[k], tables->closing_lookup, SHORT_LOOKUP_BITS);
         states[k].room = (uint8_t)(BLOCK_VALUES - k);
-        states[k + 1].place = (uint16_t)(block * BLOCK_VALUES + zigzag_places[k]);
+        states[k + 1].index = (uint16_t)(block * BLOCK_VALUES + zigzag_indices[k]);
     }
 }
 
 /* The later MCUs differ from the first only in their places. */
 static void repeat_mcu_states(braid *b, int period)
 {
-    b->states[0].place = b->states[period].place;
+    b->states[0].index = b->states[period].index;
     b->states[period] = b->states[0];
     for (int state = period + 1; state <= STRAND_DONE; state++) {
         b->states[state] = b->states[state - period];
-        b->states[state].place += period;
+        b->states[state].index += period;
     }
 }
 
@@ -55,7 +55,7 @@ void braid_init(braid *b, const jpeg_scan *scan)
         b->block_tables[block] = scan->blocks[block % scan->block_count].tables;
     repeat_mcu_states(b, scan->block_count * BLOCK_VALUES);
     for (int state = STRAND_IDLE; state < STRAND_DONE + END_OF_BLOCK; state++)
-        b->states[state] = (strand_state){.place = STRAND_DONE};
+        b->states[state] = (strand_state){.index = STRAND_DONE};
     use_lookup(b, &b->states[STRAND_DONE], scan->stop_lookup, 1);
     use_lookup(b, &b->states[STRAND_IDLE], scan->idle_lookup, 1);
     for (int strand = 0; strand < STRANDS; strand++)
@@ -102,14 +102,14 @@ static AVX2_INLINE token_pair load_pair(const token_pair *entry)
 static AVX2_INLINE void take_pair(const jpeg_scan *scan, reader *r, token_pair pair,
                                   int16_t *values)
 {
-    size_t first_place = r->at.state[pair.first_advance].place;
+    size_t first_place = r->at.state[pair.first_advance].index;
     r->at.state += min_i64(pair.both.advance, r->at.state->room);
     r->at.bit += pair.both.bits;
     r->window = turn(r->window, pair.both.bits);
     int16_t value = look_up_value(&scan->values, pair.both, r->window);
-    size_t place = r->at.state->place;
+    size_t index = r->at.state->index;
     values[first_place] = pair.first_value;
-    values[place] = value;
+    values[index] = value;
 }
 
 /* False, with nothing done, at the run's end or a code that is not in the lookup. */

@@ -21,7 +21,7 @@ typedef struct strand_state {
     _Alignas(8) uint32_t lookup; /* where it starts, in entries from the start of the scan */
     uint8_t shift;               /* from the next bits to an index in it */
     uint8_t room;                /* how many coefficients the block has left */
-    uint16_t place;              /* of the coefficient before, in the strand's blocks */
+    uint16_t index;              /* of the coefficient before, in the strand's blocks */
 } strand_state;
 
 typedef struct strand_position {

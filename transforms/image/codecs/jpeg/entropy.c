@@ -29,8 +29,8 @@ static AVX2_INLINE token_pair look_up_ac(const bit_reader *r, const huffman_tabl
 static AVX2_INLINE void store_pair(dct_block *block, size_t last, token_pair pair,
                                    const bit_reader *r)
 {
-    block->values[zigzag_places[last + pair.first_advance]] = pair.first_value;
-    block->values[zigzag_places[last + pair.both.advance]] =
+    block->values[zigzag_indices[last + pair.first_advance]] = pair.first_value;
+    block->values[zigzag_indices[last + pair.both.advance]] =
         look_up_value(r->values, pair.both, r->turned);
 }
 

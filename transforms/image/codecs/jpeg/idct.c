@@ -4,10 +4,10 @@
 
 #include "transforms/image/avx2.h"
 
-const uint8_t zigzag_places[256] = {0,  8,  32, 16, 40, 4,  10, 36, 24, 33, 1,  41, 20, 42, 2,  12,
-                                    34, 26, 37, 9,  48, 17, 56, 5,  43, 18, 44, 6,  14, 38, 28, 35,
-                                    11, 52, 25, 49, 57, 21, 58, 3,  45, 22, 46, 30, 39, 13, 50, 27,
-                                    53, 59, 19, 60, 7,  47, 15, 54, 29, 51, 61, 23, 62, 31, 55, 63};
+const uint8_t zigzag_indices[256] = {
+    0,  8,  32, 16, 40, 4,  10, 36, 24, 33, 1,  41, 20, 42, 2,  12, 34, 26, 37, 9,  48, 17,
+    56, 5,  43, 18, 44, 6,  14, 38, 28, 35, 11, 52, 25, 49, 57, 21, 58, 3,  45, 22, 46, 30,
+    39, 13, 50, 27, 53, 59, 19, 60, 7,  47, 15, 54, 29, 51, 61, 23, 62, 31, 55, 63};
 
 enum {
     FACTOR_BITS = 13,
@@ -24,8 +24,8 @@ void quantiser_init(quantiser *q, const uint8_t *zigzag_steps)
 {
     for (int k = 0; k < BLOCK_VALUES; k++) {
         int step = zigzag_steps[k];
-        q->steps.values[zigzag_places[k]] = (int16_t)step;
-        q->limits.values[zigzag_places[k]] = (int16_t)(INT16_MAX / (step ? step : 1));
+        q->steps.values[zigzag_indices[k]] = (int16_t)step;
+        q->limits.values[zigzag_indices[k]] = (int16_t)(INT16_MAX / (step ? step : 1));
     }
 }
 

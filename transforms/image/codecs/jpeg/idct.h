@@ -12,7 +12,7 @@ typedef struct dct_block {
 } dct_block;
 
 /* Where in a dct_block each coefficient of the file's zigzag order goes; 0 after the last. */
-extern const uint8_t zigzag_places[256];
+extern const uint8_t zigzag_indices[256];
 
 typedef struct quantiser {
     dct_block steps;

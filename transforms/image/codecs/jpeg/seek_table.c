@@ -18,8 +18,8 @@ seek_table seek_table_over(seek_point *points, const jpeg_header *header)
 
 void seek_table_record(const seek_table *table, const scan_cursor *cursor)
 {
-    int64_t place = cursor->mcu >> table->step_bits;
-    if (!table->points || place << table->step_bits != cursor->mcu || place >= table->count)
+    int64_t index = cursor->mcu >> table->step_bits;
+    if (!table->points || index << table->step_bits != cursor->mcu || index >= table->count)
         return;
     uint64_t point = cursor->bit, excess = cursor->bit >> POSITION_BITS;
     for (int c = 0; c < MAX_COMPONENTS; c++) {
@@ -28,7 +28,7 @@ void seek_table_record(const seek_table *table, const scan_cursor *cursor)
         excess |= raised >> DC_BITS;
     }
     if (!excess)
-        seek_point_set(&table->points[place], point);
+        seek_point_set(&table->points[index], point);
 }
 
 static void unpack_point(uint64_t point, scan_cursor *cursor)
@@ -44,10 +44,10 @@ void seek_towards(const seek_table *table, const jpeg_scan *scan, scan_cursor *c
     if (restart.mcu > cursor->mcu)
         *cursor = restart;
     int64_t passed = cursor->mcu >> table->step_bits;
-    for (int64_t place = mcu >> table->step_bits; table->points && place > passed; place--) {
-        uint64_t point = atomic_load_explicit(&table->points[place], memory_order_relaxed);
+    for (int64_t index = mcu >> table->step_bits; table->points && index > passed; index--) {
+        uint64_t point = atomic_load_explicit(&table->points[index], memory_order_relaxed);
         if (point) {
-            cursor->mcu = place << table->step_bits;
+            cursor->mcu = index << table->step_bits;
             unpack_point(point, cursor);
             return;
         }
