@@ -86,7 +86,8 @@ def test_every_quoted_message_is_real(caplog, monkeypatch):
         write(Path(f"damaged/{number}.jpg"), content)
     said = [complaint(list, **options) for options in MISTAKES]
     said += [complaint(read_in_a_child), *refused_states(), *from_the_environment(monkeypatch)]
-    quoted = set(re.findall(r'"(.*?)"', (ROOT / "docs/troubleshooting.md").read_text()))
+    page = ROOT / "docs/reference/troubleshooting.md"
+    quoted = set(re.findall(r'"(.*?)"', page.read_text()))
     assert len(quoted) > 20
     if ctypes.util.find_library("cuda"):
         quoted.remove("no CUDA driver")
