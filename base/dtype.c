@@ -82,6 +82,7 @@ int64_t dtype_integer_at(stoker_dtype dtype, const void *data, int64_t index)
     switch (dtype) {
     case STOKER_INT8:
         return ((const int8_t *)data)[index];
+    case STOKER_BOOL:
     case STOKER_UINT8:
         return ((const uint8_t *)data)[index];
     case STOKER_INT16:

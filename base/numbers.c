@@ -15,8 +15,6 @@ typedef struct unit {
 double strtod_plain(const char *text, char **end)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* a static object in glibc */
-    if (!plain)
-        return strtod(text, end);
     double number = strtod_l(text, end, plain);
     freelocale(plain);
     return number;

@@ -1,9 +1,8 @@
 #include "base/printable.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "base/unicode.h"
 
 #define GAP " ... "
 
@@ -11,20 +10,6 @@ typedef struct character {
     size_t size; /* in the text */
     char shown[sizeof "\\u0000"];
 } character;
-
-/* A byte that begins no UTF-8 sequence stands for itself, as it does on an 8-bit terminal. */
-static uint32_t decode(const uint8_t *text, size_t *size)
-{
-    size_t length =
-        text[0] < 0xc2 || text[0] > 0xf4 ? 1 : 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-    uint32_t code = text[0] & (0x7fU >> length);
-    for (*size = 1; *size < length && (text[*size] & 0xc0) == 0x80; ++*size)
-        code = code << 6 | (text[*size] & 0x3fU);
-    if (length > 1 && *size == length)
-        return code;
-    *size = 1;
-    return text[0];
-}
 
 /* The control characters, and those that break a line or reverse the rest of it. */
 static bool is_obeyed(uint32_t code)
@@ -36,7 +21,10 @@ static bool is_obeyed(uint32_t code)
 static character character_at(const char *text)
 {
     character c = {0};
-    uint32_t code = decode((const uint8_t *)text, &c.size);
+    uint32_t code;
+    c.size = character_read((span){(const uint8_t *)text, strnlen(text, 4)}, &code);
+    if (c.size == 0) /* such a byte stands for itself, as it does on an 8-bit terminal */
+        code = (uint8_t)text[c.size++];
     if (!is_obeyed(code))
         memcpy(c.shown, text, c.size);
     else if (code == '\t' || code == '\n' || code == '\r')

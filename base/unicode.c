@@ -13,17 +13,19 @@ static size_t ascii_size(span text)
     return size;
 }
 
+size_t character_read(span text, uint32_t *code)
+{
+    return max_i64(utf8proc_iterate(text.data, (utf8proc_ssize_t)text.size, (int32_t *)code), 0);
+}
+
 bool text_is_utf8(span text)
 {
-    while ((text = text_from(text, ascii_size(text))).size > 0) {
-        int32_t character;
-        utf8proc_ssize_t size =
-            utf8proc_iterate(text.data, (utf8proc_ssize_t)text.size, &character);
-        if (size < 0)
-            return false;
-        text = text_from(text, (size_t)size);
+    uint32_t code;
+    for (size_t size = 1; size > 0; text = text_from(text, size)) {
+        text = text_from(text, ascii_size(text));
+        size = character_read(text, &code);
     }
-    return true;
+    return text.size == 0;
 }
 
 span name_in_form(span name, text_form form, name_room *room)

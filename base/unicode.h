@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* The size of the character that a text begins with; 0 if that is not UTF-8. */
+size_t character_read(span text, uint32_t *code);
+
 bool text_is_utf8(span text);
 
 typedef enum text_form {

@@ -1,6 +1,5 @@
 #include "base/value_json.h"
 
-#include <jansson.h>
 #include <strings.h>
 
 #include "base/error.h"
@@ -37,9 +36,14 @@ static json_t *to_json(const value *v)
     return json;
 }
 
-static int append_json(const char *text, size_t size, void *out)
+static int append_piece(const char *text, size_t size, void *out)
 {
     return buffer_append(out, text, size) ? 0 : -1;
+}
+
+bool json_append(const json_t *json, size_t flags, buffer *out)
+{
+    return json_dump_callback(json, append_piece, out, flags) == 0;
 }
 
 stoker_status value_write_json(const value *v, buffer *out, stoker_error *err)
@@ -48,8 +52,8 @@ stoker_status value_write_json(const value *v, buffer *out, stoker_error *err)
     json_t *json = v ? to_json(v) : json_object();
     if (!json && v && errno != ENOMEM)
         return FAIL_AT(v, err, "holds a text that is not UTF-8");
-    bool written = json && json_dump_callback(json, append_json, out, JSON_ENCODE_ANY) == 0 &&
-                   errno != ENOMEM && buffer_append(out, "", 1);
+    bool written = json && json_append(json, JSON_ENCODE_ANY, out) && errno != ENOMEM &&
+                   buffer_append(out, "", 1);
     json_decref(json);
     return written ? STOKER_OK : FAIL_MEMORY(err);
 }

@@ -1,8 +1,13 @@
-/* Part of a config as JSON text, for users' code. */
+/* Writing JSON text: a saved state, or part of a config for users' code. */
 #ifndef STOKER_BASE_VALUE_JSON_H
 #define STOKER_BASE_VALUE_JSON_H
 
+#include <jansson.h>
+
 #include "base/value.h"
+
+/* `flags` are json_dumps'. False when memory runs out. */
+bool json_append(const json_t *json, size_t flags, buffer *out);
 
 /* Appends the text and a terminator; "{}" if `v` is NULL. */
 stoker_status value_write_json(const value *v, buffer *out, stoker_error *err);

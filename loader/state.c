@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/replace.h"
 #include "base/sizes.h"
+#include "base/value_json.h"
 #include "loader/loader.h"
 #include "loader/order/order.h"
 
@@ -33,16 +35,11 @@ static number_text seed_of(const stoker_loader *l)
     return out;
 }
 
-static int append_json(const char *text, size_t size, void *out)
-{
-    return buffer_append(out, text, size) ? 0 : -1;
-}
-
 /* Of the content, so that a state may be indented or reordered inside someone's checkpoint. */
 static bool checksum_of(const json_t *state, number_text *checksum)
 {
     buffer text = {0};
-    bool ok = json_dump_callback(state, append_json, &text, JSON_COMPACT | JSON_SORT_KEYS) == 0;
+    bool ok = json_append(state, JSON_COMPACT | JSON_SORT_KEYS, &text);
     *checksum = hex(XXH3_64bits(text.data, text.size));
     buffer_free(&text);
     return ok;
@@ -60,7 +57,7 @@ static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
     number_text checksum;
     bool ok = state && checksum_of(state, &checksum) &&
               json_object_set_new(state, "checksum", json_string(checksum.text)) == 0 &&
-              json_dump_callback(state, append_json, out, 0) == 0 && buffer_printf(out, "\n");
+              json_append(state, 0, out) && buffer_printf(out, "\n");
     json_decref(state);
     return ok ? STOKER_OK : FAIL_MEMORY(err);
 }
