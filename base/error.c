@@ -83,11 +83,11 @@ bool error_mentions(const stoker_error *err, const char *name)
     return strstr(err->message, shown) != NULL;
 }
 
-stoker_status error_copy(stoker_error *err, const stoker_error *source)
+stoker_status error_copy(stoker_error *err, const stoker_error *cause)
 {
     if (err)
-        *err = *source;
-    return source->status;
+        *err = *cause;
+    return cause->status;
 }
 
 stoker_status error_adopt(stoker_error *err, stoker_status returned, const char *callback)

@@ -58,8 +58,15 @@ static inline bool error_is_shortage(const stoker_error *err)
              status_for_errno(err->system_errno, STOKER_ERROR_IO) != STOKER_ERROR_IO));
 }
 
-/* Copies `source` and returns its status. */
-stoker_status error_copy(stoker_error *err, const stoker_error *source);
+/* Errors that say nothing about the sample, and would not come again on another run. */
+static inline bool is_runtime_failure(stoker_status status)
+{
+    return status == STOKER_ERROR_MEMORY || status == STOKER_ERROR_ARGUMENT ||
+           status == STOKER_ERROR_SYSTEM || status == STOKER_ERROR_WORKER;
+}
+
+/* Copies `cause` and returns its status. */
+stoker_status error_copy(stoker_error *err, const stoker_error *cause);
 
 /* Around a user's callback, which may fail without a word or with a status that is no error:
  * `error_adopt` leaves a complete error in `err` (not NULL here) and returns its status. */

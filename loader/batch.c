@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/fork_count.h"
 #include "base/sizes.h"
-#include "ipc/fork_count.h"
-#include "loader/order/plan.h"
+#include "loader/schema/reply.h"
 
 size_t batch_size_in_job(const layout *l)
 {
@@ -55,7 +55,7 @@ stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows
                         .tensor_count = l->tensor_count};
     memcpy(b->tensors, l->schema, l->tensor_count * sizeof *b->tensors);
     const tensor_location *locations =
-        record_next(&result.reply, RECORD_TENSORS, l->tensor_count * sizeof *locations);
+        reply_next(&result.reply, NOTE_TENSORS, l->tensor_count * sizeof *locations);
     for (int i = 0; i < l->column_count; i++)
         if (!put_column(b, &l->columns[i], locations, &result))
             return FAIL(

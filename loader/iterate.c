@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "loader/batch.h"
 #include "loader/loader.h"
-#include "loader/order/plan.h"
+#include "loader/schema/reply.h"
 
 static stoker_status submit_one(stoker_loader *l, stoker_error *err)
 {
@@ -55,10 +55,10 @@ static int64_t errors_allowed(const stoker_loader *l)
 }
 
 /* Workers report in any order; the caller hears of rows in theirs. */
-static const replaced_record *next_replaced(span reply, int64_t after_row)
+static const replaced_note *next_replaced(span reply, int64_t after_row)
 {
-    const replaced_record *first = NULL;
-    for (const replaced_record *r; (r = record_next(&reply, RECORD_REPLACED, sizeof *r));)
+    const replaced_note *first = NULL;
+    for (const replaced_note *r; (r = reply_next(&reply, NOTE_REPLACED, sizeof *r));)
         if (r->row > after_row && (!first || r->row < first->row))
             first = r;
     return first;
@@ -66,7 +66,7 @@ static const replaced_record *next_replaced(span reply, int64_t after_row)
 
 static stoker_status count_replaced(stoker_loader *l, span reply, stoker_error *err)
 {
-    for (const replaced_record *r = next_replaced(reply, -1); r; r = next_replaced(reply, r->row)) {
+    for (const replaced_note *r = next_replaced(reply, -1); r; r = next_replaced(reply, r->row)) {
         if (l->epoch_errors >= errors_allowed(l)) {
             stoker_fail(err, STOKER_ERROR_DATA,
                         "more bad samples in this epoch than max_errors allows (%" PRId64 "): %s",
@@ -89,7 +89,7 @@ static void count_cells(stoker_stats *stats, const arrival *a, span reply)
 {
     stats->sequence_cells += a->cells;
     stats->padding_cells += a->padding;
-    for (const cells_record *r; (r = record_next(&reply, RECORD_CELLS, sizeof *r));) {
+    for (const cells_note *r; (r = reply_next(&reply, NOTE_CELLS, sizeof *r));) {
         stats->sequence_cells += r->cells;
         stats->padding_cells += r->padding;
     }

@@ -10,18 +10,13 @@
 #include "base/io.h"
 #include "base/log.h"
 #include "base/sizes.h"
-#include "loader/order/plan.h"
+#include "loader/schema/reply.h"
 
 #define FLUSH_BYTES (64 * KIB)
 /* Perfetto's page opens no more, and a forgotten option should not fill the disk. */
 #define MAX_BYTES (512 * MIB)
 
 enum { TRAINER_TRACK = 1, PIN_TRACK, COPY_TRACK, FIRST_WORKER_TRACK };
-
-typedef struct task_record {
-    int64_t worker, first, count;
-    int64_t start, time, steps_time, decode_time;
-} task_record;
 
 struct trace {
     int fd; /* -1 once it has stopped */
@@ -132,20 +127,6 @@ static void add_span(trace *t, int track, const char *name, int64_t start, int64
         flush(t, false);
 }
 
-void trace_note_task(task *t, int worker, int64_t start, const tally *counted)
-{
-    task_record *record = record_add(t->reply, RECORD_TASK, sizeof *record);
-    const int64_t *counts = counted->counts;
-    if (record)
-        *record = (task_record){worker,
-                                t->first,
-                                t->count,
-                                start,
-                                counts[TALLY_FILL_TIME],
-                                counts[TALLY_STEPS_TIME],
-                                counts[TALLY_DECODE_TIME]};
-}
-
 void trace_job(trace *t, job *j, int64_t epoch, int64_t step)
 {
     if (!t)
@@ -153,7 +134,7 @@ void trace_job(trace *t, job *j, int64_t epoch, int64_t step)
     char batch[64], details[256];
     snprintf(batch, sizeof batch, "\"epoch\":%" PRId64 ",\"step\":%" PRId64, epoch, step);
     span reply = job_get_result(j).reply;
-    for (const task_record *r; (r = record_next(&reply, RECORD_TASK, sizeof *r));) {
+    for (const task_note *r; (r = reply_next(&reply, NOTE_TASK, sizeof *r));) {
         snprintf(details, sizeof details,
                  "%s,\"first_row\":%" PRId64 ",\"rows\":%" PRId64 ",\"read_us\":%" PRId64
                  ",\"decode_us\":%" PRId64 ",\"transform_us\":%" PRId64,

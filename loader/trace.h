@@ -3,7 +3,6 @@
 #ifndef STOKER_LOADER_TRACE_H
 #define STOKER_LOADER_TRACE_H
 
-#include "base/tally.h"
 #include "base/value.h"
 #include "engine/engine.h"
 
@@ -13,9 +12,6 @@ typedef struct trace trace;
 stoker_status trace_open(trace **out, const value *path, int rank, int workers,
                          const stoker_hooks *hooks, stoker_error *err);
 void trace_close(trace *t);
-
-/* In a worker: adds what it did since `start`, and counted meanwhile, to the task's reply. */
-void trace_note_task(task *t, int worker, int64_t start, const tally *counted);
 
 /* The filling, pinning and copying of a job that was just taken. */
 void trace_job(trace *t, job *j, int64_t epoch, int64_t step);

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "abi/dlpack.h"
 #include "bench/gpu/kit.h"
-#include "loader/dlpack.h"
 
 enum { MARK = 0x5a };
 

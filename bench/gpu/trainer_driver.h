@@ -4,8 +4,9 @@
 #define STOKER_BENCH_TRAINER_DRIVER_H
 
 #include <dlfcn.h>
+#include <stdbool.h>
 
-#include "pinmem/cuda_driver.h"
+#include "abi/cuda_api.h"
 
 typedef struct CUmod_st *cuda_module;
 typedef struct CUfunc_st *cuda_kernel;

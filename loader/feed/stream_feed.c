@@ -117,14 +117,14 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
         return STOKER_OK;
     if (result->error && result->error->status == STOKER_ERROR_WORKER)
         return error_copy(err, result->error);
-    const lane_record *record =
-        record_next(&(span){result->reply.data, result->reply.size}, RECORD_LANE, sizeof *record);
+    const lane_note *note =
+        reply_next(&(span){result->reply.data, result->reply.size}, NOTE_LANE, sizeof *note);
     lane->count += f->setup->settings.batch_size;
-    if (record) {
-        lane->ended = record->ended;
-        if (record->latest.count >= lane->known.count)
-            lane->known = record->latest;
-        *a = (arrival){record->rows, record->samples};
+    if (note) {
+        lane->ended = note->ended;
+        if (note->latest.count >= lane->known.count)
+            lane->known = note->latest;
+        *a = (arrival){note->rows, note->samples};
     }
     if (result->error)
         a->rows = f->setup->settings.batch_size;

@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "loader/order/plan.h"
+#include "loader/schema/reply.h"
 
 /* A row's extent along the axis that a ragged column is joined on. */
 static int64_t ragged_length(const column *c, const staged_row *row)
@@ -101,7 +101,7 @@ static int64_t kept_length(const column *c, const staged_row *row, int axis)
 
 /* A cell is one place along the axes that vary. */
 static void count_cells(const column *c, const staged_row *staged, int64_t rows,
-                        const int64_t *row_shape, cells_record *counts)
+                        const int64_t *row_shape, cells_note *counts)
 {
     for (const staged_row *row = staged; row < staged + rows; row++) {
         int64_t room = 1, used = 1;
@@ -143,7 +143,7 @@ stoker_status collate_columns(const layout *l, const staged_column *staged, int6
                               stoker_error *err)
 {
     tensor_location *locations =
-        record_add(t->reply, RECORD_TENSORS, l->tensor_count * sizeof *locations);
+        reply_add(t->reply, NOTE_TENSORS, l->tensor_count * sizeof *locations);
     if (!locations)
         return FAIL_MEMORY(err);
     for (int i = 0; i < l->tensor_count; i++)
@@ -161,7 +161,7 @@ stoker_status collate_columns(const layout *l, const staged_column *staged, int6
                         "field '%s' makes a batch too large for any memory", c->field.name);
     }
     TRY(task_reserve(t, end, err));
-    cells_record counts = {0};
+    cells_note counts = {0};
     for (int i = 0; i < l->column_count; i++) {
         const column *c = &l->columns[i];
         if (c->collate != COLLATE_STACK)
@@ -169,9 +169,9 @@ stoker_status collate_columns(const layout *l, const staged_column *staged, int6
         if (c->collate == COLLATE_PAD)
             count_cells(c, staged[i].rows, rows, locations[c->tensor].shape + 1, &counts);
     }
-    cells_record *record = record_add(t->reply, RECORD_CELLS, sizeof *record);
-    if (!record)
+    cells_note *note = reply_add(t->reply, NOTE_CELLS, sizeof *note);
+    if (!note)
         return FAIL_MEMORY(err);
-    *record = counts;
+    *note = counts;
     return STOKER_OK;
 }

@@ -43,8 +43,7 @@ static const cell *cell_of(const packer *p, int value_number)
 
 static int64_t mask_entry(const cell *mask, int64_t at)
 {
-    stoker_dtype dtype = mask->field->dtype;
-    return dtype_integer_at(dtype == STOKER_BOOL ? STOKER_UINT8 : dtype, mask->data, at);
+    return dtype_integer_at(mask->field->dtype, mask->data, at);
 }
 
 static stoker_status check_mask_entry(const grouping *how, const char *name, int64_t entry,
@@ -168,7 +167,7 @@ static stoker_status leave_out(packer *p, const piece *part, int64_t number, sto
 {
     rows *r = &p->filler->rows;
     TRY(rows_report_bad(r, number, part->index, err));
-    cells_record *lost = record_add(r->task->reply, RECORD_CELLS, sizeof *lost);
+    cells_note *lost = reply_add(r->task->reply, NOTE_CELLS, sizeof *lost);
     if (!lost)
         return FAIL_MEMORY(err);
     lost->padding = part->count;

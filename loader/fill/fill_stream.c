@@ -256,24 +256,24 @@ static void ask_position(lane_work *w)
     memcpy(lane->latest.position, position, size);
 }
 
-static stoker_status fill_rows(lane_work *w, lane_record *record, stoker_error *err)
+static stoker_status fill_rows(lane_work *w, lane_note *note, stoker_error *err)
 {
     const settings *s = &w->filler->setup->settings;
     stoker_status status = move_to_start(w, err);
-    while (status == STOKER_OK && record->samples < s->batch_size)
-        if ((status = fill_row(w, record->samples, err)) == STOKER_OK)
-            record->samples++;
+    while (status == STOKER_OK && note->samples < s->batch_size)
+        if ((status = fill_row(w, note->samples, err)) == STOKER_OK)
+            note->samples++;
     if (status != STOKER_OK && status != STOKER_END)
         return status;
-    if (record->samples == 0 || (record->samples < s->batch_size && s->tail == TAIL_DROP))
+    if (note->samples == 0 || (note->samples < s->batch_size && s->tail == TAIL_DROP))
         return STOKER_OK;
     task_begin(w->rows->task, NO_MARK, -1);
     ask_position(w);
-    put_stand_ins(w->rows, record->samples);
-    record->rows = s->tail == TAIL_PAD ? s->batch_size : record->samples;
-    for (int64_t row = record->samples; row < record->rows; row++)
+    put_stand_ins(w->rows, note->samples);
+    note->rows = s->tail == TAIL_PAD ? s->batch_size : note->samples;
+    for (int64_t row = note->samples; row < note->rows; row++)
         rows_blank(w->rows, row);
-    return rows_finish(w->rows, record->rows, w->plan->epoch, err);
+    return rows_finish(w->rows, note->rows, w->plan->epoch, err);
 }
 
 stoker_status fill_stream(filler *f, task *t, stoker_error *err)
@@ -282,17 +282,17 @@ stoker_status fill_stream(filler *f, task *t, stoker_error *err)
     lane_work w = {f, &f->rows, &f->setup->dataset, plan, find_lane(f, plan->lane)};
     if (!w.lane)
         return FAIL_MEMORY(err);
-    lane_record record = {0};
-    stoker_status status = fill_rows(&w, &record, err);
+    lane_note note = {0};
+    stoker_status status = fill_rows(&w, &note, err);
     if (status == STOKER_INTERRUPTED)
         return status;
     if (status == STOKER_OK)
         w.lane->shortages = 0;
-    record.ended = w.lane->ended && !w.will_retry;
-    record.latest = w.lane->latest;
-    lane_record *reply = record_add(t->reply, RECORD_LANE, sizeof record);
+    note.ended = w.lane->ended && !w.will_retry;
+    note.latest = w.lane->latest;
+    lane_note *reply = reply_add(t->reply, NOTE_LANE, sizeof note);
     if (!reply)
         return FAIL_MEMORY(err);
-    *reply = record;
+    *reply = note;
     return status;
 }

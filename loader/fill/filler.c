@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "loader/trace.h"
 
 typedef stoker_status (*init_hook)(void *user, const stoker_worker_info *info, stoker_error *err);
 
@@ -32,6 +31,21 @@ static stoker_status start(void *user, const stoker_worker_info *info, stoker_er
     return status;
 }
 
+/* For the trace: what a task did since `start`, and counted meanwhile. */
+static void note_task(task *t, int worker, int64_t start, const tally *counted)
+{
+    task_note *note = reply_add(t->reply, NOTE_TASK, sizeof *note);
+    const int64_t *counts = counted->counts;
+    if (note)
+        *note = (task_note){worker,
+                            t->first,
+                            t->count,
+                            start,
+                            counts[TALLY_FILL_TIME],
+                            counts[TALLY_STEPS_TIME],
+                            counts[TALLY_DECODE_TIME]};
+}
+
 static stoker_status run(void *user, task *t, stoker_error *err)
 {
     filler *f = user;
@@ -48,7 +62,7 @@ static stoker_status run(void *user, task *t, stoker_error *err)
     if (reads_ahead)
         lookahead_after(&f->lookahead, s->tally);
     if (s->settings.trace && status != STOKER_INTERRUPTED)
-        trace_note_task(t, f->rows.worker.id, began, s->tally);
+        note_task(t, f->rows.worker.id, began, s->tally);
     activity_publish(t->activity, s->tally);
     return status;
 }

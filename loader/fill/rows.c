@@ -259,11 +259,11 @@ stoker_status rows_report_bad(rows *r, int64_t row, int64_t index, stoker_error 
         err->worker = r->worker.id;
         return err->status;
     }
-    replaced_record *record = record_add(r->task->reply, RECORD_REPLACED, sizeof *record);
-    if (!record)
+    replaced_note *note = reply_add(r->task->reply, NOTE_REPLACED, sizeof *note);
+    if (!note)
         return FAIL_MEMORY(err);
     error_prefix(err, "sample %" PRId64, index);
-    *record = (replaced_record){.row = row, .sample = index, .worker = r->worker.id};
-    snprintf(record->message, sizeof record->message, "%s", err->message);
+    *note = (replaced_note){.row = row, .sample = index, .worker = r->worker.id};
+    snprintf(note->message, sizeof note->message, "%s", err->message);
     return STOKER_OK;
 }

@@ -59,11 +59,4 @@ void rows_copy(rows *r, int64_t from, int64_t to);
  * a stand-in, in which case the reply now reports that. */
 stoker_status rows_report_bad(rows *r, int64_t row, int64_t index, stoker_error *err);
 
-/* Errors that say nothing about the sample, and would not come again on another run. */
-static inline bool is_runtime_failure(stoker_status status)
-{
-    return status == STOKER_ERROR_MEMORY || status == STOKER_ERROR_ARGUMENT ||
-           status == STOKER_ERROR_SYSTEM || status == STOKER_ERROR_WORKER;
-}
-
 #endif

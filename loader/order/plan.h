@@ -1,9 +1,9 @@
-/* What the trainer asks of a worker (a ticket's payload), and what the worker reports back. */
+/* What the trainer asks of a worker (a ticket's payload). */
 #ifndef STOKER_LOADER_ORDER_PLAN_H
 #define STOKER_LOADER_ORDER_PLAN_H
 
-#include "base/buffer.h"
 #include "loader/order/order.h"
+#include "loader/schema/reply.h"
 
 enum { STAND_IN_TRIES = 32 };
 
@@ -53,14 +53,6 @@ static inline int64_t position_of(const map_plan *plan, int64_t row)
                                        : plan->position + row * plan->stride;
 }
 
-/* A point from which a lane can be opened. Samples are counted from the lane's very first. */
-typedef struct checkpoint {
-    int64_t count;
-    int64_t pass, pass_start; /* the pass that it lies in, and the count at which that began */
-    uint64_t position_size;   /* 0 at the start of a pass */
-    uint8_t position[STOKER_POSITION_MAX];
-} checkpoint;
-
 /* One batch of a stream: a lane's samples from number `start` on. */
 typedef struct stream_plan {
     int64_t lane, lane_id, lane_count; /* among this rank's lanes, and among all */
@@ -68,37 +60,5 @@ typedef struct stream_plan {
     int64_t start;
     checkpoint known; /* the latest that the trainer has heard of; not past `start` */
 } stream_plan;
-
-/* A reply is a run of records. A batch of fixed shape from a map dataset has none, normally. */
-typedef enum record_type {
-    RECORD_TENSORS = 1, /* a tensor_location for every tensor */
-    RECORD_REPLACED,    /* a replaced_record */
-    RECORD_LANE,        /* a lane_record */
-    RECORD_CELLS,       /* a cells_record */
-    RECORD_TASK         /* for the trace */
-} record_type;
-
-typedef struct replaced_record {
-    int64_t row, sample; /* in a packed batch, `row` counts pieces */
-    int32_t worker;
-    char message[sizeof((stoker_error *)0)->message + 4];
-} replaced_record;
-
-/* To add to the statistics. */
-typedef struct cells_record {
-    int64_t cells, padding;
-} cells_record;
-
-typedef struct lane_record {
-    int64_t samples, rows;
-    uint64_t ended;
-    checkpoint latest;
-} lane_record;
-
-/* `size` is a multiple of 8. NULL when memory runs out. */
-void *record_add(buffer *reply, record_type type, size_t size);
-
-/* Moves `reply` past the next record of a type, and returns it; NULL if there is none of `size`. */
-const void *record_next(span *reply, record_type type, size_t size);
 
 #endif

@@ -28,6 +28,8 @@ typedef struct sampler {
     uint64_t fingerprint; /* of all but the seed and `shuffle` that decides the order */
 } sampler;
 
+extern const option subset_table[];
+
 /* Even after a failure, the sampler must be freed. */
 stoker_status sampler_open(sampler *s, const setup *data, const stoker_config *config,
                            stoker_error *err);

@@ -74,18 +74,25 @@ static stoker_status read_weights(sampler *s, const value *v, const buffer *give
     return s->weights ? located(check_weights(s, count, err), v, err) : STOKER_OK;
 }
 
+typedef struct subset_range {
+    int64_t start, stop, step;
+} subset_range;
+
+const option subset_table[] = {
+    {"start", OPTION_INT, offsetof(subset_range, start), "0",
+     "the first sample; a negative one counts from the end", .min = -0x1p62, .max = 0x1p62},
+    {"stop", OPTION_INT, offsetof(subset_range, stop), NULL,
+     "the sample after the last, counted as `start` is; by default the end", .min = -0x1p62,
+     .max = 0x1p62},
+    {"step", OPTION_INT, offsetof(subset_range, step), "1", "take one sample in so many", .min = 1,
+     .max = 0x1p62},
+    {0}};
+
 static stoker_status read_range(sampler *s, const value *v, stoker_error *err)
 {
     int64_t samples = s->order.length;
-    struct range {
-        int64_t start, stop, step;
-    } range = {0, samples, 1};
-    static const option keys[] = {
-        {"start", OPTION_INT, offsetof(struct range, start), .min = -0x1p62, .max = 0x1p62},
-        {"stop", OPTION_INT, offsetof(struct range, stop), .min = -0x1p62, .max = 0x1p62},
-        {"step", OPTION_INT, offsetof(struct range, step), .min = 1, .max = 0x1p62},
-        {0}};
-    TRY(options_read(keys, v, &range, err));
+    subset_range range = {.stop = samples};
+    TRY(options_read(subset_table, v, &range, err));
     int64_t start = range.start < 0 ? range.start + samples : range.start;
     int64_t stop = range.stop < 0 ? range.stop + samples : range.stop;
     if (start < 0 || start >= stop || stop > samples)

@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "loader/config/config.h"
-#include "loader/order/plan.h"
+#include "loader/schema/reply.h"
 #include "transforms/batch/mixing.h"
 #include "transforms/step_list.h"
 
@@ -128,7 +128,7 @@ static bool add_placed(drafter *d, const filled_batch *b, int index)
         return true;
     span reply = {b->task->reply->data, b->task->reply->size};
     const tensor_location *locations =
-        record_next(&reply, RECORD_TENSORS, b->layout->tensor_count * sizeof *locations);
+        reply_next(&reply, NOTE_TENSORS, b->layout->tensor_count * sizeof *locations);
     stoker_tensor tensor = b->layout->schema[index];
     tensor.data = b->task->data + locations[index].offset;
     memcpy(tensor.shape, locations[index].shape, sizeof tensor.shape);

@@ -3,6 +3,7 @@
 #define STOKER_TEST_CUDA_API_H
 
 #include "bench/gpu/trainer_driver.h"
+#include "pinmem/cuda_driver.h"
 
 #pragma GCC visibility push(default)
 #ifdef HAVE_CUDA_H

@@ -1,4 +1,4 @@
-#include "ipc/fork_count.h"
+#include "base/fork_count.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
