@@ -53,12 +53,17 @@ typedef struct dataset_type {
     const char *name;
     const char *help;      /* a short paragraph for the reference, with the fields it gives */
     const option *options; /* with `type` among them */
+    /* Optional: the keys of the maps that one of its options holds, and their heading. */
+    const option *item_options;
+    const char *item_title;
     /* `config` is the `dataset` map, and outlives the dataset. `out` arrives zeroed but for its
      * struct_size; its `close` frees all. A failure leaves nothing to close. */
     stoker_status (*open)(const value *config, const dataset_context *context, stoker_dataset *out,
                           stoker_error *err);
-    bool keeps_descriptors;
     dataset_extras (*extras)(void *user); /* optional */
+    const char *sources_key;              /* for a type that draws from a list of other datasets */
+    bool keeps_descriptors;
+    bool can_drop_fields; /* with fewer `fields` it gives the same samples, for less reading */
 } dataset_type;
 
 /* `type` is NULL for the caller's own dataset. */
@@ -70,14 +75,36 @@ static inline dataset_extras dataset_extras_of(const dataset_type *type, const s
 /* Finds the type that `config` names. */
 stoker_status dataset_type_find(const value *config, const dataset_type **type, stoker_error *err);
 
+/* Appends the reference of every type, as Markdown; false when memory runs out. */
+bool dataset_types_describe(buffer *out);
+
+/* ---- Questions about a `dataset` map, and the sources within it. It may be NULL. ---- */
+
+/* For keys that are laid over another `dataset` map: whether they make a dataset by themselves, and
+ * whether they name other data. */
+bool dataset_is_whole(const value *config);
+bool dataset_names_data(const value *config);
+
+/* Whether it draws its samples by weight, and so does not give each once. */
+bool dataset_draws_by_weight(const value *config);
+
+/* Whether it runs a user's code, which may need the descriptors that it opened. */
+bool dataset_keeps_descriptors(const value *config);
+
+/* Takes all other fields out of the map. False if the dataset cannot be read so. */
+bool dataset_keep_only(value *config, const char *field);
+
+/* A hash of all in it that decides what each sample holds. */
+uint64_t dataset_config_hash(uint64_t hash, const value *config);
+
+/* A hash of its files' versions, which a dataset's fingerprint leaves out. */
+uint64_t dataset_files_stamp(uint64_t stamp, const value *config);
+
 extern const dataset_type images_dataset_type, tar_dataset_type, table_dataset_type;
 extern const dataset_type arrays_dataset_type, tokens_dataset_type, plugin_dataset_type;
 extern const dataset_type mix_dataset_type;
 
 /* The same as mix_dataset_type, unless one of the sources in `config` keeps descriptors. */
 const dataset_type *mix_type_for(const value *config);
-
-/* All types, up to a NULL. */
-extern const dataset_type *const dataset_types[];
 
 #endif

@@ -23,11 +23,9 @@ static bool describe_all(buffer *out)
               describe_keys("`bucket`", bucket_table, out) &&
               describe_keys("`pack`", pack_table, out) &&
               describe_keys("`split`", split_table, out) && buffer_printf(out, "\n## Datasets\n");
-    for (const dataset_type *const *type = dataset_types; ok && *type; type++)
-        ok = buffer_printf(out, "\n### `%s`\n\n%s\n\n", (*type)->name, (*type)->help) &&
-             options_describe((*type)->options, out);
-    return ok && buffer_printf(out, "\n## Transforms\n\n") && pipeline_describe_steps(out) &&
-           buffer_printf(out, "## Batch transforms\n\n") && mixing_describe_steps(out);
+    return ok && dataset_types_describe(out) && buffer_printf(out, "\n## Transforms\n\n") &&
+           pipeline_describe_steps(out) && buffer_printf(out, "## Batch transforms\n\n") &&
+           mixing_describe_steps(out);
 }
 
 stoker_status stoker_write_reference(stoker_write_fn write, void *user, stoker_error *err)

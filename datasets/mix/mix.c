@@ -29,6 +29,11 @@ static const option options[] = {
     {0},
 };
 
+static const option source_options[] = {
+    {"weight", OPTION_REAL, 0, NULL, "this source's share of the mix", true, .max = 1e18},
+    {0},
+};
+
 typedef struct mix {
     mix_options options;
     value *tree; /* the config, without the sources' weights */
@@ -184,10 +189,11 @@ static void close_mix(void *user)
 
 static stoker_status take_weight(value *config, double *weight, stoker_error *err)
 {
-    const value *v = value_get(config, "weight");
+    const value *v = value_get(config, source_options->name);
     if (!v)
-        return FAIL_AT(config, err, "'weight' is missing (this source's share of the mix)");
-    TRY(value_to_real(v, 0, 1e18, weight, err));
+        return FAIL_AT(config, err, "'%s' is missing (%s)", source_options->name,
+                       source_options->help);
+    TRY(option_read(source_options, v, weight, err));
     size_t kept = 0;
     for (size_t i = 0; i < config->count; i++) {
         if (config->items[i] == v)
@@ -330,18 +336,16 @@ const dataset_type mix_dataset_type = {
             "point. Each is shuffled in its own right, and starts again when it runs out. The "
             "fields are those that all of them have.",
     .options = options,
+    .item_title = "A source of a `mix`, besides its own type's keys",
+    .item_options = source_options,
     .open = open_mix,
     .extras = extras,
+    .sources_key = "datasets",
 };
 
 const dataset_type *mix_type_for(const value *config)
 {
-    static const dataset_type with_plugins = {"mix", "", options, open_mix, true, extras};
-    const value *list = value_get(config, "datasets");
-    const dataset_type *type;
-    for (size_t i = 0; i < value_list_count(list); i++)
-        if (dataset_type_find(value_list_at(list, i), &type, NULL) == STOKER_OK &&
-            type->keeps_descriptors)
-            return &with_plugins;
-    return &mix_dataset_type;
+    static const dataset_type with_plugins = {"mix", .open = open_mix, .extras = extras,
+                                              .keeps_descriptors = true};
+    return dataset_keeps_descriptors(config) ? &with_plugins : &mix_dataset_type;
 }

@@ -385,4 +385,5 @@ const dataset_type table_dataset_type = {
             "for which the cell names a file; or text, int, float, class or classes.",
     .options = options,
     .open = open_table,
+    .can_drop_fields = true,
 };

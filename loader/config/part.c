@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
+#include "datasets/dataset_type.h"
 #include "transforms/step_list.h"
 
 static bool has_text(const value *v, const char *text)
@@ -32,7 +33,7 @@ static bool holds_later_value(const value *root, const value *v)
 static bool merges_with(const value *override, const value *old)
 {
     bool is_whole =
-        !old->parent->parent && (strcmp(old->key, "subset") == 0 || value_get(override, "type"));
+        !old->parent->parent && (strcmp(old->key, "subset") == 0 || dataset_is_whole(override));
     return old->type == VALUE_MAP && override->type == VALUE_MAP && override->count > 0 &&
            !is_whole;
 }
@@ -137,10 +138,9 @@ static const char *find_random_step(const value *steps, const value *meant)
 static bool list_leftovers(const stoker_config *config, const settings *s, const value *meant,
                            buffer *out)
 {
-    bool draws = (s->weights || has_text(value_get(s->dataset, "type"), "mix")) &&
+    bool draws = (s->weights || dataset_draws_by_weight(s->dataset)) &&
                  !settings_weights_are_off(s) && !value_get(meant, "weights");
-    const value *data = value_get(meant, "dataset");
-    bool has_own_data = value_get(data, "path") || value_get(data, "type");
+    bool has_own_data = dataset_names_data(value_get(meant, "dataset"));
     const char *step = find_random_step(s->transforms, value_get(meant, "transforms"));
     const char *batch_step =
         find_random_step(s->batch_transforms, value_get(meant, "batch_transforms"));

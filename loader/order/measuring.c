@@ -1,8 +1,5 @@
 #include "loader/order/measuring.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "base/error.h"
 #include "loader/fill/rows.h"
 
@@ -72,26 +69,6 @@ static bool keep_stages_for(size_dataset *g, int value_number)
     return true;
 }
 
-/* Leaves tables with one field; false if a dataset is of another type. */
-static bool narrow_config(value *dataset, const char *name)
-{
-    const char *type = value_get(dataset, "type")->text;
-    value *sources = (value *)value_get(dataset, "datasets");
-    value *fields = (value *)value_get(dataset, "fields");
-    bool narrowed = strcmp(type, "mix") == 0;
-    for (size_t i = 0; narrowed && i < sources->count; i++)
-        narrowed = narrow_config(sources->items[i], name);
-    const value *kept = value_get(fields, name);
-    if (strcmp(type, "table") != 0 || !kept)
-        return narrowed;
-    for (size_t i = 0; i < fields->count; i++)
-        if (fields->items[i] != kept)
-            value_free(fields->items[i]);
-    fields->items[0] = (value *)kept;
-    fields->count = 1;
-    return true;
-}
-
 /* So that a column of durations is read without the files that its rows name. If this fails, whole
  * samples give the same sizes. */
 static void try_to_narrow(size_dataset *g, const dataset_context *context)
@@ -101,7 +78,7 @@ static void try_to_narrow(size_dataset *g, const dataset_context *context)
     stoker_error unused;
     if (!s->type || s->dataset.field_count == 1 ||
         !(g->narrow_config = value_copy(s->settings.dataset)) ||
-        !narrow_config(g->narrow_config, stages_values(&s->stages)[g->root].name) ||
+        !dataset_keep_only(g->narrow_config, stages_values(&s->stages)[g->root].name) ||
         s->type->open(g->narrow_config, &(dataset_context){context->cache_dir, &(stoker_hooks){0}},
                       &narrow, &unused) != STOKER_OK)
         return;

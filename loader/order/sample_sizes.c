@@ -9,7 +9,6 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "loader/order/measuring.h"
-#include "storage/paths.h"
 
 enum { SECTION_SIZES, SECTION_STAMP };
 
@@ -42,33 +41,14 @@ static bool dataset_knows_sizes(const setup *s)
     return false;
 }
 
-/* Weights change no size. */
-static uint64_t hash_config(uint64_t hash, const value *v)
+static uint64_t hash_steps(uint64_t hash, const value *v)
 {
-    if (!v || (v->key && strcmp(v->key, "weight") == 0 && v->type == VALUE_TEXT))
+    if (!v)
         return hash;
     hash = hash_text(hash_text(hash, v->key), v->text);
-    if (v->key && strcmp(v->key, "path") == 0)
-        hash = hash_text(hash, v->directory);
     for (size_t i = 0; i < v->count; i++)
-        hash = hash_config(hash, v->items[i]);
+        hash = hash_steps(hash, v->items[i]);
     return mix_bits(hash);
-}
-
-/* Of the times of the tables or shards, which the dataset's fingerprint leaves out. */
-static uint64_t stamp_files(uint64_t stamp, const value *dataset)
-{
-    const value *path = value_get(dataset, "path"), *sources = value_get(dataset, "datasets");
-    file_list list;
-    stoker_error unused;
-    for (size_t i = 0; i < value_list_count(sources); i++)
-        stamp = stamp_files(stamp, value_list_at(sources, i));
-    if (!path || file_list_resolve(path, &list, &unused) != STOKER_OK)
-        return stamp;
-    for (size_t i = 0; i < list.count; i++)
-        stamp = derive_seed(stamp, list.files[i].mtime);
-    file_list_free(&list);
-    return stamp;
 }
 
 static stoker_status build(void *user, index_builder *builder, stoker_error *err)
@@ -121,12 +101,13 @@ static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir,
 {
     const setup *s = sizes->setup;
     const value *dataset = s->type ? s->settings.dataset : NULL;
-    survey v = {s, {cache_dir, &s->hooks}, stamp_files(0, dataset)};
+    survey v = {s, {cache_dir, &s->hooks}, dataset_files_stamp(0, dataset)};
     uint64_t identity = hash_text(setup_fingerprint(s), s->grouping.field.name);
     const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
     if (!steps && s->grouping.value >= s->stages.dataset_fields)
         steps = s->settings.transforms; /* another field's step may make this one */
-    identity = derive_seed(hash_config(hash_config(identity, dataset), steps), SIZES_VERSION);
+    identity =
+        derive_seed(hash_steps(dataset_config_hash(identity, dataset), steps), SIZES_VERSION);
     index_recipe recipe = {"sizes", "measuring samples", s->dataset.length, identity, &v,
                            build,   is_current};
     /* Without a fingerprint, nothing tells this dataset from another of its length. */
