@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "transforms/image/image_pipeline.h"
 #include "transforms/pipeline_type.h"
 
 static const pipeline_type *const types[] = {
@@ -47,10 +46,10 @@ stoker_status pipeline_new(pipeline **out, const stoker_field *input, const valu
                        "expected a list of steps, each on a line that starts with '- '");
     if (steps && steps->count == 0)
         steps = NULL;
-    if (!steps && !is_encoded(input) && !options.leader)
+    if (!steps && !is_encoded(input) && !options.follows)
         return STOKER_OK;
 
-    const pipeline_type *type = options.leader ? &mask_pipeline_type : type_for(input, steps);
+    const pipeline_type *type = options.follows ? &mask_pipeline_type : type_for(input, steps);
     if (!type)
         return refuse_steps(input, steps, err);
     pipeline *p = calloc(1, type->size);
@@ -88,6 +87,11 @@ stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *
 cache_lookup pipeline_cache_lookup(pipeline *p)
 {
     return p->type->cache_lookup ? p->type->cache_lookup(p) : (cache_lookup){0};
+}
+
+const struct geometry *pipeline_record_geometry(pipeline *p)
+{
+    return p->type->record_geometry ? p->type->record_geometry(p) : NULL;
 }
 
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err)

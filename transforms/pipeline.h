@@ -17,9 +17,9 @@ typedef struct pipeline_options {
     bool only_libjpeg;
     struct image_caches *caches;
     tally *tally;
-    /* For a mask: the pipeline whose geometric choices it repeats, which has always just run on the
-     * same sample; and the value for what lies outside the image. */
-    const pipeline *leader;
+    /* For a mask: the geometry of an image whose pipeline has always just run on the same sample;
+     * and the value for what lies outside the image. */
+    const struct geometry *follows;
     int64_t mask_fill;
 } pipeline_options;
 
@@ -39,6 +39,10 @@ stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *
 
 /* For the cell that it alone reads. Zeroed if it remembers nothing. */
 cache_lookup pipeline_cache_lookup(pipeline *p);
+
+/* From now on, each run leaves its geometry where the result points. Before the first run it has only
+ * the result's size, with STOKER_VARIABLE for a side that follows the data. NULL unless `p` takes 8-bit images. */
+const struct geometry *pipeline_record_geometry(pipeline *p);
 
 /* For an image: the shape that pipeline_run would give, from its header alone. */
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err);

@@ -29,6 +29,7 @@ struct pipeline_type {
     /* These are optional. */
     cache_lookup (*cache_lookup)(pipeline *p);
     stoker_status (*measure)(pipeline *p, const cell *input, int64_t *shape, stoker_error *err);
+    const struct geometry *(*record_geometry)(pipeline *p);
     bool (*describe_steps)(buffer *out);
     bool (*describe_build)(buffer *out);
 };
@@ -36,5 +37,6 @@ struct pipeline_type {
 extern const pipeline_type image_pipeline_type;
 extern const pipeline_type array_pipeline_type;
 extern const pipeline_type audio_pipeline_type;
+extern const pipeline_type mask_pipeline_type; /* for a field that follows an image */
 
 #endif

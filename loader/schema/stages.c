@@ -14,7 +14,7 @@ typedef struct chain {
     int value, count; /* its outputs so far */
     uint64_t seed_branch;
     int stage_count;
-    const pipeline *pipeline; /* its last, and how many it has */
+    pipeline *pipeline; /* its last, and how many it has */
     int pipeline_count;
 } chain;
 
@@ -122,7 +122,7 @@ static stoker_status add_steps(planner *p, chain *c, const transform_entry *r,
         for (run.count = 0; at < steps->count && !own_transform(p, steps, at); at++)
             run.count++;
         TRY(add_pipeline(p->stages, c, r->name, &run, options, err));
-        options.leader = NULL;
+        options.follows = NULL;
         if (at == steps->count)
             break;
         const value *item = steps->items[at];
@@ -166,9 +166,10 @@ static stoker_status find_leader(const planner *p, const transform_entry *r,
                        "a step of your own stands among the built-in ones of '%s', and a mask "
                        "cannot repeat it; make it the last",
                        r->follow->text);
-    if (!leader->pipeline || pipeline_output(leader->pipeline)->kind != STOKER_KIND_IMAGE)
-        return FAIL_AT(r->follow, err, "'%s' has no image steps to follow", r->follow->text);
-    options->leader = leader->pipeline;
+    options->follows = leader->pipeline ? pipeline_record_geometry(leader->pipeline) : NULL;
+    if (!options->follows)
+        return FAIL_AT(r->follow, err, "'%s' has no image steps to follow%s", r->follow->text,
+                       leader->pipeline ? ", since it is no 8-bit image" : "");
     options->mask_fill = r->fill;
     return STOKER_OK;
 }

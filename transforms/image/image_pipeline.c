@@ -1,8 +1,17 @@
 /* The pipeline for image files, and for pixels that a dataset gives as uint8. */
-#include "transforms/image/image_pipeline.h"
-
 #include "base/sizes.h"
 #include "transforms/image/codecs/jpeg/own.h"
+#include "transforms/image/recipe.h"
+#include "transforms/pipeline_type.h"
+
+typedef struct image_pipeline {
+    pipeline base;
+    int channels; /* of the input */
+    decode_options decoding;
+    image_recipe recipe;
+    workpiece work;
+    geometry geometry; /* of the last image; its moves only if something follows */
+} image_pipeline;
 
 static bool is_encoded(const stoker_field *field)
 {
@@ -53,6 +62,7 @@ static stoker_status open_image(pipeline *p, const value *steps, stoker_error *e
                            format_shape(input->shape, input->ndim).text);
     }
     TRY(recipe_read(&image->recipe, steps, image->channels, &size, err));
+    image->geometry.to = size;
 
     p->output.kind = STOKER_KIND_IMAGE;
     p->output.flags = 0;
@@ -66,6 +76,13 @@ static void close_image(pipeline *p)
     image_pipeline *image = (image_pipeline *)p;
     recipe_free(&image->recipe);
     view_free(&image->work.view);
+    buffer_free(&image->geometry.moves);
+}
+
+static const geometry *record_geometry(pipeline *p)
+{
+    image_pipeline *image = (image_pipeline *)p;
+    return image->work.geometry = &image->geometry;
 }
 
 static bool has_cached_pixels(void *user, const file_version *version, void **note)
@@ -113,21 +130,15 @@ static stoker_status open_original(const image_pipeline *image, const cell *inpu
     return STOKER_OK;
 }
 
-static stoker_status measure_original(const image_pipeline *image, const image_input *original,
-                                      int64_t *shape, stoker_error *err)
-{
-    extent size = original->size;
-    TRY(recipe_predict(&image->recipe, &size, err));
-    output_shape(image, size, shape);
-    return STOKER_OK;
-}
-
 static stoker_status measure_image(pipeline *p, const cell *input, int64_t *shape,
                                    stoker_error *err)
 {
+    image_pipeline *image = (image_pipeline *)p;
     image_input original;
-    TRY(open_original((image_pipeline *)p, input, &original, err));
-    return measure_original((image_pipeline *)p, &original, shape, err);
+    TRY(open_original(image, input, &original, err));
+    TRY(recipe_predict(&image->recipe, &original.size, err));
+    output_shape(image, original.size, shape);
+    return STOKER_OK;
 }
 
 static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, cell *output,
@@ -137,11 +148,13 @@ static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, ce
     image_input original;
     int64_t shape[STOKER_MAX_DIMS];
     TRY(open_original(image, input, &original, err));
-    TRY(measure_original(image, &original, shape, err));
+    geometry *g = &image->geometry;
+    g->from = g->to = original.size;
+    g->moves.size = 0;
+    TRY(recipe_predict(&image->recipe, &g->to, err));
+    output_shape(image, g->to, shape);
     TRY(cell_reserve(output, shape, err));
 
-    image->seed = seed;
-    image->input_size = original.size;
     view_begin(&image->work.view, &original);
     stoker_status status = recipe_apply(&image->recipe, &image->work, seed, err);
     if (status == STOKER_OK)
@@ -164,6 +177,7 @@ const pipeline_type image_pipeline_type = {
     .run = run_image,
     .cache_lookup = image_cache_lookup,
     .measure = measure_image,
+    .record_geometry = record_geometry,
     .describe_steps = recipe_describe_steps,
     .describe_build = describe_build,
 };

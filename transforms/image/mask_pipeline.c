@@ -1,19 +1,19 @@
-/* The pipeline for class ids that follow an image. It goes through the image's recipe with the
- * image's seed, so the same choices are drawn again. */
+/* The pipeline for class ids that follow an image: it applies the image's geometry to them. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/sizes.h"
 #include "transforms/ending.h"
-#include "transforms/image/image_pipeline.h"
 #include "transforms/image/mask_pixels.h"
+#include "transforms/image/ops/geometry.h"
 #include "transforms/integers.h"
+#include "transforms/pipeline_type.h"
 
 enum { BLOCK = 256 };
 
 typedef struct mask_pipeline {
     pipeline base;
-    const image_pipeline *leader;
+    uint8_t fill[RGB];
     bool channels_first;
     int32_t least, most; /* of the ids that can come out */
     workpiece work;
@@ -38,9 +38,6 @@ static int output_shape(const mask_pipeline *mask, extent size, int64_t *shape)
 static stoker_status check_input(const mask_pipeline *mask, stoker_error *err)
 {
     const stoker_field *input = &mask->base.input;
-    if (mask->base.options.leader->type != &image_pipeline_type)
-        return FAIL(err, STOKER_ERROR_CONFIG, "field '%s' follows '%s', which is no 8-bit image",
-                    input->name, mask->base.options.leader->input.name);
     if (is_file(mask) || (is_integer(input->dtype) &&
                           (input->ndim == 2 || (input->ndim == 3 && input->shape[2] == 1))))
         return STOKER_OK;
@@ -86,7 +83,7 @@ static stoker_status set_range(mask_pipeline *mask, stoker_error *err)
                     "; change the fill%s",
                     stoker_dtype_name(dtype), mask->base.input.name, mask->least, mask->most, fill,
                     mask->least == MIN_CLASS_ID ? "" : ", or give it the step 'output: int64'");
-    put_class_id(mask->work.mask_fill, fill);
+    put_class_id(mask->fill, fill);
     return STOKER_OK;
 }
 
@@ -94,15 +91,12 @@ static stoker_status open_mask(pipeline *p, const value *steps, stoker_error *er
 {
     mask_pipeline *mask = (mask_pipeline *)p;
     workpiece_init(&mask->work);
-    mask->work.is_mask = true;
     TRY(check_input(mask, err));
-    mask->leader = (const image_pipeline *)p->options.leader;
     TRY(read_steps(mask, steps, err));
     TRY(set_range(mask, err));
 
     /* The image's size, since a mask of any other is refused. */
-    const int64_t *sides = p->options.leader->output.shape + mask->leader->recipe.channels_first;
-    p->output.ndim = output_shape(mask, (extent){sides[1], sides[0]}, p->output.shape);
+    p->output.ndim = output_shape(mask, p->options.follows->to, p->output.shape);
     p->output.kind = STOKER_KIND_ARRAY;
     p->output.flags = 0;
     return STOKER_OK;
@@ -129,21 +123,6 @@ static stoker_status open_original(const mask_pipeline *mask, const cell *input,
                     "ids as they are");
     original->decoder = &mask_png_decoder;
     return STOKER_OK;
-}
-
-static stoker_status measure_size(const mask_pipeline *mask, extent size, int64_t *shape,
-                                  stoker_error *err)
-{
-    TRY(recipe_predict(&mask->leader->recipe, &size, err));
-    output_shape(mask, size, shape);
-    return STOKER_OK;
-}
-
-static stoker_status measure_mask(pipeline *p, const cell *input, int64_t *shape, stoker_error *err)
-{
-    image_input original;
-    TRY(open_original((mask_pipeline *)p, input, &original, err));
-    return measure_size((mask_pipeline *)p, original.size, shape, err);
 }
 
 static stoker_status begin_with_array(mask_pipeline *mask, const cell *input, extent size,
@@ -199,7 +178,7 @@ static stoker_status follow(mask_pipeline *mask, const cell *input, const image_
         view_begin(&mask->work.view, original);
     else
         TRY(begin_with_array(mask, input, original->size, err));
-    TRY(recipe_apply(&mask->leader->recipe, &mask->work, mask->leader->seed, err));
+    TRY(geometry_apply(mask->base.options.follows, &mask->work, NEAREST, mask->fill, err));
     picture ids;
     TRY(view_pixels(&mask->work.view, &ids, err));
     return write_ids(mask, ids, out, err);
@@ -212,14 +191,14 @@ static stoker_status run_mask(pipeline *p, const cell *input, uint64_t seed, cel
     mask_pipeline *mask = (mask_pipeline *)p;
     image_input original;
     TRY(open_original(mask, input, &original, err));
-    extent size = original.size, wanted = mask->leader->input_size;
+    extent size = original.size, wanted = p->options.follows->from;
     if (size.width != wanted.width || size.height != wanted.height)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the mask is %" PRId64 "x%" PRId64 " and its image is %" PRId64 "x%" PRId64
                     "; they must have the same size",
                     size.width, size.height, wanted.width, wanted.height);
     int64_t shape[STOKER_MAX_DIMS];
-    TRY(measure_size(mask, size, shape, err));
+    output_shape(mask, p->options.follows->to, shape);
     TRY(cell_reserve(output, shape, err));
     stoker_status status = follow(mask, input, &original, output->data, err);
     view_end(&mask->work.view);
@@ -231,5 +210,4 @@ const pipeline_type mask_pipeline_type = {
     .open = open_mask,
     .close = close_mask,
     .run = run_mask,
-    .measure = measure_mask,
 };

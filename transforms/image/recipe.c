@@ -6,7 +6,6 @@
 #include "base/sizes.h"
 #include "transforms/ending.h"
 #include "transforms/image/steps/common.h"
-#include "transforms/image/steps/erasing.h"
 #include "transforms/image/steps/foreign_names.h"
 
 /* The steps that work on pixels, and then normalize and output, so that those get their suggestion
@@ -124,7 +123,7 @@ static stoker_status read_step(image_recipe *recipe, reading *r, const value *it
     image_step *step = &recipe->steps[recipe->step_count++];
     *step = options.step;
     step->type = all.types[position];
-    if ((r->end.normalize || r->end.output) && step->type != erasing_steps)
+    if ((r->end.normalize || r->end.output) && !step->type->apply_to_values)
         return FAIL_AT(item, err, "%s works on 8-bit pixels; move it before %s", step_name(item),
                        r->end.normalize ? "normalize" : "output");
     step->on_values = ending_dtype(&r->end, STOKER_UINT8) != STOKER_UINT8;
@@ -195,7 +194,7 @@ stoker_status recipe_finish(const image_recipe *recipe, workpiece *work, uint64_
         const image_step *step = &recipe->steps[i];
         rng random = {derive_seed(seed, i)};
         if (step->on_values && is_drawn(step, &random))
-            erase_randomly(step, result, &random);
+            step->type->apply_to_values(step, result, &random);
     }
     return STOKER_OK;
 }

@@ -29,8 +29,6 @@ static int64_t level_count(picture p)
 
 static stoker_status recode(workpiece *work, recoding how, stoker_error *err)
 {
-    if (work->is_mask)
-        return STOKER_OK;
     picture p;
     TRY(view_pixels(&work->view, &p, err));
     work->paint->recode(p.data, level_count(p), how);
@@ -107,8 +105,6 @@ static level_table table_for(const histogram *h, histogram_rule *rule)
 
 static stoker_status apply_by_histogram(workpiece *work, histogram_rule *rule, stoker_error *err)
 {
-    if (work->is_mask)
-        return STOKER_OK;
     picture p;
     TRY(view_pixels(&work->view, &p, err));
     histogram histograms[RGB] = {0};
@@ -177,8 +173,6 @@ static int mean_grey(const workpiece *work, picture p)
 static stoker_status scale_levels(workpiece *work, bool about_mean, double factor,
                                   stoker_error *err)
 {
-    if (work->is_mask)
-        return STOKER_OK;
     picture p;
     TRY(view_pixels(&work->view, &p, err));
     work->paint->scale(p.data, level_count(p), about_mean ? mean_grey(work, p) : 0, (float)factor);
@@ -197,7 +191,7 @@ stoker_status adjust_contrast(workpiece *work, double amount, stoker_error *err)
 
 static bool has_colours(const workpiece *work)
 {
-    return !work->is_mask && work->view.original.channels == RGB;
+    return work->view.original.channels == RGB;
 }
 
 stoker_status adjust_saturation(workpiece *work, double amount, stoker_error *err)
@@ -225,7 +219,7 @@ stoker_status adjust_hue(workpiece *work, double amount, stoker_error *err)
 stoker_status adjust_sharpness(workpiece *work, double amount, stoker_error *err)
 {
     extent size = view_size(&work->view);
-    if (work->is_mask || size.width < 3 || size.height < 3)
+    if (size.width < 3 || size.height < 3)
         return STOKER_OK;
     picture from, to;
     TRY(pixels_and_canvas(work, size, &from, &to, err));
@@ -239,7 +233,7 @@ stoker_status adjust_sharpness(workpiece *work, double amount, stoker_error *err
 
 stoker_status make_grey(workpiece *work, int channels, stoker_error *err)
 {
-    if (work->is_mask || channels == work->view.original.channels)
+    if (channels == work->view.original.channels)
         return adjust_saturation(work, 0, err);
     picture from, to;
     TRY(view_pixels(&work->view, &from, err));

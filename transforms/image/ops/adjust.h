@@ -1,5 +1,4 @@
-/* Changes of colour, with the arithmetic of torchvision on Pillow images. They leave masks alone.
- */
+/* Changes of colour, with the arithmetic of torchvision on Pillow images. */
 #ifndef STOKER_TRANSFORMS_IMAGE_OPS_ADJUST_H
 #define STOKER_TRANSFORMS_IMAGE_OPS_ADJUST_H
 

@@ -66,8 +66,6 @@ static stoker_status blur_along(workpiece *work, const bell *b, bool down, stoke
 
 stoker_status gaussian_blur(workpiece *work, extent kernel, double sigma, stoker_error *err)
 {
-    if (work->is_mask)
-        return STOKER_OK;
     bell across = bell_of(kernel.width, sigma), down = bell_of(kernel.height, sigma);
     TRY(blur_along(work, &across, false, err));
     return blur_along(work, &down, true, err);

@@ -4,7 +4,7 @@
 
 #include "base/sizes.h"
 
-/* The pixel that shows at `place`. Padding wider than the image goes on mirroring. */
+/* The pixel that shows at `coordinate`. Padding wider than the image goes on mirroring. */
 static int64_t pixel_for(int64_t coordinate, int64_t length, padding_mode mode)
 {
     if (mode == PAD_EDGE || length == 1)
@@ -34,7 +34,7 @@ stoker_status crop_padded(workpiece *work, region part, padding_mode mode, const
     int64_t right = part.left + part.width;
     if (mode == PAD_CONSTANT || (part.left >= 0 && part.top >= 0 && right <= size.width &&
                                  part.top + part.height <= size.height))
-        return view_crop(&work->view, part, fill_on(work, fill), err);
+        return view_crop(&work->view, part, fill, err);
 
     picture from, to;
     TRY(pixels_and_canvas(work, (extent){part.width, part.height}, &from, &to, err));

@@ -87,7 +87,6 @@ stoker_status warp(workpiece *work, affine_map map, interpolation filter, const 
                    stoker_error *err)
 {
     extent size = view_size(&work->view);
-    fill = fill_on(work, fill);
     if (is_whole_shift(map)) {
         region part = {(int64_t)map.x0, (int64_t)map.y0, size.width, size.height};
         return view_crop(&work->view, part, fill, err);
@@ -96,7 +95,6 @@ stoker_status warp(workpiece *work, affine_map map, interpolation filter, const 
     TRY(pixels_and_canvas(work, size, &from, &to, err));
     picture_fill(to, fill);
 
-    filter = filter_on(work, filter);
     /* With Pillow's 16 bits the nearest pixel is Pillow's. They would drift on a huge image. */
     int bits = filter == NEAREST && max_i64(size.width, size.height) < 1 << 15 ? 16 : FRACTION_BITS;
     track t = {fixed(map.x0 + map.xx / 2 + map.xy / 2, bits),

@@ -1,7 +1,6 @@
 /* Turns, shears and shifts. All keep the image's size. */
 #include <math.h>
 
-#include "transforms/image/ops/warp.h"
 #include "transforms/image/steps/common.h"
 
 /* These keep a map's factors within what warp takes. */
@@ -12,7 +11,7 @@ enum { MAX_SHEAR_DEGREES = 80, MAX_SLOPE = 100, MAX_SCALE = 100 };
 static stoker_status warp_by(const image_step *step, workpiece *work, affine_map map, rng *random,
                              stoker_error *err)
 {
-    return warp(work, map, choose_filter(step, random), step->fill, err);
+    return move_warp(work, map, choose_filter(step, random), step->fill, err);
 }
 
 /* ---- By a given amount ----------------------------------------------------------------------- */

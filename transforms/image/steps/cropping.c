@@ -3,13 +3,12 @@
 #include <math.h>
 
 #include "base/sizes.h"
-#include "transforms/image/ops/padding.h"
 #include "transforms/image/steps/common.h"
 
 static stoker_status keep(const image_step *step, workpiece *work, int64_t left, int64_t top,
                           extent size, stoker_error *err)
 {
-    return crop_padded(work, (region){left, top, size.width, size.height},
+    return move_crop(work, (region){left, top, size.width, size.height},
                        (padding_mode)step->padding_mode, step->fill, err);
 }
 
@@ -162,9 +161,8 @@ static const option random_flip_options[] = {
 static stoker_status apply_flip(const image_step *step, workpiece *work, rng *random,
                                 stoker_error *err)
 {
-    (void)random, (void)err;
-    view_flip(&work->view, step->direction == VERTICAL);
-    return STOKER_OK;
+    (void)random;
+    return move_flip(work, step->direction == VERTICAL, err);
 }
 
 const image_step_type cropping_steps[] = {

@@ -1,5 +1,4 @@
-#include "transforms/image/steps/erasing.h"
-
+/* random_erasing, the one step that also works on an image's final values. */
 #include <math.h>
 #include <string.h>
 
@@ -115,7 +114,7 @@ static void erase_part(const image_step *step, raster image, region part, rng *r
     }
 }
 
-void erase_randomly(const image_step *step, raster image, rng *random)
+static void erase_randomly(const image_step *step, raster image, rng *random)
 {
     erase_part(step, image, choose_part(step, image.size, random), random);
 }
@@ -123,8 +122,6 @@ void erase_randomly(const image_step *step, raster image, rng *random)
 static stoker_status apply_erasing(const image_step *step, workpiece *work, rng *random,
                                    stoker_error *err)
 {
-    if (work->is_mask)
-        return STOKER_OK;
     picture p;
     TRY(view_pixels(&work->view, &p, err));
     erase_randomly(step, (raster){p.data, {p.width, p.height}, p.channels, STOKER_UINT8}, random);
@@ -135,6 +132,6 @@ const image_step_type erasing_steps[] = {
     {{"random_erasing", "Overwrites a random rectangle. It may also come after `normalize`.",
       random_erasing_options},
      apply_erasing,
-     configure_erasing},
+     configure_erasing, .apply_to_values = erase_randomly},
     {{0}},
 };

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "transforms/image/ops/adjust.h"
+#include "transforms/image/ops/geometry.h"
 #include "transforms/step_list.h"
 
 typedef struct image_step_type image_step_type;
@@ -57,9 +58,18 @@ typedef struct step_options {
 #define IN_STEP(member) offsetof(step_options, step.member)
 #define UNREAD(member) offsetof(step_options, member)
 
+/* An image of any output type and layout, with no gaps. */
+typedef struct raster {
+    void *data;
+    extent size;
+    int channels;
+    stoker_dtype dtype;
+    bool planar;
+} raster;
+
 struct image_step_type {
     step_syntax syntax;
-    /* A mask goes through it too, with the same random numbers, and must be moved alike. */
+    /* Pixels change their places only by the moves of geometry.h, so that a mask can follow. */
     stoker_status (*apply)(const image_step *step, workpiece *work, rng *random, stoker_error *err);
 
     /* These are optional. */
@@ -68,6 +78,8 @@ struct image_step_type {
      * random. Fails for an image that the step cannot take. */
     stoker_status (*predict)(const image_step *step, extent *size, stoker_error *err);
     adjustment *adjust; /* for an `apply` that several types share */
+    /* In place of `apply`, after normalize or a float output. Other steps may not stand there. */
+    void (*apply_to_values)(const image_step *step, raster image, rng *random);
 };
 
 /* Each list ends with a type that has no name. */

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/sizes.h"
-#include "transforms/image/ops/warp.h"
 #include "transforms/image/steps/common.h"
 
 // clang-format off
@@ -42,7 +41,7 @@ static stoker_status perform(const image_step *step, workpiece *work, operation 
     };
     if (adjustments[op])
         return adjustments[op](work, amount, err);
-    return warp(work, map_of(op, amount, view_size(&work->view)), choose_filter(step, random),
+    return move_warp(work, map_of(op, amount, view_size(&work->view)), choose_filter(step, random),
                 step->fill, err);
 }
 

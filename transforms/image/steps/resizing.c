@@ -8,7 +8,7 @@ enum { CROP_ATTEMPTS = 10 };
 static stoker_status resize_to(const image_step *step, workpiece *work, extent size, rng *random,
                                stoker_error *err)
 {
-    return view_resize(&work->view, size, filter_on(work, choose_filter(step, random)), err);
+    return move_resize(work, size, choose_filter(step, random), err);
 }
 
 /* A `limit` of 0 leaves the longer side free. */
@@ -150,7 +150,8 @@ static region choose_crop(const image_step *step, extent size, rng *random)
 static stoker_status apply_random_resized_crop(const image_step *step, workpiece *work, rng *random,
                                                stoker_error *err)
 {
-    TRY(view_crop(&work->view, choose_crop(step, view_size(&work->view), random), step->fill, err));
+    region part = choose_crop(step, view_size(&work->view), random);
+    TRY(move_crop(work, part, PAD_CONSTANT, step->fill, err));
     return resize_to(step, work, step->size, random, err);
 }
 
