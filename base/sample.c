@@ -8,17 +8,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 
-stoker_field field_completed(stoker_field field)
-{
-    if (field.kind == STOKER_KIND_TEXT || field.kind == STOKER_KIND_BYTES ||
-        field.kind == STOKER_KIND_ENCODED_IMAGE || field.kind == STOKER_KIND_ENCODED_AUDIO) {
-        field.dtype = STOKER_UINT8;
-        field.ndim = 1;
-        field.shape[0] = STOKER_VARIABLE;
-    }
-    return field;
-}
-
 void cell_init(cell *c, const stoker_field *field, buffer *store)
 {
     *c = (cell){.field = field};

@@ -3,6 +3,7 @@
 #define STOKER_BASE_SAMPLE_H
 
 #include "base/buffer.h"
+#include "base/kind.h"
 
 /* Some bytes of a file, in a form that changes whenever they do. */
 typedef struct file_version {
@@ -39,9 +40,6 @@ void cell_begin(cell *c);
 
 /* Makes `c->data` room for a value of this shape, which must agree with the field's fixed axes. */
 stoker_status cell_reserve(cell *c, const int64_t *shape, stoker_error *err);
-
-/* Gives text, bytes and encoded fields their implied dtype and shape. */
-stoker_field field_completed(stoker_field field);
 
 struct stoker_sample {
     cell *cells; /* one for each of the dataset's fields */

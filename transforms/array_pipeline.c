@@ -16,9 +16,8 @@ typedef struct array_pipeline {
     double mean, std;
 } array_pipeline;
 
-static bool takes_array(const stoker_field *input, const value *steps)
+static bool takes_array(const stoker_field *input)
 {
-    (void)steps;
     return (input->kind == STOKER_KIND_ARRAY || input->kind == STOKER_KIND_IMAGE) &&
            (is_integer(input->dtype) || input->dtype == STOKER_FLOAT32 ||
             input->dtype == STOKER_FLOAT64);
@@ -60,15 +59,15 @@ static stoker_status check_dtype(const stoker_field *input, const ending *end, s
                    integers ? "int32, int64, " : "");
 }
 
-static stoker_status open_array(pipeline *p, const value *steps, stoker_error *err)
+static stoker_status open_array(pipeline *p, step_list steps, stoker_error *err)
 {
     array_pipeline *array = (array_pipeline *)p;
     ending end = {0};
-    for (size_t i = 0; i < steps->count; i++) {
-        const char *name = step_name(steps->items[i]);
-        if (name && is_pixel_step(name))
-            return need_image(&p->input, steps->items[i], name, err);
-        TRY(ending_read(&end, steps->items[i], err));
+    for (size_t i = 0; i < steps.count; i++) {
+        const value *item = steps.items[i];
+        if (!is_ending_step(item) && step_find(image_steps, item))
+            return need_image(&p->input, item, step_name(item), err);
+        TRY(ending_read(&end, item, err));
     }
     if (end.layout != LAYOUT_HWC)
         return need_image(&p->input, end.output, "layout", err);
@@ -77,11 +76,6 @@ static stoker_status open_array(pipeline *p, const value *steps, stoker_error *e
         TRY(read_normalize(array, &end, err));
     p->output.dtype = ending_dtype(&end, p->input.dtype);
     return check_dtype(&p->input, &end, p->output.dtype, err);
-}
-
-static void close_array(pipeline *p)
-{
-    (void)p;
 }
 
 #define FOR_EACH(statement)                                                                        \
@@ -158,6 +152,5 @@ const pipeline_type array_pipeline_type = {
     .size = sizeof(array_pipeline),
     .takes = takes_array,
     .open = open_array,
-    .close = close_array,
     .run = run_array,
 };

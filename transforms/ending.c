@@ -1,9 +1,6 @@
 #include "transforms/ending.h"
 
-#include <string.h>
-
 #include "base/error.h"
-#include "base/sizes.h"
 
 static const option normalize_options[] = {
     {"mean", OPTION_VALUE, offsetof(ending, mean), .required = true,
@@ -13,7 +10,7 @@ static const option normalize_options[] = {
     {0},
 };
 
-const step_syntax normalize_syntax = {
+static const step_syntax normalize_syntax = {
     "normalize",
     "Gives (x - mean) / std. An image's x is from 0 to 1, and any other array's is as stored. Only "
     "`output` and `random_erasing` may follow.",
@@ -30,25 +27,28 @@ static const option output_options[] = {
     {0},
 };
 
-const step_syntax output_syntax = {
+static const step_syntax output_syntax = {
     "output",
     "Sets an image's or an array's type in the batch. An image as floats is from 0 to 1, unless it "
     "is normalized.",
     output_options};
 
+const step_syntax *ending_steps(size_t position)
+{
+    static const step_syntax *const steps[] = {&normalize_syntax, &output_syntax, NULL};
+    return steps[position];
+}
+
 bool is_ending_step(const value *item)
 {
-    const char *name = step_name(item);
-    return name &&
-           (strcmp(name, normalize_syntax.name) == 0 || strcmp(name, output_syntax.name) == 0);
+    return step_find(ending_steps, item) != NULL;
 }
 
 stoker_status ending_read(ending *end, const value *item, stoker_error *err)
 {
-    static const step_syntax *const known[] = {&normalize_syntax, &output_syntax};
-    size_t position;
-    TRY(step_read(item, "array step", known, COUNT_OF(known), &position, end, err));
-    const value **seen = known[position] == &normalize_syntax ? &end->normalize : &end->output;
+    const step_syntax *syntax;
+    TRY(step_read(item, "array step", ending_steps, &syntax, end, err));
+    const value **seen = syntax == &normalize_syntax ? &end->normalize : &end->output;
     if (*seen)
         return FAIL_AT(item, err, "there is more than one %s; merge them", step_name(item));
     *seen = item;

@@ -13,7 +13,7 @@ typedef struct ending {
     int layout;
 } ending;
 
-extern const step_syntax normalize_syntax, output_syntax;
+step_table ending_steps;
 
 bool is_ending_step(const value *item);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "transforms/batch/mixing.h"
 #include "transforms/pipeline_type.h"
 
 static const pipeline_type *const types[] = {
@@ -12,46 +13,36 @@ static const pipeline_type *const types[] = {
     &audio_pipeline_type,
 };
 
-static bool is_encoded(const stoker_field *field)
-{
-    return field->kind == STOKER_KIND_ENCODED_IMAGE || field->kind == STOKER_KIND_ENCODED_AUDIO;
-}
-
-static const pipeline_type *type_for(const stoker_field *input, const value *steps)
+static const pipeline_type *type_for(const stoker_field *input)
 {
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (types[i]->takes(input, steps))
+        if (types[i]->takes(input))
             return types[i];
     return NULL;
 }
 
-static stoker_status refuse_steps(const stoker_field *input, const value *steps, stoker_error *err)
+static stoker_status refuse_steps(const stoker_field *input, const value *list, stoker_error *err)
 {
-    if (input->kind == STOKER_KIND_TEXT || input->kind == STOKER_KIND_BYTES)
-        return FAIL_AT(steps, err,
+    if (kind_of(input)->is_bytes)
+        return FAIL_AT(list, err,
                        "field '%s' holds %s, which no step takes; remove its steps, or have the "
                        "dataset give it as an image or as audio",
-                       input->name, input->kind == STOKER_KIND_TEXT ? "text" : "plain bytes");
-    return FAIL_AT(steps, err, "field '%s' is %s %s, which no step takes; remove its steps",
+                       input->name, kind_of(input)->name);
+    return FAIL_AT(list, err, "field '%s' is %s %s, which no step takes; remove its steps",
                    input->name, stoker_dtype_name(input->dtype),
                    format_shape(input->shape, input->ndim).text);
 }
 
-stoker_status pipeline_new(pipeline **out, const stoker_field *input, const value *steps,
+stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list steps,
                            pipeline_options options, stoker_error *err)
 {
     *out = NULL;
-    if (steps && steps->type != VALUE_LIST && steps->type != VALUE_NULL)
-        return FAIL_AT(steps, err,
-                       "expected a list of steps, each on a line that starts with '- '");
-    if (steps && steps->count == 0)
-        steps = NULL;
-    if (!steps && !is_encoded(input) && !options.follows)
+    if (steps.count == 0 && !kind_of(input)->is_encoded && !options.follows)
         return STOKER_OK;
 
-    const pipeline_type *type = options.follows ? &mask_pipeline_type : type_for(input, steps);
+    const pipeline_type *type = options.follows ? &mask_pipeline_type : type_for(input);
     if (!type)
-        return refuse_steps(input, steps, err);
+        return refuse_steps(input, steps.written, err);
     pipeline *p = calloc(1, type->size);
     if (!p)
         return FAIL_MEMORY(err);
@@ -68,7 +59,7 @@ stoker_status pipeline_new(pipeline **out, const stoker_field *input, const valu
 
 void pipeline_free(pipeline *p)
 {
-    if (p)
+    if (p && p->type->close)
         p->type->close(p);
     free(p);
 }
@@ -94,18 +85,28 @@ const struct geometry *pipeline_record_geometry(pipeline *p)
     return p->type->record_geometry ? p->type->record_geometry(p) : NULL;
 }
 
+bool pipeline_can_measure(const pipeline *p)
+{
+    return p->type->measure != NULL;
+}
+
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err)
 {
-    if (!p->type->measure)
-        return FAIL(err, STOKER_ERROR_UNSUPPORTED,
-                    "the shape of field '%s' is not known without decoding it", p->input.name);
     return p->type->measure(p, input, shape, err);
+}
+
+bool step_is_random(const value *item)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i]->steps && step_is_random_in(types[i]->steps, item))
+            return true;
+    return step_is_random_in(mixing_steps, item);
 }
 
 bool pipeline_describe_steps(buffer *out)
 {
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (types[i]->describe_steps && !types[i]->describe_steps(out))
+        if (types[i]->steps && !steps_describe(types[i]->steps, out))
             return false;
     return true;
 }

@@ -8,7 +8,7 @@
 
 #include "base/sample.h"
 #include "base/tally.h"
-#include "base/value.h"
+#include "transforms/step_list.h"
 
 typedef struct pipeline pipeline;
 
@@ -23,8 +23,8 @@ typedef struct pipeline_options {
     int64_t mask_fill;
 } pipeline_options;
 
-/* `steps` is the field's list, or NULL. Succeeds with a NULL `*out` if there is nothing to do. */
-stoker_status pipeline_new(pipeline **out, const stoker_field *input, const value *steps,
+/* Succeeds with a NULL `*out` if there is nothing to do. */
+stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list steps,
                            pipeline_options options, stoker_error *err);
 void pipeline_free(pipeline *p); /* NULL is fine */
 
@@ -40,12 +40,18 @@ stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *
 /* For the cell that it alone reads. Zeroed if it remembers nothing. */
 cache_lookup pipeline_cache_lookup(pipeline *p);
 
-/* From now on, each run leaves its geometry where the result points. Before the first run it has only
- * the result's size, with STOKER_VARIABLE for a side that follows the data. NULL unless `p` takes 8-bit images. */
+/* From now on, each run leaves its geometry where the result points. Before the first run it has
+ * only the result's size, with STOKER_VARIABLE for a side that follows the data. NULL unless `p`
+ * takes 8-bit images. */
 const struct geometry *pipeline_record_geometry(pipeline *p);
 
-/* For an image: the shape that pipeline_run would give, from its header alone. */
+/* Some pipelines can tell the shape that pipeline_run would give from a file's header alone. */
+bool pipeline_can_measure(const pipeline *p);
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err);
+
+/* Whether an item of a list is a built-in step, for a field or for batches, that draws at random.
+ */
+bool step_is_random(const value *item);
 
 /* Appends the reference of all transforms as Markdown, under "###" headings. */
 bool pipeline_describe_steps(buffer *out);

@@ -18,19 +18,19 @@ struct pipeline_type {
     size_t size; /* of its own struct */
     /* The first type that takes a field gets it. A field without steps is only offered if it is
      * encoded. */
-    bool (*takes)(const stoker_field *input, const value *steps);
-    /* The struct arrives zeroed, with `output` a copy of `input`. `steps` is a list or NULL, and
-     * does not outlive the call. `close` runs after a failure too, and frees all but the struct. */
-    stoker_status (*open)(pipeline *p, const value *steps, stoker_error *err);
-    void (*close)(pipeline *p);
+    bool (*takes)(const stoker_field *input);
+    /* The struct arrives zeroed, with `output` a copy of `input`. `steps` does not outlive the
+     * call. */
+    stoker_status (*open)(pipeline *p, step_list steps, stoker_error *err);
     stoker_status (*run)(pipeline *p, const cell *input, uint64_t seed, cell *output,
                          stoker_error *err);
 
     /* These are optional. */
+    void (*close)(pipeline *p); /* runs after a failed `open` too, and frees all but the struct */
+    step_table *steps;          /* for the reference, and for step_is_random */
     cache_lookup (*cache_lookup)(pipeline *p);
     stoker_status (*measure)(pipeline *p, const cell *input, int64_t *shape, stoker_error *err);
     const struct geometry *(*record_geometry)(pipeline *p);
-    bool (*describe_steps)(buffer *out);
     bool (*describe_build)(buffer *out);
 };
 

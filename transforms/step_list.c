@@ -3,12 +3,33 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
+
+enum { MAX_SUGGESTIONS = 64 };
+
+stoker_status step_list_read(const value *written, step_list *steps, stoker_error *err)
+{
+    if (written && written->type != VALUE_LIST && written->type != VALUE_NULL)
+        return FAIL_AT(written, err,
+                       "expected a list of steps, each on a line that starts with '- '");
+    *steps = written ? (step_list){written, written->items, written->count} : (step_list){0};
+    return STOKER_OK;
+}
 
 const char *step_name(const value *item)
 {
     if (item->type == VALUE_MAP && item->count == 1)
         return item->items[0]->key;
     return item->type == VALUE_TEXT ? item->text : NULL;
+}
+
+const step_syntax *step_find(step_table *table, const value *item)
+{
+    const char *name = step_name(item);
+    for (size_t i = 0; name && table(i); i++)
+        if (strcmp(table(i)->name, name) == 0)
+            return table(i);
+    return NULL;
 }
 
 static stoker_status read_arguments(const value *item, const step_syntax *syntax, void *options,
@@ -35,8 +56,8 @@ static stoker_status read_arguments(const value *item, const step_syntax *syntax
     return status;
 }
 
-stoker_status step_read(const value *item, const char *what, const step_syntax *const *known,
-                        size_t count, size_t *position, void *options, stoker_error *err)
+stoker_status step_read(const value *item, const char *what, step_table *table,
+                        const step_syntax **found, void *options, stoker_error *err)
 {
     const char *name = step_name(item);
     if (!name && item->type == VALUE_MAP && item->count > 1)
@@ -47,16 +68,36 @@ stoker_status step_read(const value *item, const char *what, const step_syntax *
     if (!name)
         return FAIL_AT(item, err, "expected a step, written '- name' or '- name: {key: value}'");
 
-    const char *names[MAX_KNOWN_STEPS];
-    size_t at = 0;
-    for (; at < count && at < MAX_KNOWN_STEPS; at++) {
-        names[at] = known[at]->name;
-        if (strcmp(names[at], name) == 0) {
-            *position = at;
-            return read_arguments(item, known[at], options, err);
-        }
-    }
-    return fail_unknown(item, what, name, names, at, err);
+    *found = step_find(table, item);
+    if (*found)
+        return read_arguments(item, *found, options, err);
+    const char *names[MAX_SUGGESTIONS];
+    size_t count = 0;
+    for (; count < MAX_SUGGESTIONS && table(count); count++)
+        names[count] = table(count)->name;
+    return fail_unknown(item, what, name, names, count, err);
+}
+
+static bool asks_for_a_draw(const char *key, const value *v)
+{
+    double p;
+    return v->type == VALUE_TEXT &&
+           (strcmp(v->text, "random") == 0 ||
+            (strcmp(key, "p") == 0 && parse_real(v->text, &p) && p > 0 && p < 1));
+}
+
+bool step_is_random_in(step_table *table, const value *item)
+{
+    const step_syntax *syntax = step_find(table, item);
+    if (!syntax || syntax->is_random || item->type != VALUE_MAP)
+        return syntax && syntax->is_random;
+    const value *given = item->items[0];
+    if (given->type != VALUE_MAP)
+        return syntax->options->name && asks_for_a_draw(syntax->options->name, given);
+    for (size_t i = 0; i < given->count; i++)
+        if (asks_for_a_draw(given->items[i]->key, given->items[i]))
+            return true;
+    return false;
 }
 
 static bool describe_step(const step_syntax *syntax, buffer *out)
@@ -67,10 +108,10 @@ static bool describe_step(const step_syntax *syntax, buffer *out)
            (options_describe(syntax->options, out) && buffer_printf(out, "\n"));
 }
 
-bool steps_describe(const step_syntax *const *steps, size_t count, buffer *out)
+bool steps_describe(step_table *table, buffer *out)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!describe_step(steps[i], out))
+    for (size_t i = 0; table(i); i++)
+        if (!describe_step(table(i), out))
             return false;
     return true;
 }

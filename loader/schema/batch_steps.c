@@ -100,10 +100,10 @@ static stoker_status add_step(buffer *steps, const value *item, const buffer *ow
 stoker_status batch_steps_open(buffer *steps, const value *list, const buffer *own, stages *s,
                                int64_t rows, stoker_error *err)
 {
-    if (list && list->type != VALUE_LIST)
-        return FAIL_AT(list, err, "expected a list of steps, each on a line that starts with '- '");
-    for (size_t i = 0; list && i < list->count; i++)
-        TRY(add_step(steps, list->items[i], own, s, rows, err));
+    step_list items;
+    TRY(step_list_read(list, &items, err));
+    for (size_t i = 0; i < items.count; i++)
+        TRY(add_step(steps, items.items[i], own, s, rows, err));
     return STOKER_OK;
 }
 

@@ -113,7 +113,7 @@ static stoker_status read_bucket(grouping *g, const settings *s, const grouping_
     const stoker_field *f = &g->field;
     bool is_real = f->dtype == STOKER_FLOAT32 || f->dtype == STOKER_FLOAT64;
     bool is_number = f->ndim == 0 && (is_real || dtype_is_integer(f->dtype));
-    if (!is_number && variable_axes(f) != 1 && !(variable_axes(f) && f->kind == STOKER_KIND_AUDIO))
+    if (!is_number && variable_axes(f) != 1 && !(variable_axes(f) && kind_of(f)->has_one_length))
         return FAIL_AT(g->config, err,
                        "field '%s' is %s %s; `by` takes a field with one axis that varies, or a "
                        "number such as a duration",

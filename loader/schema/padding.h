@@ -2,6 +2,7 @@
 #ifndef STOKER_LOADER_SCHEMA_PADDING_H
 #define STOKER_LOADER_SCHEMA_PADDING_H
 
+#include "base/kind.h"
 #include "base/options.h"
 
 /* Zeroed, it pads with zeros to the longest. */
@@ -15,13 +16,6 @@ extern const option padding_table[];
 /* `v` is the map under `pad`, a null or NULL. `fill` is the value to use if it names none. */
 stoker_status padding_read(const value *v, const stoker_field *field, int64_t fill, padding *out,
                            stoker_error *err);
-
-/* Whether `multiple` and `max_length` count along an axis. A sound's channels vary too, but they
- * are no length. */
-static inline bool is_length_axis(const stoker_field *field, int axis)
-{
-    return field->shape[axis] == STOKER_VARIABLE && (field->kind != STOKER_KIND_AUDIO || axis == 0);
-}
 
 /* The length to which an axis is cut, and that to which it is padded if `longest` is the longest.
  */

@@ -76,10 +76,10 @@ static stoker_status check_dataset(const setup *s, stoker_error *err)
 
 static stoker_status open_caches(setup *s, stoker_error *err)
 {
-    bool has_images = false;
     for (int i = 0; i < s->stages.dataset_fields; i++)
-        has_images = has_images || stages_values(&s->stages)[i].kind == STOKER_KIND_ENCODED_IMAGE;
-    return has_images ? image_caches_open_as_set(&s->caches, &s->settings, err) : STOKER_OK;
+        if (kind_of(&stages_values(&s->stages)[i])->is_cached)
+            return image_caches_open_as_set(&s->caches, &s->settings, err);
+    return STOKER_OK;
 }
 
 static stoker_status open_fields(setup *s, const stoker_config *config, stoker_error *err)
@@ -98,9 +98,9 @@ static stoker_status open_fields(setup *s, const stoker_config *config, stoker_e
     return stages_plan(&s->stages, s->settings.transforms, &s->transforms, options, err);
 }
 
-static bool could_share_a_size(const setup *s, const stoker_field *output)
+static bool could_share_a_size(const setup *s, const pipeline *maker, const stoker_field *output)
 {
-    return output->kind == STOKER_KIND_IMAGE && shape_variable_axes(output->shape, output->ndim) &&
+    return pipeline_can_measure(maker) && shape_variable_axes(output->shape, output->ndim) &&
            s->type && !s->type->keeps_descriptors && !setup_is_stream(s);
 }
 
@@ -110,7 +110,7 @@ static stoker_status guess_sizes(setup *s, stoker_error *err)
         batch_field *f = &stages_fields(&s->stages)[i];
         const stage *maker = stages_sole_pipeline(&s->stages, f->value);
         if (!maker || value_get(s->settings.collate, f->field.name) ||
-            !could_share_a_size(s, &f->field))
+            !could_share_a_size(s, maker->pipeline, &f->field))
             continue;
         TRY(image_sizes_find_common(&s->dataset, &s->stages, maker, &f->field, err));
         f->size_guessed = shape_variable_axes(f->field.shape, f->field.ndim) == 0;

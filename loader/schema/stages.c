@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "loader/config/config.h"
 #include "loader/schema/transform_entries.h"
-#include "transforms/step_list.h"
 
 /* How far one entry has come. */
 typedef struct chain {
@@ -55,7 +54,7 @@ static stoker_field input_of(const stages *s, const chain *c, const char *name)
     return input;
 }
 
-static stoker_status add_pipeline(stages *s, chain *c, const char *name, const value *steps,
+static stoker_status add_pipeline(stages *s, chain *c, const char *name, step_list steps,
                                   pipeline_options options, stoker_error *err)
 {
     pipeline *p;
@@ -104,34 +103,27 @@ static stoker_status add_own_step(stages *s, chain *c, const char *name, const v
     return status;
 }
 
-static const stoker_transform *own_transform(const planner *p, const value *steps, size_t at)
-{
-    return transforms_find(p->own, step_name(steps->items[at]));
-}
-
-/* Each run of built-in steps is one pipeline. */
+/* Each run of built-in steps is one pipeline. An empty run is one too, where it must decode. */
 static stoker_status add_steps(planner *p, chain *c, const transform_entry *r,
                                pipeline_options options, stoker_error *err)
 {
-    const value *steps = r->steps;
-    if (!steps || steps->type != VALUE_LIST || steps->count == 0)
-        return add_pipeline(p->stages, c, r->name, steps, options, err);
-    for (size_t at = 0; c->count == 1; at++) {
-        value run = *steps;
-        run.items += at;
-        for (run.count = 0; at < steps->count && !own_transform(p, steps, at); at++)
+    step_list run = {r->steps.written, r->steps.items};
+    for (size_t i = 0; i < r->steps.count; i++) {
+        const value *item = r->steps.items[i];
+        const stoker_transform *own = transforms_find(p->own, step_name(item));
+        if (!own) {
             run.count++;
-        TRY(add_pipeline(p->stages, c, r->name, &run, options, err));
-        options.follows = NULL;
-        if (at == steps->count)
-            break;
-        const value *item = steps->items[at];
-        TRY(add_own_step(p->stages, c, r->name, item, own_transform(p, steps, at), err));
-        if (c->count > 1 && at + 1 < steps->count)
+            continue;
+        }
+        TRY(add_pipeline(p->stages, c, r->name, run, options, err));
+        TRY(add_own_step(p->stages, c, r->name, item, own, err));
+        if (c->count > 1 && i + 1 < r->steps.count)
             return FAIL_AT(item, err, "this step gives %d fields, so it must be the last",
                            c->count);
+        run = (step_list){r->steps.written, r->steps.items + i + 1};
+        options.follows = NULL;
     }
-    return STOKER_OK;
+    return c->count == 1 ? add_pipeline(p->stages, c, r->name, run, options, err) : STOKER_OK;
 }
 
 static int count_entries_from(const planner *p, int field, bool with_masks)
@@ -146,11 +138,11 @@ static stoker_status share_decoding(planner *p, const transform_entry *r, chain 
                                     stoker_error *err)
 {
     const stoker_field *field = &stages_values(p->stages)[r->from];
-    if (field->kind != STOKER_KIND_ENCODED_IMAGE || count_entries_from(p, r->from, false) < 2)
+    if (!kind_of(field)->views_share_decoding || count_entries_from(p, r->from, false) < 2)
         return STOKER_OK;
     if (!p->decoded[r->from]) {
         chain decoding = {.value = r->from};
-        TRY(add_pipeline(p->stages, &decoding, field->name, NULL, p->options, err));
+        TRY(add_pipeline(p->stages, &decoding, field->name, (step_list){0}, p->options, err));
         p->decoded[r->from] = decoding.value;
     }
     c->value = p->decoded[r->from];

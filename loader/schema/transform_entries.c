@@ -3,20 +3,27 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/options.h"
 #include "loader/schema/own_step.h"
+#include "transforms/image/mask_pixels.h"
 
 typedef struct long_form {
     const value *from, *follow, *steps;
     int64_t fill;
 } long_form;
 
-static const option long_form_options[] = {
-    {"from", OPTION_VALUE, offsetof(long_form, from)},
-    {"follow", OPTION_VALUE, offsetof(long_form, follow)},
-    {"steps", OPTION_VALUE, offsetof(long_form, steps)},
-    {"fill", OPTION_INT, offsetof(long_form, fill), "0", .min = -(1 << 23), .max = (1 << 23) - 1},
-    {0}};
+const option transform_entry_table[] = {
+    {"from", OPTION_VALUE, offsetof(long_form, from),
+     .help =
+         "the dataset's field that this one is made from; without it, the field of the same name"},
+    {"follow", OPTION_VALUE, offsetof(long_form, follow),
+     .help = "an image of the batch. This field is then its mask, and is cropped, resized, flipped "
+             "and warped as that image is"},
+    {"steps", OPTION_VALUE, offsetof(long_form, steps),
+     .help = "the list of steps. Of the built-in ones, a mask takes only `output`"},
+    {"fill", OPTION_INT, offsetof(long_form, fill), "0",
+     "a mask's class id for what lies outside the image", .min = MIN_CLASS_ID, .max = MAX_CLASS_ID},
+    {0},
+};
 
 typedef struct names {
     const char *all[MAX_FIELDS];
@@ -54,13 +61,14 @@ static stoker_status read_entry(const value *written, const names *dataset, tran
     long_form given = {.steps = written};
     if (is_long_form(written)) {
         given.steps = NULL;
-        TRY(options_read(long_form_options, written, &given, err));
+        TRY(options_read(transform_entry_table, written, &given, err));
         if (value_get(written, "fill") && !given.follow)
             return FAIL_AT(written, err, "`fill` is for a mask; name its image under `follow`");
     }
-    *r = (transform_entry){written->key, 0, given.steps, given.follow, -1, given.fill};
-    return given.from ? find(dataset, given.from, given.from->text, &r->from, err)
-                      : find(dataset, written, written->key, &r->from, err);
+    *r = (transform_entry){written->key, .follow = given.follow, .leader = -1, .fill = given.fill};
+    TRY(given.from ? find(dataset, given.from, given.from->text, &r->from, err)
+                   : find(dataset, written, written->key, &r->from, err));
+    return step_list_read(given.steps, &r->steps, err);
 }
 
 static bool has_a_view(const value *transforms, const char *name)

@@ -2,12 +2,15 @@
 #ifndef STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
 #define STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
 
-#include "base/value.h"
+#include "transforms/step_list.h"
+
+/* The keys of an entry that is a map, and not only a list of steps. */
+extern const option transform_entry_table[];
 
 typedef struct transform_entry {
     const char *name;
-    int from;            /* a field of the dataset */
-    const value *steps;  /* or NULL */
+    int from; /* a field of the dataset */
+    step_list steps;
     const value *follow; /* for a mask; else NULL */
     int leader;          /* the entry that it names, or -1 */
     int64_t fill;

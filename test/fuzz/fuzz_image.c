@@ -14,9 +14,11 @@ static void run(span file, unsigned flags, const char *steps)
 {
     stoker_field field = {.name = "image", .kind = STOKER_KIND_ENCODED_IMAGE, .flags = flags};
     value *list;
+    step_list items;
     pipeline *p;
     if (yaml_read(steps, strlen(steps), (value_origin){"fuzz", 1, "/"}, &list, NULL) != STOKER_OK ||
-        pipeline_new(&p, &field, list, (pipeline_options){0}, NULL) != STOKER_OK)
+        step_list_read(list, &items, NULL) != STOKER_OK ||
+        pipeline_new(&p, &field, items, (pipeline_options){0}, NULL) != STOKER_OK)
         abort();
     buffer store = {0};
     cell in = {.field = &field, .data = (void *)file.data, .bytes = file.size}, out;

@@ -24,7 +24,10 @@ stoker_status runner_open(runner *r, stoker_field field, const char *steps)
 {
     *r = (runner){.field = field};
     value *list = parse_yaml(steps);
-    stoker_status status = pipeline_new(&r->pipeline, &r->field, list, (pipeline_options){0}, &err);
+    step_list items;
+    stoker_status status = step_list_read(list, &items, &err);
+    if (status == STOKER_OK)
+        status = pipeline_new(&r->pipeline, &r->field, items, (pipeline_options){0}, &err);
     value_free(list);
     if (!r->pipeline)
         return status;

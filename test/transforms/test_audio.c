@@ -13,7 +13,9 @@ static stoker_status open_steps(const char *yaml)
 {
     value *config = parse_yaml(yaml);
     pipeline_free(steps);
-    stoker_status status = pipeline_new(&steps, &encoded, config, (pipeline_options){0}, &err);
+    step_list items;
+    assert_ok(step_list_read(config, &items, &err));
+    stoker_status status = pipeline_new(&steps, &encoded, items, (pipeline_options){0}, &err);
     value_free(config);
     return status;
 }

@@ -25,8 +25,11 @@ static stoker_status pair_open(pair *p, stoker_field field, const char *steps, i
     assert_ok(runner_open(&p->image, pixel_field(HEIGHT, WIDTH, RGB),
                           "[invert, random_flip: 1, pad: [1, 0, 0, 0], output: {layout: chw}]"));
     value *list = parse_yaml(steps);
-    pipeline_options options = {.follows = pipeline_record_geometry(p->image.pipeline), .mask_fill = fill};
-    stoker_status status = pipeline_new(&p->mask, &p->field, list, options, &err);
+    pipeline_options options = {.follows = pipeline_record_geometry(p->image.pipeline),
+                                .mask_fill = fill};
+    step_list items;
+    assert_ok(step_list_read(list, &items, &err));
+    stoker_status status = pipeline_new(&p->mask, &p->field, items, options, &err);
     value_free(list);
     return status;
 }

@@ -145,7 +145,9 @@ static void chooser_open(chooser *c, const char *steps, extent size)
 {
     c->original = (image_input){.size = size, .channels = RGB};
     value *list = parse_yaml(steps);
-    assert_ok(recipe_read(&c->recipe, list, RGB, &size, &err));
+    step_list items;
+    assert_ok(step_list_read(list, &items, &err));
+    assert_ok(recipe_read(&c->recipe, items, RGB, &size, &err));
     value_free(list);
     workpiece_init(&c->work);
 }

@@ -9,14 +9,12 @@
 #include "transforms/audio/decode.h"
 #include "transforms/audio/resampler.h"
 #include "transforms/pipeline_type.h"
-#include "transforms/step_list.h"
 
 enum { MAX_STEPS = 16 };
-enum { STEP_MONO, STEP_RESAMPLE, STEP_FIXED_LENGTH };
 enum { CROP_START, CROP_CENTER, CROP_RANDOM };
 
 typedef struct audio_step {
-    size_t kind;
+    const struct audio_step_type *type;
     int64_t rate;
     int64_t frames;
     double seconds;
@@ -31,75 +29,150 @@ typedef struct audio_pipeline {
     resampler resampler;
 } audio_pipeline;
 
-static const step_syntax mono = {
-    "mono", "Audio: the mean of the channels. The shape becomes [frames].", (const option[]){{0}}};
+/* What is known of every sound on opening. */
+typedef struct forecast {
+    stoker_field *field;
+    int64_t rate; /* or 0 */
+} forecast;
 
-static const step_syntax resample = {
-    "resample", "Audio: band-limited resampling, as torchaudio's by default.",
-    (const option[]){{"rate", OPTION_INT, offsetof(audio_step, rate), NULL, "the new rate, in Hz",
-                      true, .min = 1, .max = SOUND_MAX_RATE},
-                     {0}}};
+typedef struct audio_step_type {
+    step_syntax syntax; /* first, so that a pointer to it is one to the type */
+    /* Checks the options, and takes the forecast through the step. */
+    stoker_status (*predict)(const audio_step *step, forecast *known, const value *item,
+                             stoker_error *err);
+    stoker_status (*apply)(const audio_step *step, audio_pipeline *p, rng *random,
+                           stoker_error *err);
+} audio_step_type;
 
-static const step_syntax fixed_length = {
-    "fixed_length", "Audio: crops a longer sound, and pads a shorter one with zeros at its end.",
-    (const option[]){
-        {"frames", OPTION_INT, offsetof(audio_step, frames), NULL, "the length; or give `seconds`",
-         .min = 1, .max = SOUND_MAX_SAMPLES},
-        {"seconds", OPTION_REAL, offsetof(audio_step, seconds), NULL,
-         "the length, which makes a fixed shape only after `resample`", .min = 0.001, .max = 86400},
-        {"crop", OPTION_CHOICE, offsetof(audio_step, crop), "start",
-         "the part that is kept: `start`, `center` or `random`", .words = "start|center|random"},
-        {0}}};
+/* ---- mono ------------------------------------------------------------------------------------ */
 
-static const step_syntax *const known_steps[] = {
-    [STEP_MONO] = &mono, [STEP_RESAMPLE] = &resample, [STEP_FIXED_LENGTH] = &fixed_length};
+static stoker_status predict_mono(const audio_step *step, forecast *known, const value *item,
+                                  stoker_error *err)
+{
+    (void)step, (void)item, (void)err;
+    known->field->ndim = 1;
+    known->field->shape[1] = 0;
+    return STOKER_OK;
+}
+
+static stoker_status apply_mono(const audio_step *step, audio_pipeline *p, rng *random,
+                                stoker_error *err)
+{
+    (void)step, (void)random, (void)err;
+    sound_mix_to_mono(&p->sound);
+    return STOKER_OK;
+}
+
+/* ---- resample -------------------------------------------------------------------------------- */
+
+static const option resample_options[] = {
+    {"rate", OPTION_INT, offsetof(audio_step, rate), NULL, "the new rate, in Hz", true, .min = 1,
+     .max = SOUND_MAX_RATE},
+    {0},
+};
+
+static stoker_status predict_resample(const audio_step *step, forecast *known, const value *item,
+                                      stoker_error *err)
+{
+    (void)item, (void)err;
+    int64_t *frames = &known->field->shape[0];
+    bool is_fixed = known->rate > 0 && *frames != STOKER_VARIABLE;
+    *frames = is_fixed ? divide_up(*frames * step->rate, known->rate) : STOKER_VARIABLE;
+    known->rate = step->rate;
+    return STOKER_OK;
+}
+
+static stoker_status apply_resample(const audio_step *step, audio_pipeline *p, rng *random,
+                                    stoker_error *err)
+{
+    (void)random;
+    return resampler_run(&p->resampler, &p->sound, (int)step->rate, err);
+}
+
+/* ---- fixed_length ---------------------------------------------------------------------------- */
+
+static const option fixed_length_options[] = {
+    {"frames", OPTION_INT, offsetof(audio_step, frames), NULL, "the length; or give `seconds`",
+     .min = 1, .max = SOUND_MAX_SAMPLES},
+    {"seconds", OPTION_REAL, offsetof(audio_step, seconds), NULL,
+     "the length, which makes a fixed shape only after `resample`", .min = 0.001, .max = 86400},
+    {"crop", OPTION_CHOICE, offsetof(audio_step, crop), "start",
+     "the part that is kept: `start`, `center` or `random`", .words = "start|center|random"},
+    {0},
+};
 
 static int64_t length_at(const audio_step *step, int64_t rate)
 {
     return step->frames ? step->frames : max_i64(llround(step->seconds * (double)rate), 1);
 }
 
-static bool takes_audio(const stoker_field *input, const value *steps)
+static stoker_status predict_fixed_length(const audio_step *step, forecast *known,
+                                          const value *item, stoker_error *err)
 {
-    (void)steps;
+    if ((step->frames > 0) == (step->seconds > 0))
+        return FAIL_AT(item, err, "fixed_length takes either `frames` or `seconds`");
+    known->field->shape[0] =
+        step->frames || known->rate > 0 ? length_at(step, known->rate) : STOKER_VARIABLE;
+    return STOKER_OK;
+}
+
+static stoker_status apply_fixed_length(const audio_step *step, audio_pipeline *p, rng *random,
+                                        stoker_error *err)
+{
+    sound *s = &p->sound;
+    uint64_t bits = rng_bits(random);
+    int64_t frames = length_at(step, s->rate), excess = max_i64(s->frames - frames, 0);
+    int64_t first = step->crop == CROP_RANDOM   ? (int64_t)scale_bits(bits, (uint64_t)excess + 1)
+                    : step->crop == CROP_CENTER ? excess / 2
+                                                : 0;
+    return sound_cut(s, first, frames, err);
+}
+
+/* ---- The pipeline ---------------------------------------------------------------------------- */
+
+static const audio_step_type step_types[] = {
+    {{"mono", "Audio: the mean of the channels. The shape becomes [frames].",
+      (const option[]){{0}}},
+     predict_mono,
+     apply_mono},
+    {{"resample", "Audio: band-limited resampling, as torchaudio's by default.", resample_options},
+     predict_resample,
+     apply_resample},
+    {{"fixed_length", "Audio: crops a longer sound, and pads a shorter one with zeros at its end.",
+      fixed_length_options},
+     predict_fixed_length,
+     apply_fixed_length},
+};
+
+static const step_syntax *audio_steps(size_t position)
+{
+    return position < COUNT_OF(step_types) ? &step_types[position].syntax : NULL;
+}
+
+static bool takes_audio(const stoker_field *input)
+{
     return input->kind == STOKER_KIND_ENCODED_AUDIO;
 }
 
-/* Follows what is known of every sample's shape and rate (0 if unknown) through a step. */
-static void predict(const audio_step *step, stoker_field *field, int64_t *rate)
+static stoker_status read_steps(audio_pipeline *p, step_list steps, stoker_error *err)
 {
-    int64_t *frames = &field->shape[0];
-    if (step->kind == STEP_MONO) {
-        field->ndim = 1;
-        field->shape[1] = 0;
-    } else if (step->kind == STEP_RESAMPLE) {
-        bool known = *rate > 0 && *frames != STOKER_VARIABLE;
-        *frames = known ? divide_up(*frames * step->rate, *rate) : STOKER_VARIABLE;
-        *rate = step->rate;
-    } else {
-        *frames = step->frames || *rate > 0 ? length_at(step, *rate) : STOKER_VARIABLE;
-    }
-}
-
-static stoker_status read_steps(audio_pipeline *p, const value *steps, stoker_error *err)
-{
-    if (value_list_count(steps) > MAX_STEPS)
-        return FAIL_AT(steps, err, "more than the limit of %d steps", MAX_STEPS);
-    for (int64_t rate = 0; p->step_count < value_list_count(steps); p->step_count++) {
-        const value *item = value_list_at(steps, p->step_count);
+    if (steps.count > MAX_STEPS)
+        return FAIL_AT(steps.written, err, "more than the limit of %d steps", MAX_STEPS);
+    forecast known = {&p->base.output};
+    for (; p->step_count < steps.count; p->step_count++) {
+        const value *item = steps.items[p->step_count];
         audio_step *step = &p->steps[p->step_count];
-        TRY(step_read(item, "audio step", known_steps, COUNT_OF(known_steps), &step->kind, step,
-                      err));
-        if (step->kind == STEP_FIXED_LENGTH && (step->frames > 0) == (step->seconds > 0))
-            return FAIL_AT(item, err, "fixed_length takes either `frames` or `seconds`");
-        predict(step, &p->base.output, &rate);
+        const step_syntax *syntax;
+        TRY(step_read(item, "audio step", audio_steps, &syntax, step, err));
+        step->type = (const audio_step_type *)syntax;
+        TRY(step->type->predict(step, &known, item, err));
         if (p->base.output.shape[0] > SOUND_MAX_SAMPLES)
             return FAIL_AT(item, err, "gives more than the limit of %d frames", SOUND_MAX_SAMPLES);
     }
     return STOKER_OK;
 }
 
-static stoker_status open_audio(pipeline *base, const value *steps, stoker_error *err)
+static stoker_status open_audio(pipeline *base, step_list steps, stoker_error *err)
 {
     base->output.kind = STOKER_KIND_AUDIO;
     base->output.dtype = STOKER_FLOAT32;
@@ -121,15 +194,6 @@ static void close_audio(pipeline *base)
     resampler_free(&p->resampler);
 }
 
-static stoker_status fix_length(const audio_step *step, sound *s, uint64_t bits, stoker_error *err)
-{
-    int64_t frames = length_at(step, s->rate), excess = max_i64(s->frames - frames, 0);
-    int64_t first = step->crop == CROP_RANDOM   ? (int64_t)scale_bits(bits, (uint64_t)excess + 1)
-                    : step->crop == CROP_CENTER ? excess / 2
-                                                : 0;
-    return sound_cut(s, first, frames, err);
-}
-
 static stoker_status run_audio(pipeline *base, const cell *input, uint64_t seed, cell *output,
                                stoker_error *err)
 {
@@ -139,22 +203,11 @@ static stoker_status run_audio(pipeline *base, const cell *input, uint64_t seed,
     int64_t start = clock_now();
     TRY(sound_decode((span){input->data, input->bytes}, s, err));
     tally_add(p->base.options.tally, TALLY_DECODE_TIME, clock_now() - start);
-    for (const audio_step *step = p->steps; step < p->steps + p->step_count; step++) {
-        if (step->kind == STEP_MONO)
-            sound_mix_to_mono(s);
-        else if (step->kind == STEP_RESAMPLE)
-            TRY(resampler_run(&p->resampler, s, (int)step->rate, err));
-        else
-            TRY(fix_length(step, s, rng_bits(&random), err));
-    }
+    for (const audio_step *step = p->steps; step < p->steps + p->step_count; step++)
+        TRY(step->type->apply(step, p, &random, err));
     TRY(cell_reserve(output, (int64_t[STOKER_MAX_DIMS]){s->frames, s->channels}, err));
     memcpy(output->data, s->store.data, s->store.size);
     return STOKER_OK;
-}
-
-static bool describe_steps(buffer *out)
-{
-    return steps_describe(known_steps, COUNT_OF(known_steps), out);
 }
 
 static bool describe_build(buffer *out)
@@ -169,6 +222,6 @@ const pipeline_type audio_pipeline_type = {
     .open = open_audio,
     .close = close_audio,
     .run = run_audio,
-    .describe_steps = describe_steps,
+    .steps = audio_steps,
     .describe_build = describe_build,
 };

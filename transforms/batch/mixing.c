@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "transforms/batch/mixer.h"
-#include "transforms/step_list.h"
 
 typedef struct mixing_options {
     double mixup_alpha, cutmix_alpha, cutmix_share, p, smoothing;
@@ -44,13 +43,19 @@ static const option either_options[] = {
     COMMON_OPTIONS};
 
 static const step_syntax mixup = {
-    "mixup", "Blends each row with the one before it, by one weight for the batch.", mixup_options};
+    "mixup", "Blends each row with the one before it, by one weight for the batch.", mixup_options,
+    .is_random = true};
 static const step_syntax cutmix = {
     "cutmix", "Pastes one box of each image into the next, and weighs the labels by area.",
-    cutmix_options};
+    cutmix_options, .is_random = true};
 static const step_syntax either = {"mixup_or_cutmix", "One of the two, chosen for each batch.",
-                                   either_options, .needs_keys = true};
-static const step_syntax *const steps[] = {&mixup, &cutmix, &either};
+                                   either_options, .needs_keys = true, .is_random = true};
+
+const step_syntax *mixing_steps(size_t position)
+{
+    static const step_syntax *const steps[] = {&mixup, &cutmix, &either, NULL};
+    return steps[position];
+}
 
 static const stoker_field *find_field(const stoker_step *step, const char *name)
 {
@@ -129,11 +134,11 @@ static stoker_status configure(mixer *m, const value *item, const stoker_step *s
                                stoker_transform *transform, stoker_error *err)
 {
     mixing_options o = {0};
-    size_t kind;
-    TRY(step_read(item, "batch step", steps, COUNT_OF(steps), &kind, &o, err));
+    const step_syntax *syntax;
+    TRY(step_read(item, "batch step", mixing_steps, &syntax, &o, err));
     *m = (mixer){.mixup_alpha = o.mixup_alpha,
                  .cutmix_alpha = o.cutmix_alpha,
-                 .cutmix_share = steps[kind] == &cutmix ? 1 : o.cutmix_share,
+                 .cutmix_share = syntax == &cutmix ? 1 : o.cutmix_share,
                  .probability = o.p,
                  .smoothing = o.smoothing,
                  .until_epoch = o.until_epoch};
@@ -144,7 +149,7 @@ static stoker_status configure(mixer *m, const value *item, const stoker_step *s
         return FAIL_AT(item, err, "`image` and `label` name the same field");
     TRY(take_image(m, image, item, err));
     TRY(take_label(m, label, o.classes, item, err));
-    transform->name = steps[kind]->name;
+    transform->name = syntax->name;
     return STOKER_OK;
 }
 
@@ -173,5 +178,5 @@ stoker_status mixing_open(const value *item, stoker_step *step, stoker_transform
 
 bool mixing_describe_steps(buffer *out)
 {
-    return steps_describe(steps, COUNT_OF(steps), out);
+    return steps_describe(mixing_steps, out);
 }

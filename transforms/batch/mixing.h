@@ -2,7 +2,9 @@
 #ifndef STOKER_TRANSFORMS_BATCH_MIXING_H
 #define STOKER_TRANSFORMS_BATCH_MIXING_H
 
-#include "base/value.h"
+#include "transforms/step_list.h"
+
+step_table mixing_steps;
 
 /* As a transform's `open`, but reads the step from the config's `item`, and also fills `transform`.
  * Fails for a step of any other name. */

@@ -25,9 +25,8 @@ static bool holds_pixels(const stoker_field *field)
             (field->ndim == 3 && (field->shape[2] == 1 || field->shape[2] == RGB)));
 }
 
-static bool takes_image(const stoker_field *input, const value *steps)
+static bool takes_image(const stoker_field *input)
 {
-    (void)steps;
     return is_encoded(input) ||
            ((input->kind == STOKER_KIND_IMAGE || input->kind == STOKER_KIND_ARRAY) &&
             holds_pixels(input));
@@ -45,7 +44,7 @@ static int output_shape(const image_pipeline *image, extent size, int64_t *shape
     return 3;
 }
 
-static stoker_status open_image(pipeline *p, const value *steps, stoker_error *err)
+static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)p;
     const stoker_field *input = &p->input;
@@ -58,8 +57,8 @@ static stoker_status open_image(pipeline *p, const value *steps, stoker_error *e
         size = (extent){input->shape[1], input->shape[0]};
         image->channels = input->ndim == 2 ? 1 : (int)input->shape[2];
         if (size.width == 0 || size.height == 0)
-            return FAIL_AT(steps, err, "field '%s' is %s, which holds no pixels", input->name,
-                           format_shape(input->shape, input->ndim).text);
+            return FAIL_AT(steps.written, err, "field '%s' is %s, which holds no pixels",
+                           input->name, format_shape(input->shape, input->ndim).text);
     }
     TRY(recipe_read(&image->recipe, steps, image->channels, &size, err));
     image->geometry.to = size;
@@ -178,6 +177,6 @@ const pipeline_type image_pipeline_type = {
     .cache_lookup = image_cache_lookup,
     .measure = measure_image,
     .record_geometry = record_geometry,
-    .describe_steps = recipe_describe_steps,
+    .steps = image_steps,
     .describe_build = describe_build,
 };

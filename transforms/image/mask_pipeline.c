@@ -48,16 +48,16 @@ static stoker_status check_input(const mask_pipeline *mask, stoker_error *err)
                 format_shape(input->shape, input->ndim).text);
 }
 
-static stoker_status read_steps(mask_pipeline *mask, const value *steps, stoker_error *err)
+static stoker_status read_steps(mask_pipeline *mask, step_list steps, stoker_error *err)
 {
     ending end = {0};
-    for (size_t i = 0; steps && i < steps->count; i++) {
-        const char *name = step_name(steps->items[i]);
-        if (name && strcmp(name, output_syntax.name) != 0)
-            return FAIL_AT(steps->items[i], err,
+    for (size_t i = 0; i < steps.count; i++) {
+        const char *name = step_name(steps.items[i]);
+        if (name && strcmp(name, "output") != 0)
+            return FAIL_AT(steps.items[i], err,
                            "a mask repeats its image's steps, and takes only output; remove %s",
                            name);
-        TRY(ending_read(&end, steps->items[i], err));
+        TRY(ending_read(&end, steps.items[i], err));
     }
     stoker_dtype stored = mask->base.input.dtype;
     stoker_dtype dtype = ending_dtype(&end, stored == STOKER_BOOL ? STOKER_UINT8 : stored);
@@ -87,7 +87,7 @@ static stoker_status set_range(mask_pipeline *mask, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status open_mask(pipeline *p, const value *steps, stoker_error *err)
+static stoker_status open_mask(pipeline *p, step_list steps, stoker_error *err)
 {
     mask_pipeline *mask = (mask_pipeline *)p;
     workpiece_init(&mask->work);

@@ -1,35 +1,28 @@
 #include "transforms/image/recipe.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/sizes.h"
 #include "transforms/ending.h"
 #include "transforms/image/steps/common.h"
 #include "transforms/image/steps/foreign_names.h"
 
-/* The steps that work on pixels, and then normalize and output, so that those get their suggestion
- * too when they are misspelt. */
-typedef struct catalogue {
-    const image_step_type *types[MAX_KNOWN_STEPS];
-    const step_syntax *syntaxes[MAX_KNOWN_STEPS];
-    size_t type_count, count;
-} catalogue;
-
-static catalogue list_steps(void)
+/* NULL past the last; `*position` is then counted from there. */
+static const image_step_type *type_at(size_t *position)
 {
     static const image_step_type *const groups[] = {resizing_steps, cropping_steps, affine_steps,
                                                     colour_steps,   policy_steps,   erasing_steps};
-    catalogue all = {0};
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        for (const image_step_type *type = groups[i]; type->syntax.name; type++) {
-            all.types[all.type_count++] = type;
-            all.syntaxes[all.count++] = &type->syntax;
-        }
-    }
-    all.syntaxes[all.count++] = &normalize_syntax;
-    all.syntaxes[all.count++] = &output_syntax;
-    return all;
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        for (const image_step_type *type = groups[i]; type->syntax.name; type++, --*position)
+            if (*position == 0)
+                return type;
+    return NULL;
+}
+
+const step_syntax *image_steps(size_t position)
+{
+    const image_step_type *type = type_at(&position);
+    return type ? &type->syntax : ending_steps(position);
 }
 
 static stoker_status read_normalize(const ending *end, int channels, float *scale, float *bias,
@@ -115,14 +108,13 @@ static stoker_status read_ending(const image_recipe *recipe, ending *end, const 
 static stoker_status read_step(image_recipe *recipe, reading *r, const value *item,
                                stoker_error *err)
 {
-    catalogue all = list_steps();
     step_options options = {.step = {.probability = 1, .channels = recipe->channels}, .item = item};
-    size_t position;
+    const step_syntax *syntax;
     TRY(refuse_foreign_name(item, err));
-    TRY(step_read(item, "image step", all.syntaxes, all.count, &position, &options, err));
+    TRY(step_read(item, "image step", image_steps, &syntax, &options, err));
     image_step *step = &recipe->steps[recipe->step_count++];
     *step = options.step;
-    step->type = all.types[position];
+    step->type = (const image_step_type *)syntax;
     if ((r->end.normalize || r->end.output) && !step->type->apply_to_values)
         return FAIL_AT(item, err, "%s works on 8-bit pixels; move it before %s", step_name(item),
                        r->end.normalize ? "normalize" : "output");
@@ -133,17 +125,16 @@ static stoker_status read_step(image_recipe *recipe, reading *r, const value *it
     return predict_at_open(r, step, item, err);
 }
 
-stoker_status recipe_read(image_recipe *recipe, const value *list, int channels, extent *size,
+stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, extent *size,
                           stoker_error *err)
 {
-    size_t count = list ? list->count : 0;
-    *recipe =
-        (image_recipe){.steps = calloc(count + 1, sizeof *recipe->steps), .channels = channels};
+    *recipe = (image_recipe){.steps = calloc(steps.count + 1, sizeof *recipe->steps),
+                             .channels = channels};
     if (!recipe->steps)
         return FAIL_MEMORY(err);
     reading r = {.size = *size};
-    for (size_t i = 0; i < count; i++) {
-        const value *item = list->items[i];
+    for (size_t i = 0; i < steps.count; i++) {
+        const value *item = steps.items[i];
         TRY(is_ending_step(item) ? read_ending(recipe, &r.end, item, err)
                                  : read_step(recipe, &r, item, err));
     }
@@ -197,19 +188,4 @@ stoker_status recipe_finish(const image_recipe *recipe, workpiece *work, uint64_
             step->type->apply_to_values(step, result, &random);
     }
     return STOKER_OK;
-}
-
-bool is_pixel_step(const char *name)
-{
-    catalogue all = list_steps();
-    for (size_t i = 0; i < all.type_count; i++)
-        if (strcmp(name, all.syntaxes[i]->name) == 0)
-            return true;
-    return false;
-}
-
-bool recipe_describe_steps(buffer *out)
-{
-    catalogue all = list_steps();
-    return steps_describe(all.syntaxes, all.count, out);
 }

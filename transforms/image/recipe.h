@@ -12,9 +12,9 @@ typedef struct image_recipe {
     bool channels_first;
 } image_recipe;
 
-/* `list` may be NULL. `size` goes in as the input's and comes out as the result's, with
+/* `size` goes in as the input's and comes out as the result's, with
  * STOKER_VARIABLE for what is not known. Free the recipe after a failure too. */
-stoker_status recipe_read(image_recipe *recipe, const value *list, int channels, extent *size,
+stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, extent *size,
                           stoker_error *err);
 void recipe_free(image_recipe *recipe);
 
@@ -31,9 +31,7 @@ stoker_status recipe_apply(const image_recipe *recipe, workpiece *work, uint64_t
 stoker_status recipe_finish(const image_recipe *recipe, workpiece *work, uint64_t seed, void *out,
                             stoker_error *err);
 
-/* Whether a step of this name needs an image, as normalize and output do not. */
-bool is_pixel_step(const char *name);
-
-bool recipe_describe_steps(buffer *out);
+/* The steps that work on pixels, and then normalize and output. */
+step_table image_steps;
 
 #endif

@@ -9,7 +9,7 @@ static stoker_status keep(const image_step *step, workpiece *work, int64_t left,
                           extent size, stoker_error *err)
 {
     return move_crop(work, (region){left, top, size.width, size.height},
-                       (padding_mode)step->padding_mode, step->fill, err);
+                     (padding_mode)step->padding_mode, step->fill, err);
 }
 
 /* ---- center_crop ----------------------------------------------------------------------------- */
@@ -171,11 +171,13 @@ const image_step_type cropping_steps[] = {
      apply_center_crop,
      configure_size,
      predict_own_size},
-    {{"random_crop", "Keeps a part of an image, at a random place.", random_crop_options},
+    {{"random_crop", "Keeps a part of an image, at a random place.", random_crop_options,
+      .is_random = true},
      apply_random_crop,
      configure_random_crop,
      predict_random_crop},
     {{"pad", "Adds a border to an image.", pad_options}, apply_pad, configure_pad, predict_pad},
-    {{"random_flip", "Mirrors an image, or leaves it.", random_flip_options}, apply_flip},
+    {{"random_flip", "Mirrors an image, or leaves it.", random_flip_options, .is_random = true},
+     apply_flip},
     {{0}},
 };

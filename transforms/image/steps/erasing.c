@@ -130,8 +130,9 @@ static stoker_status apply_erasing(const image_step *step, workpiece *work, rng 
 
 const image_step_type erasing_steps[] = {
     {{"random_erasing", "Overwrites a random rectangle. It may also come after `normalize`.",
-      random_erasing_options},
+      random_erasing_options, .is_random = true},
      apply_erasing,
-     configure_erasing, .apply_to_values = erase_randomly},
+     configure_erasing,
+     .apply_to_values = erase_randomly},
     {{0}},
 };

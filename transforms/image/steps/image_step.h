@@ -68,7 +68,7 @@ typedef struct raster {
 } raster;
 
 struct image_step_type {
-    step_syntax syntax;
+    step_syntax syntax; /* first, so that a pointer to it is one to the type */
     /* Pixels change their places only by the moves of geometry.h, so that a mask can follow. */
     stoker_status (*apply)(const image_step *step, workpiece *work, rng *random, stoker_error *err);
 

@@ -42,7 +42,7 @@ static stoker_status perform(const image_step *step, workpiece *work, operation 
     if (adjustments[op])
         return adjustments[op](work, amount, err);
     return move_warp(work, map_of(op, amount, view_size(&work->view)), choose_filter(step, random),
-                step->fill, err);
+                     step->fill, err);
 }
 
 static double random_sign(rng *random)
@@ -227,15 +227,15 @@ static stoker_status apply_timm(const image_step *step, workpiece *work, rng *ra
 const image_step_type policy_steps[] = {
     {{"trivial_augment",
       "torchvision's TrivialAugmentWide: one of 14 operations, at a random magnitude.",
-      trivial_augment_options},
+      trivial_augment_options, .is_random = true},
      apply_trivial_augment,
      configure_fill},
     {{"rand_augment", "torchvision's RandAugment: a few of 14 operations, at one magnitude.",
-      rand_augment_options, .needs_keys = true},
+      rand_augment_options, .needs_keys = true, .is_random = true},
      apply_rand_augment,
      configure_rand_augment},
     {{"timm_rand_augment", "timm's RandAugment, which has 15 operations and magnitudes of its own.",
-      timm_rand_augment_options},
+      timm_rand_augment_options, .is_random = true},
      apply_timm,
      configure_timm},
     {{0}},

@@ -1,0 +1,29 @@
+/* What is true of every field of a kind. How a kind is decoded and which steps it takes is in its
+ * pipeline_type, in transforms/, since datasets need these facts and may not depend on that. */
+#ifndef STOKER_BASE_KIND_H
+#define STOKER_BASE_KIND_H
+
+#include "stoker.h"
+
+typedef struct kind_facts {
+    const char *name; /* for messages: "field 'x' holds ..." */
+    bool is_bytes;    /* uint8 [any length], whatever the field declares */
+    bool is_encoded;  /* a file's bytes, which are decoded even if the field has no steps */
+    bool is_cached;   /* its decoder uses `seek_cache` and `pixel_cache` */
+    bool views_share_decoding; /* the decoded value takes the same steps as the file */
+    bool has_one_length; /* the first axis. Others may vary, but are never cut or rounded up */
+} kind_facts;
+
+/* A number that is no stoker_kind gets facts that are all false. */
+const kind_facts *kind_of(const stoker_field *field);
+
+/* Gives a field the dtype and shape that its kind implies, if any. */
+stoker_field field_completed(stoker_field field);
+
+/* Whether a padding's `multiple` and `max_length` count along an axis. */
+static inline bool is_length_axis(const stoker_field *field, int axis)
+{
+    return field->shape[axis] == STOKER_VARIABLE && (axis == 0 || !kind_of(field)->has_one_length);
+}
+
+#endif
