@@ -101,7 +101,7 @@ static stoker_status open_fields(setup *s, const stoker_config *config, stoker_e
 static bool could_share_a_size(const setup *s, const pipeline *maker, const stoker_field *output)
 {
     return pipeline_can_measure(maker) && shape_variable_axes(output->shape, output->ndim) &&
-           s->type && !s->type->keeps_descriptors && !setup_is_stream(s);
+           s->type && !dataset_keeps_descriptors(s->settings.dataset) && !setup_is_stream(s);
 }
 
 static stoker_status guess_sizes(setup *s, stoker_error *err)
@@ -187,8 +187,8 @@ bool setup_fills_many(const setup *s)
 
 bool setup_has_callbacks(const setup *s)
 {
-    return !s->type || s->type->keeps_descriptors || s->hooks.worker_init || s->hooks.worker_exit ||
-           s->transforms.size > 0;
+    return !s->type || dataset_keeps_descriptors(s->settings.dataset) || s->hooks.worker_init ||
+           s->hooks.worker_exit || s->transforms.size > 0;
 }
 
 /* Fields play no part: reading other columns of the same samples keeps the order. */
