@@ -9,7 +9,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "loader/schema/batch_steps.h"
-#include "loader/schema/cache_memory.h"
+#include "loader/schema/cache_sizes.h"
 #include "loader/schema/collate_options.h"
 #include "loader/schema/image_sizes.h"
 

@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
-#include "loader/schema/cache_memory.h"
 #include "test/support/jpegs.h"
 #include "test/support/tar_fixtures.h"
 #include "test/support/toy.h"
+#include "transforms/image/cache/caches.h"
 #include "transforms/image/codecs/jpeg/own.h"
 
 static int64_t committed_bytes(const store *s)

@@ -21,6 +21,15 @@ typedef struct image_caches {
     uint64_t seed; /* of the hash. Unless it is known, no one can prepare files that collide */
 } image_caches;
 
+/* Call it before forking. A size of 0 turns that cache off, and with both off `*out` is NULL.
+ * Memory is committed only as it is used. */
+stoker_status image_caches_open(image_caches **out, int64_t seek_bytes, int64_t pixel_bytes,
+                                stoker_error *err);
+
+/* In the process that opened them, this empties them for all, so no worker's output may be wanted
+ * any more. NULL is fine. */
+void image_caches_close(image_caches *caches);
+
 typedef enum pixels_state {
     PIXELS_MISSING,
     PIXELS_READY,

@@ -1,22 +1,16 @@
-#include "loader/schema/cache_memory.h"
-
+/* The shared memory behind the caches. */
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
-#include "base/limits.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/thread.h"
 #include "ipc/segment.h"
-#include "loader/config/ranks.h"
-
-/* Less than this is freed within milliseconds, even where there are no huge pages. */
-#define QUICK_TO_FREE (64 * MIB)
+#include "transforms/image/cache/caches.h"
 
 typedef struct shared_store {
     store store;
@@ -79,38 +73,9 @@ stoker_status image_caches_open(image_caches **out, int64_t seek_bytes, int64_t 
     return status;
 }
 
-/* Under `ulimit -v`, even the untouched pages of a cache take room that slots may need later. */
-static bool address_space_is_limited(void)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
-stoker_status image_caches_open_as_set(image_caches **out, const settings *s, stoker_error *err)
-{
-    ranks r;
-    TRY(ranks_resolve(&r, s, &(stoker_hooks){0}, err));
-    limits machine = limits_read("");
-    int64_t free_bytes = limits_free_bytes(&machine), pixels = max_i64(s->pixel_cache, 0);
-    if (pixels > free_bytes) {
-        stoker_fail(err, STOKER_ERROR_MEMORY, "this is more than the free memory, which is %s",
-                    format_bytes(free_bytes).text);
-        value_locate(settings_node(s, "pixel_cache"), err);
-        return STOKER_ERROR_MEMORY;
-    }
-    if (s->seek_cache != SETTING_AUTO)
-        return image_caches_open(out, max_i64(s->seek_cache, 0), pixels, err);
-    /* What nobody asked for must not make opening fail. */
-    int64_t share = (free_bytes - pixels) / 8 / r.local_size;
-    if (!address_space_is_limited() && image_caches_open(out, share, pixels, err) == STOKER_OK)
-        return STOKER_OK;
-    return image_caches_open(out, 0, pixels, err);
-}
-
-static void *release_memory(void *memory)
+static void release_memory(void *memory)
 {
     segment_release(memory);
-    return NULL;
 }
 
 static void close_store(shared_store *s, bool is_opener)
@@ -118,11 +83,8 @@ static void close_store(shared_store *s, bool is_opener)
     if (!s->memory)
         return;
     s->memory->owns_pages = is_opener;
-    pthread_t thread;
-    stoker_error ignored;
-    if (is_opener && store_used(&s->store) > QUICK_TO_FREE &&
-        thread_start(&thread, "stoker-free", release_memory, s->memory, &ignored) == STOKER_OK)
-        pthread_detach(thread);
+    if (is_opener && store_used(&s->store) > QUICK_TO_RELEASE)
+        thread_free_later(release_memory, s->memory);
     else
         release_memory(s->memory);
 }
