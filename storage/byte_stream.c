@@ -1,9 +1,6 @@
 #include "storage/byte_stream.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
-#include "base/io.h"
 #include "base/sizes.h"
 #include "base/text.h"
 
@@ -18,7 +15,7 @@ static void reset(byte_stream *s)
 stoker_status byte_stream_open_file(byte_stream *s, const data_file *file, stoker_error *err)
 {
     reset(s);
-    TRY(data_file_open(file, &s->fd, err));
+    TRY(object_open_listed(file, &s->object, err));
     s->file = file;
     return STOKER_OK;
 }
@@ -33,16 +30,9 @@ stoker_status byte_stream_open_command(byte_stream *s, char *const *words, const
 static stoker_status read_file(byte_stream *s, void *data, size_t size, size_t *got,
                                stoker_error *err)
 {
-    ssize_t count;
-    do
-        count = pread(s->fd, data, size, s->consumed);
-    while (count < 0 && errno == EINTR);
-    if (count < 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot read");
-    *got = (size_t)count;
-    /* Bytes of a file that is being rewritten must not pass. Only its path shows that it is gone.
-     */
-    return data_file_check(s->file, count == 0 ? -1 : s->fd, err);
+    TRY(object_read_some(&s->object, s->consumed, data, size, got, err));
+    /* Bytes of a file that is being rewritten must not pass. */
+    return object_check_listed(s->file, *got == 0 ? NULL : &s->object, err);
 }
 
 static stoker_status read_raw(byte_stream *s, void *data, size_t size, size_t *got,
@@ -130,8 +120,7 @@ stoker_status byte_stream_skip(byte_stream *s, int64_t size, stoker_error *err)
 
 void byte_stream_close(byte_stream *s)
 {
-    if (s->file)
-        fd_close(&s->fd);
+    object_close(&s->object);
     s->file = NULL;
     command_close(&s->command);
 }

@@ -15,7 +15,7 @@ typedef struct byte_stream {
     bool gzipped;
 
     const data_file *file;
-    int fd;
+    open_object object; /* of that */
     command command;
     gzip_reader *gzip;
     bool sniffed;

@@ -16,25 +16,27 @@ void open_files_close_all(open_files *set)
 {
     /* A forked child has closed what it inherited, and may have reused the numbers. */
     for (int i = 0; i < set->count && set->opened_by == getpid(); i++)
-        close(set->fds[i]);
+        object_close(&set->objects[i]);
     set->count = set->oldest = 0;
 }
 
-static void keep(open_files *set, const data_file *file, int fd)
+static const open_object *keep(open_files *set, const data_file *file, open_object object)
 {
-    int place = set->count;
+    int at = set->count;
     if (set->count < set->capacity) {
         set->count++;
     } else {
-        place = set->oldest;
-        set->oldest = place + 1 < set->count ? place + 1 : 0;
-        close(set->fds[place]);
+        at = set->oldest;
+        set->oldest = at + 1 < set->count ? at + 1 : 0;
+        object_close(&set->objects[at]);
     }
-    set->files[place] = file;
-    set->fds[place] = fd;
+    set->files[at] = file;
+    set->objects[at] = object;
+    return &set->objects[at];
 }
 
-stoker_status open_files_get(open_files *set, const data_file *file, int *fd, stoker_error *err)
+stoker_status open_files_find(open_files *set, const data_file *file, const open_object **out,
+                              stoker_error *err)
 {
     pid_t self = getpid();
     if (set->opened_by != self) {
@@ -43,17 +45,26 @@ stoker_status open_files_get(open_files *set, const data_file *file, int *fd, st
     }
     for (int i = 0; i < set->count; i++) {
         if (set->files[i] == file) {
-            *fd = set->fds[i];
+            *out = &set->objects[i];
             return STOKER_OK;
         }
     }
-    stoker_status status = data_file_open(file, fd, err);
+    open_object object;
+    stoker_status status = object_open_listed(file, &object, err);
     if (status == STOKER_ERROR_SYSTEM && set->count > 0) { /* descriptors have run out */
         set->capacity = (set->count + 1) / 2;
         open_files_close_all(set);
-        status = data_file_open(file, fd, err);
+        status = object_open_listed(file, &object, err);
     }
     if (status == STOKER_OK)
-        keep(set, file, *fd);
+        *out = keep(set, file, object);
     return status;
+}
+
+stoker_status open_files_get(open_files *set, const data_file *file, int *fd, stoker_error *err)
+{
+    const open_object *object;
+    TRY(open_files_find(set, file, &object, err));
+    *fd = (int)object->handle;
+    return STOKER_OK;
 }

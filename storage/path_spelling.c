@@ -2,16 +2,16 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/unicode.h"
+#include "storage/object.h"
 
 static bool exists(span folder, span name)
 {
     char path[PATH_MAX];
     return snprintf(path, sizeof path, "%.*s%.*s", (int)folder.size, (const char *)folder.data,
                     (int)name.size, (const char *)name.data) < PATH_MAX &&
-           access(path, F_OK) == 0;
+           object_exists(path);
 }
 
 /* The name itself, unless only another form of it exists. */

@@ -1,26 +1,27 @@
 #include "storage/paths.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "storage/wildcards.h"
 
-static bool exists(const char *path)
+char *path_resolve(const value *v)
 {
-    struct stat info;
-    return lstat(path, &info) == 0;
+    return store_of(v->text) == &local_store ? value_path(v) : strdup(v->text);
 }
 
-static stoker_status append_file(file_list *list, const char *path, const struct stat *info,
+/* For a path that the config is to blame for, unless memory or descriptors ran out. */
+static stoker_status blame_config(stoker_error *why, stoker_error *err)
+{
+    if (why->status == STOKER_ERROR_IO)
+        why->status = STOKER_ERROR_CONFIG;
+    return error_copy(err, why);
+}
+
+static stoker_status append_file(file_list *list, const char *path, const object_info *info,
                                  stoker_error *err)
 {
     if (list->count == FILE_LIST_MAX)
@@ -37,23 +38,24 @@ static stoker_status append_file(file_list *list, const char *path, const struct
     if (!copy)
         return FAIL_MEMORY(err);
     list->files[list->count++] =
-        (data_file){copy, copy, info->st_size, timespec_to_ns(info->st_mtim)};
+        (data_file){copy, copy, info->size, {info->version}};
     return STOKER_OK;
 }
 
 static stoker_status add_file(file_list *list, const char *path, stoker_error *err)
 {
-    struct stat info;
-    if (stat(path, &info) != 0) {
-        bool misspelt = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
-        stoker_status status = misspelt ? STOKER_ERROR_CONFIG : STOKER_ERROR_IO;
-        return FAIL_ERRNO(err, status, "%s", path);
+    object_info info;
+    stoker_error why;
+    if (object_look(path, &info, &why) != STOKER_OK) {
+        int number = why.system_errno;
+        bool misspelt = number == ENOENT || number == ENOTDIR || number == ENAMETOOLONG;
+        return misspelt ? blame_config(&why, err) : error_copy(err, &why);
     }
-    if (S_ISDIR(info.st_mode))
+    if (info.type == OBJECT_FOLDER)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "%s is a folder; name files, as in data/*.npy or data/train-{000..099}.tar",
                     path);
-    if (!S_ISREG(info.st_mode))
+    if (info.type != OBJECT_FILE)
         return FAIL(err, STOKER_ERROR_CONFIG, "%s is not a regular file", path);
     return append_file(list, path, &info, err);
 }
@@ -81,9 +83,9 @@ static stoker_status add_named(file_list *list, const char *path, const char *en
                                stoker_error *err)
 {
     char longer[PATH_MAX];
-    bool is_stem = ending && !exists(path) &&
+    bool is_stem = ending && !object_exists(path) &&
                    snprintf(longer, sizeof longer, "%s%s", path, ending) < PATH_MAX &&
-                   exists(longer);
+                   object_exists(longer);
     return add_file(list, is_stem ? longer : path, err);
 }
 
@@ -92,10 +94,10 @@ static stoker_status add_expanded(file_list *list, const value *v, char *text, c
 {
     value expanded = *v;
     expanded.text = text;
-    char *path = value_path(&expanded);
+    char *path = path_resolve(&expanded);
     if (!path)
         return FAIL_MEMORY(err);
-    stoker_status status = has_wildcards(text) && !exists(path)
+    stoker_status status = has_wildcards(text) && !object_exists(path)
                                ? add_matches(list, path, written_part(path, text), err)
                                : add_named(list, path, ending, err);
     free(path);
@@ -108,12 +110,12 @@ static stoker_status add_item(file_list *list, const value *v, const char *endin
     if (v->type != VALUE_TEXT || !v->text[0])
         return FAIL(err, STOKER_ERROR_CONFIG, "expected a path%s",
                     v->type == VALUE_MAP ? "; one that starts with a brace needs quotes" : "");
-    char *path = value_path(v);
+    char *path = path_resolve(v);
     if (!path)
         return FAIL_MEMORY(err);
     text_list texts = {0};
     stoker_status status =
-        exists(path) ? add_file(list, path, err) : braces_expand(v->text, &texts, err);
+        object_exists(path) ? add_file(list, path, err) : braces_expand(v->text, &texts, err);
     for (size_t i = 0; status == STOKER_OK && i < texts.count; i++)
         status = add_expanded(list, v, texts.items[i], ending, err);
     text_list_free(&texts);
@@ -177,6 +179,11 @@ void file_list_free(file_list *list)
     *list = (file_list){0};
 }
 
+uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return XXH3_64bits_withSeed(text, text ? strlen(text) + 1 : 0, hash);
+}
+
 uint64_t file_list_fingerprint(const file_list *list, uint64_t seed)
 {
     for (size_t i = 0; i < list->count; i++) {
@@ -187,29 +194,46 @@ uint64_t file_list_fingerprint(const file_list *list, uint64_t seed)
     return seed;
 }
 
+static stoker_status find_folder(const char *path, char real[PATH_MAX], stoker_error *err)
+{
+    object_info info;
+    TRY(object_look(path, &info, err));
+    if (info.type != OBJECT_FOLDER)
+        return FAIL(err, STOKER_ERROR_CONFIG, "%s is not a folder", path);
+    const object_store *store = store_of(path);
+    if (store->real_path)
+        return error_name(store->real_path(path, real, err), path, err);
+    size_t size = strlen(path);
+    while (size > strlen(store->prefix) && path[size - 1] == '/')
+        size--;
+    if (snprintf(real, PATH_MAX, "%.*s", (int)size, path) >= PATH_MAX)
+        return FAIL(err, STOKER_ERROR_CONFIG, "a path is longer than %d bytes", PATH_MAX);
+    return STOKER_OK;
+}
+
+stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *err)
+{
+    char *path = path_resolve(v);
+    if (!path)
+        return FAIL_MEMORY(err);
+    stoker_error why;
+    stoker_status status = find_folder(path, real, &why);
+    free(path);
+    if (status == STOKER_OK)
+        return STOKER_OK;
+    value_locate(v, &why);
+    return blame_config(&why, err);
+}
+
 stoker_status data_file_check(const data_file *file, int fd, stoker_error *err)
 {
-    struct stat info;
-    if ((fd < 0 ? stat(file->path, &info) : fstat(fd, &info)) != 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s can no longer be read", file->path);
-    if (info.st_size != file->size)
-        return FAIL(err, STOKER_ERROR_IO,
-                    "%s has changed since the dataset was opened: it had %" PRId64
-                    " bytes and now has %" PRId64,
-                    file->path, file->size, (int64_t)info.st_size);
-    if (!S_ISREG(info.st_mode) || timespec_to_ns(info.st_mtim) != file->mtime)
-        return FAIL(err, STOKER_ERROR_IO, "%s has changed since the dataset was opened",
-                    file->path);
-    return STOKER_OK;
+    return object_check_listed(file, fd < 0 ? NULL : &(open_object){&local_store, NULL, fd}, err);
 }
 
 stoker_status data_file_open(const data_file *file, int *fd, stoker_error *err)
 {
-    *fd = fd_above_stdio(open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-    if (*fd < 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", file->path);
-    stoker_status status = data_file_check(file, *fd, err);
-    if (status != STOKER_OK)
-        fd_close(fd);
+    open_object object;
+    stoker_status status = object_open_listed(file, &object, err);
+    *fd = status == STOKER_OK ? (int)object.handle : -1;
     return status;
 }

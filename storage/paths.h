@@ -2,17 +2,12 @@
 #ifndef STOKER_STORAGE_PATHS_H
 #define STOKER_STORAGE_PATHS_H
 
+#include <limits.h>
+
 #include "base/value.h"
+#include "storage/object.h"
 
 enum { FILE_LIST_MAX = 1 << 20 };
-
-/* A regular file, as it was when it was listed. */
-typedef struct data_file {
-    char *path;       /* absolute */
-    const char *name; /* the end of `path`: below the deepest folder that holds the whole list */
-    int64_t size;
-    int64_t mtime; /* nanoseconds */
-} data_file;
 
 typedef struct file_list {
     data_file *files;
@@ -32,17 +27,23 @@ stoker_status file_list_resolve_stems(const value *v, const char *ending, file_l
 
 void file_list_free(file_list *list);
 
+/* For an identity: the hash so far, with one more text. NULL differs from "". */
+uint64_t hash_text(uint64_t hash, const char *text);
+
 /* A hash of `seed` and of the names and sizes, so that it survives moving or copying the data. */
 uint64_t file_list_fingerprint(const file_list *list, uint64_t seed);
 
-/* Fails, naming the file, if it is gone or its size or time differ from those listed. Looks at `fd`
- * unless that is -1, and otherwise at the path. */
+/* To be removed: see object_check_listed and object_open_listed. */
 stoker_status data_file_check(const data_file *file, int fd, stoker_error *err);
-
-/* Opens it for reading and makes that check. Never blocks, whatever has taken its place. */
 stoker_status data_file_open(const data_file *file, int *fd, stoker_error *err);
 
 /* For a path that does not come from a config: a list of that one file. */
 stoker_status file_list_of_one(const char *path, file_list *out, stoker_error *err);
+
+/* As value_path, but a path with a store's prefix is absolute too. */
+char *path_resolve(const value *v);
+
+/* The real path of the folder that a config's text names, or an error located at `v`. */
+stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *err);
 
 #endif

@@ -2,10 +2,8 @@
 #ifndef STOKER_STORAGE_SAMPLE_FILE_H
 #define STOKER_STORAGE_SAMPLE_FILE_H
 
-#include <limits.h>
-
 #include "base/sizes.h"
-#include "base/value.h"
+#include "storage/paths.h"
 
 /* For a file, and for a member of an archive. */
 #define MAX_VALUE_BYTES GIB
@@ -14,14 +12,11 @@ typedef struct sample_file {
     const char *path;
     int64_t known_size; /* from the index; -1 if it has none */
     int64_t run_start;  /* wall_clock() when the dataset was opened */
-    int fd;             /* these two are set by sample_file_open */
+    open_object object; /* these two are set by sample_file_open */
+    object_info info;
+    int fd; /* to be removed, with `size` */
     int64_t size;
 } sample_file;
-
-int64_t wall_clock(void);
-
-/* The real path of the folder that a config's text names, for such files to lie in. */
-stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *err);
 
 /* Fails, naming the file, unless it is a regular one that has not changed since `run_start`. One
  * that changed earlier is read as it is now, whatever an older index says. */
@@ -34,12 +29,13 @@ stoker_status sample_file_read(sample_file *file, void *data, stoker_error *err)
 stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int field,
                                stoker_error *err);
 
-/* True if the loader has what it needs of these bytes of an open file, such as their decoded
- * pixels. The field is then filled, though it looks empty. */
-bool sample_is_cached(stoker_sample *sample, int field, const sample_file *file, int64_t offset);
+/* True if the loader has what it needs of these bytes of an object, such as their decoded pixels.
+ * The field is then filled, though it looks empty. */
+bool sample_remembers(stoker_sample *sample, int field, const open_object *object, int64_t offset,
+                      int64_t size);
 
-/* Starts bringing bytes of a file into the page cache; a size of 0 means all. Failures show later,
- * when the file is read. Safe on any thread. */
-void file_read_ahead(const char *path, int64_t offset, int64_t size);
+/* To be removed. */
+bool sample_is_cached(stoker_sample *sample, int field, const sample_file *file, int64_t offset);
+#define file_read_ahead object_read_ahead
 
 #endif

@@ -29,11 +29,6 @@ typedef struct cache_entry {
     char lock_path[PATH_MAX + 8];
 } cache_entry;
 
-uint64_t hash_text(uint64_t hash, const char *text)
-{
-    return XXH3_64bits_withSeed(text, text ? strlen(text) + 1 : 0, hash);
-}
-
 uint64_t file_stamp(const struct stat *info)
 {
     if (!info)
@@ -41,6 +36,15 @@ uint64_t file_stamp(const struct stat *info)
     int64_t facts[] = {(int64_t)info->st_ino, info->st_size,        info->st_mtim.tv_sec,
                        info->st_mtim.tv_nsec, info->st_ctim.tv_sec, info->st_ctim.tv_nsec};
     return XXH3_64bits(facts, sizeof facts);
+}
+
+/* Once the object has settled, the reading that follows sees every write so far, and any later one
+ * changes the stamp. */
+uint64_t index_stamp(const index_builder *builder, const object_info *info)
+{
+    for (int64_t wait; builder->will_be_kept && (wait = object_settling_time(info)) > 0;)
+        poll_for(NULL, 0, wait);
+    return object_stamp(info);
 }
 
 /* File times move in ticks, so a write in the same tick as the last one would leave the stamp as it

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "datasets/dataset_type.h"
+#include "storage/paths.h"
 
 enum { INDEX_SECTIONS = 6 };
 
@@ -50,13 +51,11 @@ stoker_status index_open(const index_recipe *recipe, const dataset_context *cont
                          dataset_index *out, stoker_error *err);
 void index_close(dataset_index *index); /* a zeroed one is fine */
 
-/* For an identity: the hash so far, with one more text. NULL differs from "". */
-uint64_t hash_text(uint64_t hash, const char *text);
-
 /* Differs once the file or folder has been written to or replaced; 0 for NULL (it is absent). */
 uint64_t file_stamp(const struct stat *info);
 
 /* For `build`. Take each stamp before reading what it stands for. */
+uint64_t index_stamp(const index_builder *builder, const object_info *info);
 uint64_t index_take_stamp(const index_builder *builder, const struct stat *info);
 stoker_status index_advance(index_builder *builder, int64_t work, stoker_error *err);
 /* Kept with the index, and so repeated at every open. False when memory runs out. */
