@@ -15,10 +15,13 @@
 /* Never blocks, even on a FIFO that has taken a file's place. */
 enum { OPEN_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY };
 
+/* As FAIL_ERRNO, with nothing before the cause. */
 static stoker_status fail_with(int number, stoker_error *err)
 {
     stoker_status status = status_for_errno(number, STOKER_ERROR_IO);
-    stoker_fail(err, status, "%s", strerror(number));
+    char scratch[128];
+    stoker_fail(err, status, "%s%s", strerror_r(number, scratch, sizeof scratch),
+                number == EMFILE ? "; raise `ulimit -n`" : "");
     if (err)
         err->system_errno = number;
     return status;
@@ -65,8 +68,9 @@ static stoker_status offer_entry(const char *folder, int fd, const struct dirent
         return reader->take(reader->user, name, NULL, err);
     struct stat s;
     if (fstatat(fd, name, &s, AT_SYMLINK_NOFOLLOW) != 0)
-        return errno == ENOENT ? STOKER_OK
-                               : FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot list %s: %s", folder, name);
+        return errno == ENOENT
+                   ? STOKER_OK
+                   : FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot list %s: %s", folder, name);
     object_info info = {.is_link = S_ISLNK(s.st_mode)};
     if (!info.is_link || fstatat(fd, name, &s, 0) == 0)
         describe(&s, &info);

@@ -37,8 +37,7 @@ static stoker_status append_file(file_list *list, const char *path, const object
     char *copy = strdup(path);
     if (!copy)
         return FAIL_MEMORY(err);
-    list->files[list->count++] =
-        (data_file){copy, copy, info->size, {info->version}};
+    list->files[list->count++] = (data_file){copy, copy, info->size, {info->version}};
     return STOKER_OK;
 }
 
