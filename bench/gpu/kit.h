@@ -4,6 +4,7 @@
 #define STOKER_BENCH_KIT_H
 
 #include "bench/gpu/trainer_driver.h"
+#include "stoker.h"
 
 extern trainer_driver driver;
 extern cuda_stream stream; /* the trainer's; non-blocking, as a framework's are */
