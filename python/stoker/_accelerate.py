@@ -79,9 +79,11 @@ def _gather_tensor(accelerator: Any, valid: list[bool] | None, tensor: Any) -> A
     longest = max(lengths)
     padded = tensor.new_zeros(longest, *tensor.shape[1:])
     padded[: len(tensor)] = tensor
-    places = [rank * longest + row for rank, n in enumerate(lengths) for row in range(n)]
+    positions = [rank * longest + row for rank, n in enumerate(lengths) for row in range(n)]
     kept = [
-        place for place, keep in zip(places, _rows_to_keep(lengths, flags), strict=True) if keep
+        position
+        for position, keep in zip(positions, _rows_to_keep(lengths, flags), strict=True)
+        if keep
     ]
     return accelerator.gather(padded)[kept]
 

@@ -164,26 +164,26 @@ class BatchMaker:
         self.framework, self.device, self.pinned = framework, device, pinned
         self.schema = dict(tensors)
         self.parts: list[_Part] = []
-        places = {name: place for place, name in enumerate(tensors)}
+        numbers = {name: number for number, name in enumerate(tensors)}
         for name, field in tensors.items():
             if name in self.schema:
-                self.parts.append(self._plan(name, field, places))
+                self.parts.append(self._plan(name, field, numbers))
         # JAX's arrays on a GPU are copies anyway.
         self.cloner = framework.torch if isinstance(framework, Torch) and device != "cpu" else None
         first = self.parts[0]
         self.first_name = (first.parents or [first.key])[0]
 
-    def _plan(self, name: str, field: Field, places: Mapping[str, int]) -> _Part:
+    def _plan(self, name: str, field: Field, numbers: Mapping[str, int]) -> _Part:
         *parents, key = name.split(".")
         if field.dtype != "text":
             convert = self.framework.converter(field.dtype, self.device)
-            return _Part(parents, key, convert, places[name], None)
+            return _Part(parents, key, convert, numbers[name], None)
         ragged = len(field.shape) == 1
         companion = name + ("_offsets" if ragged else "_lengths")
         rows = self.schema.pop(companion).shape[0]
         self.schema[name] = Field("text", (rows - ragged if rows else None,))
         decode = _ragged_texts if ragged else _padded_texts
-        return _Part(parents, key, decode, places[name], places[companion])
+        return _Part(parents, key, decode, numbers[name], numbers[companion])
 
     def make(
         self, tensors: tuple[Tensor, ...], index: bytes, valid: bytes, epoch: int, step: int
@@ -204,12 +204,12 @@ class BatchMaker:
                 node[key] = convert(tensors[tensor])
             else:
                 node[key] = convert(tensors[tensor], tensors[companion])
-        if self.cloner and (places := worth_cloning(tensors[0])):
-            self._clone(batch, places)
+        if self.cloner and (numbers := worth_cloning(tensors[0])):
+            self._clone(batch, numbers)
         return batch
 
-    def _clone(self, batch: Batch, places: list[int]) -> None:
-        parts = [part for part in self.parts if part.tensor in places and part.companion is None]
+    def _clone(self, batch: Batch, numbers: list[int]) -> None:
+        parts = [part for part in self.parts if part.tensor in numbers and part.companion is None]
         nodes = [functools.reduce(operator.getitem, part.parents, batch) for part in parts]
         originals = [node[part.key] for node, part in zip(nodes, parts, strict=True)]
         batch._clones = Clones(self.cloner, self.device, originals)

@@ -17,8 +17,8 @@ from stoker._events import warn
 State = dict[str, Any]
 
 
-class Place(Protocol):
-    """Where a loader stands."""
+class Resumable(Protocol):
+    """What Lightning's loop needs of a loader."""
 
     def begin_at(self, epoch: int) -> None:
         """Makes a loader that was never used start with this epoch."""
@@ -32,8 +32,8 @@ class Place(Protocol):
     def state_before_lookahead(self, fetched_ahead: bool) -> State: ...
 
 
-# Each gives the place of a loader of its own kind, and None for any other.
-finders: list[Callable[[Any], Place | None]] = []
+# Each wraps a loader of its own kind, and gives None for any other.
+finders: list[Callable[[Any], Resumable | None]] = []
 
 
 def join() -> None:
@@ -46,7 +46,7 @@ def join() -> None:
             kind.on_save_checkpoint = _saving(kind.on_save_checkpoint)
 
 
-def _place_of(loader: Any) -> Place | None:
+def _resumable_for(loader: Any) -> Resumable | None:
     return next(filter(None, (find(loader) for find in finders)), None)
 
 
@@ -54,11 +54,13 @@ def _is_stateful(loader: Any) -> bool:
     return hasattr(loader, "state_dict") and hasattr(loader, "load_state_dict")
 
 
-def _our_places(loop: Any) -> tuple[dict[int, Place], int]:
+def _our_loaders(loop: Any) -> tuple[dict[int, Resumable], int]:
     """By the number of each one's state in a checkpoint; and how many states that has."""
     loaders = loop._combined_loader.flattened if loop._combined_loader is not None else []
-    places = [_place_of(loader) for loader in filter(_is_stateful, loaders)]
-    return {number: place for number, place in enumerate(places) if place}, len(places)
+    resumables = [_resumable_for(loader) for loader in filter(_is_stateful, loaders)]
+    return {number: resumable for number, resumable in enumerate(resumables) if resumable}, len(
+        resumables
+    )
 
 
 def _lend_state_methods(loop: Any) -> None:
@@ -68,8 +70,8 @@ def _lend_state_methods(loop: Any) -> None:
     if saved and len(saved) == sum(map(_is_stateful, loaders)):
         return
     for loader in loaders:
-        if not _is_stateful(loader) and (place := _place_of(loader)):
-            vars(loader).update(place.state_methods())  # type: ignore[attr-defined]
+        if not _is_stateful(loader) and (resumable := _resumable_for(loader)):
+            vars(loader).update(resumable.state_methods())  # type: ignore[attr-defined]
 
 
 def _starts_an_epoch(loop: Any) -> bool:
@@ -92,32 +94,32 @@ def _leave_finished_epoch(loop: Any) -> None:
         super(type(loop), type(loop)).restarting.fset(loop, False)
 
 
-def _resume(loop: Any, place: Place, state: State) -> None:
+def _resume(loop: Any, resumable: Resumable, state: State) -> None:
     try:
-        place.resume(state, _starts_an_epoch(loop))
+        resumable.resume(state, _starts_an_epoch(loop))
     except StateError as error:  # Lightning has loaded those that it cannot do without
         epoch = loop.epoch_progress.current.processed
         warn(f"{error}. The loader begins epoch {epoch} afresh")
-        place.begin_at(epoch)
+        resumable.begin_at(epoch)
 
 
 def _loading(original: Callable[[Any], None]) -> Callable[[Any], None]:
     @functools.wraps(original)
     def load(loop: Any) -> None:
         _lend_state_methods(loop)
-        places, count = _our_places(loop)
+        resumables, count = _our_loaders(loop)
         states = loop._combined_loader_states_to_load
-        resumes = bool(places) and len(states) == count
+        resumes = bool(resumables) and len(states) == count
         if resumes:
             _leave_finished_epoch(loop)
         original(loop)
-        for number, place in places.items():
+        for number, resumable in resumables.items():
             if math.inf in loop._combined_loader.limits:
-                place.expect_lookahead()
+                resumable.expect_lookahead()
             if resumes:
-                _resume(loop, place, states[number])
+                _resume(loop, resumable, states[number])
             else:  # as with reload_dataloaders_every_n_epochs, which makes new loaders
-                place.begin_at(loop.epoch_progress.current.processed)
+                resumable.begin_at(loop.epoch_progress.current.processed)
         if resumes:
             loop._combined_loader_states_to_load = []
 
@@ -130,8 +132,8 @@ def _saving(original: Callable[[Any], State]) -> Callable[[Any], State]:
         saved = original(loop)
         fetcher = loop._data_fetcher
         if hasattr(fetcher, "batches") and fetcher.length is None:
-            for number, place in _our_places(loop)[0].items():
-                state = place.state_before_lookahead(bool(fetcher.batches))
+            for number, resumable in _our_loaders(loop)[0].items():
+                state = resumable.state_before_lookahead(bool(fetcher.batches))
                 saved["combined_loader"][number] = state
         return saved
 

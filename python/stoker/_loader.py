@@ -16,7 +16,7 @@ from stoker._events import Listener
 from stoker._frameworks import FrameworkName, make_framework
 from stoker._map import Map, add_steps
 from stoker._map_failures import Failures
-from stoker._options import Source, as_indices, follow_torch, make_config
+from stoker._options import ConfigLike, as_indices, follow_torch, make_config
 
 _open_loaders: "weakref.WeakSet[Loader]" = weakref.WeakSet()
 
@@ -41,7 +41,7 @@ class Loader:
 
     def __init__(
         self,
-        config: Source = None,
+        config: ConfigLike = None,
         *,
         framework: FrameworkName = "numpy",
         map: Mapping[str, Callable[[Any], Any] | Map] | None = None,
@@ -246,8 +246,8 @@ class Loader:
         return f"<stoker.Loader framework={self._framework_name!r}, {shown}{closed}>"
 
 
-class _Place:
-    """A loader's place, as Lightning's loop needs it."""
+class _Resumable:
+    """A loader, as Lightning's loop needs it."""
 
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
@@ -270,7 +270,7 @@ class _Place:
         return self._loader._last_state or self._loader.state_dict()
 
 
-_lightning.finders.append(lambda loader: _Place(loader) if isinstance(loader, Loader) else None)
+_lightning.finders.append(lambda loader: _Resumable(loader) if isinstance(loader, Loader) else None)
 
 
 class _EpochIterator(Iterator[Batch]):

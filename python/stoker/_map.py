@@ -136,12 +136,12 @@ def _try_function(config: _native.Config, field: str, function: Any, sink: Failu
     results: list[Any] = []
     errors: list[Error] = []
     with contextlib.closing(_open_trial(config, step)) as trial:
-        place = list(trial.schema()).index(field)
+        number = list(trial.schema()).index(field)
         for _ in range(TRIAL_SAMPLES):
             try:
                 if (batch := trial.next()) is None:
                     break
-                results.append(json.loads(batch[0][place].tobytes()))
+                results.append(json.loads(batch[0][number].tobytes()))
             except (DataError, FileError, UnsupportedError) as error:
                 errors.append(error)
     if errors and not results:

@@ -16,7 +16,7 @@ from stoker import _native
 from stoker._errors import ConfigError
 from stoker._events import Listener, warn
 
-Source: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, Any] | None
+ConfigLike: TypeAlias = str | bytes | os.PathLike[str] | Mapping[str, Any] | None
 
 # JSON leaves these as they are, and YAML refuses them or takes them for line breaks.
 _UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -104,13 +104,13 @@ def append_step(config: _native.Config, field: str, step: str) -> None:
     set_option(config, "transforms", transforms | {field: entry})
 
 
-def _above_validation(source: Source, keywords: Mapping[str, Any]) -> dict[str, Any]:
+def _above_validation(given: ConfigLike, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords that win over a dict's `validation`. Over a file's, the library sees to it."""
-    if not isinstance(source, Mapping) or "validation" in keywords:
+    if not isinstance(given, Mapping) or "validation" in keywords:
         return {}
-    if keywords.get("part", source.get("part")) != "validation":
+    if keywords.get("part", given.get("part")) != "validation":
         return {}
-    changed = {"repeats", "epoch_steps", "weights", "tail", *(source.get("validation") or ())}
+    changed = {"repeats", "epoch_steps", "weights", "tail", *(given.get("validation") or ())}
     return {
         key: value
         for key, value in keywords.items()
@@ -118,23 +118,25 @@ def _above_validation(source: Source, keywords: Mapping[str, Any]) -> dict[str, 
     }
 
 
-def make_config(source: Source, keywords: Mapping[str, Any], listener: Listener) -> _native.Config:
+def make_config(
+    given: ConfigLike, keywords: Mapping[str, Any], listener: Listener
+) -> _native.Config:
     """With `part` applied, so that its tree says what the loader will do."""
     options = keywords
-    if source is None or isinstance(source, Mapping):
+    if given is None or isinstance(given, Mapping):
         config = _native.Config()
-        options = {**(source or {}), **keywords}
-    elif isinstance(source, str | bytes | os.PathLike):
-        config = _native.Config(os.fsencode(source))
+        options = {**(given or {}), **keywords}
+    elif isinstance(given, str | bytes | os.PathLike):
+        config = _native.Config(os.fsencode(given))
     else:
         raise TypeError(
-            f"expected a config's path or a dict, and got {type(source).__name__}; "
+            f"expected a config's path or a dict, and got {type(given).__name__}; "
             "a Python dataset goes to stoker.torch.DataLoader"
         )
     for key, value in options.items():
         set_option(config, key, value)
     config.apply_part(listener)
-    for key, value in _above_validation(source, keywords).items():
+    for key, value in _above_validation(given, keywords).items():
         set_option(config, key, value)
     if _names_a_plugin(config.tree()):
         # Python loads extensions privately, and a plugin looks for the library's functions.

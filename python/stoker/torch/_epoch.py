@@ -10,7 +10,7 @@ from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, Itera
 
 from stoker.torch._randomness import GLOBALS, Randomness, Snapshot, epoch_in, samplers_of
 
-# A batch's number in the pass, its place for seeding (or None), and its index.
+# A batch's number in the pass, its seed key (or None), and its index.
 Order = tuple[int, Any, Any]
 
 
@@ -130,21 +130,21 @@ class Epoch:
         self.at_start = self.randomness.read()
         return True
 
-    def draw_from(self, indices: Iterator[Any], with_places: bool) -> None:
+    def draw_from(self, indices: Iterator[Any], with_seed_keys: bool) -> None:
         if self._saved.get("is_over"):
             return
-        self.orders = self._make_orders(indices, with_places)
+        self.orders = self._make_orders(indices, with_seed_keys)
         if self._saved.get("at_first_draw"):  # now, while the generators are ours
             self.orders = itertools.chain(list(itertools.islice(self.orders, 1)), self.orders)
 
-    def _skip(self, indices: Iterator[Any], with_places: bool) -> tuple[Iterator[Any], int]:
+    def _skip(self, indices: Iterator[Any], with_seed_keys: bool) -> tuple[Iterator[Any], int]:
         """What is left of the indices, and the number of samples before them."""
         batcher = self.sampling.batcher
         if batcher is not None and self._skipped > 0:
             rest = itertools.islice(batcher.sampler, self._skipped, None)
             return iter(BatchSampler(rest, batcher.batch_size, batcher.drop_last)), self._skipped
         skipped = itertools.islice(indices, self._skipped)
-        return indices, sum(self._size(index)[1] if with_places else 1 for index in skipped)
+        return indices, sum(self._size(index)[1] if with_seed_keys else 1 for index in skipped)
 
     def _size(self, index: Any) -> tuple[Any, int]:
         if not self.sampling.batched:
@@ -152,21 +152,21 @@ class Epoch:
         index = index if isinstance(index, Sized) else list(index)
         return index, len(index)
 
-    def _make_orders(self, indices: Iterator[Any], with_places: bool) -> Iterator[Order]:
+    def _make_orders(self, indices: Iterator[Any], with_seed_keys: bool) -> Iterator[Order]:
         # Most samplers draw at their first index, which without workers is long after iter().
         self.randomness.write(self._saved.get("at_first_draw", {}))
         self.at_first_draw = self.randomness.read()
         epoch = epoch_in(self.at_first_draw) or self.number
-        indices, samples = self._skip(indices, with_places)
+        indices, samples = self._skip(indices, with_seed_keys)
         first = list(itertools.islice(indices, 1))
         drawn = self.randomness.read()
         self.untouched = {name for name in self.untouched if drawn[name] == self.at_start[name]}
         rank, world_size = self.sampling.rank, self.sampling.world_size
-        place = None
+        seed_key = None
         for number, index in enumerate(itertools.chain(first, indices)):
-            if with_places:
+            if with_seed_keys:
                 index, size = self._size(index)
-                place = epoch, samples * world_size + rank, world_size
+                seed_key = epoch, samples * world_size + rank, world_size
                 samples += size
             if number not in self._left_out:
-                yield number, place, index
+                yield number, seed_key, index

@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 from stoker import _lightning
 from stoker.torch import _options
 from stoker.torch._iterators import make_iterator
-from stoker.torch._place import LoaderPlace
+from stoker.torch._resumable import ResumableLoader
 
 # Torch's arguments that may be given defaults. The others say what a loader's batches are.
 _FOR_WORKERS = (
@@ -42,16 +42,16 @@ def _length(loader: DataLoader[Any]) -> int:
     return int(_originals["__len__"](loader))
 
 
-def _find_place(loader: Any) -> LoaderPlace | None:
+def _find_resumable(loader: Any) -> ResumableLoader | None:
     """For a loader that has no states of its own, and that stoker's iterators serve."""
     kind = type(loader)
     if getattr(kind, "_get_iterator", None) is not _get_iterator or hasattr(kind, "state_dict"):
         return None
     is_seeded = _options.options_of(loader, {}).sample_seed is not None
-    return LoaderPlace(loader) if is_seeded and kind.__iter__ is DataLoader.__iter__ else None
+    return ResumableLoader(loader) if is_seeded and kind.__iter__ is DataLoader.__iter__ else None
 
 
-_lightning.finders.append(_find_place)
+_lightning.finders.append(_find_resumable)
 
 
 def _with_defaults(init: Callable[..., None], defaults: dict[str, Any]) -> Callable[..., None]:

@@ -61,12 +61,12 @@ class InProcessIterator(stock._SingleProcessDataLoaderIter):
             self._may_follow = False
             if self._epoch.follow_sampler():
                 _skipping.draw(self._epoch, self._index_sampler, iter(self._index_sampler), True)
-        number, place, index = next(self._epoch.orders)
+        number, seed_key, index = next(self._epoch.orders)
         self._epoch.count(number)
         if self._seeded is None:
             return self._dataset_fetcher.fetch(index)
         with globals_preserved():
-            return self._seeded.fetch(index, place)
+            return self._seeded.fetch(index, seed_key)
 
     def _next_data(self) -> Any:
         try:
@@ -193,8 +193,8 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             order = next(self._epoch.orders, None)
             if order is None:
                 return
-            number, place, index = order
-            self._team.submit(worker, number, (self._serial, self._shared_seed, place, index))
+            number, seed_key, index = order
+            self._team.submit(worker, number, (self._serial, self._shared_seed, seed_key, index))
             self._turn = worker + 1
 
     def __next__(self) -> Any:

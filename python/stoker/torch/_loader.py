@@ -12,8 +12,8 @@ from torch.utils.data import Dataset
 from stoker import _lightning
 from stoker.torch._iterators import make_iterator
 from stoker.torch._options import NAMES, Options, options_of
-from stoker.torch._place import LoaderPlace
 from stoker.torch._progress import progress_of
+from stoker.torch._resumable import ResumableLoader
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -110,10 +110,10 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         progress_of(self).load(self, state)
 
 
-def _find_place(loader: Any) -> LoaderPlace | None:
+def _find_resumable(loader: Any) -> ResumableLoader | None:
     """Not for a subclass with states of its own."""
     is_ours = getattr(type(loader), "state_dict", None) is DataLoader.state_dict
-    return LoaderPlace(loader) if is_ours else None
+    return ResumableLoader(loader) if is_ours else None
 
 
-_lightning.finders.append(_find_place)
+_lightning.finders.append(_find_resumable)

@@ -29,8 +29,8 @@ def register_reducer(kind: type, reducer: Callable[[Any], Any]) -> None:
 
 
 class _Piece:
-    def __init__(self, source: Any) -> None:
-        self.source = source  # an UntypedStorage or a contiguous array
+    def __init__(self, content: Any) -> None:
+        self.content = content  # an UntypedStorage or a contiguous array
         self.spans: list[Span] = []
         # Stands for the piece in the pickle. Loading puts any object in a buffer's place.
         self.marker = PickleBuffer(bytearray())
@@ -43,8 +43,8 @@ class _Pieces:
         self._of_storage: dict[int, _Piece] = {}
         self._numbers: dict[int, int] = {}
 
-    def add(self, source: Any) -> _Piece:
-        piece = _Piece(source)
+    def add(self, content: Any) -> _Piece:
+        piece = _Piece(content)
         self._numbers[id(piece.marker)] = len(self.all)
         self.all.append(piece)
         return piece
@@ -151,15 +151,15 @@ class _Placement:
         self._slot = slot
         self._copies: list[tuple[int, Any, int]] = []
 
-    def place(self, source: Any, size: int) -> int:
+    def add_bytes(self, content: Any, size: int) -> int:
         offset = self._slot.set_aside(size)
-        self._copies.append((offset, source, size))
+        self._copies.append((offset, content, size))
         return offset
 
-    def place_array(self, array: np.ndarray[Any, Any]) -> tuple[Any, ...]:
-        return _wire.ARRAY, self.place(array.ctypes.data, array.nbytes), array.nbytes
+    def add_array(self, array: np.ndarray[Any, Any]) -> tuple[Any, ...]:
+        return _wire.ARRAY, self.add_bytes(array.ctypes.data, array.nbytes), array.nbytes
 
-    def place_storage(self, storage: torch.UntypedStorage, spans: list[Span]) -> tuple[Any, ...]:
+    def add_storage(self, storage: torch.UntypedStorage, spans: list[Span]) -> tuple[Any, ...]:
         address, size = storage.data_ptr(), storage.nbytes()
         if (offset := self._slot.claim(address, size)) is not None:
             return _wire.STORAGE, offset, size
@@ -169,14 +169,14 @@ class _Placement:
             spans = _merge([(min(start, size), min(end, size)) for start, end in spans])
             covered = sum(end - start for start, end in spans)
             if size - covered > max(covered, _WORTH_LEAVING):
-                parts = [(a, self.place(address + a, b - a), b - a) for a, b in spans]
+                parts = [(a, self.add_bytes(address + a, b - a), b - a) for a, b in spans]
                 return _wire.EXCERPT, size, parts
-        return _wire.STORAGE, self.place(address, size), size
+        return _wire.STORAGE, self.add_bytes(address, size), size
 
     def copy(self) -> None:
         address = self._slot.finish()
-        for offset, source, size in self._copies:
-            ctypes.memmove(address + offset, source, size)
+        for offset, content, size in self._copies:
+            ctypes.memmove(address + offset, content, size)
 
 
 def pack(holder: list[Any], slot: Slot, sender: SharedSender) -> _wire.Layout:
@@ -187,15 +187,15 @@ def pack(holder: list[Any], slot: Slot, sender: SharedSender) -> _wire.Layout:
     entries: list[tuple[Any, ...]] = []
     shared: dict[int, torch.UntypedStorage] = {}
     for piece in pieces.all:
-        if isinstance(piece.source, np.ndarray):
-            entries.append(placement.place_array(piece.source))
+        if isinstance(piece.content, np.ndarray):
+            entries.append(placement.add_array(piece.content))
         elif sender.lives_on(piece):
-            shared[len(entries)] = piece.source
+            shared[len(entries)] = piece.content
             entries.append(())
         else:
-            entries.append(placement.place_storage(piece.source, piece.spans))
+            entries.append(placement.add_storage(piece.content, piece.spans))
     body = file.getvalue()
-    offset = placement.place(body, len(body))
+    offset = placement.add_bytes(body, len(body))
     placement.copy()
     sent, remembered = sender.send(list(shared.values()), slot.task)
     for number, entry in zip(shared, sent, strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 # An epoch; the position of a batch's first sample among all ranks'; the step to its next.
-Place = tuple[int, int, int]
+SeedKey = tuple[int, int, int]
 
 
 class SeededFetcher:
@@ -29,8 +29,8 @@ class SeededFetcher:
         torch.default_generator.manual_seed(seeds[1])
         np.random.seed(seeds[2])
 
-    def fetch(self, index: Any, place: Place) -> Any:
-        epoch, position, step = place
+    def fetch(self, index: Any, seed_key: SeedKey) -> Any:
+        epoch, position, step = seed_key
         dataset = self._dataset
         if self._batched and not _reads_in_bulk(dataset):
             samples = []

@@ -40,16 +40,16 @@ class SharedSender:
     def lives_on(piece: Any) -> bool:
         """Whether a piece's storage is shared, and outlives its batch in this worker. One that was
         made for the batch is better copied: kept in the trainer, it would hold a descriptor."""
-        fd = descriptor_of(piece.source)
+        fd = descriptor_of(piece.content)
         if fd is None:
             return False
-        size, original = piece.source.nbytes(), StorageWeakRef(piece.source)
+        size, original = piece.content.nbytes(), StorageWeakRef(piece.content)
         fd = os.dup(fd)
         try:
-            piece.source = None
+            piece.content = None
             storage = torch.UntypedStorage._new_with_weak_ptr(original.cdata)
             lives = storage is not None
-            piece.source = storage if lives else _map_descriptor(fd, size)
+            piece.content = storage if lives else _map_descriptor(fd, size)
         finally:
             os.close(fd)
         return lives
@@ -62,9 +62,9 @@ class SharedSender:
         for storage in storages:
             fd = storage._get_shared_fd()
             key = reductions.fd_id(fd)
-            place = None if sent.pop(key, None) is not None else task.attach(os.dup(fd))
+            fd_index = None if sent.pop(key, None) is not None else task.attach(os.dup(fd))
             sent[key] = StorageWeakRef(storage)
-            entries.append((_wire.SHARED, key, storage.nbytes(), place))
+            entries.append((_wire.SHARED, key, storage.nbytes(), fd_index))
         self._sent = dict(list(sent.items())[-max(_MOST_REMEMBERED, len(storages)) :])
         return entries, list(self._sent)
 

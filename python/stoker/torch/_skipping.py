@@ -23,11 +23,11 @@ def epoch_set_for(loader: DataLoader[Any]) -> int:
     return int(getattr(wrapper, "iteration", 0)) if is_ours else 0
 
 
-def draw(epoch: Epoch, sampler: Any, indices: Iterator[Any], with_places: bool) -> None:
+def draw(epoch: Epoch, sampler: Any, indices: Iterator[Any], with_seed_keys: bool) -> None:
     """As Epoch.draw_from, where `indices` is a fresh iterator of `sampler`."""
     skipping = getattr(sys.modules.get("accelerate.data_loader"), "SkipBatchSampler", None)
-    if not with_places or type(sampler) is not skipping:
-        epoch.draw_from(indices, with_places)
+    if not with_seed_keys or type(sampler) is not skipping:
+        epoch.draw_from(indices, with_seed_keys)
         return
     skipped = 0
 
@@ -42,5 +42,5 @@ def draw(epoch: Epoch, sampler: Any, indices: Iterator[Any], with_places: bool) 
         number, (epoch_number, position, step), index = order
         return number, (epoch_number, position + skipped * step, step), index
 
-    epoch.draw_from(remaining(), with_places)
+    epoch.draw_from(remaining(), with_seed_keys)
     epoch.orders = map(moved_on, epoch.orders)

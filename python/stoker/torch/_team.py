@@ -91,9 +91,9 @@ class Team:
             self.close()
         raise RuntimeError(self._failure)
 
-    def _forget_lost_tickets(self, source: Receiver | PinThread) -> None:
+    def _forget_lost_tickets(self, receiver: Receiver | PinThread) -> None:
         # A KeyboardInterrupt can strike between the taking of a batch and its counting.
-        if source.has_given(self._submitted):
+        if receiver.has_given(self._submitted):
             self.outstanding = 0
             for numbers in self.owed:
                 numbers.clear()

@@ -125,8 +125,10 @@ class Receiver:
         pieces = []
         for kind, *detail in entries:
             if kind == _wire.SHARED:
-                key, length, place = detail
-                pieces.append(shared.receive(key, length, None if place is None else fds[place]))
+                key, length, fd_index = detail
+                pieces.append(
+                    shared.receive(key, length, None if fd_index is None else fds[fd_index])
+                )
             elif kind == _wire.EXCERPT:
                 pieces.append(_restore_excerpt(region, *detail))
             else:

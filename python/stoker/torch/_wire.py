@@ -1,6 +1,6 @@
 """What the trainer and its workers say to each other, inside the engine's tickets and replies.
 
-A ticket is its number, and a pickle of (epoch's serial, datapipe's seed, place, index). A reply is
+A ticket is its number, and a pickle of (epoch's serial, datapipe's seed, key, index). A reply is
 a marshalled (number, worker, outcome, detail), where the detail of a BATCH is its Layout, that of a
 FAILURE a pickled ExceptionWrapper, and that of EXHAUSTED whether the worker's id was read, pickled.
 """
@@ -18,7 +18,7 @@ BATCH, FAILURE, EXHAUSTED = range(3)
 STORAGE = 0  # offset, size: a tensor's storage in the slot
 ARRAY = 1  # offset, size: a NumPy array's bytes
 EXCERPT = 2  # size, [(start, offset, size)]: the parts of a large storage that its views cover
-SHARED = 3  # key, size, place among the reply's descriptors or None if it was sent before
+SHARED = 3  # key, size, index among the reply's descriptors or None if it was sent before
 
 # The pickle's offset and size; the pieces; the piece for each of the pickle's buffers; and the keys
 # of the shared storages that later batches may name without a descriptor.

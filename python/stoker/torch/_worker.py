@@ -25,7 +25,7 @@ from stoker import _native
 from stoker.torch import _wire
 from stoker.torch._pack import pack
 from stoker.torch._repeats import WatchedInfo
-from stoker.torch._seeding import Place, SeededFetcher
+from stoker.torch._seeding import SeededFetcher, SeedKey
 from stoker.torch._shared import SharedSender
 from stoker.torch._slot import Collation, Slot
 
@@ -120,14 +120,18 @@ class _Worker:
                 return pickle.dumps(wrapper)
         raise AssertionError("BaseException can always be pickled")
 
-    def _fetch(self, serial: int, pipe_seed: int | None, place: Place | None, index: Any) -> Any:
+    def _fetch(
+        self, serial: int, pipe_seed: int | None, seed_key: SeedKey | None, index: Any
+    ) -> Any:
         if serial != self._serial:
             self._seed_pipe(pipe_seed)
             self._begin_epoch()
             self._serial = serial
         if self._exhausted:
             raise StopIteration
-        return self._fetcher.fetch(index) if place is None else self._fetcher.fetch(index, place)
+        return (
+            self._fetcher.fetch(index) if seed_key is None else self._fetcher.fetch(index, seed_key)
+        )
 
     def _work(self, ticket: memoryview, slot: Slot) -> tuple[int, Any]:
         if self._failure is not None:

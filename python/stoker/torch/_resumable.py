@@ -1,4 +1,4 @@
-"""A DataLoader's place, as Lightning's loop needs it."""
+"""A DataLoader, as Lightning's loop needs it."""
 
 import functools
 from typing import Any
@@ -9,7 +9,7 @@ from stoker._lightning import State
 from stoker.torch._progress import progress_of
 
 
-class LoaderPlace:
+class ResumableLoader:
     def __init__(self, loader: DataLoader[Any]) -> None:
         self._loader, self._progress = loader, progress_of(loader)
 
