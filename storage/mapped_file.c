@@ -6,24 +6,39 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/sizes.h"
+
+static stoker_status reserve_addresses(size_t size, void **out, stoker_error *err)
+{
+    *out = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return *out != MAP_FAILED ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+static stoker_status map(const data_file *file, const object_store *store, void **out,
+                         stoker_error *err)
+{
+    open_object object;
+    TRY(object_open_listed(file, &object, err));
+    stoker_status status = store->map ? store->map(object.handle, (size_t)file->size, out, err)
+                                      : reserve_addresses((size_t)file->size, out, err);
+    object_close(&object);
+    if (status == STOKER_ERROR_MEMORY)
+        return FAIL(err, status,
+                    "%s: cannot map it; raise vm.max_map_count (one mapping a file) or ulimit -v",
+                    file->path);
+    if (status != STOKER_OK)
+        error_prefix(err, "%s: cannot map it", file->path);
+    return status;
+}
 
 stoker_status mapped_file_open(mapped_file *out, const data_file *file, stoker_error *err)
 {
     if (file->size == 0)
         return FAIL(err, STOKER_ERROR_DATA, "%s: the file is empty", file->path);
-    int fd;
-    TRY(data_file_open(file, &fd, err));
-    void *data = mmap(NULL, (size_t)file->size, PROT_READ, MAP_PRIVATE, fd, 0);
-    fd_close(&fd);
-    if (data == MAP_FAILED && errno == ENOMEM)
-        return FAIL(err, STOKER_ERROR_MEMORY,
-                    "%s: cannot map it; raise vm.max_map_count (one mapping a file) or ulimit -v",
-                    file->path);
-    if (data == MAP_FAILED)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s: cannot map it", file->path);
-    *out = (mapped_file){.file = file, .bytes = {data, (size_t)file->size}};
+    const object_store *store = store_of(file->path);
+    void *data;
+    TRY(map(file, store, &data, err));
+    *out = (mapped_file){file, {data, (size_t)file->size}, .is_unbacked = !store->map};
     return STOKER_OK;
 }
 
@@ -36,18 +51,18 @@ void mapped_file_close(mapped_file *m)
 
 int64_t mapped_files_unmapping_time(const file_list *list)
 {
-    int64_t units = 0;
+    int64_t steps = 0;
     for (size_t i = 0; i < list->count; i++)
-        units += 1 + list->files[i].size / MIB;
-    return units * 5 * MICROSECOND;
+        steps += 1 + list->files[i].size / MIB;
+    return steps * 5 * MICROSECOND;
 }
 
-/* Where the kernel's copy is forbidden; and to learn why it failed. */
+/* Where the kernel's copy is forbidden or a file is unbacked; and to learn why the copy failed. */
 static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
 {
     stoker_status status = STOKER_OK;
     const mapped_file *in_hand = NULL;
-    int fd = -1;
+    open_object object = {0};
     uint8_t *out = g->out;
     for (size_t i = 0; status == STOKER_OK && i < g->count; out += g->parts[i++].iov_len) {
         const mapped_file *m = g->files[i];
@@ -57,17 +72,17 @@ static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
             continue;
         }
         if (m != in_hand) {
-            fd_close(&fd);
-            if ((status = data_file_check(m->file, -1, err)) == STOKER_OK)
-                status = data_file_open(m->file, &fd, err);
+            object_close(&object);
+            if ((status = object_check_listed(m->file, NULL, err)) == STOKER_OK)
+                status = object_open_listed(m->file, &object, err);
             in_hand = m;
         }
         if (status == STOKER_OK)
             status =
-                error_name(fd_read_exact_at(fd, out, part.size, part.data - m->bytes.data, err),
+                error_name(object_read(&object, part.data - m->bytes.data, out, part.size, err),
                            m->file->path, err);
     }
-    fd_close(&fd);
+    object_close(&object);
     return status;
 }
 
@@ -97,18 +112,24 @@ stoker_status mapped_file_copy(const mapped_file *m, span part, void *out, stoke
 
 stoker_status mapped_file_conclude(const mapped_file *m, stoker_status status, stoker_error *err)
 {
-    TRY(data_file_check(m->file, -1, err));
+    TRY(object_check_listed(m->file, NULL, err));
     return error_name(status, m->file->path, err);
 }
 
-int64_t mapped_file_trust(const stoker_worker_info *worker, size_t file_count)
+int64_t mapped_file_trust(const stoker_worker_info *worker, size_t file_count, bool any_unbacked)
 {
     bool in_caller = worker->done_fd < 0;
-    return in_caller ? NO_TRUST : min_i64((int64_t)file_count * MILLISECOND, SECOND);
+    return in_caller || any_unbacked ? NO_TRUST
+                                     : min_i64((int64_t)file_count * MILLISECOND, SECOND);
 }
 
-void mapped_read_ahead(const void *data, size_t size)
+void mapped_file_read_ahead(const mapped_file *m, span part)
 {
-    size_t into_page = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((uint8_t *)data - into_page, size + into_page, MADV_WILLNEED);
+    if (part.size == 0 || !mapped_file_holds(m, part.data))
+        return;
+    size_t into_page = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
+    if (m->is_unbacked)
+        object_read_ahead(m->file->path, part.data - m->bytes.data, (int64_t)part.size);
+    else
+        madvise((uint8_t *)part.data - into_page, part.size + into_page, MADV_WILLNEED);
 }

@@ -3,7 +3,10 @@
  * Touching a mapping past the end of a file that has shrunk raises SIGBUS, and the library has no
  * signal handler. So only workers touch one: they look at the file now and then, and if one dies in
  * between, its replacement looks first and reports the file. The caller's process makes guarded
- * copies, which fail instead, and looks at the file afterwards. */
+ * copies, which fail instead, and looks at the file afterwards.
+ *
+ * If a store cannot map, its file gets a range of addresses with nothing behind them. Pointers into
+ * it then stand for offsets, and every process makes guarded copies, which read from the store. */
 #ifndef STOKER_STORAGE_MAPPED_FILE_H
 #define STOKER_STORAGE_MAPPED_FILE_H
 
@@ -15,6 +18,7 @@
 typedef struct mapped_file {
     const data_file *file;
     span bytes;
+    bool is_unbacked; /* its store cannot map */
     int64_t trusted_until;
 } mapped_file;
 
@@ -32,8 +36,8 @@ static inline bool mapped_file_holds(const mapped_file *m, const void *data)
 int64_t mapped_files_unmapping_time(const file_list *list);
 #define SLOW_UNMAPPING (5 * MILLISECOND)
 
-/* Starts bringing some bytes of a mapping into the page cache, and touches none. */
-void mapped_read_ahead(const void *data, size_t size);
+/* Starts fetching a part of the file, and touches none of it. Ignores ordinary memory. */
+void mapped_file_read_ahead(const mapped_file *m, span part);
 
 /* ---- Guarded copies ---- */
 
@@ -76,17 +80,17 @@ typedef struct file_visit {
     int64_t trust; /* how long a look stays good */
 } file_visit;
 
-/* The `trust` of the caller's process, which must make guarded copies. */
+/* The `trust` of a process that must make guarded copies. */
 enum { NO_TRUST = 0 };
 
 /* The `trust` for a dataset of so many files. */
-int64_t mapped_file_trust(const stoker_worker_info *worker, size_t file_count);
+int64_t mapped_file_trust(const stoker_worker_info *worker, size_t file_count, bool any_unbacked);
 
 static inline stoker_status mapped_file_check(mapped_file *m, file_visit visit, stoker_error *err)
 {
     if (visit.now <= m->trusted_until)
         return STOKER_OK;
-    stoker_status status = data_file_check(m->file, -1, err);
+    stoker_status status = object_check_listed(m->file, NULL, err);
     if (status == STOKER_OK)
         m->trusted_until = visit.now + visit.trust;
     return status;

@@ -1,14 +1,13 @@
 #include "storage/wildcards.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
+#include "storage/object.h"
 
 typedef struct walk {
     char path[PATH_MAX];
@@ -38,48 +37,55 @@ static stoker_status extend(walk *w, size_t *length, const char *name, size_t si
 /* A broken link stays in, so that it is reported rather than left out. */
 static stoker_status keep_unless_folder(walk *w)
 {
-    struct stat info;
-    bool keep = stat(w->path, &info) == 0 ? !S_ISDIR(info.st_mode)
-                                          : errno == EACCES || lstat(w->path, &info) == 0;
+    object_info info;
+    stoker_error why;
+    bool keep = object_look(w->path, &info, &why) == STOKER_OK
+                    ? info.type != OBJECT_FOLDER
+                    : why.system_errno == EACCES || info.is_link;
     return keep ? text_list_append(w->out, w->path, w->err) : STOKER_OK;
 }
 
-static stoker_status match_entry(walk *w, size_t length, const char *rest, const char *name)
-{
+/* The names in one folder that fit one part of the pattern. */
+typedef struct matches {
     char part[NAME_MAX + 1];
-    size_t size = strcspn(rest, "/");
-    snprintf(part, sizeof part, "%.*s", (int)size, rest);
-    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || fnmatch(part, name, FNM_PERIOD) != 0)
-        return STOKER_OK;
-    TRY(extend(w, &length, name, strlen(name)));
-    if (strcmp(part, "**") != 0)
-        return match(w, length, rest + size);
-    struct stat info;
-    return lstat(w->path, &info) == 0 && S_ISDIR(info.st_mode) ? match(w, length, rest) : STOKER_OK;
+    bool is_deep; /* the part is **, which only real folders fit */
+    text_list names;
+} matches;
+
+static bool needs_info(void *user, const char *name, bool is_file)
+{
+    const matches *m = user;
+    return m->is_deep && !is_file && name[0] != '.';
 }
 
-static stoker_status fail_to_list(walk *w, size_t length)
+static stoker_status take(void *user, const char *name, const object_info *info, stoker_error *err)
 {
-    return FAIL_ERRNO(w->err, STOKER_ERROR_IO, "cannot list %.*s", (int)length, w->path);
+    matches *m = user;
+    bool fits = fnmatch(m->part, name, FNM_PERIOD) == 0 &&
+                (!m->is_deep || (info && info->type == OBJECT_FOLDER && !info->is_link));
+    return fits ? text_list_append(&m->names, name, err) : STOKER_OK;
 }
 
 static stoker_status match_entries(walk *w, size_t length, const char *rest)
 {
+    size_t size = strcspn(rest, "/");
+    matches m = {.is_deep = size == 2 && strncmp(rest, "**", size) == 0};
+    snprintf(m.part, sizeof m.part, "%.*s", (int)size, rest);
     w->path[length] = '\0';
-    DIR *folder = opendir(length > 0 ? w->path : ".");
-    if (!folder)
-        return errno == ENOENT || errno == ENOTDIR ? STOKER_OK : fail_to_list(w, length);
-    stoker_status status = STOKER_OK;
-    for (bool more = true; more && status == STOKER_OK;) {
-        errno = 0;
-        const struct dirent *entry = readdir(folder);
-        more = entry != NULL;
-        if (more)
-            status = match_entry(w, length, rest, entry->d_name);
-        else if (errno != 0)
-            status = fail_to_list(w, length);
+    stoker_error why;
+    stoker_status status =
+        object_list(length > 0 ? w->path : ".", &(folder_reader){&m, needs_info, take}, &why);
+    if (status != STOKER_OK)
+        status = why.system_errno == ENOENT || why.system_errno == ENOTDIR
+                     ? STOKER_OK
+                     : error_copy(w->err, &why);
+    for (size_t i = 0; status == STOKER_OK && i < m.names.count; i++) {
+        size_t longer = length;
+        status = extend(w, &longer, m.names.items[i], strlen(m.names.items[i]));
+        if (status == STOKER_OK)
+            status = match(w, longer, m.is_deep ? rest : rest + size);
     }
-    closedir(folder);
+    text_list_free(&m.names);
     return status;
 }
 
@@ -111,6 +117,8 @@ stoker_status wildcards_expand(const char *pattern, size_t literal, text_list *o
         return FAIL(err, STOKER_ERROR_CONFIG, "a pattern may have only one **");
     walk w = {.out = out, .err = err};
     size_t length = 0;
+    if (literal == 0)
+        literal = strlen(store_of(pattern)->prefix);
     literal += strspn(pattern + literal, "/");
     TRY(extend(&w, &length, pattern, literal));
     TRY(match(&w, length, pattern + literal));

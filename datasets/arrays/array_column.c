@@ -159,9 +159,9 @@ void array_column_read_ahead(const array_column *c, int64_t index)
 {
     size_t shard = shard_search(c->starts, c->count, index);
     const array_view *view = &c->views[shard];
+    span row = {view->data + (size_t)(index - c->starts[shard]) * c->row_bytes, c->row_bytes};
     if (!view->fortran)
-        mapped_read_ahead(view->data + (size_t)(index - c->starts[shard]) * c->row_bytes,
-                          c->row_bytes);
+        mapped_file_read_ahead(&c->files[shard], row);
 }
 
 void array_column_describe(const array_column *c, int64_t index, char *text, size_t capacity)

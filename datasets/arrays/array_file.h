@@ -14,11 +14,11 @@
 
 typedef struct array_sink {
     void *user;
-    array_store *store;
+    array_memory *memory;
     progress *progress; /* asked about an interruption while decompressing */
     /* An array that is not wanted is neither parsed nor decompressed. */
     bool (*wants)(void *user, const char *name);
-    /* The view points into the file or the store. `name` lasts for the call. */
+    /* The view points into the file or `memory`. `name` lasts for the call. */
     stoker_status (*take)(void *user, const char *name, const array_view *view, stoker_error *err);
     void (*warn)(void *user, const char *text);
 } array_sink;

@@ -11,27 +11,27 @@
 /* A millisecond's work or so; and the least that is worth asking the system about. */
 enum { STEP = 1 << 20, LARGE = 64 << 20 };
 
-/* ---- The store ---- */
+/* ---- Memory for what is decompressed ---- */
 
-void array_store_free(array_store *store)
+void array_memory_free(array_memory *memory)
 {
-    for (size_t i = 0; i < store->blocks.size / sizeof(void *); i++)
-        free(((void **)store->blocks.data)[i]);
-    buffer_free(&store->blocks);
+    for (size_t i = 0; i < memory->blocks.size / sizeof(void *); i++)
+        free(((void **)memory->blocks.data)[i]);
+    buffer_free(&memory->blocks);
 }
 
-static size_t store_room(const array_store *store)
+static size_t memory_room(const array_memory *memory)
 {
-    return (size_t)(store->limit - store->used);
+    return (size_t)(memory->limit - memory->used);
 }
 
-static stoker_status store_check(const array_store *store, size_t size, stoker_error *err)
+static stoker_status memory_check(const array_memory *memory, size_t size, stoker_error *err)
 {
-    if (size > store_room(store))
+    if (size > memory_room(memory))
         return FAIL(err, STOKER_ERROR_DATA,
                     "decompresses to more than the limit of %s; raise decompress_limit, or store "
                     "the arrays uncompressed",
-                    format_bytes(store->limit).text);
+                    format_bytes(memory->limit).text);
     if (size < LARGE)
         return STOKER_OK;
     limits machine = limits_read("");
@@ -44,13 +44,13 @@ static stoker_status store_check(const array_store *store, size_t size, stoker_e
 }
 
 /* Takes `block` in any case. */
-static stoker_status store_keep(array_store *store, void *block, size_t size, stoker_error *err)
+static stoker_status memory_keep(array_memory *memory, void *block, size_t size, stoker_error *err)
 {
-    if (!block || !buffer_append(&store->blocks, &block, sizeof block)) {
+    if (!block || !buffer_append(&memory->blocks, &block, sizeof block)) {
         free(block);
         return FAIL_MEMORY(err);
     }
-    store->used += (int64_t)size;
+    memory->used += (int64_t)size;
     return STOKER_OK;
 }
 
@@ -69,13 +69,13 @@ static int64_t read_stored(void *user, void *data, size_t size)
     return -1;
 }
 
-stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_store *store,
+stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_memory *memory,
                                   progress *p, stoker_error *err)
 {
     TRY(gzip_reader_new_for(&in->inflater, wrapping, err));
     gzip_reader_start(in->inflater, (span){0}, read_stored, in);
     in->head.size = 0;
-    in->store = store;
+    in->memory = memory;
     in->progress = p;
     in->is_member = wrapping == DEFLATE_BARE;
     return STOKER_OK;
@@ -118,9 +118,9 @@ static stoker_status inflate_head(array_input *in, size_t size, stoker_error *er
 static stoker_status inflate_body(array_input *in, size_t offset, size_t size, span *out,
                                   stoker_error *err)
 {
-    TRY(store_check(in->store, size, err));
+    TRY(memory_check(in->memory, size, err));
     uint8_t *body = malloc(size + 1);
-    TRY(store_keep(in->store, body, size, err));
+    TRY(memory_keep(in->memory, body, size, err));
     *out = (span){body, in->head.size - offset < size ? in->head.size - offset : size};
     memcpy(body, in->head.data + offset, out->size);
     return inflate_into(in, body, size, &out->size, err);
@@ -174,13 +174,13 @@ stoker_status array_input_whole(array_input *in, span *out, stoker_error *err)
     if (!in->inflater)
         return STOKER_OK;
     /* A step at most doubles the size, and comes only if that much memory is free again. */
-    for (size_t goal = STEP, room = store_room(in->store);;
+    for (size_t goal = STEP, room = memory_room(in->memory);;
          goal = goal <= room / 2 ? 2 * goal : room + 1) {
         TRY(array_input_head(in, goal, out, err));
-        TRY(store_check(in->store, out->size, err));
+        TRY(memory_check(in->memory, out->size, err));
         if (out->size < goal)
             break;
     }
     in->head = (buffer){0};
-    return store_keep(in->store, (void *)out->data, out->size, err);
+    return memory_keep(in->memory, (void *)out->data, out->size, err);
 }

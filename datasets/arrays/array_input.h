@@ -8,13 +8,13 @@
 #include "storage/mapped_file.h"
 
 /* Owns what had to be decompressed. Zero it, and set `limit`. */
-typedef struct array_store {
+typedef struct array_memory {
     int64_t limit;
     int64_t used;
     buffer blocks; /* of pointers */
-} array_store;
+} array_memory;
 
-void array_store_free(array_store *store);
+void array_memory_free(array_memory *memory);
 
 /* Set the first two, and free it in any case. Callers add the file's name to its errors. */
 typedef struct array_input {
@@ -23,7 +23,7 @@ typedef struct array_input {
     buffer head;
 
     gzip_reader *inflater; /* NULL if `stored` is the content itself */
-    array_store *store;
+    array_memory *memory;
     progress *progress;
     uint64_t inflated;
     uint32_t crc; /* of a zip member's bytes so far */
@@ -32,7 +32,7 @@ typedef struct array_input {
 } array_input;
 
 /* Starts again, to read what the stored bytes decompress to. `in` must not move afterwards. */
-stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_store *store,
+stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_memory *memory,
                                   progress *p, stoker_error *err);
 void array_input_free(array_input *in);
 
@@ -40,7 +40,7 @@ void array_input_free(array_input *in);
 stoker_status array_input_head(array_input *in, size_t size, span *out, stoker_error *err);
 
 /* Once, after the head: `size` bytes from `offset` on, or fewer if that is all. They lie in the
- * file's mapping or in the store. `*surplus` counts the bytes after them; but decompressing stops
+ * file's mapping or in `memory`. `*surplus` counts the bytes after them; but decompressing stops
  * once that is past MAX_SURPLUS, and then has not reached the checksum. */
 enum { MAX_SURPLUS = 1 << 20 };
 stoker_status array_input_body(array_input *in, size_t offset, size_t size, span *out,

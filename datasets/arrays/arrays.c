@@ -35,18 +35,19 @@ static const option options[] = {
 };
 
 /* The files that one value of the config names. */
-typedef struct source {
+typedef struct file_group {
     file_list list;
     mapped_file *files;
-} source;
+} file_group;
 
 typedef struct arrays {
-    source sources[MAX_FIELDS];
-    size_t source_count, file_count;
+    file_group groups[MAX_FIELDS];
+    size_t group_count, file_count;
     array_column columns[MAX_FIELDS];
     stoker_field fields[MAX_FIELDS];
     int column_count;
-    array_store store;
+    array_memory memory;
+    bool any_unbacked;
     int64_t trust;
     uint64_t fingerprint; /* of the files as listed, whichever way they are then paired */
 } arrays;
@@ -89,7 +90,7 @@ static stoker_status worker_init(void *user, const stoker_worker_info *info, sto
 {
     (void)err;
     arrays *a = user;
-    a->trust = mapped_file_trust(info, a->file_count);
+    a->trust = mapped_file_trust(info, a->file_count, a->any_unbacked);
     return STOKER_OK;
 }
 
@@ -98,13 +99,13 @@ static void free_arrays(void *user)
     arrays *a = user;
     for (int i = 0; i < a->column_count; i++)
         array_column_free(&a->columns[i]);
-    for (source *s = a->sources; s < a->sources + a->source_count; s++) {
+    for (file_group *s = a->groups; s < a->groups + a->group_count; s++) {
         for (size_t i = 0; s->files && i < s->list.count; i++)
             mapped_file_close(&s->files[i]);
         free(s->files);
         file_list_free(&s->list);
     }
-    array_store_free(&a->store);
+    array_memory_free(&a->memory);
     free(a);
 }
 
@@ -112,15 +113,15 @@ static dataset_extras extras(void *user)
 {
     const arrays *a = user;
     dataset_extras e = {0};
-    for (size_t i = 0; i < a->source_count; i++)
-        e.unmapping_time += mapped_files_unmapping_time(&a->sources[i].list);
+    for (size_t i = 0; i < a->group_count; i++)
+        e.unmapping_time += mapped_files_unmapping_time(&a->groups[i].list);
     return e;
 }
 
 static void close_arrays(void *user)
 {
     const arrays *a = user;
-    if (a->store.used > QUICK_TO_RELEASE || extras(user).unmapping_time > SLOW_UNMAPPING)
+    if (a->memory.used > QUICK_TO_RELEASE || extras(user).unmapping_time > SLOW_UNMAPPING)
         thread_free_later(free_arrays, user);
     else
         free_arrays(user);
@@ -134,14 +135,14 @@ typedef enum member_choice {
     TAKE_ALL_MEMBERS
 } member_choice;
 
-/* Dealing the arrays in a source's files to its columns, which are the dataset's last. */
+/* Dealing the arrays in a group's files to its columns, which are the dataset's last. */
 typedef struct scan {
     arrays *arrays;
     const stoker_hooks *hooks;
     const value *path;
     member_choice choice;
     const value *chosen; /* for TAKE_CHOSEN_MEMBERS: an item for each column */
-    source *source;
+    file_group *group;
     int first_column;
     size_t file;
     short_text members; /* the names in this file, for messages */
@@ -171,8 +172,8 @@ static stoker_status add_column(scan *s, const char *name, stoker_error *err)
     if (a->column_count == MAX_FIELDS)
         return FAIL(err, STOKER_ERROR_DATA,
                     "more than the limit of %d fields; choose some with `fields`", MAX_FIELDS);
-    return array_column_init(&a->columns[a->column_count++], name, s->source->files,
-                             s->source->list.count, err);
+    return array_column_init(&a->columns[a->column_count++], name, s->group->files,
+                             s->group->list.count, err);
 }
 
 static void note_member(short_text *list, const char *name)
@@ -215,7 +216,7 @@ static stoker_status take(void *user, const char *name, const array_view *view, 
         return STOKER_OK;
     if (s->file > 0)
         return FAIL(err, STOKER_ERROR_DATA, "%s lacks it; choose the shared members with `fields`",
-                    s->source->list.files->name);
+                    s->group->list.files->name);
     TRY(add_column(s, name, err));
     return array_column_append(&s->arrays->columns[s->arrays->column_count - 1], view, err);
 }
@@ -225,7 +226,7 @@ static void warn(void *user, const char *text)
 {
     scan *s = user;
     if (!s->has_warned)
-        log_message(s->hooks, STOKER_EVENT_WARNING, "%s %s", s->source->list.files[s->file].path,
+        log_message(s->hooks, STOKER_EVENT_WARNING, "%s %s", s->group->list.files[s->file].path,
                     text);
     s->has_warned = true;
 }
@@ -245,10 +246,11 @@ static stoker_status check_members(const scan *s, stoker_error *err)
 
 static stoker_status scan_file(scan *s, stoker_error *err)
 {
-    mapped_file *mapped = &s->source->files[s->file];
-    TRY(mapped_file_open(mapped, &s->source->list.files[s->file], err));
+    mapped_file *mapped = &s->group->files[s->file];
+    TRY(mapped_file_open(mapped, &s->group->list.files[s->file], err));
+    s->arrays->any_unbacked |= mapped->is_unbacked;
     s->members = (short_text){""};
-    array_sink sink = {s, &s->arrays->store, &s->opening, wants, take, warn};
+    array_sink sink = {s, &s->arrays->memory, &s->opening, wants, take, warn};
     stoker_status status = array_file_scan(mapped, mapped->bytes, &sink, err);
     if (status == STOKER_OK)
         status = check_members(s, err);
@@ -268,21 +270,21 @@ static stoker_status add_named_columns(scan *s, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status list_source(arrays *a, const value *path, stoker_error *err)
+static stoker_status list_group(arrays *a, const value *path, stoker_error *err)
 {
-    file_list *list = &a->sources[a->source_count++].list;
+    file_list *list = &a->groups[a->group_count++].list;
     TRY(file_list_resolve(path, list, err));
     a->fingerprint = file_list_fingerprint(list, a->fingerprint);
     return STOKER_OK;
 }
 
-static stoker_status scan_source(scan s, size_t number, stoker_error *err)
+static stoker_status scan_group(scan s, size_t number, stoker_error *err)
 {
     arrays *a = s.arrays;
-    s.source = &a->sources[number];
+    s.group = &a->groups[number];
     s.first_column = a->column_count;
-    size_t count = s.source->list.count;
-    if (!(s.source->files = calloc(count, sizeof *s.source->files)))
+    size_t count = s.group->list.count;
+    if (!(s.group->files = calloc(count, sizeof *s.group->files)))
         return FAIL_MEMORY(err);
     a->file_count += count;
     TRY(add_named_columns(&s, err));
@@ -305,25 +307,25 @@ static stoker_status scan_fields(arrays *a, const value *fields, const stoker_ho
 {
     field_shards shards[MAX_FIELDS];
     for (size_t i = 0; i < fields->count; i++) {
-        TRY(list_source(a, fields->items[i], err));
-        shards[i] = (field_shards){fields->items[i], &a->sources[i].list};
+        TRY(list_group(a, fields->items[i], err));
+        shards[i] = (field_shards){fields->items[i], &a->groups[i].list};
     }
     TRY(shards_pair(shards, fields->count, hooks, err));
     for (size_t i = 0; i < fields->count; i++)
-        TRY(scan_source((scan){a, hooks, fields->items[i], TAKE_THE_ONLY_MEMBER}, i, err));
+        TRY(scan_group((scan){a, hooks, fields->items[i], TAKE_THE_ONLY_MEMBER}, i, err));
     return STOKER_OK;
 }
 
-static stoker_status scan_sources(arrays *a, const value *config, const arrays_options *o,
-                                  const stoker_hooks *hooks, stoker_error *err)
+static stoker_status scan_groups(arrays *a, const value *config, const arrays_options *o,
+                                 const stoker_hooks *hooks, stoker_error *err)
 {
     if (o->fields && o->fields->type != VALUE_TEXT &&
         (o->fields->count == 0 || o->fields->count > MAX_FIELDS))
         return FAIL_AT(o->fields, err, "expected 1 to %d fields", MAX_FIELDS);
     if (o->path) {
         member_choice choice = o->fields ? TAKE_CHOSEN_MEMBERS : TAKE_ALL_MEMBERS;
-        TRY(list_source(a, o->path, err));
-        return scan_source((scan){a, hooks, o->path, choice, o->fields}, 0, err);
+        TRY(list_group(a, o->path, err));
+        return scan_group((scan){a, hooks, o->path, choice, o->fields}, 0, err);
     }
     if (!o->fields || o->fields->type != VALUE_MAP)
         return FAIL_AT(o->fields ? o->fields : config, err,
@@ -356,8 +358,8 @@ static stoker_status open_arrays(const value *config, const dataset_context *con
     arrays *a = calloc(1, sizeof *a);
     if (!a)
         return FAIL_MEMORY(err);
-    a->store.limit = o.decompress_limit;
-    stoker_status status = scan_sources(a, config, &o, context->hooks, err);
+    a->memory.limit = o.decompress_limit;
+    stoker_status status = scan_groups(a, config, &o, context->hooks, err);
     if (status == STOKER_OK)
         status = check_rows(a, config, err);
     if (status != STOKER_OK) {

@@ -10,11 +10,11 @@
  * One that this misses is still read rightly; only the fingerprint lags. */
 enum { SIZES_CHECKED = 4096 };
 
-static folder_index view_of(const dataset_index *store)
+static folder_index view_of(const dataset_index *kept)
 {
-    const span *sections = store->sections;
+    const span *sections = kept->sections;
     folder_index index = {
-        .store = *store,
+        .kept = *kept,
         .names = (const char *)sections[FOLDER_NAMES].data,
         .folders = (const indexed_folder *)sections[FOLDER_FOLDERS].data,
         .images = (const indexed_image *)sections[FOLDER_IMAGES].data,
@@ -29,12 +29,12 @@ static folder_index view_of(const dataset_index *store)
 
 static size_t folder_count(const folder_index *index)
 {
-    return index->store.sections[FOLDER_FOLDERS].size / sizeof(indexed_folder);
+    return index->kept.sections[FOLDER_FOLDERS].size / sizeof(indexed_folder);
 }
 
 static bool is_well_formed(const folder_index *index)
 {
-    size_t names = index->store.sections[FOLDER_NAMES].size, folders = folder_count(index);
+    size_t names = index->kept.sections[FOLDER_NAMES].size, folders = folder_count(index);
     bool ok = index->image_count > 0;
     for (size_t i = 0; ok && i < folders; i++)
         ok = index->folders[i].name < names;
@@ -49,9 +49,10 @@ static bool folders_are_unchanged(const folder_index *index, const char *root)
 {
     for (size_t i = 0; i < folder_count(index); i++) {
         char path[PATH_MAX];
-        struct stat info;
+        object_info info;
         snprintf(path, sizeof path, "%s/%s", root, index->names + index->folders[i].name);
-        if (file_stamp(stat(path, &info) == 0 ? &info : NULL) != index->folders[i].stamp)
+        object_look(path, &info, NULL);
+        if (object_stamp(&info) != index->folders[i].stamp)
             return false;
     }
     return true;
@@ -62,20 +63,21 @@ static bool sizes_are_unchanged(const folder_index *index, const char *root)
     int64_t stride = divide_up(index->image_count, SIZES_CHECKED);
     for (int64_t i = 0; i < index->image_count; i += stride) {
         char path[PATH_MAX];
-        struct stat info;
+        object_info info;
         folder_index_path(index, root, i, path, sizeof path);
-        if (indexed_size(stat(path, &info) == 0 ? &info : NULL) != index->images[i].size)
+        object_look(path, &info, NULL);
+        if (indexed_size(&info) != index->images[i].size)
             return false;
     }
     return true;
 }
 
-static bool is_current(void *user, const dataset_index *store)
+static bool is_current(void *user, const dataset_index *kept)
 {
-    const folder_source *source = user;
-    folder_index index = view_of(store);
-    return is_well_formed(&index) && folders_are_unchanged(&index, source->root) &&
-           sizes_are_unchanged(&index, source->root);
+    const folder_choice *choice = user;
+    folder_index index = view_of(kept);
+    return is_well_formed(&index) && folders_are_unchanged(&index, choice->root) &&
+           sizes_are_unchanged(&index, choice->root);
 }
 
 static stoker_status build(void *user, index_builder *builder, stoker_error *err)
@@ -83,26 +85,26 @@ static stoker_status build(void *user, index_builder *builder, stoker_error *err
     return folder_scan(user, builder, err);
 }
 
-static uint64_t identity_of(const folder_source *source)
+static uint64_t identity_of(const folder_choice *choice)
 {
-    uint64_t hash = hash_text(source->flat, source->root);
-    for (size_t i = 0; i < source->classes.count; i++)
-        hash = hash_text(hash, source->classes.items[i]);
+    uint64_t hash = hash_text(choice->flat, choice->root);
+    for (size_t i = 0; i < choice->classes.count; i++)
+        hash = hash_text(hash, choice->classes.items[i]);
     return hash;
 }
 
-stoker_status folder_index_open(folder_source *source, const dataset_context *context,
+stoker_status folder_index_open(folder_choice *choice, const dataset_context *context,
                                 folder_index *out, stoker_error *err)
 {
     index_recipe recipe = {.name = "images",
                            .label = "listing images",
-                           .identity = identity_of(source),
-                           .user = source,
+                           .identity = identity_of(choice),
+                           .user = choice,
                            .build = build,
                            .is_current = is_current};
-    dataset_index store;
-    TRY(index_open(&recipe, context, &store, err));
-    *out = view_of(&store);
+    dataset_index kept;
+    TRY(index_open(&recipe, context, &kept, err));
+    *out = view_of(&kept);
     return STOKER_OK;
 }
 

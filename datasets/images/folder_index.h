@@ -19,7 +19,7 @@ typedef struct indexed_image {
 } indexed_image;
 
 typedef struct folder_index {
-    dataset_index store;
+    dataset_index kept;
     const char *names;
     const indexed_folder *folders;
     const indexed_image *images;
@@ -29,13 +29,13 @@ typedef struct folder_index {
     uint64_t fingerprint;
 } folder_index;
 
-typedef struct folder_source {
+typedef struct folder_choice {
     const char *root;  /* a real path */
     bool flat;         /* all images below it are taken, and there are no classes */
     text_list classes; /* the folders to take, by label; empty for all, sorted */
-} folder_source;
+} folder_choice;
 
-stoker_status folder_index_open(folder_source *source, const dataset_context *context,
+stoker_status folder_index_open(folder_choice *choice, const dataset_context *context,
                                 folder_index *out, stoker_error *err);
 
 /* Writes an image's whole path, as snprintf does. */
@@ -46,12 +46,12 @@ void folder_index_path(const folder_index *index, const char *root, int64_t imag
 
 enum { FOLDER_NAMES, FOLDER_FOLDERS, FOLDER_IMAGES, FOLDER_CLASSES, FOLDER_FINGERPRINT };
 
-stoker_status folder_scan(const folder_source *source, index_builder *builder, stoker_error *err);
+stoker_status folder_scan(const folder_choice *choice, index_builder *builder, stoker_error *err);
 
-/* As in indexed_image; `info` is NULL for a link to nothing. */
-static inline uint32_t indexed_size(const struct stat *info)
+/* As in indexed_image. */
+static inline uint32_t indexed_size(const object_info *info)
 {
-    return !info ? 0 : info->st_size < UINT32_MAX ? (uint32_t)info->st_size : UINT32_MAX;
+    return info->size < UINT32_MAX ? (uint32_t)info->size : UINT32_MAX;
 }
 
 #endif

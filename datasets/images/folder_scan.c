@@ -1,8 +1,6 @@
 /* Walks a folder of images. torchvision takes the classes by name, within a class its folders by
  * their whole paths, and within a folder its files by name. A folder's path sorts after its
  * parent's, so always visiting the least path that is known gives that order in one pass. */
-#include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,18 +20,24 @@ enum { MAX_NESTED_LINKS = 8 };
 
 /* What the walk needs to know of each indexed_folder, under the same number. */
 typedef struct folder_node {
-    dev_t device;
-    ino_t inode;
+    uint64_t device, inode;
     uint32_t parent;
     int links; /* on the way to it */
 } folder_node;
+
+/* What is kept of each name in a folder until they are sorted. There may be millions. */
+typedef struct listed_entry {
+    uint32_t size; /* as in indexed_image */
+    uint8_t type;  /* an object_type */
+    bool is_link;
+} listed_entry;
 
 typedef struct scan {
     const char *root;
     index_builder *builder;
     buffer nodes;
     buffer pending;        /* folder numbers, with the least path last */
-    buffer listing;        /* the folder in hand: each entry's d_type, and then its name */
+    buffer listing;        /* the folder in hand: a listed_entry for each name, and then the name */
     buffer sorted;         /* pointers to those names */
     char prefix[PATH_MAX]; /* its indexed name */
     text_set given_classes;
@@ -79,25 +83,25 @@ static bool add_name(scan *s, const char *name, uint64_t *offset)
 
 /* With no `info` it is a link to nothing: never visited, but its return makes the index stale. */
 static stoker_status add_folder(scan *s, const char *name, folder_node node,
-                                const struct stat *info, stoker_error *err)
+                                const object_info *info, stoker_error *err)
 {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s%s%s", s->prefix, name, *name ? "/" : "") >= PATH_MAX)
         return FAIL(err, STOKER_ERROR_DATA, "%s/%s: the path is too long", s->root, s->prefix);
-    indexed_folder folder = {.stamp = info ? index_take_stamp(s->builder, info) : 0};
+    indexed_folder folder = {.stamp = info ? index_stamp(s->builder, info) : 0};
     bool ok = add_name(s, path, &folder.name) &&
               buffer_append(section(s, FOLDER_FOLDERS), &folder, sizeof folder) &&
               buffer_append(&s->nodes, &node, sizeof node);
     return ok ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static bool is_same(const struct stat *info, dev_t device, ino_t inode)
+static bool is_same(const object_info *info, uint64_t device, uint64_t inode)
 {
-    return info->st_dev == device && info->st_ino == inode;
+    return info->device == device && info->inode == inode;
 }
 
 /* Whether the walk is inside that folder already, or the root is. */
-static bool leads_back(const scan *s, uint32_t from, const struct stat *target)
+static bool leads_back(const scan *s, uint32_t from, const object_info *target)
 {
     for (uint32_t at = from; at != NO_PARENT; at = node_at(s, at)->parent)
         if (is_same(target, node_at(s, at)->device, node_at(s, at)->inode))
@@ -105,63 +109,89 @@ static bool leads_back(const scan *s, uint32_t from, const struct stat *target)
     char above[PATH_MAX];
     snprintf(above, sizeof above, "%s", s->root);
     for (char *slash; (slash = strrchr(above, '/')); *slash = '\0') {
-        struct stat info;
+        object_info info;
         slash[1] = '\0';
-        if (stat(above, &info) == 0 && is_same(target, info.st_dev, info.st_ino))
+        if (object_look(above, &info, NULL) == STOKER_OK &&
+            is_same(target, info.device, info.inode))
             return true;
     }
     return false;
 }
 
 static stoker_status add_subfolder(scan *s, uint32_t parent, const char *name, bool is_link,
-                                   const struct stat *info, stoker_error *err)
+                                   stoker_error *err)
 {
-    if (is_link && leads_back(s, parent, info))
+    char path[2 * PATH_MAX + NAME_MAX];
+    snprintf(path, sizeof path, "%s/%s%s", s->root, s->prefix, name);
+    object_info info;
+    TRY(object_look(path, &info, err));
+    if (is_link && leads_back(s, parent, &info))
         return STOKER_OK;
-    folder_node node = {info->st_dev, info->st_ino, parent, node_at(s, parent)->links + is_link};
+    folder_node node = {info.device, info.inode, parent, node_at(s, parent)->links + is_link};
     if (node.links > MAX_NESTED_LINKS)
         return FAIL(err, STOKER_ERROR_DATA,
                     "%s/%s%s lies behind more than the limit of %d links to folders", s->root,
                     s->prefix, name, MAX_NESTED_LINKS);
-    return add_folder(s, name, node, info, err);
+    return add_folder(s, name, node, &info, err);
 }
 
-static stoker_status add_image(scan *s, uint32_t folder, const char *name, const struct stat *info,
+static stoker_status add_image(scan *s, uint32_t folder, const char *name, uint32_t size,
                                stoker_error *err)
 {
-    indexed_image image = {.folder = folder, .size = indexed_size(info)};
+    indexed_image image = {.folder = folder, .size = size};
     bool ok = add_name(s, name, &image.name) &&
               buffer_append(section(s, FOLDER_IMAGES), &image, sizeof image);
-    return ok ? index_advance(s->builder, 1, err) : FAIL_MEMORY(err);
+    return ok ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+static bool is_image(const char *name)
+{
+    return is_image_extension(file_extension(text_of(name)));
 }
 
 /* One that is named like an image stays a sample, as in torchvision, and fails when it is read. */
-static stoker_status add_dead_link(scan *s, uint32_t folder, const char *name, bool is_image,
-                                   stoker_error *err)
+static stoker_status add_dead_link(scan *s, uint32_t folder, const char *name, stoker_error *err)
 {
     if (!index_warn(s->builder, "%s/%s%s is a link that leads nowhere", s->root, s->prefix, name))
         return FAIL_MEMORY(err);
-    return is_image ? add_image(s, folder, name, NULL, err)
-                    : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
+    return is_image(name) ? add_image(s, folder, name, 0, err)
+                          : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
 }
 
-static stoker_status add_entry(scan *s, uint32_t folder, int fd, const char *name,
-                               stoker_error *err)
+static stoker_status add_entry(scan *s, uint32_t folder, const char *name, stoker_error *err)
 {
-    bool is_image = is_image_extension(file_extension(text_of(name)));
-    if (!is_image && name[-1] == DT_REG)
-        return STOKER_OK;
-    struct stat info;
-    if (fstatat(fd, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
-        return errno == ENOENT
-                   ? STOKER_OK
-                   : FAIL_ERRNO(err, STOKER_ERROR_IO, "%s/%s%s", s->root, s->prefix, name);
-    bool is_link = S_ISLNK(info.st_mode);
-    if (is_link && fstatat(fd, name, &info, 0) != 0)
-        return add_dead_link(s, folder, name, is_image, err);
-    if (S_ISDIR(info.st_mode))
-        return add_subfolder(s, folder, name, is_link, &info, err);
-    return is_image ? add_image(s, folder, name, &info, err) : STOKER_OK;
+    listed_entry entry;
+    memcpy(&entry, name - sizeof entry, sizeof entry);
+    if (entry.type == OBJECT_ABSENT)
+        return add_dead_link(s, folder, name, err);
+    if (entry.type == OBJECT_FOLDER)
+        return add_subfolder(s, folder, name, entry.is_link, err);
+    return add_image(s, folder, name, entry.size, err);
+}
+
+static bool is_left_out(const char *name)
+{
+    return is_hidden(text_of(name)) || is_litter(text_of(name));
+}
+
+static bool needs_info(void *user, const char *name, bool is_file)
+{
+    (void)user;
+    return !is_left_out(name) && (!is_file || is_image(name));
+}
+
+static stoker_status take_entry(void *user, const char *name, const object_info *info,
+                                stoker_error *err)
+{
+    scan *s = user;
+    bool is_file = info && info->type != OBJECT_FOLDER && info->type != OBJECT_ABSENT;
+    if (!info || (is_file && !is_image(name)))
+        return index_advance(s->builder, 0, err);
+    listed_entry entry = {indexed_size(info), info->type, info->is_link};
+    if (!buffer_append(&s->listing, &entry, sizeof entry) ||
+        !buffer_append(&s->listing, name, strlen(name) + 1))
+        return FAIL_MEMORY(err);
+    return index_advance(s->builder, is_file, err);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -169,24 +199,17 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static stoker_status read_listing(scan *s, DIR *dir, stoker_error *err)
+static stoker_status read_listing(scan *s, stoker_error *err)
 {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", s->root, s->prefix);
     s->listing.size = s->sorted.size = 0;
-    for (struct dirent *entry; errno = 0, entry = readdir(dir);) {
-        span name = text_of(entry->d_name);
-        TRY(index_advance(s->builder, 0, err));
-        if (!is_hidden(name) && !is_litter(name) &&
-            !(buffer_append(&s->listing, &entry->d_type, 1) &&
-              buffer_append(&s->listing, name.data, name.size + 1)))
-            return FAIL_MEMORY(err);
-    }
-    if (errno != 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s/%s", s->root, s->prefix);
+    TRY(object_list(path, &(folder_reader){s, needs_info, take_entry}, err));
     for (size_t at = 0; at < s->listing.size;) {
-        const char *name = (const char *)s->listing.data + at + 1;
+        const char *name = (const char *)s->listing.data + at + sizeof(listed_entry);
         if (!buffer_append(&s->sorted, &name, sizeof name))
             return FAIL_MEMORY(err);
-        at += strlen(name) + 2;
+        at += sizeof(listed_entry) + strlen(name) + 1;
     }
     if (s->sorted.size > 0)
         qsort(s->sorted.data, s->sorted.size / sizeof(char *), sizeof(char *), compare_names);
@@ -196,17 +219,11 @@ static stoker_status read_listing(scan *s, DIR *dir, stoker_error *err)
 /* Adds the folder's images, and its subfolders by name, without visiting those. */
 static stoker_status visit(scan *s, uint32_t folder, stoker_error *err)
 {
-    char path[2 * PATH_MAX];
     snprintf(s->prefix, sizeof s->prefix, "%s", name_at(s, folder_at(s, folder)->name));
-    snprintf(path, sizeof path, "%s/%s", s->root, s->prefix);
-    DIR *dir = opendir(path);
-    if (!dir)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", path);
-    stoker_status status = read_listing(s, dir, err);
-    for (size_t i = 0; status == STOKER_OK && i < s->sorted.size / sizeof(char *); i++)
-        status = add_entry(s, folder, dirfd(dir), ((const char **)s->sorted.data)[i], err);
-    closedir(dir);
-    return status;
+    TRY(read_listing(s, err));
+    for (size_t i = 0; i < s->sorted.size / sizeof(char *); i++)
+        TRY(add_entry(s, folder, ((const char **)s->sorted.data)[i], err));
+    return STOKER_OK;
 }
 
 static bool is_dead_link(const scan *s, uint32_t folder)
@@ -362,14 +379,13 @@ static uint64_t fingerprint_of(const scan *s)
     return hash;
 }
 
-static stoker_status scan_root(scan *s, const folder_source *source, stoker_error *err)
+static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_error *err)
 {
-    struct stat info;
-    if (stat(s->root, &info) != 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", s->root);
-    TRY(add_folder(s, "", (folder_node){info.st_dev, info.st_ino, NO_PARENT}, &info, err));
-    TRY(add_given_classes(s, &source->classes, err));
-    TRY(source->flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
+    object_info info;
+    TRY(object_look(s->root, &info, err));
+    TRY(add_folder(s, "", (folder_node){info.device, info.inode, NO_PARENT}, &info, err));
+    TRY(add_given_classes(s, &choice->classes, err));
+    TRY(choice->flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
     if (image_count(s) == 0)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "%s holds no images (files named .jpg, .jpeg, .png, .webp, .bmp and the like)",
@@ -380,10 +396,10 @@ static stoker_status scan_root(scan *s, const folder_source *source, stoker_erro
     return STOKER_OK;
 }
 
-stoker_status folder_scan(const folder_source *source, index_builder *builder, stoker_error *err)
+stoker_status folder_scan(const folder_choice *choice, index_builder *builder, stoker_error *err)
 {
-    scan s = {.root = source->root, .builder = builder};
-    stoker_status status = scan_root(&s, source, err);
+    scan s = {.root = choice->root, .builder = builder};
+    stoker_status status = scan_root(&s, choice, err);
     buffer_free(&s.nodes);
     buffer_free(&s.pending);
     buffer_free(&s.listing);

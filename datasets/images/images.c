@@ -66,13 +66,13 @@ static void read_ahead(void *user, int64_t index)
 {
     char path[2 * PATH_MAX];
     describe(user, index, path, sizeof path);
-    file_read_ahead(path, 0, 0);
+    object_read_ahead(path, 0, 0);
 }
 
 static void close_folder(void *user)
 {
     image_folder *folder = user;
-    index_close(&folder->index.store);
+    index_close(&folder->index.kept);
     free(folder->class_names);
     free(folder);
 }
@@ -98,15 +98,15 @@ static stoker_status declare_fields(image_folder *folder, image_options image, s
 static stoker_status open_index(image_folder *folder, const value *path, const settings *set,
                                 const dataset_context *context, stoker_error *err)
 {
-    folder_source source = {folder->root, set->flat};
+    folder_choice choice = {folder->root, set->flat};
     if (set->classes && set->flat)
         return FAIL_AT(set->classes, err, "there are no classes under `flat: true`");
     stoker_status status =
-        set->classes ? class_names_read(set->classes, &source.classes, err) : STOKER_OK;
+        set->classes ? class_names_read(set->classes, &choice.classes, err) : STOKER_OK;
     if (status == STOKER_OK &&
-        (status = folder_index_open(&source, context, &folder->index, err)) != STOKER_OK)
+        (status = folder_index_open(&choice, context, &folder->index, err)) != STOKER_OK)
         value_locate(path, err);
-    text_list_free(&source.classes);
+    text_list_free(&choice.classes);
     return status;
 }
 
@@ -153,9 +153,10 @@ static stoker_status open_folder(const value *config, const dataset_context *con
 
 const dataset_type images_dataset_type = {
     .name = "images",
-    .help = "Image files in a folder for each class, in the order of torchvision's ImageFolder. "
-            "Gives `image` (RGB) and `label` (int64: the class's place among the folders, sorted "
-            "by name; 0 in a flat folder).",
+    .help =
+        "Image files in a folder for each class, in the order of torchvision's ImageFolder. "
+        "Gives `image` (RGB) and `label` (int64: the class's position among the folders, sorted "
+        "by name; 0 in a flat folder).",
     .options = options,
     .open = open_folder,
 };

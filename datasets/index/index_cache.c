@@ -1,13 +1,10 @@
 #include "datasets/index/index_cache.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
@@ -17,17 +14,7 @@
 #include "base/sizes.h"
 #include "datasets/index/index_file.h"
 
-/* A builder touches its lock as it works. Others wait for as long as it does, and no longer. */
-#define HEARTBEAT SECOND
-#define PATIENCE (15 * SECOND)
-#define LOCK_RETRY (20 * MILLISECOND)
-
 enum { MAX_WARNINGS = 10 };
-
-typedef struct cache_entry {
-    char path[PATH_MAX];
-    char lock_path[PATH_MAX + 8];
-} cache_entry;
 
 uint64_t file_stamp(const struct stat *info)
 {
@@ -42,7 +29,7 @@ uint64_t file_stamp(const struct stat *info)
  * changes the stamp. */
 uint64_t index_stamp(const index_builder *builder, const object_info *info)
 {
-    for (int64_t wait; builder->will_be_kept && (wait = object_settling_time(info)) > 0;)
+    for (int64_t wait; builder->lock && (wait = object_settling_time(info)) > 0;)
         poll_for(NULL, 0, wait);
     return object_stamp(info);
 }
@@ -53,7 +40,7 @@ uint64_t index_stamp(const index_builder *builder, const object_info *info)
 uint64_t index_take_stamp(const index_builder *builder, const struct stat *info)
 {
     int64_t tick = info->st_ctim.tv_nsec == 0 ? 2 * SECOND : 20 * MILLISECOND;
-    while (builder->will_be_kept) {
+    while (builder->lock) {
         struct timespec now;
         clock_gettime(CLOCK_REALTIME, &now);
         int64_t age = timespec_to_ns(now) - timespec_to_ns(info->st_ctim);
@@ -66,10 +53,8 @@ uint64_t index_take_stamp(const index_builder *builder, const struct stat *info)
 
 stoker_status index_advance(index_builder *builder, int64_t work, stoker_error *err)
 {
-    if (builder->lock >= 0 && clock_now() >= builder->next_heartbeat) {
-        builder->next_heartbeat = clock_now() + HEARTBEAT;
-        futimens(builder->lock, NULL);
-    }
+    if (builder->lock)
+        index_lock_touch(builder->lock);
     return progress_advance(&builder->progress, work, err);
 }
 
@@ -94,80 +79,20 @@ static void log_warnings(const dataset_index *index, const stoker_hooks *hooks)
         log_message(hooks, STOKER_EVENT_WARNING, "%s", texts + at);
 }
 
-/* A failure shows when the index is written. */
-static void make_folders(char *file)
+static bool load_current(const index_recipe *recipe, const char *path, dataset_index *out)
 {
-    for (char *slash = strchr(file + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(file, 0777);
-        *slash = '/';
-    }
-}
-
-static void unlock(int lock)
-{
-    flock(lock, LOCK_UN); /* closing is not enough if another thread has forked */
-    close(lock);
-}
-
-static stoker_status wait_for_lock(int lock, const stoker_hooks *hooks, stoker_error *err)
-{
-    stoker_status status = STOKER_OK;
-    progress waiting = progress_begin(hooks, "waiting for another process's index", 0);
-    uint64_t last_beat = 0;
-    for (int64_t silence = 0; status == STOKER_OK && silence < PATIENCE; silence += LOCK_RETRY) {
-        struct stat info;
-        if (flock(lock, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK || fstat(lock, &info) != 0)
-            break;
-        if (file_stamp(&info) != last_beat)
-            silence = 0;
-        last_beat = file_stamp(&info);
-        status = progress_advance(&waiting, silence == 0, err);
-        poll_for(NULL, 0, LOCK_RETRY);
-    }
-    progress_end(&waiting);
-    return status;
-}
-
-/* Gives the lock if it was free. Otherwise waits for its holder and gives -1: those who waited go
- * on side by side, whether to check what the holder left or to do what it could not. */
-static stoker_status take_lock(cache_entry *entry, const stoker_hooks *hooks, int *lock,
-                               stoker_error *err)
-{
-    make_folders(entry->lock_path);
-    int flags = O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    *lock = fd_above_stdio(open(entry->lock_path, flags, 0666));
-    if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-        return STOKER_OK;
-    stoker_status status = wait_for_lock(*lock, hooks, err);
-    unlock(*lock);
-    *lock = -1;
-    return status;
-}
-
-static void release_lock(const cache_entry *entry, int lock)
-{
-    if (lock < 0)
-        return;
-    unlink(entry->lock_path);
-    unlock(lock);
-}
-
-static bool load_current(const index_recipe *recipe, const cache_entry *entry, dataset_index *out)
-{
-    if (index_load(entry->path, recipe->identity, out) && recipe->is_current(recipe->user, out))
+    if (index_load(path, recipe->identity, out) && recipe->is_current(recipe->user, out))
         return true;
     index_close(out);
     return false;
 }
 
-static stoker_status build(const index_recipe *recipe, const dataset_context *context, int lock,
-                           dataset_index *out, stoker_error *err)
+static stoker_status build(const index_recipe *recipe, const dataset_context *context,
+                           index_lock *lock, dataset_index *out, stoker_error *err)
 {
     index_builder builder = {
         .progress = progress_begin(context->hooks, recipe->label, recipe->work),
         .lock = lock,
-        .will_be_kept = context->cache_dir != NULL,
     };
     stoker_status status = recipe->build(recipe->user, &builder, err);
     progress_end(&builder.progress);
@@ -179,10 +104,10 @@ static stoker_status build(const index_recipe *recipe, const dataset_context *co
     return status;
 }
 
-static void keep(const cache_entry *entry, const stoker_hooks *hooks, const dataset_index *index)
+static void keep(const char *path, const stoker_hooks *hooks, const dataset_index *index)
 {
     stoker_error why;
-    if (file_publish(entry->path, index->mapping, index->mapping_size, &why) != STOKER_OK)
+    if (file_publish(path, index->mapping, index->mapping_size, &why) != STOKER_OK)
         log_message(hooks, STOKER_EVENT_NOTE,
                     "the index stays in memory, and the next run will build it again (%s); set "
                     "cache_dir to a folder that can be written",
@@ -192,24 +117,22 @@ static void keep(const cache_entry *entry, const stoker_hooks *hooks, const data
 static stoker_status open_cached(const index_recipe *recipe, const dataset_context *context,
                                  dataset_index *out, stoker_error *err)
 {
-    cache_entry entry;
-    int length =
-        snprintf(entry.path, sizeof entry.path, "%s/%s-%016" PRIx64 ".index", context->cache_dir,
-                 recipe->name, derive_seed(recipe->identity, INDEX_VERSION));
-    if (length >= (int)sizeof entry.path)
+    char path[PATH_MAX];
+    int length = snprintf(path, sizeof path, "%s/%s-%016" PRIx64 ".index", context->cache_dir,
+                          recipe->name, derive_seed(recipe->identity, INDEX_VERSION));
+    if (length >= (int)sizeof path)
         return FAIL(err, STOKER_ERROR_CONFIG, "cache_dir is too long");
-    snprintf(entry.lock_path, sizeof entry.lock_path, "%s.lock", entry.path);
-    if (load_current(recipe, &entry, out))
+    if (load_current(recipe, path, out))
         return STOKER_OK;
-    int lock;
-    TRY(take_lock(&entry, context->hooks, &lock, err));
+    index_lock lock;
+    TRY(index_lock_take(path, context->hooks, &lock, err));
     stoker_status status = STOKER_OK;
-    if (!load_current(recipe, &entry, out)) {
-        status = build(recipe, context, lock, out, err);
+    if (!load_current(recipe, path, out)) {
+        status = build(recipe, context, &lock, out, err);
         if (status == STOKER_OK)
-            keep(&entry, context->hooks, out);
+            keep(path, context->hooks, out);
     }
-    release_lock(&entry, lock);
+    index_lock_release(&lock);
     return status;
 }
 
@@ -218,7 +141,7 @@ stoker_status index_open(const index_recipe *recipe, const dataset_context *cont
 {
     *out = (dataset_index){0};
     TRY(context->cache_dir ? open_cached(recipe, context, out, err)
-                           : build(recipe, context, -1, out, err));
+                           : build(recipe, context, NULL, out, err));
     log_warnings(out, context->hooks);
     return STOKER_OK;
 }

@@ -29,9 +29,7 @@ typedef struct index_builder {
     buffer warnings;
     int warning_count;
     progress progress;
-    int lock; /* or -1 */
-    int64_t next_heartbeat;
-    bool will_be_kept;
+    struct index_lock *lock; /* NULL if the index will not be kept */
 } index_builder;
 
 typedef struct index_recipe {

@@ -1,11 +1,16 @@
 #include "datasets/index/index_file.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "base/sizes.h"
@@ -127,4 +132,78 @@ void index_close(dataset_index *index)
     else if (index->mapping)
         munmap(index->mapping, index->mapping_size);
     *index = (dataset_index){0};
+}
+
+/* ---- The lock ---- */
+
+/* A builder touches its lock as it works. Others wait for as long as it does, and no longer. */
+#define HEARTBEAT SECOND
+#define PATIENCE (15 * SECOND)
+#define LOCK_RETRY (20 * MILLISECOND)
+
+/* A failure shows when the index is written. */
+static void make_folders(char *file)
+{
+    for (char *slash = strchr(file + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(file, 0777);
+        *slash = '/';
+    }
+}
+
+static void unlock(int lock)
+{
+    flock(lock, LOCK_UN); /* closing is not enough if another thread has forked */
+    close(lock);
+}
+
+static stoker_status wait_for_lock(int lock, const stoker_hooks *hooks, stoker_error *err)
+{
+    stoker_status status = STOKER_OK;
+    progress waiting = progress_begin(hooks, "waiting for another process's index", 0);
+    int64_t last_beat = 0;
+    for (int64_t silence = 0; status == STOKER_OK && silence < PATIENCE; silence += LOCK_RETRY) {
+        struct stat info;
+        if (flock(lock, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK || fstat(lock, &info) != 0)
+            break;
+        if (timespec_to_ns(info.st_mtim) != last_beat)
+            silence = 0;
+        last_beat = timespec_to_ns(info.st_mtim);
+        status = progress_advance(&waiting, silence == 0, err);
+        poll_for(NULL, 0, LOCK_RETRY);
+    }
+    progress_end(&waiting);
+    return status;
+}
+
+stoker_status index_lock_take(const char *index_path, const stoker_hooks *hooks, index_lock *out,
+                              stoker_error *err)
+{
+    *out = (index_lock){0};
+    snprintf(out->path, sizeof out->path, "%s.lock", index_path);
+    make_folders(out->path);
+    int flags = O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    out->fd = fd_above_stdio(open(out->path, flags, 0666));
+    if (out->fd < 0 || flock(out->fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return STOKER_OK;
+    stoker_status status = wait_for_lock(out->fd, hooks, err);
+    unlock(out->fd);
+    out->fd = -1;
+    return status;
+}
+
+void index_lock_touch(index_lock *lock)
+{
+    if (lock->fd >= 0 && clock_now() >= lock->next_heartbeat) {
+        lock->next_heartbeat = clock_now() + HEARTBEAT;
+        futimens(lock->fd, NULL);
+    }
+}
+
+void index_lock_release(const index_lock *lock)
+{
+    if (lock->fd < 0)
+        return;
+    unlink(lock->path);
+    unlock(lock->fd);
 }

@@ -1,4 +1,6 @@
-/* An index as bytes: a header, and then the sections and the warnings. In this machine's byte
+/* An index's files under cache_dir, which are local by nature: the index and its lock.
+ *
+ * The index is a header, and then the sections and the warnings. It is in this machine's byte
  * order, since another's header would not match. */
 #ifndef STOKER_DATASETS_INDEX_INDEX_FILE_H
 #define STOKER_DATASETS_INDEX_INDEX_FILE_H
@@ -22,5 +24,18 @@ stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_
 
 /* False if the file is absent, damaged or another index. */
 bool index_load(const char *path, uint64_t identity, dataset_index *out);
+
+typedef struct index_lock {
+    char path[PATH_MAX + sizeof ".lock"];
+    int fd; /* -1 if it is not held */
+    int64_t next_heartbeat;
+} index_lock;
+
+/* Takes the lock if it is free. Otherwise waits for its holder and takes nothing: those who waited
+ * go on side by side, whether to check what the holder left or to do what it could not. */
+stoker_status index_lock_take(const char *index_path, const stoker_hooks *hooks, index_lock *out,
+                              stoker_error *err);
+void index_lock_touch(index_lock *lock); /* call it often while building */
+void index_lock_release(const index_lock *lock);
 
 #endif

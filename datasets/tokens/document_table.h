@@ -1,4 +1,4 @@
-/* The documents of a Megatron index, for the caller's process, which may not touch its mapping.
+/* The documents of a Megatron index, for a process that may not touch its mapping.
  * Entries are copied a block at a time when first asked for, and kept as 8 bytes a document. */
 #ifndef STOKER_DATASETS_TOKENS_DOCUMENT_TABLE_H
 #define STOKER_DATASETS_TOKENS_DOCUMENT_TABLE_H

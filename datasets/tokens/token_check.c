@@ -166,13 +166,13 @@ stoker_status token_check_format(const char *path, span head, size_t file_size, 
 /* ---- Other types ---- */
 
 /* Entries of one width, read as signed so that the likes of -100 count as small. */
-typedef struct census {
+typedef struct value_counts {
     int64_t count;
-    int64_t even_bits, odd_bits; /* in all the entries at even places, and at odd ones */
+    int64_t even_bits, odd_bits; /* in all the entries at even positions, and at odd ones */
     int64_t nonzero_even;
     int64_t far_negative; /* below any mark for "no target" */
     int64_t huge;         /* past any vocabulary */
-} census;
+} value_counts;
 
 static int64_t entry_at(const uint8_t *data, size_t width)
 {
@@ -183,10 +183,10 @@ static int64_t entry_at(const uint8_t *data, size_t width)
     return (int64_t)(bits << (64 - 8 * width)) >> (64 - 8 * width);
 }
 
-static census take_census(span sample, size_t width)
+static value_counts count_values(span sample, size_t width)
 {
     enum { MOST_PAIRS = 384, VOCABULARY_BITS = 21, MARK_BITS = 8 };
-    census c = {2 * min_i64((int64_t)(sample.size / width / 2), MOST_PAIRS)};
+    value_counts c = {2 * min_i64((int64_t)(sample.size / width / 2), MOST_PAIRS)};
     for (int64_t i = 0; i < c.count; i += 2) {
         int64_t even = entry_at(sample.data + i * width, width);
         int64_t odd = entry_at(sample.data + (i + 1) * width, width);
@@ -202,7 +202,7 @@ static census take_census(span sample, size_t width)
 
 /* The upper halves of wider tokens are far smaller than the lower ones. With many entries, a
  * smaller difference is beyond chance. */
-static bool are_halves(const census *c)
+static bool are_halves(const value_counts *c)
 {
     return (c->nonzero_even >= 8 && 4 * c->odd_bits < c->even_bits) ||
            (c->nonzero_even >= 256 && 4 * c->odd_bits < 3 * c->even_bits);
@@ -213,9 +213,9 @@ short_text token_check_values(span sample, stoker_dtype dtype)
     short_text doubt = {""};
     const char *name = stoker_dtype_name(dtype);
     size_t width = stoker_dtype_size(dtype), likely = width;
-    census c = take_census(sample, width);
-    for (census halves = c; likely < sizeof(int64_t) && are_halves(&halves);)
-        halves = take_census(sample, likely *= 2);
+    value_counts c = count_values(sample, width);
+    for (value_counts halves = c; likely < sizeof(int64_t) && are_halves(&halves);)
+        halves = count_values(sample, likely *= 2);
     if (width == 1 && is_json(sample))
         snprintf(doubt.text, sizeof doubt.text, "is JSON text, and its bytes are taken as tokens");
     else if (text_starts_with(sample, "\xff\xfe") && width > 1 && sample.size > 8 &&

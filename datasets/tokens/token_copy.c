@@ -32,8 +32,8 @@ typedef uint64_t (*kernel)(const void *restrict in, int64_t count, void *restric
     static uint64_t name(const void *restrict in, int64_t count, void *restrict entries,           \
                          void *restrict followers, const uint8_t *next)                            \
     {                                                                                              \
-        typedef uint##from##_t source __attribute__((aligned(1), may_alias));                      \
-        const source *tokens = in;                                                                 \
+        typedef uint##from##_t stored __attribute__((aligned(1), may_alias));                      \
+        const stored *tokens = in;                                                                 \
         uint##to##_t *same = entries, *later = followers;                                          \
         uint##from##_t bits[BLOCK] = {0}, all = later ? tokens[count] : 0;                         \
         for (int64_t at = 0; at < count; at = next_block(at, count, same, sizeof *same)) {         \

@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "datasets/tokens/token_set.h"
 
-static stoker_status look_up(const tokens *t, place at, token_run *run, stoker_error *err)
+static stoker_status look_up(const tokens *t, token_sample at, token_run *run, stoker_error *err)
 {
     token_file *f = at.file;
     return t->trust == NO_TRUST
@@ -11,8 +11,8 @@ static stoker_status look_up(const tokens *t, place at, token_run *run, stoker_e
                : megatron_document(&f->index, at.number, run, err);
 }
 
-/* A worker looks at the files before it reads, and the caller's process after. */
-static stoker_status find_document(const tokens *t, place at, int64_t now, token_run *run,
+/* Whoever touches a mapping looks at the file before, and whoever copies from it, after. */
+static stoker_status find_document(const tokens *t, token_sample at, int64_t now, token_run *run,
                                    stoker_error *err)
 {
     file_visit visit = {now, t->trust};
@@ -41,7 +41,7 @@ static stoker_status fill_document(void *user, int64_t index, stoker_sample *sam
                                    stoker_error *err)
 {
     tokens *t = user;
-    place at = locate(t, index);
+    token_sample at = locate(t, index);
     token_run run;
     int64_t now = clock_now();
     TRY(find_document(t, at, now, &run, err));
@@ -53,7 +53,7 @@ static stoker_status fill_document(void *user, int64_t index, stoker_sample *sam
 static stoker_status read_run(void *user, sample_run part, int64_t now, stoker_error *err)
 {
     tokens *t = user;
-    place at = locate(t, part.index);
+    token_sample at = locate(t, part.index);
     token_run run;
     TRY(find_document(t, at, now, &run, err));
     if (part.first + part.count > run.count)
@@ -69,7 +69,7 @@ static int64_t document_size(void *user, int64_t index, int field)
 {
     (void)field;
     tokens *t = user;
-    place at = locate(t, index);
+    token_sample at = locate(t, index);
     token_run run;
     stoker_error why;
     stoker_status status = look_up(t, at, &run, &why);
@@ -81,7 +81,7 @@ static int64_t document_size(void *user, int64_t index, int field)
 static void expect_size(void *user, int64_t index)
 {
     const tokens *t = user;
-    place at = locate(t, index);
+    token_sample at = locate(t, index);
     if (t->trust == NO_TRUST)
         document_table_prefetch(&at.file->documents, at.number);
     else
@@ -90,7 +90,7 @@ static void expect_size(void *user, int64_t index)
 
 static const uint8_t *find_run(void *user, int64_t index, int64_t first, int64_t now)
 {
-    place at = locate(user, index);
+    token_sample at = locate(user, index);
     size_t size = stoker_dtype_size(at.file->tokens.dtype);
     token_run run;
     bool found = find_document(user, at, now, &run, NULL) == STOKER_OK && first < run.count;
@@ -106,18 +106,18 @@ static stoker_status check_indexes(void *user, stoker_error *err)
         return status;
     }
     for (size_t i = 0; i < t->count; i++)
-        TRY(data_file_check(t->files[i].index_file.file, -1, err));
+        TRY(object_check_listed(t->files[i].index_file.file, NULL, err));
     return STOKER_OK;
 }
 
 static void read_ahead(void *user, int64_t index)
 {
     const tokens *t = user;
-    place at = locate(t, index);
-    size_t size = stoker_dtype_size(at.file->tokens.dtype);
+    token_sample at = locate(t, index);
     token_run run;
     if (look_up(t, at, &run, NULL) == STOKER_OK)
-        mapped_read_ahead(at.file->tokens.data + run.first * size, run.count * size);
+        mapped_file_read_ahead(&at.file->data,
+                               bytes_of_run(at.file, &(token_transfer){run.first, run.count}));
 }
 
 void token_documents_serve(stoker_dataset *out)

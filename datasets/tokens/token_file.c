@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/sizes.h"
@@ -19,10 +18,15 @@ typedef struct llmc_format {
     stoker_dtype dtype;
 } llmc_format;
 
-static bool ends_with(const char *text, const char *end)
+static bool ends_with(const char *path, const char *end)
 {
-    size_t length = strlen(text);
-    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
+    return text_ends_with(text_of(path), end);
+}
+
+/* Of a path that ends in .bin or .idx. */
+static span stem_of(const char *path)
+{
+    return (span){(const uint8_t *)path, strlen(path) - EXTENSION_SIZE};
 }
 
 static stoker_status view_tokens(span bytes, stoker_dtype dtype, array_view *out, stoker_error *err)
@@ -150,9 +154,9 @@ static stoker_status find_pair(token_file *t, const data_file **data, const data
     if (!is_index && !ends_with(path, ".bin"))
         return STOKER_OK;
     char partner[PATH_MAX];
-    snprintf(partner, sizeof partner, "%.*s%s", (int)strlen(path) - EXTENSION_SIZE, path,
+    snprintf(partner, sizeof partner, "%.*s%s", (int)stem_of(path).size, path,
              is_index ? ".bin" : ".idx");
-    if (!is_index && access(partner, F_OK) != 0)
+    if (!is_index && !object_exists(partner))
         return STOKER_OK;
     TRY(file_list_of_one(partner, &t->partner, err));
     *index = is_index ? *data : t->partner.files;
@@ -182,10 +186,15 @@ void token_file_close(token_file *t)
     file_list_free(&t->partner);
 }
 
-bool token_files_are_a_pair(const data_file *data, const data_file *index)
+bool token_stems_of_bins(const file_list *list, text_set *stems)
 {
-    size_t length = strlen(data->path);
-    return ends_with(data->path, ".bin") && ends_with(index->path, ".idx") &&
-           strlen(index->path) == length &&
-           memcmp(data->path, index->path, length - EXTENSION_SIZE) == 0;
+    for (const data_file *file = list->files; file < list->files + list->count; file++)
+        if (ends_with(file->path, ".bin") && text_set_add(stems, stem_of(file->path)) < 0)
+            return false;
+    return true;
+}
+
+bool token_file_is_index_of(const data_file *file, const text_set *stems)
+{
+    return ends_with(file->path, ".idx") && text_set_find(stems, stem_of(file->path)) >= 0;
 }

@@ -4,6 +4,7 @@
 
 #include "base/sizes.h"
 #include "datasets/arrays/array_view.h"
+#include "datasets/records/text_set.h"
 #include "datasets/tokens/document_table.h"
 
 typedef struct token_file {
@@ -22,7 +23,9 @@ stoker_status token_file_open(token_file *out, const data_file *file, stoker_dty
                               short_text *doubt, stoker_error *err);
 void token_file_close(token_file *t);
 
-/* Whether `index` is the .idx beside the .bin `data`. */
-bool token_files_are_a_pair(const data_file *data, const data_file *index);
+/* Adds the paths of the list's .bin files, without that ending. False when memory runs out. */
+bool token_stems_of_bins(const file_list *list, text_set *stems);
+/* Whether it is the .idx beside one of those. */
+bool token_file_is_index_of(const data_file *file, const text_set *stems);
 
 #endif

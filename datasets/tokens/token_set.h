@@ -23,23 +23,24 @@ typedef struct tokens {
     int64_t *starts;
     size_t count;
     int64_t length;
+    bool any_unbacked;
     int64_t trust;
     stoker_field fields[2];
-    /* In the caller's process. */
+    /* Under NO_TRUST. */
     buffer copies;              /* of the tokens in hand */
     stoker_error sizes_failure; /* which `size` cannot tell of */
 } tokens;
 
 /* A window or document within its file. */
-typedef struct place {
+typedef struct token_sample {
     token_file *file;
     int64_t number;
-} place;
+} token_sample;
 
-static inline place locate(const tokens *t, int64_t index)
+static inline token_sample locate(const tokens *t, int64_t index)
 {
     size_t shard = shard_search(t->starts, t->count, index);
-    return (place){&t->files[shard], index - t->starts[shard]};
+    return (token_sample){&t->files[shard], index - t->starts[shard]};
 }
 
 /* The bytes of the file that a transfer reads. */

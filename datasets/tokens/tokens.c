@@ -30,13 +30,14 @@ static const option options[] = {
 
 static span window_bytes(const tokens *t, int64_t index)
 {
-    place at = locate(t, index);
+    token_sample at = locate(t, index);
     size_t size = stoker_dtype_size(at.file->tokens.dtype), bytes = t->options.seq_len * size;
     return (span){at.file->tokens.data + at.number * bytes, bytes + size};
 }
 
 /* Of a window into a row of the two columns. */
-static token_transfer window_transfer(const tokens *t, place at, void *const *columns, int64_t row)
+static token_transfer window_transfer(const tokens *t, token_sample at, void *const *columns,
+                                      int64_t row)
 {
     int64_t seq_len = t->options.seq_len;
     size_t offset = (size_t)(row * seq_len) * stoker_dtype_size(t->options.output_dtype);
@@ -52,7 +53,7 @@ static stoker_status read_directly(const tokens *t, const int64_t *indices, int6
 {
     file_visit visit = {clock_now(), t->trust};
     for (int64_t i = 0; i < count; i++) {
-        place at = locate(t, indices[i]);
+        token_sample at = locate(t, indices[i]);
         TRY(mapped_file_check(&at.file->data, visit, err));
         token_transfer transfer = window_transfer(t, at, columns, i);
         transfer.next = i + 1 < count ? window_bytes(t, indices[i + 1]).data : NULL;
@@ -75,7 +76,7 @@ static stoker_status read_guarded(tokens *t, const int64_t *indices, int64_t fir
     file_visit visit = {clock_now(), NO_TRUST};
     const uint8_t *copy = t->copies.data;
     for (int64_t i = first; i < end; i++) {
-        place at = locate(t, indices[i]);
+        token_sample at = locate(t, indices[i]);
         token_transfer transfer = window_transfer(t, at, columns, i);
         TRY(mapped_file_check(&at.file->data, visit, err));
         TRY(convert_run(t, at.file, transfer, copy, err));
@@ -106,8 +107,7 @@ static stoker_status fill_window(void *user, int64_t index, stoker_sample *sampl
 
 static void read_ahead(void *user, int64_t index)
 {
-    span window = window_bytes(user, index);
-    mapped_read_ahead(window.data, window.size);
+    mapped_file_read_ahead(&locate(user, index).file->data, window_bytes(user, index));
 }
 
 static dataset_extras extras(void *user)
@@ -123,7 +123,7 @@ static dataset_extras extras(void *user)
 static void describe(void *user, int64_t index, char *text, size_t capacity)
 {
     const tokens *t = user;
-    place at = locate(t, index);
+    token_sample at = locate(t, index);
     snprintf(text, capacity, "%s %s %" PRId64, at.file->data.file->path,
              t->options.documents ? "document" : "window", at.number);
 }
@@ -132,7 +132,7 @@ static stoker_status worker_init(void *user, const stoker_worker_info *info, sto
 {
     (void)err;
     tokens *t = user;
-    t->trust = mapped_file_trust(info, t->count);
+    t->trust = mapped_file_trust(info, t->count, t->any_unbacked);
     return STOKER_OK;
 }
 
@@ -201,6 +201,7 @@ static stoker_status add_file(tokens *t, const data_file *listed, doubts *d, sto
     t->starts[t->count++] = t->length;
     short_text doubt = {""};
     TRY(token_file_open(file, listed, t->options.dtype, &doubt, err));
+    t->any_unbacked |= file->data.is_unbacked;
     if (doubt.text[0] && d->count++ == 0)
         *d = (doubts){1, listed->path, doubt};
     if (t->options.documents && !file->index_file.file)
@@ -226,25 +227,27 @@ static stoker_status check_length(const tokens *t, stoker_error *err)
                 t->options.seq_len + 1, path, t->files->tokens.shape[0]);
 }
 
-static stoker_status open_files(tokens *t, const stoker_hooks *hooks, stoker_error *err)
+static stoker_status open_token_files(tokens *t, const stoker_hooks *hooks, stoker_error *err)
 {
     TRY(file_list_resolve_stems(t->options.path, ".bin", &t->list, err));
     t->files = calloc(t->list.count, sizeof *t->files);
     t->starts = calloc(t->list.count, sizeof *t->starts);
     if (!t->files || !t->starts)
         return FAIL_MEMORY(err);
-    stoker_status status = STOKER_OK;
+    text_set stems = {0};
+    stoker_status status = token_stems_of_bins(&t->list, &stems) ? STOKER_OK : FAIL_MEMORY(err);
     doubts d = {0};
     progress opening = progress_begin(hooks, "opening token files", (int64_t)t->list.count);
     for (size_t i = 0; status == STOKER_OK && i < t->list.count; i++) {
         const data_file *listed = &t->list.files[i];
         /* A glob may list both halves of a pair. */
-        if (i == 0 || !token_files_are_a_pair(listed - 1, listed))
+        if (!token_file_is_index_of(listed, &stems))
             status = add_file(t, listed, &d, err);
         if (status == STOKER_OK)
             status = progress_advance(&opening, 1, err);
     }
     progress_end(&opening);
+    text_set_free(&stems);
     log_doubts(&d, hooks);
     if (status == STOKER_OK)
         status = check_length(t, err);
@@ -266,7 +269,7 @@ static stoker_status open_tokens(const value *config, const dataset_context *con
         return FAIL_MEMORY(err);
     stoker_status status = read_options(config, &t->options, err);
     if (status == STOKER_OK)
-        status = open_files(t, context->hooks, err);
+        status = open_token_files(t, context->hooks, err);
     if (status != STOKER_OK) {
         free_tokens(t);
         return status;

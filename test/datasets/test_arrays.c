@@ -37,6 +37,14 @@ START_TEST(rows_of_every_size_are_gathered_exactly)
 }
 END_TEST
 
+START_TEST(a_safetensors_length_that_reads_as_a_zip_mark_is_no_zip)
+{
+    write_file("x.safetensors", "PK\3\4\0\0\0\0{", 9);
+    assert_fails(fixture_open("{type: arrays, path: x.safetensors}"), STOKER_ERROR_DATA,
+                 "truncated within the safetensors header");
+}
+END_TEST
+
 START_TEST(a_billion_rows_open_without_being_read)
 {
     write_npy_file("x.npy", "<i8", "(1000000000,)", NULL, 0);
@@ -219,6 +227,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, decompressing_can_be_interrupted);
     tcase_add_loop_test(tests, rows_of_every_size_are_gathered_exactly, 0, COUNT_OF(row_sizes));
+    tcase_add_test(tests, a_safetensors_length_that_reads_as_a_zip_mark_is_no_zip);
     tcase_add_test(tests, a_billion_rows_open_without_being_read);
     tcase_add_test(tests, thousands_of_shards_hold_no_descriptor);
     tcase_add_test(tests, a_file_that_changes_is_an_error_that_names_it);

@@ -35,13 +35,32 @@ START_TEST(windows_stay_within_their_files)
 }
 END_TEST
 
-START_TEST(reading_ahead_survives_an_index_that_has_shrunk)
+/* One uint16 document of two tokens. */
+static void write_megatron(const char *stem)
 {
-    /* One uint16 document of two tokens. */
     static const char index[62] = {'M',     'M',      'I',      'D',      'I',      'D',     'X',
                                    [9] = 1, [17] = 8, [18] = 1, [26] = 2, [34] = 2, [54] = 1};
-    write_file("a.idx", index, sizeof index);
-    write_file("a.bin", (uint16_t[]){1, 2}, 4);
+    write_file(text("%s.idx", stem), index, sizeof index);
+    write_file(text("%s.bin", stem), (uint16_t[]){1, 2}, 4);
+}
+
+START_TEST(a_pair_counts_once_wherever_its_halves_are_listed)
+{
+    static const char *const paths[] = {"'web*'", "'*.{bin,idx}'", "'*.{idx,bin}'", "'*.idx'",
+                                        "[web.bin, web.idx, web.bin, web.idx]"};
+    write_megatron("web");
+    write_megatron("web.en"); /* sorts between the other's halves */
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        assert_ok(fixture_open(text("{type: tokens, path: %s, documents: true}", paths[i])));
+        ck_assert_int_eq(fixture.length, 2);
+        fixture_close();
+    }
+}
+END_TEST
+
+START_TEST(reading_ahead_survives_an_index_that_has_shrunk)
+{
+    write_megatron("a");
     assert_ok(fixture_open("{type: tokens, path: a, documents: true}"));
     ck_assert_int_eq(fixture.size(fixture.user, 0, 0), 2);
     require(truncate("a.idx", 0) == 0);
@@ -185,6 +204,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, windows_stay_within_their_files);
+    tcase_add_test(tests, a_pair_counts_once_wherever_its_halves_are_listed);
     tcase_add_test(tests, reading_ahead_survives_an_index_that_has_shrunk);
     tcase_add_test(tests, a_file_may_pass_four_gibibytes_and_four_billion_tokens);
     tcase_add_test(tests, every_conversion_is_exact_or_an_error);

@@ -33,10 +33,10 @@ static void warn(void *user, const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     stoker_error err;
-    array_store store = {.limit = 1 << 20};
+    array_memory memory = {.limit = 1 << 20};
     progress unseen = progress_begin(NULL, "", 0);
     array_file_scan(NULL, (span){data, size},
-                    &(array_sink){NULL, &store, &unseen, wants, take, warn}, &err);
-    array_store_free(&store);
+                    &(array_sink){NULL, &memory, &unseen, wants, take, warn}, &err);
+    array_memory_free(&memory);
     return 0;
 }
