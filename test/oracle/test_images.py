@@ -167,6 +167,25 @@ def test_other_datasets_take_a_background_too(stoker, kind):
         assert "dataset.background" in stoker.error({"dataset": {**dataset, "background": wrong}})
 
 
+def test_bmp_headers_that_leave_things_out(stoker):
+    def without_offset(data):
+        return data[:10] + bytes(4) + data[14:]
+
+    fields = bmp(5, 3, 16, compression=3, masks=(0xF800, 0x7E0, 0x1F))
+    core = bmp(4, 2, 8, bytes([0, 1, 2, 1, 2, 2, 0, 1]), header_size=12)
+    three_colours = core[:10] + (26 + 9).to_bytes(4, "little") + core[14 : 26 + 9] + core[-8:]
+    files = {
+        "no_offset.bmp": without_offset(fields),
+        "no_offset_palette.bmp": without_offset(bmp(5, 3, 4)),
+        "no_masks.bmp": bmp(5, 3, 32, None, 3, (0, 0, 0, 0), 124),
+        "short_palette.bmp": three_colours,
+    }
+    got = load(stoker, files)
+    expected = {**files, "short_palette.bmp": core}
+    assert [n for n in files if not np.array_equal(got[n], decode(expected[n]))] == []
+    assert "truncated" in stoker.error(folder_config(stoker, {"cut.bmp": core[:100]}))
+
+
 def test_pixels_that_run_length_codes_skip_get_the_first_colour(stoker):
     codes = b"\2\1" + b"\0\2\1\1" + b"\1\2" + b"\0\1"
     indices = bytes([1, 1, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0])

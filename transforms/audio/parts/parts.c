@@ -30,7 +30,7 @@ static const format *format_of(span bytes)
     return NULL;
 }
 
-static size_t place_of(const walk *w, span bytes)
+static size_t offset_in_file(const walk *w, span bytes)
 {
     return (size_t)(bytes.data - w->file.data);
 }
@@ -45,7 +45,7 @@ static stoker_status refuse_rest(const walk *w, span rest, stoker_error *err)
     return FAIL(err, STOKER_ERROR_DATA,
                 "the sound file has %zu bytes of unknown data, from byte %zu on: its header states "
                 "too short a length, it is truncated or damaged, or something was appended",
-                rest.size, place_of(w, rest));
+                rest.size, offset_in_file(w, rest));
 }
 
 static stoker_status read_wrapped_mpeg(walk *w, span bytes, stoker_error *err);
@@ -80,7 +80,7 @@ static stoker_status read_next(walk *w, const format *f, span *rest, stoker_erro
     if (status == STOKER_OK)
         *rest = after_filler(*rest, found.end);
     else if (before > 0 && found.kind != PART_OF_MPEG)
-        error_prefix(err, "part %d, from byte %zu", before + 1, place_of(w, *rest));
+        error_prefix(err, "part %d, from byte %zu", before + 1, offset_in_file(w, *rest));
     return status;
 }
 

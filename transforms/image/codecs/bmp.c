@@ -55,23 +55,26 @@ static uint32_t read_info(bitmap *b, const uint8_t *info, size_t size)
     return field(info, 32, 4);
 }
 
-/* The masks follow the first 40 bytes of the header, whether or not its size counts them. */
-static bool read_masks(bitmap *b, span file)
+/* The masks follow the first 40 bytes of the header. Those that its size leaves out are taken from
+ * `rest`, which begins after it. Masks that are all zero stand for the usual ones. */
+static bool read_masks(bitmap *b, const uint8_t *info, size_t info_size, span *rest)
 {
     static const uint32_t five_bits[RGBA] = {0x7c00, 0x3e0, 0x1f};
     static const uint32_t eight_bits[RGBA] = {0xff0000, 0xff00, 0xff};
-    if (b->compression != BIT_FIELDS) {
-        memcpy(b->masks, b->bits == 16 ? five_bits : eight_bits, sizeof b->masks);
-        return true;
+    if (b->compression == BIT_FIELDS) {
+        int count = b->declares_alpha ? RGBA : RGB;
+        size_t end = INFO_HEADER_SIZE + 4 * (size_t)count;
+        if (end > info_size && !span_skip(rest, end - info_size))
+            return false;
+        for (int c = 0; c < count; c++)
+            b->masks[c] = field(info, INFO_HEADER_SIZE + 4 * c, 4);
     }
-    int count = b->declares_alpha ? RGBA : RGB;
-    const uint8_t *start =
-        span_skip(&file, FILE_HEADER_SIZE + INFO_HEADER_SIZE + 4 * (size_t)count);
-    for (int c = 0; start && c < count; c++)
-        b->masks[c] = field(start, FILE_HEADER_SIZE + INFO_HEADER_SIZE + 4 * c, 4);
-    return start != NULL;
+    if (!(b->masks[0] | b->masks[1] | b->masks[2] | b->masks[RGB]))
+        memcpy(b->masks, b->bits == 16 ? five_bits : eight_bits, sizeof b->masks);
+    return true;
 }
 
+/* False if the file ends first. */
 static bool read_palette(bitmap *b, span *rest, uint32_t declared, size_t entry_size)
 {
     uint32_t most = b->bits <= 8 ? 1U << b->bits : 0;
@@ -100,13 +103,18 @@ static stoker_status read_bitmap(span file, bitmap *b, stoker_error *err)
         return FAIL_SHORT_HEADER(err, "BMP");
     uint32_t colours = read_info(b, file.data + FILE_HEADER_SIZE, info_size);
     TRY(check_coding(b, err));
-    if (!read_masks(b, file) || !read_palette(b, &rest, colours, core ? 3 : 4))
+    if (!read_masks(b, file.data + FILE_HEADER_SIZE, info_size, &rest))
         return FAIL_SHORT_HEADER(err, "BMP");
+    /* Only the pixels' offset tells that a palette of no declared length is a short one. */
+    bool has_whole_palette = read_palette(b, &rest, colours, core ? 3 : 4);
 
-    /* Some writers give 0 for the pixels' offset, or forget the palette in it. */
+    /* Some writers give 0 for that offset, or forget the masks or the palette in it. */
     size_t offset = field(file.data, 10, 4);
-    if (offset <= FILE_HEADER_SIZE + info_size)
+    if (offset <= FILE_HEADER_SIZE + info_size) {
+        if (!has_whole_palette)
+            return FAIL_SHORT_HEADER(err, "BMP");
         offset = file.size - rest.size;
+    }
     return span_skip(&b->pixels, offset) ? STOKER_OK : FAIL_SHORT_HEADER(err, "BMP");
 }
 
