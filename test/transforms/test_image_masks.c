@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "test/support/images.h"
+#include "transforms/image/ops/geometry.h"
 
 enum { HEIGHT = 3, WIDTH = 5 };
 
@@ -83,6 +84,31 @@ START_TEST(an_id_that_does_not_fit_and_another_size_are_errors)
 }
 END_TEST
 
+START_TEST(a_geometry_has_the_moves_that_the_last_image_went_through)
+{
+    static const uint8_t pixels[HEIGHT * WIDTH * RGB];
+    runner r;
+    assert_ok(runner_open(&r, pixel_field(HEIGHT, WIDTH, RGB),
+                          "[pad: {padding: [1, 2], padding_mode: edge}, random_flip: 0, invert, "
+                          "random_flip: {p: 1, direction: vertical}, resize: [4, 6], "
+                          "translate: {x: 1.5}, random_erasing: 1]"));
+    const geometry *g = pipeline_record_geometry(r.pipeline);
+    for (uint64_t seed = 0; seed < 2; seed++)
+        assert_ok(runner_run(&r, pixels, sizeof pixels, NULL, seed));
+    ck_assert(g->from.width == WIDTH && g->from.height == HEIGHT);
+    ck_assert(g->to.width == 6 && g->to.height == 4);
+    const pixel_move *m = (const pixel_move *)g->moves.data;
+    ck_assert_uint_eq(g->moves.size, 4 * sizeof *m);
+    region part = m[0].crop.part;
+    ck_assert(m[0].type == MOVE_CROP && m[0].crop.padding == PAD_EDGE);
+    ck_assert(part.left == -1 && part.top == -2 && part.width == 7 && part.height == 7);
+    ck_assert(m[1].type == MOVE_FLIP && m[1].vertical);
+    ck_assert(m[2].type == MOVE_RESIZE && m[2].size.width == 6 && m[2].size.height == 4);
+    ck_assert(m[3].type == MOVE_WARP && m[3].map.x0 == -1.5);
+    runner_close(&r);
+}
+END_TEST
+
 static void assert_refused(stoker_field field, const char *steps, int64_t fill, const char *message)
 {
     pair p;
@@ -107,5 +133,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_widest_ids_and_a_negative_fill_come_through);
     tcase_add_test(tests, an_id_that_does_not_fit_and_another_size_are_errors);
+    tcase_add_test(tests, a_geometry_has_the_moves_that_the_last_image_went_through);
     tcase_add_test(tests, a_mistake_says_what_to_change);
 }

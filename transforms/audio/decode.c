@@ -154,17 +154,17 @@ static stoker_status explain_refusal(span bytes, stoker_error *err)
 static stoker_status decode_part(void *out, const sound_part *part, size_t *reached,
                                  stoker_error *err)
 {
-    memory_file source = {part, (sf_count_t)(part->bytes.size + part->zeros)};
+    memory_file file = {part, (sf_count_t)(part->bytes.size + part->zeros)};
     SF_VIRTUAL_IO io = {memory_length, memory_seek, memory_read, NULL, memory_tell};
     SF_INFO info = {0};
     errno = 0;
-    SNDFILE *decoder = sf_open_virtual(&io, SFM_READ, &info, &source);
+    SNDFILE *decoder = sf_open_virtual(&io, SFM_READ, &info, &file);
     if (!decoder)
         return explain_refusal(part->bytes, err);
     if (part->frames > 0)
         info.frames = part->frames;
     stoker_status status = append_sound(decoder, &info, out, err);
-    *reached = (size_t)source.at;
+    *reached = (size_t)file.at;
     sf_close(decoder);
     return status;
 }

@@ -29,7 +29,7 @@ typedef struct input_scratch {
     buffer decoded, unturned;
 } input_scratch;
 
-/* The bytes or pixels must outlive the source. `flags` are a stoker_field's. `options` may be
+/* The bytes or pixels must outlive `original`. `flags` are a stoker_field's. `options` may be
  * NULL. */
 stoker_status image_input_from_file(image_input *original, span bytes, unsigned flags,
                                     const decode_options *options, stoker_error *err);

@@ -72,7 +72,7 @@ void view_go_on_from(image_view *view, picture canvas)
     view->next_canvas = !view->next_canvas;
 }
 
-/* Makes the pixels that the steps so far give, and takes them as the source. */
+/* Makes the pixels that the steps so far give, and takes them as the original. */
 static stoker_status materialise(image_view *view, stoker_error *err)
 {
     picture canvas;

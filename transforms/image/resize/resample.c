@@ -133,7 +133,7 @@ stoker_status resample(resampler *r, const image_input *original, axis_map x, ax
         !make_band(&p, &r->band))
         return FAIL_MEMORY(err);
 
-    region part = {r->across.source_start, r->down.source_start, r->across.input_size,
+    region part = {r->across.input_start, r->down.input_start, r->across.input_size,
                    r->down.input_size};
     stoker_status status = image_input_read(original, part, &r->original, &p.sink, err);
     r->kernels->finish();

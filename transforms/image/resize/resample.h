@@ -30,7 +30,7 @@ typedef struct resampler {
     input_scratch original;
 } resampler;
 
-/* Writes x.size by y.size pixels, and reads only the part of the source that they depend on. */
+/* Writes x.size by y.size pixels, and reads only the part of the original that they depend on. */
 stoker_status resample(resampler *r, const image_input *original, axis_map x, axis_map y,
                        resample_target target, stoker_error *err);
 

@@ -7,14 +7,14 @@
 
 /* A triangle or a cubic around each output pixel's centre. */
 typedef struct filter {
-    double step;    /* source pixels to an output pixel */
+    double step;    /* input pixels to an output pixel */
     double support; /* how far from the centre a pixel can count */
     double slope;
     int64_t length;
     bool cubic;
 } filter;
 
-/* The source pixels from `begin` up to `end` make one output. */
+/* The input pixels from `begin` up to `end` make one output. */
 typedef struct footprint {
     double centre;
     int64_t begin, end;
@@ -95,7 +95,7 @@ static bool build_nearest(tap_table *table, axis_map map)
         table->first[row] = (int32_t)(pixel - begin - second);
         table->weights[row * table->taps + second] = 1 << WEIGHT_BITS;
     }
-    table->source_start = map.offset + begin;
+    table->input_start = map.offset + begin;
     table->input_size = pixel + 1 - begin;
     return true;
 }
@@ -107,7 +107,7 @@ bool tap_table_build(tap_table *table, axis_map map)
         return build_nearest(table, map);
     filter f = filter_for(map);
     int64_t begin = footprint_of(&f, map.start).begin;
-    table->source_start = map.offset + begin;
+    table->input_start = map.offset + begin;
     table->input_size = footprint_of(&f, map.start + map.size - 1).end - begin;
     table->outputs = map.size;
     table->taps = 2 * divide_up(min_i64((int64_t)ceil(2 * f.support), table->input_size), 2);

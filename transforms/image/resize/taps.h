@@ -1,4 +1,4 @@
-/* Which source pixels make each output pixel along one axis, and with what weights. */
+/* Which input pixels make each output pixel along one axis, and with what weights. */
 #ifndef STOKER_TRANSFORMS_IMAGE_RESIZE_TAPS_H
 #define STOKER_TRANSFORMS_IMAGE_RESIZE_TAPS_H
 
@@ -15,7 +15,7 @@ typedef enum interpolation { BILINEAR, BICUBIC, NEAREST } interpolation;
 /* A crop, a resize, another crop and a flip, in that order. The two crops differ: the filter reads
  * across the edge of the second, and not of the first. */
 typedef struct axis_map {
-    int64_t offset, length; /* the part of the source */
+    int64_t offset, length; /* the part of the original */
     int64_t scaled;         /* its length after resizing */
     int64_t start, size;    /* the part of that which comes out */
     bool flipped;
@@ -23,13 +23,13 @@ typedef struct axis_map {
 } axis_map;
 
 typedef struct tap_table {
-    int64_t source_start, input_size; /* the only source pixels that count */
+    int64_t input_start, input_size; /* the only input pixels that count */
     int64_t outputs;
     bool copies; /* the outputs are just those pixels, in their order */
     /* Even, and the same for all outputs. They stay inside `input_size`, except for one tap of
      * weight 0 where all of an odd number of pixels count. */
     int64_t taps;
-    int32_t *first;   /* for each output: its first tap's pixel, from `source_start` */
+    int32_t *first;   /* for each output: its first tap's pixel, from `input_start` */
     int16_t *weights; /* for each output: `taps` of them */
     buffer memory;
 } tap_table;

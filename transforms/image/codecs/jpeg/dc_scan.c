@@ -15,7 +15,7 @@ typedef struct member {
 
 /* A unit is an MCU, or a block where the scan has only one component. */
 typedef struct layout {
-    extent units;
+    extent size; /* counted in those */
     int member_count;
     member members[MAX_MCU_BLOCKS];
 } layout;
@@ -27,8 +27,8 @@ static layout layout_of(const jpeg_header *header, const partial_scan *scan, int
     for (int c = 0; c < header->component_count; c++) {
         int across = header->components[c].across, down = header->components[c].down;
         if (scan->components == 1U << c) {
-            l.units = blocks_of_component(header, c);
-            l.units.height = min_i64(l.units.height, mcu_rows * down);
+            l.size = blocks_of_component(header, c);
+            l.size.height = min_i64(l.size.height, mcu_rows * down);
             across = down = 1;
         }
         dc_plane p = planes[c];
@@ -49,8 +49,8 @@ static AVX2 bool read_top_bits(const layout *l, const token_table *tables, bit_r
                                uint64_t end, int low_bit)
 {
     int32_t sums[MAX_COMPONENTS] = {0};
-    for (int64_t y = 0; y < l->units.height; y++) {
-        for (int64_t x = 0; x < l->units.width; x++) {
+    for (int64_t y = 0; y < l->size.height; y++) {
+        for (int64_t x = 0; x < l->size.width; x++) {
             for (const member *m = l->members; m < l->members + l->member_count; m++) {
                 token t = next_token(&r, &tables[m->component]);
                 consume(&r, t.bits);
@@ -66,12 +66,12 @@ static AVX2 bool read_top_bits(const layout *l, const token_table *tables, bit_r
 
 static AVX2 bool read_next_bit(const layout *l, span data, int low_bit)
 {
-    if (l->units.width * l->units.height * l->member_count > (int64_t)data.size * 8)
+    if (l->size.width * l->size.height * l->member_count > (int64_t)data.size * 8)
         return false;
     for (int i = 0; i < l->member_count; i++) {
         uint64_t at = (uint64_t)i;
-        for (int64_t y = 0; y < l->units.height; y++) {
-            for (int64_t x = 0; x < l->units.width; x++, at += (uint64_t)l->member_count) {
+        for (int64_t y = 0; y < l->size.height; y++) {
+            for (int64_t x = 0; x < l->size.width; x++, at += (uint64_t)l->member_count) {
                 int16_t *value = value_in(&l->members[i], x, y);
                 *value = (int16_t)(*value | (data.data[at / 8] >> (7 - at % 8) & 1) << low_bit);
             }
