@@ -188,6 +188,16 @@ def test_tags_and_zeros_are_passed_over(sounds, kind):
     sounds.check(files, decode(content))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_end_that_can_hold_no_sound_is_passed_over(sounds, kind):
+    content = encode(kind)
+    ends = [b"\n", b"\r\n", b" \t\r\n" * 9, b"\xff" * 300, b"U" * 100, ID3V1 + b"\n"]
+    if kind in ("wav", "flac", "ogg", "opus", "mp3"):
+        ends.append(b"end")
+    sounds.check([content + end for end in ends], decode(content))
+    assert "unknown data" in sounds.error(content + bytes(range(1, 40)) + b"U" * 100)
+
+
 @pytest.mark.parametrize("kind", [*KINDS, ("MAT4", "PCM_16"), ("MAT5", "PCM_16")])
 def test_unknown_data_is_refused(sounds, kind):
     assert "unknown data" in sounds.error(encode(kind) + bytes(range(1, 200)))

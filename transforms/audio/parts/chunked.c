@@ -157,12 +157,11 @@ static stoker_status take_samples(const layout *l, span file, chunk samples, fou
     return STOKER_OK;
 }
 
-static bool holds_mpeg(const layout *l, span file)
+/* One of the 16-bit numbers that describe a WAV's samples; 0 in other formats. */
+static size_t format_number(const layout *l, span file, size_t offset)
 {
-    enum { MPEG = 0x50, MPEG_LAYER_3 = 0x55 };
     size_t at = find_chunk(l, file, "fmt ");
-    uint64_t codec = at ? number_at(file, chunk_at(l, file, at).body, 2, l->order) : 0;
-    return codec == MPEG || codec == MPEG_LAYER_3;
+    return at ? number_at(file, chunk_at(l, file, at).body + offset, 2, l->order) : 0;
 }
 
 /* The decoder has the last word on a file with no chunk of samples, unless it is too short. */
@@ -192,7 +191,10 @@ stoker_status find_chunked_part(span file, found_part *out, stoker_error *err)
         TRY(measure_samples(l, file, samples, out, err));
     else
         TRY(take_samples(l, file, samples, out, err));
-    if (!l->preamble && holds_mpeg(l, file)) {
+    enum { CODEC_AT = 0, FRAME_SIZE_AT = 12, MPEG = 0x50, MPEG_LAYER_3 = 0x55 };
+    out->frame_size = format_number(l, file, FRAME_SIZE_AT);
+    size_t codec = format_number(l, file, CODEC_AT);
+    if (!l->preamble && (codec == MPEG || codec == MPEG_LAYER_3)) {
         out->kind = PART_OF_MPEG;
         out->part.bytes = bytes_between(
             file, samples.body, unknown ? out->part.bytes.size : samples.body + samples.size);

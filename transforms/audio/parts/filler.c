@@ -1,5 +1,6 @@
 #include "transforms/audio/parts/filler.h"
 
+#include "base/sizes.h"
 #include "transforms/audio/parts/peek.h"
 
 enum { ID3V1_SIZE = 128, ID3V1_EXTENSION_SIZE = 227 };
@@ -88,4 +89,15 @@ size_t skip_filler(span file, size_t at)
         at = next;
     }
     return at;
+}
+
+size_t find_soundless_end(span file, size_t frame_size)
+{
+    size_t blank = file.size, same = file.size;
+    while (blank > 0 && strchr(" \t\r\n", file.data[blank - 1]))
+        blank--;
+    while (same > 0 && file.data[same - 1] == file.data[file.size - 1])
+        same--;
+    int64_t too_few = max_i64((int64_t)file.size - (int64_t)frame_size + 1, 0);
+    return (size_t)min_i64(min_i64((int64_t)blank, (int64_t)same), too_few);
 }

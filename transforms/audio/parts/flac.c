@@ -73,11 +73,13 @@ static bool read_frame(span file, size_t start, const crc_table *crc8, frame *ou
 /* Whether a whole frame starts at `at`, with nothing but filler after it. */
 static bool is_last_frame(span file, size_t at)
 {
+    enum { SMALLEST_FRAME = 9 };
+    size_t end = find_soundless_end(file, SMALLEST_FRAME);
     crc_table crc16;
     crc_table_fill(&crc16, 0x80050000);
     for (uint32_t sum = 0; at < file.size;) {
         sum = crc_add_byte(&crc16, sum, file.data[at++]);
-        if (sum == 0 && (at = skip_filler(file, at)) == file.size)
+        if (sum == 0 && (at = skip_filler(file, at)) >= end)
             return true;
     }
     return false;

@@ -16,7 +16,8 @@ typedef enum part_kind {
 typedef struct found_part {
     sound_part part;
     part_kind kind;
-    size_t end;  /* with the metadata that follows; above 0 */
+    size_t end;        /* with the metadata that follows; above 0 */
+    size_t frame_size; /* the least that one more frame would take; 0 if unknown */
     buffer copy; /* holds the part's bytes if they lie apart in the file; the caller frees it */
 } found_part;
 

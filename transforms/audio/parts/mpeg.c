@@ -6,7 +6,7 @@
 #include "transforms/audio/parts/filler.h"
 #include "transforms/audio/parts/formats.h"
 
-enum { HEADER_SIZE = 4, LARGEST_FRAME = 3460 };
+enum { HEADER_SIZE = 4, SMALLEST_FRAME = 24, LARGEST_FRAME = 3460 };
 
 typedef struct frame {
     uint32_t kind; /* the version, layer, rate, and whether it is mono or free in its bit rate */
@@ -171,6 +171,7 @@ stoker_status find_mpeg_part(span file, found_part *out, stoker_error *err)
     summary s = read_summary(file, 0, size_in(&r, &r.first), &r.first);
     TRY(count_frames(file, &s, &r, err));
     out->end = r.end;
+    out->frame_size = SMALLEST_FRAME;
     span frames = bytes_between(file, 0, r.end);
     if (r.has_tags) {
         if (!copy_without_tags(frames, &r, &out->copy))

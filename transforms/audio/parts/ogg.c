@@ -140,6 +140,7 @@ stoker_status find_ogg_part(span file, found_part *out, stoker_error *err)
             TRY(add_page(&l, &p, err));
     }
     out->end = at;
+    out->frame_size = TABLE_AT;
     out->part.bytes = bytes_between(file, 0, at);
     if (!l.is_ended && l.last.body)
         mark_end(&l.last, &out->part);

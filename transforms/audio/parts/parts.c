@@ -20,6 +20,7 @@ typedef struct walk {
     part_reader *read;
     void *user;
     int parts;
+    size_t frame_size; /* of the last part */
 } walk;
 
 static const format *format_of(span bytes)
@@ -40,8 +41,10 @@ static span after_filler(span bytes, size_t at)
     return bytes_between(bytes, skip_filler(bytes, at), bytes.size);
 }
 
-static stoker_status refuse_rest(const walk *w, span rest, stoker_error *err)
+static stoker_status check_rest(const walk *w, span rest, stoker_error *err)
 {
+    if (find_soundless_end(rest, w->frame_size) == 0)
+        return STOKER_OK;
     return FAIL(err, STOKER_ERROR_DATA,
                 "the sound file has %zu bytes of unknown data, from byte %zu on: its header states "
                 "too short a length, it is truncated or damaged, or something was appended",
@@ -58,6 +61,7 @@ static stoker_status read_found(walk *w, found_part *found, stoker_error *err)
     if (++w->parts > SOUND_MAX_PARTS)
         return FAIL(err, STOKER_ERROR_DATA, "the sound file has more than the limit of %d parts",
                     SOUND_MAX_PARTS);
+    w->frame_size = found->frame_size;
     size_t reached = 0;
     TRY(w->read(w->user, &found->part, &reached, err));
     if (found->kind == PART_WITH_EXCESS)
@@ -92,7 +96,7 @@ static stoker_status read_wrapped_mpeg(walk *w, span bytes, stoker_error *err)
         return FAIL(err, STOKER_ERROR_DATA, "the sound file should hold MPEG audio, and does not");
     while (is_mpeg(rest))
         TRY(read_next(w, &mpeg, &rest, err));
-    return rest.size > 0 ? refuse_rest(w, rest, err) : STOKER_OK;
+    return check_rest(w, rest, err);
 }
 
 /* Some of libsndfile's formats have no mark, and may begin with zeros. */
@@ -116,5 +120,5 @@ stoker_status sound_parts_read(span file, part_reader *read, void *user, stoker_
     }
     for (; f; f = rest.size > 0 ? format_of(rest) : NULL)
         TRY(read_next(&w, f, &rest, err));
-    return rest.size > 0 ? refuse_rest(&w, rest, err) : STOKER_OK;
+    return check_rest(&w, rest, err);
 }

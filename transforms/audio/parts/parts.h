@@ -23,7 +23,7 @@ typedef stoker_status part_reader(void *user, const sound_part *part, size_t *re
                                   stoker_error *err);
 
 /* Calls `read` for each part in order. Fails if the file is truncated, or has bytes that belong to
- * no part and are neither tags nor zeros. */
+ * no part and are no filler. */
 stoker_status sound_parts_read(span file, part_reader *read, void *user, stoker_error *err);
 
 #endif
