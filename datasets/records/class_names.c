@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "base/sizes.h"
-#include "datasets/records/number_text.h"
+#include "datasets/records/fields/number_text.h"
 
 #define DIGITS "0123456789"
 

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/part_columns.h"
+#include "datasets/table/part_columns.h"
 
 /* By how seldom each occurs in text. A space is tried only when none of them will do. */
 #define SEPARATORS "\t|;,"

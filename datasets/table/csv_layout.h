@@ -4,7 +4,7 @@
 #define STOKER_DATASETS_TABLE_CSV_LAYOUT_H
 
 #include "datasets/table/csv_record.h"
-#include "datasets/table/table_rows.h"
+#include "datasets/table/text_table.h"
 
 typedef struct csv_layout {
     csv_dialect dialect;

@@ -5,7 +5,7 @@
 
 #include "datasets/records/class_names.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/inline_array.h"
+#include "datasets/records/fields/inline_array.h"
 #include "datasets/table/table_index.h"
 #include "storage/path_spelling.h"
 #include "storage/sample_file.h"

@@ -3,8 +3,8 @@
 #ifndef STOKER_DATASETS_TABLE_TABLE_INDEX_H
 #define STOKER_DATASETS_TABLE_TABLE_INDEX_H
 
-#include "datasets/index/record_index.h"
-#include "datasets/table/table_rows.h"
+#include "datasets/records/record_index.h"
+#include "datasets/table/text_table.h"
 
 /* Also gives each field what the rows tell of it: its class names, or its inline arrays' layout. */
 stoker_status table_index_open(const file_list *tables, const table_options *options,

@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/tar/tar_index.h"
-#include "datasets/tar/tar_stream.h"
+#include "datasets/records/stream.h"
 #include "storage/open_files.h"
 #include "storage/sample_file.h"
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/sample.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/json_escapes.h"
+#include "datasets/records/fields/json_escapes.h"
 #include "storage/sample_file.h"
 
 #define KEY_FIELD "__key__"

@@ -3,7 +3,7 @@
 #ifndef STOKER_DATASETS_TAR_TAR_FIELDS_H
 #define STOKER_DATASETS_TAR_TAR_FIELDS_H
 
-#include "datasets/records/field_set.h"
+#include "datasets/records/fields/field_set.h"
 #include "storage/gzip.h"
 
 enum { MAX_EXTENSIONS = 16 };

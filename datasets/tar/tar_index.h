@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_TAR_TAR_INDEX_H
 #define STOKER_DATASETS_TAR_TAR_INDEX_H
 
-#include "datasets/index/record_index.h"
+#include "datasets/records/record_index.h"
 #include "datasets/tar/tar_fields.h"
 
 stoker_status tar_index_open(const file_list *shards, const tar_fields *fields,

@@ -1,6 +1,6 @@
 /* No field names a file, since the input would choose which. */
 #include "base/dtype.h"
-#include "datasets/records/inline_array.h"
+#include "datasets/records/fields/inline_array.h"
 #include "test/fuzz/dataset_driver.h"
 
 #define TABLE(rest) "{type: table, path: table, " rest "}"

@@ -2,9 +2,9 @@
 
 #include "datasets/index/varint.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/inline_array.h"
-#include "datasets/records/part_columns.h"
-#include "datasets/table/table_classes.h"
+#include "datasets/records/fields/inline_array.h"
+#include "datasets/table/part_columns.h"
+#include "datasets/records/fields/class_column.h"
 
 typedef struct column_state {
     class_column labels;

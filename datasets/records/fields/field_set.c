@@ -1,4 +1,4 @@
-#include "datasets/records/field_set.h"
+#include "datasets/records/fields/field_set.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "datasets/index/record_index.h"
+#include "datasets/records/record_index.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* The shards that a tar dataset's `path` and `pipe` name: files, or commands that write them. */
-#ifndef STOKER_DATASETS_TAR_SHARD_LIST_H
-#define STOKER_DATASETS_TAR_SHARD_LIST_H
+#ifndef STOKER_DATASETS_RECORDS_SHARD_LIST_H
+#define STOKER_DATASETS_RECORDS_SHARD_LIST_H
 
 #include "storage/byte_stream.h"
 

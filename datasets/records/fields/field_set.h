@@ -1,10 +1,10 @@
 /* The `fields` of a tar or table dataset: where each value comes from, and what it is read as. */
-#ifndef STOKER_DATASETS_RECORDS_FIELD_SET_H
-#define STOKER_DATASETS_RECORDS_FIELD_SET_H
+#ifndef STOKER_DATASETS_RECORDS_FIELDS_FIELD_SET_H
+#define STOKER_DATASETS_RECORDS_FIELDS_FIELD_SET_H
 
 #include "datasets/arrays/array_view.h"
 #include "datasets/records/image_options.h"
-#include "datasets/records/number_text.h"
+#include "datasets/records/fields/number_text.h"
 #include "storage/braces.h"
 
 enum { MAX_FIELDS = 64 };

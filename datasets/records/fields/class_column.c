@@ -1,10 +1,10 @@
-#include "datasets/table/table_classes.h"
+#include "datasets/records/fields/class_column.h"
 
 #include <stdlib.h>
 
 #include "base/sizes.h"
 #include "datasets/index/varint.h"
-#include "datasets/records/class_list.h"
+#include "datasets/records/fields/class_list.h"
 
 stoker_status class_column_init(class_column *column, const field_spec *spec, stoker_error *err)
 {

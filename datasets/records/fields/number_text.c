@@ -1,4 +1,4 @@
-#include "datasets/records/number_text.h"
+#include "datasets/records/fields/number_text.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "datasets/records/class_list.h"
+#include "datasets/records/fields/class_list.h"
 
 #include <jansson.h>
 

@@ -1,10 +1,10 @@
 /* An array that is written out in a table's cell: "[[1, 2], [3, 4]]", with or without the commas.
  */
-#ifndef STOKER_DATASETS_RECORDS_INLINE_ARRAY_H
-#define STOKER_DATASETS_RECORDS_INLINE_ARRAY_H
+#ifndef STOKER_DATASETS_RECORDS_FIELDS_INLINE_ARRAY_H
+#define STOKER_DATASETS_RECORDS_FIELDS_INLINE_ARRAY_H
 
 #include "datasets/arrays/array_view.h"
-#include "datasets/records/number_text.h"
+#include "datasets/records/fields/number_text.h"
 
 static inline bool is_inline_array(span cell)
 {

@@ -1,4 +1,4 @@
-#include "datasets/records/part_columns.h"
+#include "datasets/table/part_columns.h"
 
 #include "base/sizes.h"
 

@@ -1,4 +1,4 @@
-#include "datasets/tar/tar_stream.h"
+#include "datasets/records/stream.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* Columns such as `offset`, which make a row only a part of the file that it names. Files are read
  * whole, so such a column draws a warning unless a field reads it. */
-#ifndef STOKER_DATASETS_RECORDS_PART_COLUMNS_H
-#define STOKER_DATASETS_RECORDS_PART_COLUMNS_H
+#ifndef STOKER_DATASETS_TABLE_PART_COLUMNS_H
+#define STOKER_DATASETS_TABLE_PART_COLUMNS_H
 
-#include "datasets/table/table_rows.h"
+#include "datasets/table/text_table.h"
 
 /* The first field whose files may be meant in part, or NULL. */
 const field_spec *field_with_parts(const field_set *fields);

@@ -1,6 +1,6 @@
 /* JSON that was cut in the middle of a character, as JavaScript and Python write it. */
-#ifndef STOKER_DATASETS_RECORDS_JSON_ESCAPES_H
-#define STOKER_DATASETS_RECORDS_JSON_ESCAPES_H
+#ifndef STOKER_DATASETS_RECORDS_FIELDS_JSON_ESCAPES_H
+#define STOKER_DATASETS_RECORDS_FIELDS_JSON_ESCAPES_H
 
 #include "base/buffer.h"
 

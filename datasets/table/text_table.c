@@ -1,4 +1,4 @@
-#include "datasets/table/table_rows.h"
+#include "datasets/table/text_table.h"
 
 stoker_status table_rewind(table_input *in, stoker_error *err)
 {

@@ -1,6 +1,6 @@
 /* Collecting the classes of one column while a table is indexed. */
-#ifndef STOKER_DATASETS_TABLE_TABLE_CLASSES_H
-#define STOKER_DATASETS_TABLE_TABLE_CLASSES_H
+#ifndef STOKER_DATASETS_RECORDS_FIELDS_CLASS_COLUMN_H
+#define STOKER_DATASETS_RECORDS_FIELDS_CLASS_COLUMN_H
 
 #include "datasets/records/text_set.h"
 #include "datasets/table/table_index.h"

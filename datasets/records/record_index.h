@@ -1,6 +1,6 @@
 /* An index of one record for each sample, over a list of files: tar shards, or tables. */
-#ifndef STOKER_DATASETS_INDEX_RECORD_INDEX_H
-#define STOKER_DATASETS_INDEX_RECORD_INDEX_H
+#ifndef STOKER_DATASETS_RECORDS_RECORD_INDEX_H
+#define STOKER_DATASETS_RECORDS_RECORD_INDEX_H
 
 #include "datasets/index/index_cache.h"
 #include "storage/paths.h"

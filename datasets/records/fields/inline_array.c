@@ -1,4 +1,4 @@
-#include "datasets/records/inline_array.h"
+#include "datasets/records/fields/inline_array.h"
 
 typedef struct array_parser {
     span rest;

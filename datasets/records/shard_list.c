@@ -1,4 +1,4 @@
-#include "datasets/tar/shard_list.h"
+#include "datasets/records/shard_list.h"
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "datasets/records/json_escapes.h"
+#include "datasets/records/fields/json_escapes.h"
 
 #include "base/text.h"
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/numbers.h"
-#include "datasets/records/json_escapes.h"
-#include "datasets/records/part_columns.h"
+#include "datasets/records/fields/json_escapes.h"
+#include "datasets/table/part_columns.h"
 #include "datasets/records/text_set.h"
 
 enum { LONGEST_SAFE_INTEGER = 18, SHORT_REAL_DIGITS = 15, KEYS_REMEMBERED = 1024 };

@@ -1,10 +1,10 @@
 /* Reading a table's rows, cut down to the cells that the fields want. */
-#ifndef STOKER_DATASETS_TABLE_TABLE_ROWS_H
-#define STOKER_DATASETS_TABLE_TABLE_ROWS_H
+#ifndef STOKER_DATASETS_TABLE_TEXT_TABLE_H
+#define STOKER_DATASETS_TABLE_TEXT_TABLE_H
 
 #include "base/unicode.h"
 #include "datasets/index/index_cache.h"
-#include "datasets/records/field_set.h"
+#include "datasets/records/fields/field_set.h"
 #include "datasets/table/line_reader.h"
 
 /* In the order of the options' words. */

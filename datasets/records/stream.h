@@ -4,10 +4,10 @@
  * chunk ends depends only on where it starts, so a position is that start and a count: resuming
  * reads one chunk again. While one chunk is given out the next is read, so that a pipe keeps
  * flowing. */
-#ifndef STOKER_DATASETS_TAR_TAR_STREAM_H
-#define STOKER_DATASETS_TAR_TAR_STREAM_H
+#ifndef STOKER_DATASETS_RECORDS_STREAM_H
+#define STOKER_DATASETS_RECORDS_STREAM_H
 
-#include "datasets/tar/shard_list.h"
+#include "datasets/records/shard_list.h"
 #include "datasets/tar/tar_fields.h"
 
 typedef struct tar_stream {

@@ -1,6 +1,6 @@
 /* A cell that names several classes. */
-#ifndef STOKER_DATASETS_RECORDS_CLASS_LIST_H
-#define STOKER_DATASETS_RECORDS_CLASS_LIST_H
+#ifndef STOKER_DATASETS_RECORDS_FIELDS_CLASS_LIST_H
+#define STOKER_DATASETS_RECORDS_FIELDS_CLASS_LIST_H
 
 #include "base/text.h"
 
