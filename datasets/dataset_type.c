@@ -23,8 +23,7 @@ stoker_status dataset_type_find(const value *config, const dataset_type **type, 
     for (; dataset_types[count]; count++) {
         names[count] = dataset_types[count]->name;
         if (strcmp(names[count], name->text) == 0) {
-            *type = dataset_types[count] == &mix_dataset_type ? mix_type_for(config)
-                                                              : dataset_types[count];
+            *type = dataset_types[count];
             return STOKER_OK;
         }
     }
@@ -126,7 +125,7 @@ uint64_t dataset_files_stamp(uint64_t stamp, const value *config)
     if (!path || file_list_resolve(path, &list, &unused) != STOKER_OK)
         return stamp;
     for (size_t i = 0; i < list.count; i++)
-        stamp = derive_seed(stamp, list.files[i].mtime);
+        stamp = derive_seed(stamp, list.files[i].version);
     file_list_free(&list);
     return stamp;
 }

@@ -104,7 +104,4 @@ extern const dataset_type images_dataset_type, tar_dataset_type, table_dataset_t
 extern const dataset_type arrays_dataset_type, tokens_dataset_type, plugin_dataset_type;
 extern const dataset_type mix_dataset_type;
 
-/* The same as mix_dataset_type, unless one of the sources in `config` keeps descriptors. */
-const dataset_type *mix_type_for(const value *config);
-
 #endif

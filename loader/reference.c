@@ -5,6 +5,7 @@
 #include "loader/config/settings.h"
 #include "loader/order/split.h"
 #include "loader/schema/grouping.h"
+#include "loader/schema/transform_entries.h"
 #include "transforms/batch/mixing.h"
 #include "transforms/pipeline.h"
 
@@ -15,14 +16,15 @@ static bool describe_keys(const char *title, const option *table, buffer *out)
 
 static bool describe_all(buffer *out)
 {
-    bool ok = buffer_printf(out, "# Options\n\n`stoker options` prints this page. "
-                                 "[Configuration](configuration.md) tells how to set them.\n\n"
-                                 "## Top level\n\n") &&
-              options_describe(settings_table, out) &&
-              describe_keys("`pad`, under `collate`", padding_table, out) &&
-              describe_keys("`bucket`", bucket_table, out) &&
-              describe_keys("`pack`", pack_table, out) &&
-              describe_keys("`split`", split_table, out) && buffer_printf(out, "\n## Datasets\n");
+    bool ok =
+        buffer_printf(out, "# Options\n\n`stoker options` prints this page. "
+                           "[Configuration](configuration.md) tells how to set them.\n\n"
+                           "## Top level\n\n") &&
+        options_describe(settings_table, out) &&
+        describe_keys("A field under `transforms`, when it is a map", transform_entry_table, out) &&
+        describe_keys("`pad`, under `collate`", padding_table, out) &&
+        describe_keys("`bucket`", bucket_table, out) && describe_keys("`pack`", pack_table, out) &&
+        describe_keys("`split`", split_table, out) && buffer_printf(out, "\n## Datasets\n");
     return ok && dataset_types_describe(out) && buffer_printf(out, "\n## Transforms\n\n") &&
            pipeline_describe_steps(out) && buffer_printf(out, "## Batch transforms\n\n") &&
            mixing_describe_steps(out);

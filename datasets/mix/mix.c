@@ -342,10 +342,3 @@ const dataset_type mix_dataset_type = {
     .extras = extras,
     .sources_key = "datasets",
 };
-
-const dataset_type *mix_type_for(const value *config)
-{
-    static const dataset_type with_plugins = {"mix", .open = open_mix, .extras = extras,
-                                              .keeps_descriptors = true};
-    return dataset_keeps_descriptors(config) ? &with_plugins : &mix_dataset_type;
-}

@@ -22,7 +22,7 @@ static const option options[] = {
 
 typedef __typeof__(stoker_plugin_open) *plugin_open_fn;
 
-static stoker_status call(plugin_open_fn open, const char *json, const char *directory,
+static stoker_status call(plugin_open_fn entry, const char *json, const char *directory,
                           stoker_dataset *out, stoker_error *err)
 {
     /* A plugin built against a newer header may assign its whole, larger struct. */
@@ -31,7 +31,7 @@ static stoker_status call(plugin_open_fn open, const char *json, const char *dir
         uint8_t newer[1024];
     } room = {.dataset.struct_size = sizeof room.dataset};
     stoker_error failure = {0};
-    stoker_status status = open(json, directory, &room.dataset, &failure);
+    stoker_status status = entry(json, directory, &room.dataset, &failure);
     if (status != STOKER_OK) {
         error_adopt(&failure, status, "stoker_plugin_open");
         return error_copy(err, &failure);
@@ -47,15 +47,15 @@ static stoker_status open_plugin(const value *config, const dataset_context *con
 {
     (void)context;
     plugin_options o = {0};
-    void *open;
+    void *entry;
     TRY(options_read(options, config, &o, err));
-    TRY(plugin_library_find(o.library, "stoker_plugin_open", &open, err));
+    TRY(plugin_library_find(o.library, "stoker_plugin_open", &entry, err));
     buffer json = {0};
     stoker_status status = value_write_json(o.options, &json, err);
     if (status == STOKER_OK) {
         const char *directory = (o.options ? o.options : o.library)->directory;
         status =
-            call((plugin_open_fn)open, (char *)json.data, directory ? directory : ".", out, err);
+            call((plugin_open_fn)entry, (char *)json.data, directory ? directory : ".", out, err);
         if (status != STOKER_OK) {
             error_prefix(err, "%s", value_list_at(o.library, 0)->text);
             value_locate(o.library, err);

@@ -1,79 +1,64 @@
 #include "datasets/records/record_index.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/random.h"
+#include "datasets/index/varint.h"
+#include "storage/sample_file.h"
 
-typedef struct indexed_file {
-    uint64_t stamp;
-    int64_t first_record;
-} indexed_file;
+/* Raise it when a format comes to give other records, or their packed form changes. */
+enum { INDEX_VERSION = 1 };
 
-uint64_t record_index_identity(const file_list *files, uint64_t seed)
+/* ---- Records: the line, the key, the problem, and each value after a tag ---- */
+
+static bool pack_value(const column_value *v, buffer *out)
 {
-    for (size_t i = 0; i < files->count; i++)
-        seed = hash_text(seed, files->files[i].path);
-    return seed;
-}
-
-int64_t record_index_work(const file_list *files)
-{
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < files->count; i++)
-        bytes += (uint64_t)files->files[i].size;
-    return (int64_t)(bytes & INT64_MAX);
-}
-
-int64_t record_index_built_count(const index_builder *builder)
-{
-    return (int64_t)(builder->sections[RECORD_STARTS].size / sizeof(uint64_t));
-}
-
-stoker_status record_index_begin_file(index_builder *builder, const data_file *file,
-                                      stoker_error *err)
-{
-    struct stat info;
-    if (stat(file->path, &info) != 0)
-        return FAIL_ERRNO(err, STOKER_ERROR_IO, "%s", file->path);
-    indexed_file entry = {index_take_stamp(builder, &info), record_index_built_count(builder)};
-    return buffer_append(&builder->sections[RECORD_FILES], &entry, sizeof entry) ? STOKER_OK
-                                                                                 : FAIL_MEMORY(err);
-}
-
-buffer *record_index_begin_record(index_builder *builder)
-{
-    buffer *bytes = &builder->sections[RECORD_BYTES];
-    uint64_t start = bytes->size;
-    return buffer_append(&builder->sections[RECORD_STARTS], &start, sizeof start) ? bytes : NULL;
-}
-
-stoker_status record_index_conclude(index_builder *builder, const file_list *files,
-                                    int64_t bad_count, const stoker_error *first_bad,
-                                    stoker_error *err)
-{
-    int64_t count = record_index_built_count(builder);
-    if (count == 0)
-        return FAIL(err, STOKER_ERROR_DATA, "%s holds no samples%s", files->files[0].path,
-                    files->count > 1 ? ", and nor do the other files" : "");
-    if (bad_count > 0 &&
-        !index_warn(builder, "%" PRId64 " of %" PRId64 " samples cannot be read; the first is %s",
-                    bad_count, count, first_bad->message))
-        return FAIL_MEMORY(err);
-    return STOKER_OK;
-}
-
-bool record_index_is_current(const dataset_index *index, const file_list *files)
-{
-    const indexed_file *entries = (const indexed_file *)index->sections[RECORD_FILES].data;
-    if (index->sections[RECORD_FILES].size != files->count * sizeof *entries)
+    if (!varint_append(out, (v->extension * 2 + v->gzipped) * VALUE_FORMS + v->holds))
         return false;
-    for (size_t i = 0; i < files->count; i++) {
-        struct stat info;
-        if (stat(files->files[i].path, &info) != 0 || file_stamp(&info) != entries[i].stamp)
-            return false;
+    switch (v->holds) {
+    case HOLDS_NOTHING:
+        return true;
+    case HOLDS_INTEGER:
+        return varint_append(out, v->integer);
+    case HOLDS_REAL:
+        return buffer_append(out, &v->real, sizeof v->real);
+    case HOLDS_FILE_IN_SHARD:
+        return varint_append(out, v->size) && varint_append(out, v->offset);
+    default:
+        return counted_append(out, bytes_of(v));
     }
-    return record_index_count(index) > 0;
+}
+
+static bool unpack_value(span *in, const field_spec *spec, column_value *v)
+{
+    int64_t tag;
+    if (!varint_read(in, &tag) || tag < 0 ||
+        tag / VALUE_FORMS / 2 >= max_i64(spec->extension_count, 1))
+        return false;
+    *v = (column_value){tag % VALUE_FORMS, tag / VALUE_FORMS / 2, tag / VALUE_FORMS % 2};
+    switch (v->holds) {
+    case HOLDS_NOTHING:
+        return true;
+    case HOLDS_INTEGER:
+        return varint_read(in, &v->integer);
+    case HOLDS_REAL:
+        return span_read(in, &v->real, sizeof v->real);
+    case HOLDS_FILE_IN_SHARD:
+        return varint_read(in, &v->size) && varint_read(in, &v->offset) && v->offset >= 0 &&
+               (uint64_t)v->size <= MAX_VALUE_BYTES;
+    default:
+        return varint_read(in, &v->size) && (v->data = span_skip(in, (size_t)v->size));
+    }
+}
+
+bool record_pack(const record *r, int field_count, buffer *out)
+{
+    bool ok = varint_append(out, r->line) && counted_append(out, r->key) &&
+              counted_append(out, r->problem);
+    for (int i = 0; ok && i < field_count; i++)
+        ok = pack_value(&r->values[i], out);
+    return ok;
 }
 
 int64_t record_index_count(const dataset_index *index)
@@ -81,15 +66,108 @@ int64_t record_index_count(const dataset_index *index)
     return (int64_t)(index->sections[RECORD_STARTS].size / sizeof(uint64_t));
 }
 
-span record_index_at(const dataset_index *index, int64_t record, size_t *file)
+bool record_index_get(const dataset_index *index, const record_files *files, int64_t number,
+                      record *out, size_t *shard)
 {
-    const indexed_file *entries = (const indexed_file *)index->sections[RECORD_FILES].data;
-    size_t end = index->sections[RECORD_FILES].size / sizeof *entries;
-    for (*file = 0; end - *file > 1;) {
-        size_t middle = *file + (end - *file) / 2;
-        *(entries[middle].first_record <= record ? file : &end) = middle;
+    const shard_entry *shards = (const shard_entry *)index->sections[SHARD_ENTRIES].data;
+    size_t end = files->shards.count;
+    for (*shard = 0; end - *shard > 1;) {
+        size_t middle = *shard + (end - *shard) / 2;
+        *(shards[middle].first_record <= number ? shard : &end) = middle;
     }
-    span bytes = index->sections[RECORD_BYTES];
-    uint64_t start = ((const uint64_t *)index->sections[RECORD_STARTS].data)[record];
-    return text_from(bytes, start < bytes.size ? start : bytes.size);
+    out->shard = shard_name(&files->shards, *shard);
+    span in = index->sections[RECORD_BYTES];
+    uint64_t start = ((const uint64_t *)index->sections[RECORD_STARTS].data)[number];
+    bool ok = span_skip(&in, start) && varint_read(&in, &out->line) &&
+              counted_read(&in, &out->key) && counted_read(&in, &out->problem);
+    for (int i = 0; ok && i < files->fields.count; i++)
+        ok = unpack_value(&in, &files->fields.specs[i], &out->values[i]);
+    return ok;
+}
+
+/* ---- Opening ---- */
+
+static const column_entry *column_at(const dataset_index *index, int field)
+{
+    return (const column_entry *)index->sections[COLUMN_ENTRIES].data + field;
+}
+
+static const found_class *classes_of(const dataset_index *index, int field)
+{
+    return (const found_class *)index->sections[CLASS_ENTRIES].data +
+           column_at(index, field)->first_class;
+}
+
+static bool column_is_well_formed(const dataset_index *index, int field)
+{
+    const column_entry *column = column_at(index, field);
+    size_t classes = index->sections[CLASS_ENTRIES].size / sizeof(found_class);
+    bool ok = column->first_class <= classes &&
+              column->class_count <= classes - column->first_class && column->arrays.ndim >= 0 &&
+              column->arrays.ndim < STOKER_MAX_DIMS &&
+              (!column->arrays.dtype || number_dtype_is_known((stoker_dtype)column->arrays.dtype));
+    for (int i = 0; ok && i < column->arrays.ndim; i++)
+        ok = column->arrays.shape[i] >= STOKER_VARIABLE && column->arrays.shape[i] < 32 * MIB;
+    for (size_t i = 0; ok && i < column->class_count; i++)
+        ok = classes_of(index, field)[i].name < index->sections[CLASS_NAMES].size;
+    return ok;
+}
+
+static bool is_current(void *user, const dataset_index *index)
+{
+    const record_files *files = user;
+    const file_list *list = &files->shards.files;
+    const shard_entry *shards = (const shard_entry *)index->sections[SHARD_ENTRIES].data;
+    bool ok = index->sections[SHARD_ENTRIES].size == list->count * sizeof *shards &&
+              index->sections[COLUMN_ENTRIES].size == files->fields.count * sizeof(column_entry);
+    for (int i = 0; ok && i < files->fields.count; i++)
+        ok = column_is_well_formed(index, i);
+    for (size_t i = 0; ok && i < list->count; i++) {
+        object_info info;
+        ok = object_look(list->files[i].path, &info, NULL) == STOKER_OK &&
+             object_stamp(&info) == shards[i].stamp;
+    }
+    return ok && record_index_count(index) > 0;
+}
+
+static stoker_status adopt_column(const dataset_index *index, int field, field_spec *spec,
+                                  stoker_error *err)
+{
+    size_t count = column_at(index, field)->class_count;
+    spec->seen = column_at(index, field)->arrays;
+    if (spec->classes || count == 0)
+        return STOKER_OK;
+    if (!(spec->found_names = calloc(count, sizeof(char *))))
+        return FAIL_MEMORY(err);
+    spec->class_count = (int64_t)count;
+    spec->found = classes_of(index, field);
+    for (size_t i = 0; i < count; i++)
+        spec->found_names[i] =
+            (const char *)index->sections[CLASS_NAMES].data + spec->found[i].name;
+    return STOKER_OK;
+}
+
+stoker_status record_index_open(record_files *files, const char *name, const char *label,
+                                const dataset_context *context, dataset_index *out,
+                                stoker_error *err)
+{
+    const file_list *list = &files->shards.files;
+    uint64_t bytes = 0;
+    uint64_t identity =
+        derive_seed(field_set_hash(&files->fields, files->options_hash), INDEX_VERSION);
+    for (size_t i = 0; i < list->count; i++) {
+        identity = hash_text(identity, list->files[i].path);
+        bytes += (uint64_t)list->files[i].size;
+    }
+    index_recipe recipe = {.name = name,
+                           .label = label,
+                           .work = (int64_t)(bytes & INT64_MAX),
+                           .identity = identity,
+                           .user = files,
+                           .build = record_index_build,
+                           .is_current = is_current};
+    TRY(index_open(&recipe, context, out, err));
+    for (int i = 0; i < files->fields.count; i++)
+        TRY(adopt_column(out, i, &files->fields.specs[i], err));
+    return STOKER_OK;
 }

@@ -1,36 +1,48 @@
-/* An index of one record for each sample, over a list of files: tar shards, or tables. */
+/* The index of a dataset's records. It holds their numbers and texts, so a table is parsed only
+ * once, and may be gzipped or in any encoding; of a file in a shard it holds where that lies. */
 #ifndef STOKER_DATASETS_RECORDS_RECORD_INDEX_H
 #define STOKER_DATASETS_RECORDS_RECORD_INDEX_H
 
-#include "datasets/index/index_cache.h"
-#include "storage/paths.h"
+#include "datasets/records/format.h"
 
-/* The sections from RECORD_OWN_SECTIONS on are the dataset's. */
-enum { RECORD_FILES, RECORD_STARTS, RECORD_BYTES, RECORD_OWN_SECTIONS };
-
-/* A hash of the files' paths, for an index's identity. */
-uint64_t record_index_identity(const file_list *files, uint64_t seed);
-int64_t record_index_work(const file_list *files); /* all their bytes */
-
-/* Building: begin each file in turn, before reading it; begin each of its records, and append the
- * record's bytes to the buffer that this returns, which is NULL when memory runs out. */
-stoker_status record_index_begin_file(index_builder *builder, const data_file *file,
-                                      stoker_error *err);
-buffer *record_index_begin_record(index_builder *builder);
-int64_t record_index_built_count(const index_builder *builder);
-/* Fails if there are no records, and warns if some are bad samples. */
-stoker_status record_index_conclude(index_builder *builder, const file_list *files,
-                                    int64_t bad_count, const stoker_error *first_bad,
-                                    stoker_error *err);
-
-bool record_index_is_current(const dataset_index *index, const file_list *files);
+/* Also gives each field what the records tell of it: its classes, or its inline arrays' layout.
+ * `name` begins the name of the kept file, and `label` is for progress events. */
+stoker_status record_index_open(record_files *files, const char *name, const char *label,
+                                const dataset_context *context, dataset_index *out,
+                                stoker_error *err);
 
 int64_t record_index_count(const dataset_index *index);
-/* Gives the record's bytes, followed by all later ones, and the number of its file. */
-span record_index_at(const dataset_index *index, int64_t record, size_t *file);
 
-/* For a record that cannot be read, though the index's checksum is right. */
-#define FAIL_RECORD(err)                                                                           \
-    FAIL(err, STOKER_ERROR_DATA, "the index is damaged; remove it from cache_dir")
+/* Gives a record and the number of its shard; false if the index is damaged. */
+bool record_index_get(const dataset_index *index, const record_files *files, int64_t number,
+                      record *out, size_t *shard);
+
+/* ---- Between the index and what builds it ---- */
+
+enum {
+    SHARD_ENTRIES,
+    RECORD_STARTS,
+    RECORD_BYTES,
+    COLUMN_ENTRIES,
+    CLASS_ENTRIES, /* found_class */
+    CLASS_NAMES
+};
+
+typedef struct shard_entry {
+    uint64_t stamp;
+    int64_t first_record;
+} shard_entry;
+
+typedef struct column_entry {
+    array_layout arrays;
+    uint64_t first_class;
+    uint64_t class_count;
+} column_entry;
+
+/* The `build` of an index_recipe whose user is the record_files. */
+stoker_status record_index_build(void *files, index_builder *builder, stoker_error *err);
+
+/* Appends the form that record_index_get reads. False when memory runs out. */
+bool record_pack(const record *r, int field_count, buffer *out);
 
 #endif

@@ -4,34 +4,35 @@
 
 #include "datasets/table/csv_layout.h"
 
-/* The first cell of its kind; `line` is 0 until there is one. */
-typedef struct witness {
+/* Of those with one kind of decimal mark; `line` is 0 until there is one. */
+typedef struct first_cell {
     int64_t line;
     char text[40];
-} witness;
+} first_cell;
 
 typedef struct csv_reader {
-    table_input *in;
+    text_table table;
     csv_layout layout;
     csv_record record;
     int64_t line; /* where the record starts */
     buffer header;
+    number_style style;
     bool quotes_are_broken;
     int64_t swallowing_line; /* starts a quoted cell that seems to run over whole rows */
-    witness point, comma, either;
+    first_cell point, comma, either;
 } csv_reader;
 
 static stoker_status fail_quotes(csv_reader *r, const char *what, stoker_error *err)
 {
     r->quotes_are_broken = true;
-    return FAIL_AT_LINE(&r->in->lines, r->line, err,
+    return FAIL_AT_LINE(&r->table.lines, r->line, err,
                         "%s; if quotes are part of the text in this file, set `quotes: false`",
                         what);
 }
 
 static stoker_status read_record(csv_reader *r, stoker_error *err)
 {
-    line_reader *lines = &r->in->lines;
+    line_reader *lines = &r->table.lines;
     csv_clear(&r->record);
     r->line = lines->number + 1;
     do {
@@ -49,10 +50,8 @@ static stoker_status read_record(csv_reader *r, stoker_error *err)
 
 static stoker_status go_to_first_row(csv_reader *r, stoker_error *err)
 {
-    line_reader *lines = &r->in->lines;
-    TRY(table_rewind(r->in, err));
-    while (lines->number < r->layout.header_line)
-        TRY(line_reader_next(lines, err));
+    const line_reader *lines = &r->table.lines;
+    TRY(text_table_open(&r->table, r->table.input, r->layout.header_line, err));
     r->header.size = 0;
     if (r->layout.header_line > 0 && r->layout.width > 1 &&
         !buffer_append(&r->header, lines->line.data, lines->line.size))
@@ -74,7 +73,7 @@ static bool is_blank(const csv_reader *r)
 {
     return csv_filled_count(&r->record) == 0 &&
            !(r->record.has_quotes && csv_count(&r->record) == r->layout.width &&
-             (r->layout.width == 1 || reads_only_text(r->in->fields)));
+             (r->layout.width == 1 || reads_only_text(r->table.fields)));
 }
 
 /* Passes over blank rows, and the headers of files that were joined. */
@@ -82,20 +81,21 @@ static stoker_status next_row(csv_reader *r, stoker_error *err)
 {
     do {
         TRY(read_record(r, err));
-        TRY(index_advance(r->in->builder, 0, err));
-    } while (is_blank(r) || text_equals(r->in->lines.line, (span){r->header.data, r->header.size}));
+        TRY(format_report(r->table.input, r->table.input->reported, err));
+    } while (is_blank(r) ||
+             text_equals(r->table.lines.line, (span){r->header.data, r->header.size}));
     return STOKER_OK;
 }
 
 static bool row_is_whole(const csv_reader *r)
 {
-    for (int i = 0; i < r->in->fields->count; i++)
+    for (int i = 0; i < r->table.fields->count; i++)
         if (r->layout.columns[i] >= csv_count(&r->record))
             return false;
     return csv_filled_count(&r->record) <= r->layout.width;
 }
 
-static void note(witness *w, int64_t line, span cell)
+static void note(first_cell *w, int64_t line, span cell)
 {
     if (!w->line) {
         w->line = line;
@@ -121,13 +121,13 @@ static void survey_number(csv_reader *r, span cell)
 /* Files with these separators are often written with no regard for quotes. */
 static bool may_lack_quoting(const csv_reader *r)
 {
-    return r->in->options->quotes == TRISTATE_AUTO && r->layout.dialect.quotes &&
+    return r->table.options->quotes == TRISTATE_AUTO && r->layout.dialect.quotes &&
            !text_has(text_of(",;"), r->layout.dialect.separator);
 }
 
 static bool swallows_rows(const csv_reader *r)
 {
-    size_t separators = 0, lines = (size_t)(r->in->lines.number - r->line);
+    size_t separators = 0, lines = (size_t)(r->table.lines.number - r->line);
     for (size_t i = 0; lines > 0 && i < r->record.text.size; i++)
         separators += r->record.text.data[i] == (uint8_t)r->layout.dialect.separator;
     return separators > 0 && separators >= lines * (r->layout.width - 1);
@@ -135,18 +135,16 @@ static bool swallows_rows(const csv_reader *r)
 
 static stoker_status survey(csv_reader *r, stoker_error *err)
 {
-    r->point = r->comma = r->either = (witness){0};
+    r->point = r->comma = r->either = (first_cell){0};
     r->swallowing_line = 0;
     TRY(go_to_first_row(r, err));
     stoker_status status;
     while ((status = next_row(r, err)) == STOKER_OK) {
         if (!r->swallowing_line && may_lack_quoting(r) && swallows_rows(r))
             r->swallowing_line = r->line;
-        for (int i = 0; i < r->in->fields->count; i++) {
-            field_use use = r->in->fields->specs[i].as;
-            if ((use == AS_INT || use == AS_FLOAT) && row_is_whole(r))
+        for (int i = 0; i < r->table.fields->count; i++)
+            if (field_is_number(&r->table.fields->specs[i]) && row_is_whole(r))
                 survey_number(r, csv_cell(&r->record, r->layout.columns[i]));
-        }
     }
     return status == STOKER_END ? STOKER_OK : status;
 }
@@ -154,17 +152,18 @@ static stoker_status survey(csv_reader *r, stoker_error *err)
 static stoker_status settle_quotes(csv_reader *r, stoker_error *err)
 {
     stoker_status status = survey(r, err);
-    if (r->quotes_are_broken && may_lack_quoting(r)) {
+    /* A stream has nowhere to warn, so there the error stands, and names the option. */
+    if (r->quotes_are_broken && may_lack_quoting(r) && r->table.input->builder) {
         r->layout.dialect.quotes = false;
-        if (!index_warn(r->in->builder,
-                        "%s:%" PRId64 ": these quotes do not enclose a cell, so all quotes in the "
-                        "file are read as text; `quotes: false` says so",
-                        r->in->file->path, r->line))
+        if (!format_warn(r->table.input,
+                         "%s:%" PRId64 ": these quotes do not enclose a cell, so all quotes in the "
+                         "file are read as text; `quotes: false` says so",
+                         r->table.input->name, r->line))
             return FAIL_MEMORY(err);
         return survey(r, err);
     }
     if (status == STOKER_OK && r->swallowing_line)
-        return FAIL_AT_LINE(&r->in->lines, r->swallowing_line, err,
+        return FAIL_AT_LINE(&r->table.lines, r->swallowing_line, err,
                             "a quote here either opens a cell of several lines or is part of the "
                             "text; set `quotes` to true or false");
     return status;
@@ -172,61 +171,70 @@ static stoker_status settle_quotes(csv_reader *r, stoker_error *err)
 
 static stoker_status settle_decimal(const csv_reader *r, number_style *style, stoker_error *err)
 {
-    decimal_mark given = r->in->options->decimal;
+    decimal_mark given = r->table.options->decimal;
     bool comma = given == DECIMAL_AUTO ? r->comma.line > 0 : given == DECIMAL_COMMA;
     *style = comma ? NUMBER_COMMA : NUMBER_POINT;
     if (given != DECIMAL_AUTO)
         return STOKER_OK;
     if (r->point.line && r->comma.line)
-        return FAIL_AT_LINE(&r->in->lines, r->comma.line, err,
+        return FAIL_AT_LINE(&r->table.lines, r->comma.line, err,
                             "'%s' has a decimal comma, but '%s' on line %" PRId64
                             " has a decimal point; set `decimal` to point or comma",
                             r->comma.text, r->point.text, r->point.line);
     if (r->either.line && !r->point.line && !r->comma.line)
-        return FAIL_AT_LINE(&r->in->lines, r->either.line, err,
+        return FAIL_AT_LINE(&r->table.lines, r->either.line, err,
                             "the mark in '%s' may be a decimal one or stand between thousands; set "
                             "`decimal` to point or comma",
                             r->either.text);
     return STOKER_OK;
 }
 
-static void fill_row(const csv_reader *r, table_row *row)
+static stoker_status add_broken_row(csv_reader *r, record_block *block, stoker_error *err)
 {
-    row->line = r->line;
-    row->problem[0] = '\0';
-    if (row_is_whole(r)) {
-        for (int i = 0; i < r->in->fields->count; i++)
-            row->cells[i] = csv_cell(&r->record, r->layout.columns[i]);
-        return;
-    }
+    char problem[256];
     size_t count = csv_count(&r->record);
-    snprintf(row->problem, sizeof row->problem, "the row has %zu cell%s, and the table %zu%s",
-             count, count == 1 ? "" : "s", r->layout.width,
-             count < r->layout.width
-                 ? " columns"
-                 : " columns; put quotes around a cell that holds the separator, such as a "
-                   "decimal comma, or set `separator`");
+    snprintf(problem, sizeof problem, "the row has %zu cell%s, and the table %zu columns%s", count,
+             count == 1 ? "" : "s", r->layout.width,
+             count < r->layout.width ? ""
+                                     : "; put quotes around a cell that holds the separator, such "
+                                       "as a decimal comma, or set `separator`");
+    return text_table_add_bad(&r->table, block, r->line, problem, err);
 }
 
-static stoker_status read_rows(csv_reader *r, stoker_error *err)
+static stoker_status read_csv(void *reader, record_block *block, stoker_error *err)
 {
-    table_input *in = r->in;
-    TRY(csv_layout_find(in, &r->layout, err));
+    csv_reader *r = reader;
+    if (text_table_ends_block(&r->table, block))
+        return STOKER_OK;
+    TRY(next_row(r, err));
+    if (!row_is_whole(r))
+        return add_broken_row(r, block, err);
+    span cells[MAX_FIELDS];
+    for (int i = 0; i < r->table.fields->count; i++)
+        cells[i] = csv_cell(&r->record, r->layout.columns[i]);
+    return text_table_add(&r->table, block, r->line, cells, r->style, err);
+}
+
+static stoker_status open_csv(void *reader, format_input *in, int64_t offset, stoker_error *err)
+{
+    csv_reader *r = reader;
+    TRY(text_table_open(&r->table, in, 0, err));
+    TRY(csv_layout_find(&r->table, &r->layout, err));
     TRY(settle_quotes(r, err));
-    TRY(settle_decimal(r, &in->row.style, err));
+    TRY(settle_decimal(r, &r->style, err));
     TRY(go_to_first_row(r, err));
-    for (;;) {
-        TRY(next_row(r, err));
-        fill_row(r, &in->row);
-        TRY(in->take_row(in->user, &in->row, err));
-    }
+    while (r->table.lines.number < offset)
+        TRY(line_reader_next(&r->table.lines, err));
+    return STOKER_OK;
 }
 
-stoker_status csv_read_rows(table_input *in, stoker_error *err)
+static void close_csv(void *reader)
 {
-    csv_reader r = {.in = in};
-    stoker_status status = read_rows(&r, err);
-    csv_free(&r.record);
-    buffer_free(&r.header);
-    return status == STOKER_END ? STOKER_OK : status;
+    csv_reader *r = reader;
+    line_reader_free(&r->table.lines);
+    csv_free(&r->record);
+    buffer_free(&r->header);
 }
+
+const record_format csv_format = {
+    .reader_size = sizeof(csv_reader), .open = open_csv, .read = read_csv, .close = close_csv};

@@ -15,7 +15,7 @@ typedef struct preview_line {
 } preview_line;
 
 typedef struct finder {
-    table_input *in;
+    text_table *table;
     buffer text;
     preview_line lines[PREVIEW_LINES]; /* those that are not blank */
     int line_count;
@@ -33,7 +33,7 @@ typedef struct candidate {
 
 static stoker_status read_preview(finder *f, stoker_error *err)
 {
-    line_reader *lines = &f->in->lines;
+    line_reader *lines = &f->table->lines;
     stoker_status status = STOKER_OK;
     while (f->line_count < PREVIEW_LINES && f->text.size < PREVIEW_BYTES &&
            (status = line_reader_next(lines, err)) == STOKER_OK) {
@@ -61,7 +61,7 @@ static size_t split_as(finder *f, int line, csv_dialect dialect)
 /* Leaves the line's cells in `record`, and returns their count. */
 static size_t split(finder *f, int line, char separator)
 {
-    csv_dialect dialect = {separator, f->in->options->quotes != TRISTATE_FALSE, .padded = true};
+    csv_dialect dialect = {separator, f->table->options->quotes != TRISTATE_FALSE, .padded = true};
     size_t count = split_as(f, line, dialect);
     dialect.quotes = false;
     return f->record.in_quotes || f->record.stray_quote ? split_as(f, line, dialect) : count;
@@ -69,7 +69,7 @@ static size_t split(finder *f, int line, char separator)
 
 static bool is_padded(finder *f, int line, char separator)
 {
-    split_as(f, line, (csv_dialect){separator, f->in->options->quotes != TRISTATE_FALSE});
+    split_as(f, line, (csv_dialect){separator, f->table->options->quotes != TRISTATE_FALSE});
     size_t count = csv_filled_count(&f->record);
     for (size_t i = 1; i < count; i++)
         if (!text_starts_with(csv_cell(&f->record, i), " "))
@@ -120,8 +120,8 @@ static candidate try_header(finder *f, int line, char separator)
 {
     candidate c = {line, separator, .cells = split(f, line, separator)};
     size_t column;
-    for (int i = 0; i < f->in->fields->count; i++) {
-        const field_spec *spec = &f->in->fields->specs[i];
+    for (int i = 0; i < f->table->fields->count; i++) {
+        const field_spec *spec = &f->table->fields->specs[i];
         c.matches += !column_number(spec, &column) && find_column(f, spec, &column) > 0;
     }
     return c;
@@ -144,7 +144,7 @@ static candidate best_header(finder *f, const char *separators, int wanted)
 static stoker_status fail_no_column(finder *f, const field_spec *spec, int line, stoker_error *err)
 {
     stoker_fail(err, STOKER_ERROR_CONFIG, "%s:%" PRId64 ": no column '%s' for field '%s' among",
-                f->in->file->path, f->lines[line].number, column_name(spec), spec->config->key);
+                f->table->input->name, f->lines[line].number, column_name(spec), spec->config->key);
     for (size_t i = 0; i < csv_count(&f->record) && i < 20; i++)
         error_append(err, "%s '%.*s'", i ? "," : "", SHOWN(csv_cell(&f->record, i)));
     if (!text_is_utf8(line_text(f, line)))
@@ -157,7 +157,7 @@ static stoker_status fail_no_column(finder *f, const field_spec *spec, int line,
 
 static stoker_status find_by_name(finder *f, int wanted, csv_layout *out, stoker_error *err)
 {
-    const char given[] = {f->in->options->separator, '\0'};
+    const char given[] = {f->table->options->separator, '\0'};
     candidate header = best_header(f, *given ? given : SEPARATORS, wanted);
     if (header.matches < wanted && !*given) {
         candidate spaced = best_header(f, " ", wanted);
@@ -167,14 +167,14 @@ static stoker_status find_by_name(finder *f, int wanted, csv_layout *out, stoker
     out->dialect.padded = is_padded(f, header.line, out->dialect.separator);
     out->header_line = f->lines[header.line].number;
     out->width = split(f, header.line, header.separator);
-    for (int i = 0; i < f->in->fields->count; i++) {
-        const field_spec *spec = &f->in->fields->specs[i];
+    for (int i = 0; i < f->table->fields->count; i++) {
+        const field_spec *spec = &f->table->fields->specs[i];
         int found =
             column_number(spec, &out->columns[i]) ? 1 : find_column(f, spec, &out->columns[i]);
         if (found == 0)
             return fail_no_column(f, spec, header.line, err);
         if (found > 1)
-            return FAIL_AT_LINE(&f->in->lines, out->header_line, err,
+            return FAIL_AT_LINE(&f->table->lines, out->header_line, err,
                                 "%d columns are named '%s'; set `from` to a column's number, from "
                                 "0, and `header: true`",
                                 found, column_name(spec));
@@ -204,8 +204,8 @@ static candidate try_separator(finder *f, char separator)
 static candidate best_separator(finder *f, size_t last_column)
 {
     candidate best = {.cells = 1};
-    if (f->in->options->separator)
-        return try_separator(f, f->in->options->separator);
+    if (f->table->options->separator)
+        return try_separator(f, f->table->options->separator);
     for (const char *separator = SEPARATORS " "; *separator; separator++) {
         if (*separator == ' ' && (best.separator || last_column == 0))
             break;
@@ -225,7 +225,7 @@ static bool looks_like_data(finder *f, int line, const csv_layout *layout, int f
         return false;
     span cell = csv_cell(&f->record, layout->columns[field]);
     parsed_number number;
-    field_use use = f->in->fields->specs[field].as;
+    field_use use = f->table->fields->specs[field].as;
     if (use == AS_INT || use == AS_FLOAT)
         return number_read(cell, NUMBER_POINT, &number) || number_read(cell, NUMBER_COMMA, &number);
     return use == AS_TEXT || use == AS_CLASS || use == AS_CLASSES || file_extension(cell).size > 0;
@@ -233,7 +233,7 @@ static bool looks_like_data(finder *f, int line, const csv_layout *layout, int f
 
 static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *err)
 {
-    const field_set *fields = f->in->fields;
+    const field_set *fields = f->table->fields;
     size_t last_column = 0;
     for (int i = 0; i < fields->count; i++)
         if (column_number(&fields->specs[i], &out->columns[i]) && out->columns[i] > last_column)
@@ -242,11 +242,11 @@ static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *er
     out->dialect.separator = best.separator;
     out->dialect.padded = is_padded(f, best.line, best.separator);
     out->width = best.cells;
-    out->header_line = f->in->options->header == TRISTATE_TRUE ? f->lines[0].number : 0;
-    bool in_doubt = f->in->options->header == TRISTATE_AUTO && f->line_count > 1;
+    out->header_line = f->table->options->header == TRISTATE_TRUE ? f->lines[0].number : 0;
+    bool in_doubt = f->table->options->header == TRISTATE_AUTO && f->line_count > 1;
     for (int i = 0; in_doubt && i < fields->count; i++)
         if (!looks_like_data(f, 0, out, i) && looks_like_data(f, f->line_count - 1, out, i))
-            return FAIL_AT_LINE(&f->in->lines, f->lines[0].number, err,
+            return FAIL_AT_LINE(&f->table->lines, f->lines[0].number, err,
                                 "'%.*s' looks like a header or a title; set `header` to true or "
                                 "false, or set `skip_rows`",
                                 SHOWN(line_text(f, 0)));
@@ -255,7 +255,7 @@ static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *er
 
 static bool is_read(const finder *f, const csv_layout *layout, size_t column)
 {
-    for (int i = 0; i < f->in->fields->count; i++)
+    for (int i = 0; i < f->table->fields->count; i++)
         if (layout->columns[i] == column)
             return true;
     return false;
@@ -267,16 +267,16 @@ static void seek_part_columns(finder *f, const csv_layout *layout)
     while (f->lines[header].number != layout->header_line)
         header++;
     size_t count = split(f, header, layout->dialect.separator);
-    for (size_t i = 0; f->in->seeks_part_columns && i < count; i++)
+    for (size_t i = 0; seeks_part_columns(f->table) && i < count; i++)
         if (marks_a_part(csv_cell(&f->record, i)) && !is_read(f, layout, i))
-            f->out_of_memory |= !warn_of_part_column(f->in, csv_cell(&f->record, i));
+            f->out_of_memory |= !warn_of_part_column(f->table, csv_cell(&f->record, i));
 }
 
 static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
 {
-    const field_set *fields = f->in->fields;
+    const field_set *fields = f->table->fields;
     int named = count_named_fields(fields);
-    if (named > 0 && f->in->options->header == TRISTATE_FALSE)
+    if (named > 0 && f->table->options->header == TRISTATE_FALSE)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "under `header: false`, each field's `from` is a column's number, from 0");
     TRY(read_preview(f, err));
@@ -286,17 +286,17 @@ static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
             return FAIL(err, STOKER_ERROR_CONFIG,
                         "%s: field '%s' reads column %zu, but they count from 0 and the last is "
                         "%zu; check `from`, or set `separator`",
-                        f->in->file->path, fields->specs[i].config->key, out->columns[i],
+                        f->table->input->name, fields->specs[i].config->key, out->columns[i],
                         out->width - 1);
     if (out->header_line > 0)
         seek_part_columns(f, out);
     return STOKER_OK;
 }
 
-stoker_status csv_layout_find(table_input *in, csv_layout *out, stoker_error *err)
+stoker_status csv_layout_find(text_table *table, csv_layout *out, stoker_error *err)
 {
-    *out = (csv_layout){.dialect.quotes = in->options->quotes != TRISTATE_FALSE};
-    finder f = {.in = in};
+    *out = (csv_layout){.dialect.quotes = table->options->quotes != TRISTATE_FALSE};
+    finder f = {.table = table};
     stoker_status status = find(&f, out, err);
     buffer_free(&f.text);
     csv_free(&f.record);

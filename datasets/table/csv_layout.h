@@ -14,6 +14,6 @@ typedef struct csv_layout {
 } csv_layout;
 
 /* Gives STOKER_END for a file that holds only blank lines. */
-stoker_status csv_layout_find(table_input *in, csv_layout *out, stoker_error *err);
+stoker_status csv_layout_find(text_table *table, csv_layout *out, stoker_error *err);
 
 #endif

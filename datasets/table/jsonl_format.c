@@ -1,17 +1,18 @@
-/* JSON Lines: an object a line. Each wanted value becomes a cell of text, as in a delimited file.
- */
+/* JSON Lines: an object a line. A wanted value is read as the same text in a cell would be. */
 #include <jansson.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
 #include "datasets/records/fields/json_escapes.h"
-#include "datasets/table/part_columns.h"
+#include "datasets/records/file_names.h"
 #include "datasets/records/text_set.h"
+#include "datasets/table/part_columns.h"
 
 enum { LONGEST_SAFE_INTEGER = 18, SHORT_REAL_DIGITS = 15, KEYS_REMEMBERED = 1024 };
 
 typedef struct jsonl_reader {
-    table_input *in;
+    text_table table;
+    char problem[512]; /* of the line in hand; else empty */
     buffer repaired;
     buffer cells;
     text_set plain_keys; /* known to mark no part of a file */
@@ -50,7 +51,7 @@ static bool quote_odd_numbers(span line, buffer *out)
     return true;
 }
 
-/* Leaves `*root` NULL, and the row's problem, for a line that is not JSON. */
+/* Leaves `*root` NULL, and the line's problem, for a line that is not JSON. */
 static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoker_error *err)
 {
     json_error_t why;
@@ -58,7 +59,7 @@ static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoke
     if ((*root = json_loadb((const char *)line.data, line.size, JSON_ALLOW_NUL, &why)))
         return STOKER_OK;
     if (!text_is_utf8(line))
-        return FAIL_AT_LINE(&r->in->lines, r->in->row.line, err,
+        return FAIL_AT_LINE(&r->table.lines, r->table.lines.number, err,
                             "the line is not UTF-8; " ENCODING_ADVICE);
     if (errno == ENOMEM || !quote_odd_numbers(line, &r->repaired))
         return FAIL_MEMORY(err);
@@ -66,8 +67,7 @@ static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoke
     if ((*root =
              json_loadb((const char *)r->repaired.data, r->repaired.size, JSON_ALLOW_NUL, &why)))
         return STOKER_OK;
-    snprintf(r->in->row.problem, sizeof r->in->row.problem,
-             "the line is not one whole JSON object (%s)", why.text);
+    snprintf(r->problem, sizeof r->problem, "the line is not one whole JSON object (%s)", why.text);
     return errno == ENOMEM ? FAIL_MEMORY(err) : STOKER_OK;
 }
 
@@ -119,14 +119,14 @@ static bool append_cell(buffer *out, const json_t *item)
            json_dump_callback(item, append_dumped, out, JSON_ENCODE_ANY | precision_for(item)) == 0;
 }
 
-static void report_missing_key(json_t *object, const field_spec *spec, table_row *row)
+static void report_missing_key(jsonl_reader *r, json_t *object, const field_spec *spec)
 {
-    size_t capacity = sizeof row->problem;
-    size_t used = (size_t)snprintf(row->problem, capacity, "no key '%s' for field '%s' among",
+    size_t capacity = sizeof r->problem;
+    size_t used = (size_t)snprintf(r->problem, capacity, "no key '%s' for field '%s' among",
                                    column_name(spec), spec->config->key);
     void *first = json_object_iter(object);
     for (void *at = first; at && used < capacity; at = json_object_iter_next(object, at))
-        used += (size_t)snprintf(row->problem + used, capacity - used, "%s '%s'",
+        used += (size_t)snprintf(r->problem + used, capacity - used, "%s '%s'",
                                  at == first ? "" : ",", json_object_iter_key(at));
 }
 
@@ -145,39 +145,39 @@ static bool examine_key(jsonl_reader *r, json_t *root, span key, const json_t *i
     if (!marks_a_part(key))
         return text_set_count(&r->plain_keys) == KEYS_REMEMBERED ||
                text_set_add(&r->plain_keys, key) >= 0;
-    return json_is_null(item) || is_read(r->in->fields, root, item) ||
-           warn_of_part_column(r->in, key);
+    return json_is_null(item) || is_read(r->table.fields, root, item) ||
+           warn_of_part_column(&r->table, key);
 }
 
 /* Every row is searched, since a manifest may give an offset only where it is not 0. */
 static bool seek_part_keys(jsonl_reader *r, json_t *root, json_t *object)
 {
     bool ok = true;
-    for (void *at = json_object_iter(object); ok && at && r->in->seeks_part_columns;
+    for (void *at = json_object_iter(object); ok && at && seeks_part_columns(&r->table);
          at = json_object_iter_next(object, at)) {
         json_t *item = json_object_iter_value(at);
         ok = json_is_object(item)
-                 ? is_read(r->in->fields, root, item) || seek_part_keys(r, root, item)
+                 ? is_read(r->table.fields, root, item) || seek_part_keys(r, root, item)
                  : examine_key(r, root, text_of(json_object_iter_key(at)), item);
     }
     return ok;
 }
 
-static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err)
+/* Gives a cell for each field, or else the line's problem. */
+static stoker_status take_cells(jsonl_reader *r, json_t *root, span *cells, stoker_error *err)
 {
-    const field_set *fields = r->in->fields;
-    table_row *row = &r->in->row;
+    const field_set *fields = r->table.fields;
     size_t ends[MAX_FIELDS + 1] = {0};
     r->cells.size = 0;
     if (!json_is_object(root)) {
-        snprintf(row->problem, sizeof row->problem,
+        snprintf(r->problem, sizeof r->problem,
                  "the line is a JSON array, not an object; `jq -c '.[]'` makes JSON Lines of it");
         return STOKER_OK;
     }
     for (int i = 0; i < fields->count; i++) {
         const json_t *item = find_value(root, column_name(&fields->specs[i]));
         if (!item) {
-            report_missing_key(root, &fields->specs[i], row);
+            report_missing_key(r, root, &fields->specs[i]);
             return STOKER_OK;
         }
         if (!buffer_reserve(&r->cells, 1) || !append_cell(&r->cells, item))
@@ -185,39 +185,73 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
         ends[i + 1] = r->cells.size;
     }
     for (int i = 0; i < fields->count; i++)
-        row->cells[i] = (span){r->cells.data + ends[i], ends[i + 1] - ends[i]};
+        cells[i] = (span){r->cells.data + ends[i], ends[i + 1] - ends[i]};
     return seek_part_keys(r, root, root) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status read_rows(jsonl_reader *r, stoker_error *err)
+static stoker_status next_filled_line(line_reader *lines, span *line, stoker_error *err)
 {
-    table_input *in = r->in;
-    in->row.style = NUMBER_PLAIN;
-    for (;;) {
-        TRY(line_reader_next(&in->lines, err));
-        span line = text_trimmed(in->lines.line);
-        if (line.size == 0)
-            continue;
-        if (text_equals(line, text_of("[")))
-            return FAIL_AT_LINE(&in->lines, in->lines.number, err,
-                                "the file is one JSON array; `jq -c '.[]'` makes JSON Lines of it");
-        in->row.line = in->lines.number;
-        in->row.problem[0] = '\0';
-        json_t *root;
-        TRY(parse_line(r, line, &root, err));
-        stoker_status status = root ? take_cells(r, root, err) : STOKER_OK;
-        json_decref(root);
-        TRY(status);
-        TRY(in->take_row(in->user, &in->row, err));
-    }
+    do {
+        TRY(line_reader_next(lines, err));
+        *line = text_trimmed(lines->line);
+    } while (line->size == 0);
+    return STOKER_OK;
 }
 
-stoker_status jsonl_read_rows(table_input *in, stoker_error *err)
+static stoker_status read_jsonl(void *reader, record_block *block, stoker_error *err)
 {
-    jsonl_reader r = {.in = in};
-    stoker_status status = read_rows(&r, err);
-    buffer_free(&r.repaired);
-    buffer_free(&r.cells);
-    text_set_free(&r.plain_keys);
+    jsonl_reader *r = reader;
+    line_reader *lines = &r->table.lines;
+    if (text_table_ends_block(&r->table, block))
+        return STOKER_OK;
+    span line, cells[MAX_FIELDS];
+    TRY(next_filled_line(lines, &line, err));
+    if (text_equals(line, text_of("[")))
+        return FAIL_AT_LINE(lines, lines->number, err,
+                            "the file is one JSON array; `jq -c '.[]'` makes JSON Lines of it");
+    r->problem[0] = '\0';
+    json_t *root;
+    TRY(parse_line(r, line, &root, err));
+    stoker_status status = root ? take_cells(r, root, cells, err) : STOKER_OK;
+    json_decref(root);
+    TRY(status);
+    return r->problem[0]
+               ? text_table_add_bad(&r->table, block, lines->number, r->problem, err)
+               : text_table_add(&r->table, block, lines->number, cells, NUMBER_PLAIN, err);
+}
+
+/* By the name, or else by the first line that is not blank. */
+static stoker_status is_jsonl(format_input *in, bool *yes, stoker_error *err)
+{
+    span name = text_of(in->name), line = {0};
+    name.size -= text_ends_with(name, ".gz") ? strlen(".gz") : 0;
+    if ((*yes = text_is_among(file_extension(name), "jsonl ndjson json")))
+        return STOKER_OK;
+    text_table table = {0};
+    stoker_status status = text_table_open(&table, in, 0, err);
+    if (status == STOKER_OK)
+        status = next_filled_line(&table.lines, &line, err);
+    *yes = status == STOKER_OK && text_starts_with(line, "{") && text_ends_with(line, "}");
+    line_reader_free(&table.lines);
     return status == STOKER_END ? STOKER_OK : status;
 }
+
+static stoker_status open_jsonl(void *reader, format_input *in, int64_t offset, stoker_error *err)
+{
+    return text_table_open(&((jsonl_reader *)reader)->table, in, offset, err);
+}
+
+static void close_jsonl(void *reader)
+{
+    jsonl_reader *r = reader;
+    line_reader_free(&r->table.lines);
+    buffer_free(&r->repaired);
+    buffer_free(&r->cells);
+    text_set_free(&r->plain_keys);
+}
+
+const record_format jsonl_format = {.reader_size = sizeof(jsonl_reader),
+                                    .recognises = is_jsonl,
+                                    .open = open_jsonl,
+                                    .read = read_jsonl,
+                                    .close = close_jsonl};

@@ -49,9 +49,9 @@ static stoker_status read_more(line_reader *r, buffer *into, stoker_error *err)
         return FAIL_MEMORY(err);
     size_t got;
     stoker_status status =
-        byte_stream_read(&r->source, into->data + into->size, READ_SIZE, &got, err);
+        byte_stream_read(&r->bytes, into->data + into->size, READ_SIZE, &got, err);
     into->size += got;
-    if (r->source.offset > SMALL_ENOUGH && r->source.offset / MAX_GZIP_RATIO > r->source.consumed)
+    if (r->bytes.offset > SMALL_ENOUGH && r->bytes.offset / MAX_GZIP_RATIO > r->bytes.consumed)
         status = FAIL(err, STOKER_ERROR_DATA,
                       "decompresses to more than the limit of %d times its size", MAX_GZIP_RATIO);
     if (status != STOKER_OK)
@@ -74,7 +74,7 @@ stoker_status line_reader_open(line_reader *r, const data_file *file, const char
     r->number = 0;
     r->raw.size = r->text.size = r->next = 0;
     r->at_end = false;
-    TRY(byte_stream_open_file(&r->source, file, err));
+    TRY(byte_stream_open_file(&r->bytes, file, err));
     TRY(read_more(r, &r->text, err));
     span start = {r->text.data, r->text.size};
     const char *advice = foreign_format_advice(start);
@@ -147,7 +147,7 @@ stoker_status line_reader_next(line_reader *r, stoker_error *err)
 void line_reader_free(line_reader *r)
 {
     close_converter(r);
-    byte_stream_free(&r->source);
+    byte_stream_free(&r->bytes);
     buffer_free(&r->raw);
     buffer_free(&r->text);
 }

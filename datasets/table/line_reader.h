@@ -11,8 +11,6 @@
 
 #define MAX_LINE_BYTES (32 * MIB)
 
-#define ENCODING_ADVICE "set `encoding`, such as windows-1252"
-
 /* A zeroed one is closed. */
 typedef struct line_reader {
     const data_file *file;
@@ -20,7 +18,7 @@ typedef struct line_reader {
     span line;      /* valid until the next call, like `ending` */
     span ending;
 
-    byte_stream source;
+    byte_stream bytes;
     const char *encoding; /* NULL for UTF-8, which passes unchecked */
     iconv_t converter;
     buffer raw; /* not yet converted */

@@ -2,12 +2,17 @@
 
 #include "base/sizes.h"
 
-const field_spec *field_with_parts(const field_set *fields)
+static const field_spec *field_with_parts(const field_set *fields)
 {
     for (int i = 0; i < fields->count; i++)
         if (fields->specs[i].as == AS_AUDIO || fields->specs[i].as == AS_BYTES)
             return &fields->specs[i];
     return NULL;
+}
+
+bool seeks_part_columns(const text_table *t)
+{
+    return !t->input->has_warned_of_parts && field_with_parts(t->fields);
 }
 
 /* Not `duration`, which manifests of whole files have too. */
@@ -34,12 +39,12 @@ bool marks_a_part(span column)
     return marks;
 }
 
-bool warn_of_part_column(table_input *in, span column)
+bool warn_of_part_column(text_table *t, span column)
 {
-    in->seeks_part_columns = false;
-    return index_warn(in->builder,
-                      "%s: no field reads the column '%.*s', and field '%s' gives each row its "
-                      "whole file. If a row stands for a part of one, cut the files first, or "
-                      "read that column as a field and cut them yourself",
-                      in->file->path, SHOWN(column), field_with_parts(in->fields)->config->key);
+    t->input->has_warned_of_parts = true;
+    return format_warn(t->input,
+                       "%s: no field reads the column '%.*s', and field '%s' gives each row its "
+                       "whole file. If a row stands for a part of one, cut the files first, or "
+                       "read that column as a field and cut them yourself",
+                       t->input->name, SHOWN(column), field_with_parts(t->fields)->config->key);
 }

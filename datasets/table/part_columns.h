@@ -5,12 +5,12 @@
 
 #include "datasets/table/text_table.h"
 
-/* The first field whose files may be meant in part, or NULL. */
-const field_spec *field_with_parts(const field_set *fields);
+/* Whether a field reads files that may be meant in part, and no such column has yet been found. */
+bool seeks_part_columns(const text_table *t);
 
 bool marks_a_part(span column);
 
-/* Also ends the search, by clearing `seeks_part_columns`. False when memory runs out. */
-bool warn_of_part_column(table_input *in, span column);
+/* Also ends the search. False when memory runs out. */
+bool warn_of_part_column(text_table *t, span column);
 
 #endif

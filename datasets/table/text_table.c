@@ -1,16 +1,57 @@
 #include "datasets/table/text_table.h"
 
-stoker_status table_rewind(table_input *in, stoker_error *err)
+stoker_status text_table_open(text_table *t, format_input *input, int64_t line, stoker_error *err)
 {
-    stoker_status status = line_reader_open(&in->lines, in->file, in->options->encoding, err);
-    while (status == STOKER_OK && in->lines.number < in->options->skip_rows)
-        status = line_reader_next(&in->lines, err);
-    return status == STOKER_END ? STOKER_OK : status;
+    const record_files *files = input->files;
+    t->input = input;
+    t->options = files->options;
+    t->fields = &files->fields;
+    TRY(line_reader_open(&t->lines, &files->shards.files.files[input->shard], t->options->encoding,
+                         err));
+    while (t->lines.number < max_i64(line, t->options->skip_rows))
+        TRY(line_reader_next(&t->lines, err));
+    return STOKER_OK;
 }
 
-const char *column_name(const field_spec *spec)
+bool text_table_ends_block(const text_table *t, record_block *block)
 {
-    return spec->from ? spec->from->text : spec->config->key;
+    if (block_is_full(block))
+        block_end(block, t->lines.number);
+    return block->ended;
+}
+
+static column_value value_of_cell(const field_spec *spec, span cell, number_style style)
+{
+    parsed_number n;
+    if (!field_is_number(spec) || !number_read(cell, style, &n) ||
+        (spec->as == AS_INT && !n.is_whole))
+        return value_of_bytes(HOLDS_TEXT, cell);
+    return n.is_whole && n.spelt_as_integer ? (column_value){HOLDS_INTEGER, .integer = n.integer}
+                                            : (column_value){HOLDS_REAL, .real = n.real};
+}
+
+static stoker_status begin_row(text_table *t, record_block *block, int64_t line, stoker_error *err)
+{
+    TRY(format_report(t->input, t->lines.bytes.consumed, err));
+    return block_add(block, t->input->name, line, (span){0}) ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+stoker_status text_table_add(text_table *t, record_block *block, int64_t line, const span *cells,
+                             number_style style, stoker_error *err)
+{
+    TRY(begin_row(t, block, line, err));
+    for (int i = 0; i < t->fields->count; i++)
+        if (!block_put(block, block->count - 1, i,
+                       value_of_cell(&t->fields->specs[i], cells[i], style)))
+            return FAIL_MEMORY(err);
+    return STOKER_OK;
+}
+
+stoker_status text_table_add_bad(text_table *t, record_block *block, int64_t line,
+                                 const char *problem, stoker_error *err)
+{
+    TRY(begin_row(t, block, line, err));
+    return block_set_problem(block, block->count - 1, problem) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static span past_gaps(span name)

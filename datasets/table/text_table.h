@@ -1,57 +1,43 @@
-/* Reading a table's rows, cut down to the cells that the fields want. */
+/* What the formats that are lines of text share. Their offsets count lines. */
 #ifndef STOKER_DATASETS_TABLE_TEXT_TABLE_H
 #define STOKER_DATASETS_TABLE_TEXT_TABLE_H
 
 #include "base/unicode.h"
-#include "datasets/index/index_cache.h"
-#include "datasets/records/fields/field_set.h"
+#include "datasets/records/format.h"
 #include "datasets/table/line_reader.h"
 
 /* In the order of the options' words. */
-typedef enum table_format { FORMAT_AUTO, FORMAT_CSV, FORMAT_JSONL } table_format;
 typedef enum decimal_mark { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } decimal_mark;
 typedef enum tristate { TRISTATE_AUTO, TRISTATE_TRUE, TRISTATE_FALSE } tristate;
 
 typedef struct table_options {
     const char *encoding; /* or NULL */
     int64_t skip_rows;
-    int format;
     int header;
     int quotes;
     int decimal;
     char separator; /* 0 to find it */
 } table_options;
 
-typedef struct table_row {
-    int64_t line;
-    char problem[512]; /* why the row is a bad sample, with no cells; else empty */
-    number_style style;
-    span cells[MAX_FIELDS];
-} table_row;
-
-/* One file being read. Set all but `lines` and `row`, and call table_rewind before a reader. */
-typedef struct table_input {
-    const data_file *file;
+/* One file being read. Free its `lines` after a failure too. */
+typedef struct text_table {
+    format_input *input;
     const table_options *options;
     const field_set *fields;
-    index_builder *builder; /* for warnings and progress */
-    stoker_status (*take_row)(void *user, table_row *row, stoker_error *err);
-    void *user;
     line_reader lines;
-    table_row row;
-    bool seeks_part_columns; /* see part_columns.h */
-} table_input;
+} text_table;
 
-/* Goes to the first line after `skip_rows`. */
-stoker_status table_rewind(table_input *in, stoker_error *err);
+/* Starts, or starts again, after the first `line` lines and after `skip_rows`. */
+stoker_status text_table_open(text_table *t, format_input *input, int64_t line, stoker_error *err);
 
-/* Each gives every row to `take_row`. What is wrong with one row is that row's problem; what leaves
- * the whole file in doubt is an error, with the line and the option that settles it. */
-stoker_status csv_read_rows(table_input *in, stoker_error *err);
-stoker_status jsonl_read_rows(table_input *in, stoker_error *err);
+/* Ends the block here if it is full, and says so. */
+bool text_table_ends_block(const text_table *t, record_block *block);
 
-/* The column or key that a field reads. */
-const char *column_name(const field_spec *spec);
+/* Adds a row with a cell for each field. Those of numbers become numbers, if they can. */
+stoker_status text_table_add(text_table *t, record_block *block, int64_t line, const span *cells,
+                             number_style style, stoker_error *err);
+stoker_status text_table_add_bad(text_table *t, record_block *block, int64_t line,
+                                 const char *problem, stoker_error *err);
 
 /* Whether they are the same but for the case of ASCII letters, the spelling of accents, white space
  * around them, and ' ', '_' and '-'. */

@@ -1,157 +1,304 @@
-#include "datasets/tar/tar_group.h"
-
+/* Gathers a shard's members, in any order, into records, which keep the order of their first
+ * members. A member that its record has already starts another of the same key, so none is lost.
+ * For an index the whole shard is one block, and the members' data stays where it is. */
+#include "base/error.h"
+#include "datasets/records/text_set.h"
+#include "datasets/tar/tar_fields.h"
+#include "datasets/tar/tar_reader.h"
 #include "storage/sample_file.h"
 
-/* A text in `names`. */
-typedef struct stored_name {
-    size_t start, size;
-} stored_name;
+/* A full block stays open for a record's missing members until this many later records have begun,
+ * but grows by no more than the limits that follow. */
+enum { MEMBER_WINDOW = 1024, MAX_EXTRA_RECORDS = 4 * MEMBER_WINDOW };
+#define MAX_EXTRA_BYTES (256 * MIB)
 
-typedef struct grouped_sample {
-    const char *shard;
-    stored_name key, stray;
-} grouped_sample;
+/* The size of a value whose member is a link or a sparse file, until it is made a problem. */
+enum { SPECIAL = -1 };
 
-static grouped_sample *sample_at(const tar_group *group, int64_t index)
+typedef struct extent {
+    int64_t offset, size;
+} extent;
+
+typedef struct member_grouper {
+    format_input *in;
+    const field_set *fields;
+    tar_reader archive;
+    bool member_waits; /* the archive's member is not yet in any block */
+
+    /* The block's last records, which members may still join. */
+    text_set keys; /* each with its latest record */
+    buffer strays; /* an extent for each: an extension that no field wanted, in the block's data */
+    int64_t settled; /* how many of the block's first records wait for no member */
+
+    text_set members; /* for an index's hard links: each with its position in `targets` */
+    buffer targets;
+} member_grouper;
+
+static int64_t first_open(const member_grouper *g, const record_block *b)
 {
-    return (grouped_sample *)group->samples.data + index;
+    return b->count - (int64_t)(g->strays.size / sizeof(extent));
 }
 
-static size_t slot_bytes(const tar_group *group)
+static extent *stray_of(const member_grouper *g, const record_block *b, int64_t index)
 {
-    return (size_t)group->fields->set.count * sizeof(tar_slot);
+    return (extent *)g->strays.data + (index - first_open(g, b));
 }
 
-static tar_slot *slots_at(const tar_group *group, int64_t index)
+static span text_at(const record_block *b, extent where)
 {
-    return (tar_slot *)group->slots.data + index * group->fields->set.count;
+    return (span){b->data.data + where.offset, (size_t)where.size};
 }
 
-static span name_text(const tar_group *group, stored_name name)
+static bool is_complete(const record_block *b, int64_t index)
 {
-    return (span){group->names.data + name.start, name.size};
-}
-
-static bool store_name(tar_group *group, span text, stored_name *name)
-{
-    size_t start = group->names.size;
-    if (!buffer_append(&group->names, text.data, text.size))
-        return false;
-    *name = (stored_name){start, text.size};
-    return true;
-}
-
-tar_slot tar_slot_for(const tar_member *member, const member_name *name)
-{
-    if (member->type != TAR_FILE)
-        return (tar_slot){.state = SLOT_SPECIAL};
-    if (member->size > MAX_VALUE_BYTES)
-        return (tar_slot){.state = SLOT_TOO_LARGE};
-    return (tar_slot){.size = member->size, .state = name->gzipped ? SLOT_GZIPPED : SLOT_PLAIN};
-}
-
-bool tar_group_wants(const tar_group *group, const member_name *name)
-{
-    for (int i = 0; i < group->fields->set.count; i++)
-        if (tar_field_choice(group->fields, i, name->extension) >= 0)
-            return true;
-    return false;
-}
-
-/* The sample that a member joins, or -1. */
-static int64_t sample_for(const tar_group *group, const member_name *name)
-{
-    int64_t key = text_set_find(&group->keys, name->key);
-    if (key < 0)
-        return -1;
-    int64_t index = *text_set_value(&group->keys, key);
-    const tar_slot *slots = slots_at(group, index);
-    for (int i = 0; i < group->fields->set.count; i++)
-        if (slots[i].state != SLOT_EMPTY &&
-            slots[i].choice == tar_field_choice(group->fields, i, name->extension))
-            return -1;
-    return index;
-}
-
-bool tar_group_would_grow(const tar_group *group, const member_name *name)
-{
-    return sample_for(group, name) < 0;
-}
-
-static int64_t add_sample(tar_group *group, span key, const char *shard)
-{
-    grouped_sample sample = {shard};
-    size_t count = (size_t)group->count + 1;
-    if (!store_name(group, key, &sample.key) ||
-        !buffer_reserve(&group->samples, count * sizeof sample) ||
-        !buffer_reserve(&group->slots, count * slot_bytes(group)))
-        return -1;
-    int64_t number = text_set_add(&group->keys, key);
-    if (number < 0)
-        return -1;
-    *text_set_value(&group->keys, number) = group->count;
-    *sample_at(group, group->count) = sample;
-    memset(slots_at(group, group->count), 0, slot_bytes(group));
-    return group->count++;
-}
-
-/* An extension with a dot in it says the most about why a member is missing. */
-static bool note_stray(tar_group *group, grouped_sample *sample, span extension)
-{
-    bool better = sample->stray.size == 0 ||
-                  (text_has(extension, '.') && !text_has(name_text(group, sample->stray), '.'));
-    return !better || store_name(group, extension, &sample->stray);
-}
-
-bool tar_group_add(tar_group *group, const member_name *name, tar_slot slot, const char *shard)
-{
-    int64_t index = sample_for(group, name);
-    if (index < 0 && (index = add_sample(group, name->key, shard)) < 0)
-        return false;
-    tar_slot *slots = slots_at(group, index);
-    bool wanted = false;
-    for (int i = 0; i < group->fields->set.count; i++) {
-        int choice = tar_field_choice(group->fields, i, name->extension);
-        wanted |= choice >= 0;
-        slot.choice = (uint8_t)choice;
-        if (choice >= 0 && (slots[i].state == SLOT_EMPTY || choice < slots[i].choice))
-            slots[i] = slot;
-    }
-    return wanted || note_stray(group, sample_at(group, index), name->extension);
-}
-
-tar_sample tar_group_sample(const tar_group *group, int64_t index)
-{
-    const grouped_sample *sample = sample_at(group, index);
-    return (tar_sample){sample->shard, name_text(group, sample->key),
-                        name_text(group, sample->stray), slots_at(group, index)};
-}
-
-bool tar_group_is_complete(const tar_group *group, int64_t index)
-{
-    for (int i = 0; i < group->fields->set.count; i++)
-        if (group->fields->extensions[i].count > 0 && slots_at(group, index)[i].state == SLOT_EMPTY)
+    for (int i = 0; i < b->field_count; i++)
+        if (block_values(b, index)[i].holds == HOLDS_NOTHING)
             return false;
     return true;
 }
 
-void tar_group_seal(tar_group *group, int64_t count)
+/* ---- Placing members ---- */
+
+/* The extension's position among the field's, or -1. */
+static int choice_of(const field_spec *spec, span extension)
 {
-    group->count = count;
-    if (count == 0)
-        group->names.size = 0;
-    text_set_clear(&group->keys);
+    for (int i = 0; i < spec->extension_count; i++)
+        if (text_matches(spec->extensions[i], extension))
+            return i;
+    return -1;
 }
 
-size_t tar_group_bytes(const tar_group *group)
+/* The record that a member joins, or -1. */
+static int64_t record_for(const member_grouper *g, const record_block *b, const member_name *name)
 {
-    return group->names.size + (size_t)group->count * (sizeof(grouped_sample) + slot_bytes(group));
+    int64_t key = text_set_find(&g->keys, name->key);
+    if (key < 0)
+        return -1;
+    int64_t index = *text_set_value(&g->keys, key);
+    const column_value *values = block_values(b, index);
+    for (int i = 0; i < b->field_count; i++)
+        if (values[i].holds != HOLDS_NOTHING &&
+            values[i].extension == choice_of(&g->fields->specs[i], name->extension))
+            return -1;
+    return index;
 }
 
-void tar_group_free(tar_group *group)
+static bool takes_no_more_records(member_grouper *g, const record_block *b)
 {
-    buffer_free(&group->samples);
-    buffer_free(&group->slots);
-    buffer_free(&group->names);
-    text_set_free(&group->keys);
+    while (g->settled < b->count &&
+           (b->count - g->settled > MEMBER_WINDOW || is_complete(b, g->settled)))
+        g->settled++;
+    return g->settled == b->count ? block_is_full(b)
+                                  : block_is_over(b, MAX_EXTRA_RECORDS, MAX_EXTRA_BYTES);
 }
+
+static bool add_record(member_grouper *g, record_block *b, span key)
+{
+    column_value key_value = {HOLDS_FILE, .size = (int64_t)key.size,
+                              .offset = (int64_t)b->data.size};
+    int64_t number = text_set_add(&g->keys, key);
+    if (number < 0 || !buffer_reserve(&g->strays, g->strays.size + sizeof(extent)) ||
+        !block_add(b, g->in->name, 0, key))
+        return false;
+    *text_set_value(&g->keys, number) = b->count - 1;
+    for (int i = 0; i < b->field_count; i++)
+        if (g->fields->specs[i].extension_count == 0)
+            block_values(b, b->count - 1)[i] = key_value;
+    return buffer_append(&g->strays, &(extent){0}, sizeof(extent));
+}
+
+/* An extension with a dot in it says the most about why a member is missing. */
+static bool note_stray(record_block *b, extent *stray, span extension)
+{
+    if (stray->size > 0 && (!text_has(extension, '.') || text_has(text_at(b, *stray), '.')))
+        return true;
+    if (!buffer_append(&b->data, extension.data, extension.size))
+        return false;
+    *stray = (extent){(int64_t)(b->data.size - extension.size), (int64_t)extension.size};
+    return true;
+}
+
+static stoker_status read_value(member_grouper *g, record_block *b, bool gzipped, column_value *out,
+                                stoker_error *err)
+{
+    const tar_member *member = &g->archive.member;
+    int64_t size = member->type == TAR_FILE ? member->size : SPECIAL;
+    *out = (column_value){HOLDS_FILE_IN_SHARD, 0, gzipped, size, .offset = member->offset};
+    if (g->in->builder || size == SPECIAL || size > MAX_VALUE_BYTES)
+        return STOKER_OK;
+    out->holds = HOLDS_FILE;
+    out->offset = (int64_t)b->data.size;
+    void *room = buffer_extend(&b->data, (size_t)size);
+    return room ? tar_read_member(&g->archive, room, err) : FAIL_MEMORY(err);
+}
+
+/* `index` is -1 for a member that starts a record. */
+static stoker_status place_member(member_grouper *g, record_block *b, const member_name *name,
+                                  int64_t index, stoker_error *err)
+{
+    int choices[MAX_FIELDS], count = b->field_count;
+    bool wanted = false;
+    for (int i = 0; i < count; i++)
+        wanted |= (choices[i] = choice_of(&g->fields->specs[i], name->extension)) >= 0;
+    column_value v = {0};
+    if (wanted)
+        TRY(read_value(g, b, name->gzipped, &v, err));
+    if (index < 0 && !add_record(g, b, name->key))
+        return FAIL_MEMORY(err);
+    index = index < 0 ? b->count - 1 : index;
+    column_value *values = block_values(b, index);
+    for (int i = 0; i < count; i++) {
+        v.extension = (uint8_t)choices[i];
+        if (choices[i] >= 0 &&
+            (values[i].holds == HOLDS_NOTHING || v.extension < values[i].extension))
+            values[i] = v;
+    }
+    return wanted || note_stray(b, stray_of(g, b, index), name->extension) ? STOKER_OK
+                                                                           : FAIL_MEMORY(err);
+}
+
+/* Gives a hard link the data of the member that it stands for, and remembers any other's. */
+static bool resolve_link(member_grouper *g, tar_member *member)
+{
+    int64_t found =
+        member->type == TAR_HARD_LINK ? text_set_find(&g->members, text_of(member->link)) : -1;
+    if (found >= 0) {
+        const extent *data = (extent *)g->targets.data + *text_set_value(&g->members, found);
+        member->type = TAR_FILE;
+        member->offset = data->offset;
+        member->size = data->size;
+    }
+    if (member->type != TAR_FILE)
+        return true;
+    int64_t number = text_set_add(&g->members, text_of(member->name));
+    if (number < 0)
+        return false;
+    *text_set_value(&g->members, number) = (int64_t)(g->targets.size / sizeof(extent));
+    return buffer_append(&g->targets, &(extent){member->offset, member->size}, sizeof(extent));
+}
+
+static stoker_status next_member(member_grouper *g, stoker_error *err)
+{
+    g->archive.bytes.cancel_fd = g->in->cancel_fd;
+    stoker_status status = tar_next(&g->archive, err);
+    if (!g->in->builder)
+        return status;
+    TRY(format_report(g->in, g->archive.bytes.consumed, err));
+    if (status >= 0 && g->archive.bytes.gzipped)
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "a gzipped shard cannot be indexed; set `stream: true`, or unpack it");
+    TRY(status);
+    return resolve_link(g, &g->archive.member) ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+static stoker_status take_member(member_grouper *g, record_block *b, stoker_error *err)
+{
+    if (!g->member_waits)
+        TRY(next_member(g, err));
+    member_name name;
+    if (!tar_split_name(g->in->files->options, g->archive.member.name, &name))
+        return STOKER_OK;
+    int64_t index = record_for(g, b, &name);
+    g->member_waits = index < 0 && !g->in->builder && takes_no_more_records(g, b);
+    if (!g->member_waits)
+        return place_member(g, b, &name, index, err);
+    block_end(b, g->archive.member.start);
+    return STOKER_OK;
+}
+
+/* ---- Closing records ---- */
+
+static void explain_missing(const member_grouper *g, const field_spec *spec, span key, span stray,
+                            stoker_error *why)
+{
+    stoker_fail(why, STOKER_ERROR_DATA, "sample '%.*s' has no member '%.*s.%s' for field '%s'",
+                SHOWN(key), SHOWN(key), spec->from->text, spec->config->key);
+    if (stray.size > 0)
+        error_append(why, "; it has '%.*s.%.*s'", SHOWN(key), SHOWN(stray));
+    if (text_has(stray, '.'))
+        error_append(why, ", whose key is cut short at the first dot in its name; if the keys have "
+                          "dots, set `key_ends: last_dot`");
+    else if (!g->in->builder)
+        error_append(why, "; in a stream the members of a sample must lie close together, as "
+                          "`tar --sort=name` puts them");
+}
+
+static bool set_problem(const member_grouper *g, record_block *b, int64_t index, int field)
+{
+    const field_spec *spec = &g->fields->specs[field];
+    record r;
+    block_get(b, index, &r);
+    const column_value *v = &r.values[field];
+    stoker_error why;
+    if (v->holds == HOLDS_NOTHING)
+        explain_missing(g, spec, r.key, text_at(b, *stray_of(g, b, index)), &why);
+    else if (v->size == SPECIAL)
+        stoker_fail(&why, STOKER_ERROR_DATA,
+                    "%.*s.%.*s: a link or a sparse file; make the archive with `tar --dereference "
+                    "--hard-dereference`, and without --sparse",
+                    SHOWN(r.key), SHOWN(spec->extensions[v->extension]));
+    else
+        stoker_fail(&why, STOKER_ERROR_DATA, "%.*s.%.*s: larger than the limit of %s", SHOWN(r.key),
+                    SHOWN(spec->extensions[v->extension]), format_bytes(MAX_VALUE_BYTES).text);
+    return block_set_problem(b, index, why.message);
+}
+
+/* The first field with no member that can be read gives the record its problem. */
+static bool close_record(const member_grouper *g, record_block *b, int64_t index)
+{
+    column_value *values = block_values(b, index);
+    for (int i = 0, faults = 0; i < b->field_count; i++) {
+        if (values[i].holds != HOLDS_NOTHING && (uint64_t)values[i].size <= MAX_VALUE_BYTES)
+            continue;
+        if (faults++ == 0 && !set_problem(g, b, index, i))
+            return false;
+        values[i] = (column_value){HOLDS_NOTHING};
+    }
+    return true;
+}
+
+static stoker_status read_tar(void *reader, record_block *b, stoker_error *err)
+{
+    member_grouper *g = reader;
+    if (g->strays.size == 0)
+        g->settled = b->count;
+    stoker_status status = take_member(g, b, err);
+    if (status == STOKER_OK && !b->ended)
+        return STOKER_OK;
+    /* The shard's own error explains the records that it cut short. */
+    int64_t kept = b->count;
+    while (status < 0 && kept > g->settled && !is_complete(b, kept - 1))
+        kept--;
+    for (int64_t i = first_open(g, b); i < kept; i++)
+        if (!close_record(g, b, i))
+            return FAIL_MEMORY(err);
+    b->count = kept;
+    g->strays.size = 0;
+    text_set_clear(&g->keys);
+    return status;
+}
+
+static stoker_status open_tar(void *reader, format_input *in, int64_t offset, stoker_error *err)
+{
+    member_grouper *g = reader;
+    g->in = in;
+    g->fields = &in->files->fields;
+    tar_begin(&g->archive, offset);
+    return shard_open(&in->files->shards, in->shard, &g->archive.bytes, err);
+}
+
+static void close_tar(void *reader)
+{
+    member_grouper *g = reader;
+    tar_reader_free(&g->archive);
+    text_set_free(&g->keys);
+    buffer_free(&g->strays);
+    text_set_free(&g->members);
+    buffer_free(&g->targets);
+}
+
+const record_format tar_format = {.reader_size = sizeof(member_grouper),
+                                  .open = open_tar,
+                                  .read = read_tar,
+                                  .close = close_tar,
+                                  .offset_unit = TAR_BLOCK};

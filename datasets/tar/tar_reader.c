@@ -70,10 +70,10 @@ static bool checksum_is_right(const tar_header *header)
 static stoker_status fail_truncated(const tar_reader *r, stoker_error *err)
 {
     stoker_fail(err, STOKER_ERROR_DATA, "the archive is truncated: it ends at byte %" PRId64,
-                r->source.offset);
+                r->bytes.offset);
     if (r->member.name[0])
         error_append(err, ", %s member '%s'",
-                     r->source.offset < r->next_header ? "inside" : "with no end marker after",
+                     r->bytes.offset < r->next_header ? "inside" : "with no end marker after",
                      r->member.name);
     return STOKER_ERROR_DATA;
 }
@@ -87,7 +87,7 @@ static stoker_status fail_damaged(const tar_reader *r, const char *what, stoker_
 static stoker_status fail_not_tar(tar_reader *r, span start, stoker_error *err)
 {
     /* A command that fails may have printed an error page, and its status says more. */
-    TRY(byte_stream_skip(&r->source, MIB, err));
+    TRY(byte_stream_skip(&r->bytes, MIB, err));
     const char *advice = foreign_format_advice(start);
     if (advice)
         return FAIL(err, STOKER_ERROR_DATA, "not a tar archive, but %s", advice);
@@ -100,7 +100,7 @@ static stoker_status fail_not_tar(tar_reader *r, span start, stoker_error *err)
 static stoker_status read_exactly(tar_reader *r, void *data, size_t size, stoker_error *err)
 {
     size_t got;
-    TRY(byte_stream_read(&r->source, data, size, &got, err));
+    TRY(byte_stream_read(&r->bytes, data, size, &got, err));
     return got == size ? STOKER_OK : fail_truncated(r, err);
 }
 
@@ -113,11 +113,11 @@ static bool is_zeros(const void *data, size_t size)
 /* Reads the next header into `header`, past any end marker. */
 static stoker_status read_header(tar_reader *r, tar_header *header, stoker_error *err)
 {
-    TRY(byte_stream_skip(&r->source, r->next_header - r->source.offset, err));
+    TRY(byte_stream_skip(&r->bytes, r->next_header - r->bytes.offset, err));
     for (int64_t padding = 0; padding <= MAX_PADDING; padding += TAR_BLOCK) {
         size_t got;
-        int64_t at = r->source.offset;
-        TRY(byte_stream_read(&r->source, header, TAR_BLOCK, &got, err));
+        int64_t at = r->bytes.offset;
+        TRY(byte_stream_read(&r->bytes, header, TAR_BLOCK, &got, err));
         bool whole = got == TAR_BLOCK, zeros = is_zeros(header, got);
         if (zeros && whole)
             continue;
@@ -227,9 +227,9 @@ static bool is_one_of(char type, const char *types)
 
 static void expect_data(tar_reader *r, int64_t size)
 {
-    r->member.offset = r->source.offset;
+    r->member.offset = r->bytes.offset;
     r->member.size = size;
-    r->next_header = r->source.offset + divide_up(size, TAR_BLOCK) * TAR_BLOCK;
+    r->next_header = r->bytes.offset + divide_up(size, TAR_BLOCK) * TAR_BLOCK;
 }
 
 /* Reads one entry of any type, with the headers that extend it. */
@@ -280,6 +280,6 @@ stoker_status tar_read_member(tar_reader *r, void *data, stoker_error *err)
 
 void tar_reader_free(tar_reader *r)
 {
-    byte_stream_free(&r->source);
+    byte_stream_free(&r->bytes);
     buffer_free(&r->extension);
 }

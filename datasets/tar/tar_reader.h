@@ -21,9 +21,9 @@ typedef struct tar_member {
     char link[TAR_MAX_NAME]; /* the earlier member that a hard link stands for */
 } tar_member;
 
-/* Open `source`, and call tar_begin. A zeroed one needs only tar_reader_free. */
+/* Open `bytes`, and call tar_begin. A zeroed one needs only tar_reader_free. */
 typedef struct tar_reader {
-    byte_stream source;
+    byte_stream bytes;
     tar_member member;
     int64_t next_header;
     buffer extension; /* a pax header or a long name */

@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "base/sizes.h"
+#include "base/unicode.h"
 #include "datasets/index/varint.h"
 #include "datasets/records/fields/class_list.h"
 
@@ -62,12 +64,8 @@ static int64_t number_of(class_column *column, span name)
                                   : text_set_add(&column->classes, name));
 }
 
-bool class_column_write_cell(class_column *column, buffer *record)
+bool class_column_number(class_column *column, span *numbers)
 {
-    if (column->spec->as == AS_CLASS) {
-        int64_t number = number_of(column, (span){column->names.data, column->names.size - 1});
-        return number >= 0 && varint_append(record, number);
-    }
     column->numbers.size = 0;
     column->lists++;
     for (span rest = names_in_hand(column), name; class_list_next(&rest, &name);) {
@@ -78,7 +76,8 @@ bool class_column_write_cell(class_column *column, buffer *record)
         column->has_repeats |= *last_list == column->lists;
         *last_list = column->lists;
     }
-    return counted_append(record, (span){column->numbers.data, column->numbers.size});
+    *numbers = (span){column->numbers.data, column->numbers.size};
+    return true;
 }
 
 /* ---- Doubts ---------------------------------------------------------------------------------- */
@@ -160,16 +159,22 @@ static bool warn_of_repeats(const class_column *column, index_builder *builder)
                       column->spec->config->key);
 }
 
+bool class_column_warn(const class_column *column, index_builder *builder)
+{
+    return warn_of_like_classes(column, builder) &&
+           (column->spec->as == AS_CLASS ? warn_of_combinations : warn_of_repeats)(column, builder);
+}
+
 /* ---- The index ------------------------------------------------------------------------------- */
 
 static int compare_classes(const void *a, const void *b, void *names)
 {
-    return strcmp((const char *)names + ((const indexed_class *)a)->name,
-                  (const char *)names + ((const indexed_class *)b)->name);
+    return strcmp((const char *)names + ((const found_class *)a)->name,
+                  (const char *)names + ((const found_class *)b)->name);
 }
 
 /* Sorts entries that hold each class's number and name, and then inverts the numbers. */
-static void sort_classes(indexed_class *entries, text_set *classes, buffer *names)
+static void sort_classes(found_class *entries, text_set *classes, buffer *names)
 {
     int64_t count = text_set_count(classes);
     qsort_r(entries, (size_t)count, sizeof *entries, compare_classes, names->data);
@@ -179,30 +184,20 @@ static void sort_classes(indexed_class *entries, text_set *classes, buffer *name
         entries[met].label = *text_set_value(classes, met);
 }
 
-static bool write_classes(index_builder *builder, text_set *classes, bool sorted)
+bool class_column_write(class_column *column, buffer *section, buffer *names)
 {
+    text_set *classes = &column->classes;
     size_t count = (size_t)text_set_count(classes);
-    buffer *names = &builder->sections[TABLE_CLASS_NAMES];
-    indexed_class *entries =
-        buffer_extend(&builder->sections[TABLE_CLASSES], count * sizeof *entries);
+    found_class *entries = buffer_extend(section, count * sizeof *entries);
     if (!entries)
         return false;
     for (size_t i = 0; i < count; i++) {
         span name = text_set_at(classes, (int64_t)i);
-        entries[i] = (indexed_class){(int64_t)i, names->size};
+        entries[i] = (found_class){(int64_t)i, names->size};
         if (!buffer_append(names, name.data, name.size) || !buffer_append(names, "", 1))
             return false;
     }
-    if (sorted && count > 0)
+    if (count > 0)
         sort_classes(entries, classes, names);
     return true;
-}
-
-bool class_column_conclude(class_column *column, index_builder *builder)
-{
-    if (column->spec->classes)
-        return write_classes(builder, &column->classes, false);
-    return write_classes(builder, &column->classes, true) &&
-           warn_of_like_classes(column, builder) &&
-           (column->spec->as == AS_CLASS ? warn_of_combinations : warn_of_repeats)(column, builder);
 }

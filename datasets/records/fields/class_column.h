@@ -1,9 +1,10 @@
-/* Collecting the classes of one column while a table is indexed. */
+/* Collecting the classes of one column while its records are read. */
 #ifndef STOKER_DATASETS_RECORDS_FIELDS_CLASS_COLUMN_H
 #define STOKER_DATASETS_RECORDS_FIELDS_CLASS_COLUMN_H
 
+#include "datasets/index/index_cache.h"
+#include "datasets/records/fields/field_set.h"
 #include "datasets/records/text_set.h"
-#include "datasets/table/table_index.h"
 
 typedef struct class_column {
     const field_spec *spec;
@@ -22,10 +23,12 @@ void class_column_free(class_column *column);
  * memory runs out. */
 bool class_column_examine(class_column *column, span cell, const char **wrong);
 
-/* Appends that cell to a record: a class's number, or for AS_CLASSES a counted run of them. */
-bool class_column_write_cell(class_column *column, buffer *record);
+/* Gives the numbers of that cell's classes as varints, which last until the next call. */
+bool class_column_number(class_column *column, span *numbers);
 
-/* Writes the classes into the index, with warnings of those that may be none. */
-bool class_column_conclude(class_column *column, index_builder *builder);
+/* For classes that were met and not given: sorts them into an index's found_class entries and
+ * names, and warns of those that may be no classes. */
+bool class_column_write(class_column *column, buffer *section, buffer *names);
+bool class_column_warn(const class_column *column, index_builder *builder);
 
 #endif

@@ -6,27 +6,17 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/arrays/npy.h"
-#include "datasets/index/index_cache.h"
 #include "datasets/records/class_names.h"
+#include "storage/paths.h"
 
-static const option spec_options[] = {
-    {"from", OPTION_VALUE, offsetof(field_spec, from)},
-    {"as", OPTION_CHOICE, offsetof(field_spec, as),
-     .words = "image|audio|text|bytes|array|int|float|class|classes"},
-    {"dtype", OPTION_DTYPE, offsetof(field_spec, dtype)},
-    {"shape", OPTION_VALUE, offsetof(field_spec, shape)},
-    {"classes", OPTION_VALUE, offsetof(field_spec, classes)},
-    {"separator", OPTION_TEXT, offsetof(field_spec, separator)},
-    {0},
-};
-
-static stoker_status read_spec(const value *config, field_spec *spec, stoker_error *err)
+static stoker_status read_spec(const value *config, const option *table, field_spec *spec,
+                               stoker_error *err)
 {
     *spec = (field_spec){.config = config, .as = AS_UNSET};
     if (config->type == VALUE_TEXT)
         spec->from = config;
     else
-        TRY(options_read(spec_options, config, spec, err));
+        TRY(options_read(table, config, spec, err));
     if (spec->from && spec->from->type != VALUE_TEXT)
         return FAIL_AT(spec->from, err, "expected a name");
     if (spec->separator && (spec->as != AS_CLASSES || !*spec->separator))
@@ -38,14 +28,15 @@ static stoker_status read_spec(const value *config, field_spec *spec, stoker_err
     return STOKER_OK;
 }
 
-stoker_status field_set_read(const value *map, field_set *set, stoker_error *err)
+stoker_status field_set_read(const value *map, const option *table, field_set *set,
+                             stoker_error *err)
 {
     if (map->type != VALUE_MAP || map->count == 0)
         return FAIL_AT(map, err, "expected a map from each field's name to where it comes from");
     if (map->count > MAX_FIELDS)
         return FAIL_AT(map, err, "more than the limit of %d fields", MAX_FIELDS);
     for (size_t i = 0; i < map->count; i++)
-        TRY(read_spec(map->items[i], &set->specs[set->count++], err));
+        TRY(read_spec(map->items[i], table, &set->specs[set->count++], err));
     return STOKER_OK;
 }
 
@@ -130,7 +121,7 @@ static stoker_status check_keys_apply(const field_spec *spec, stoker_error *err)
     if (spec->classes && !field_has_classes(spec) && spec->as != AS_INT)
         return FAIL_AT(spec->classes, err,
                        "only `as: class`, `as: classes` and `as: int` take classes");
-    bool is_number = spec->as == AS_INT || spec->as == AS_FLOAT || spec->as == AS_CLASSES;
+    bool is_number = field_is_number(spec) || spec->as == AS_CLASSES;
     if (spec->dtype && spec->as != AS_ARRAY && !(is_number && number_dtype_is_known(spec->dtype)))
         return FAIL_AT(value_get(spec->config, "dtype"), err,
                        "only arrays take any dtype, and numbers int32, int64, float32 or float64");
@@ -191,63 +182,4 @@ uint64_t field_set_hash(const field_set *set, uint64_t seed)
             seed = hash_text(seed, spec->separator);
     }
     return seed;
-}
-
-stoker_status field_reserve_array(const field_set *set, int field, const array_view *view,
-                                  stoker_sample *sample, void **room, stoker_error *err)
-{
-    const stoker_field *declared = &set->fields[field];
-    bool fits = view->ndim == declared->ndim;
-    for (int i = 0; fits && i < view->ndim; i++)
-        fits = declared->shape[i] == STOKER_VARIABLE || declared->shape[i] == view->shape[i];
-    if (!fits)
-        return FAIL(
-            err, STOKER_ERROR_DATA,
-            "the array's shape is %s, and that of field '%s' is %s; if an axis varies, give "
-            "the field a `shape` with -1 there",
-            format_shape(view->shape, view->ndim).text, declared->name,
-            format_shape(declared->shape, declared->ndim).text);
-    *room = stoker_sample_reserve_shape(sample, field, view->shape);
-    return *room ? STOKER_OK : FAIL_MEMORY(err);
-}
-
-stoker_status field_put_number(const field_set *set, int field, span text, number_style style,
-                               stoker_sample *sample, stoker_error *err)
-{
-    const stoker_field *declared = &set->fields[field];
-    parsed_number n;
-    if (!number_read(text, style, &n) || !number_fits(n, declared->dtype))
-        return FAIL(err, STOKER_ERROR_DATA, "'%.*s' is not a number that field '%s' (%s) can hold",
-                    SHOWN(text_trimmed(text)), declared->name, stoker_dtype_name(declared->dtype));
-    number_store(n, declared->dtype, stoker_sample_data(sample, field), 0);
-    return STOKER_OK;
-}
-
-static stoker_status put_npy(const field_set *set, int field, span content, stoker_sample *sample,
-                             stoker_error *err)
-{
-    const stoker_field *declared = &set->fields[field];
-    array_view view;
-    TRY(npy_parse(content, &view, err));
-    if (view.dtype != declared->dtype)
-        return FAIL(err, STOKER_ERROR_DATA, "the array holds %s, and field '%s' holds %s",
-                    stoker_dtype_name(view.dtype), declared->name,
-                    stoker_dtype_name(declared->dtype));
-    void *room;
-    TRY(field_reserve_array(set, field, &view, sample, &room, err));
-    array_view_copy(&view, room);
-    return STOKER_OK;
-}
-
-stoker_status field_put_file(const field_set *set, int field, span content, stoker_sample *sample,
-                             stoker_error *err)
-{
-    if (set->specs[field].as == AS_ARRAY)
-        return put_npy(set, field, content, sample, err);
-    if (!field_takes_bytes(&set->specs[field]))
-        return field_put_number(set, field, text_without_mark(content), NUMBER_PLAIN, sample, err);
-    void *room = stoker_sample_reserve(sample, field, (int64_t)content.size);
-    if (room && content.size > 0)
-        memcpy(room, content.data, content.size);
-    return room ? STOKER_OK : FAIL_MEMORY(err);
 }

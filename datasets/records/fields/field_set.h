@@ -1,13 +1,13 @@
-/* The `fields` of a tar or table dataset: where each value comes from, and what it is read as. */
+/* The `fields` of a dataset of records: where each value comes from, and what it is read as. */
 #ifndef STOKER_DATASETS_RECORDS_FIELDS_FIELD_SET_H
 #define STOKER_DATASETS_RECORDS_FIELDS_FIELD_SET_H
 
 #include "datasets/arrays/array_view.h"
-#include "datasets/records/image_options.h"
 #include "datasets/records/fields/number_text.h"
+#include "datasets/records/image_options.h"
 #include "storage/braces.h"
 
-enum { MAX_FIELDS = 64 };
+enum { MAX_FIELDS = 64, MAX_EXTENSIONS = 16 };
 
 /* How many samples an open looks at to learn an array field's dtype and shape. */
 enum { ARRAYS_PROBED = 64 };
@@ -32,6 +32,13 @@ typedef struct array_layout {
     int64_t shape[STOKER_MAX_DIMS]; /* STOKER_VARIABLE where they differ */
 } array_layout;
 
+/* Records number the classes in the order in which they were met. A field's entry i holds the label
+ * of the i-th that was met, and where the name of label i lies in the index. */
+typedef struct found_class {
+    int64_t label;
+    uint64_t name;
+} found_class;
+
 typedef struct field_spec {
     const value *config; /* its key is the field's name */
     const value *from;   /* a text; NULL if none was given */
@@ -39,10 +46,13 @@ typedef struct field_spec {
     stoker_dtype dtype;  /* these three as given, or 0 */
     const value *shape;
     const value *classes;
-    const char *separator; /* between the names in a cell, for AS_CLASSES; or NULL */
+    const char *separator;           /* between the names in a cell, for AS_CLASSES; or NULL */
+    span extensions[MAX_EXTENSIONS]; /* if records hold it as a named file; the preferred first */
+    int extension_count;
     array_layout seen;
     text_list given_names;    /* what `classes` stands for */
     const char **found_names; /* or else the classes in the data; the texts are not the set's */
+    const found_class *found;
     int64_t class_count;
 } field_spec;
 
@@ -53,9 +63,23 @@ typedef struct field_set {
     stoker_error probe_failure; /* the first; it explains a field that has seen no array */
 } field_set;
 
+/* A row for the option table of a field. Each type of dataset says what the key means there. */
+#define FIELD_OPTION(key, type, ...)                                                               \
+    {                                                                                              \
+#key, type, offsetof(field_spec, key), .help = __VA_ARGS__                                 \
+    }
+#define FIELD_USES "image|audio|text|bytes|array|int|float|class|classes"
+#define FIELD_DTYPE_OPTION                                                                         \
+    FIELD_OPTION(dtype, OPTION_DTYPE,                                                              \
+                 "of an array; or of numbers, `int32`, `int64`, `float32` or `float64`")
+#define FIELD_SHAPE_OPTION                                                                         \
+    FIELD_OPTION(shape, OPTION_VALUE,                                                              \
+                 "of an array, with -1 for an axis that varies; by default the data tells")
+
 /* Opening takes these steps: read; the dataset settles each `as`; it shows arrays to the fields
  * that need a probe; declare. Free the set after a failure too. */
-stoker_status field_set_read(const value *map, field_set *set, stoker_error *err);
+stoker_status field_set_read(const value *map, const option *table, field_set *set,
+                             stoker_error *err);
 bool field_needs_probe(const field_spec *spec);
 bool field_set_needs_probe(const field_set *set);
 stoker_status field_probe_file(field_spec *spec, span content, stoker_error *err);
@@ -66,6 +90,17 @@ void field_set_free(field_set *set);
 
 /* A hash of each field's name, `from`, `as`, `classes` and `separator`. */
 uint64_t field_set_hash(const field_set *set, uint64_t seed);
+
+/* The column or key that a field reads. */
+static inline const char *column_name(const field_spec *spec)
+{
+    return spec->from ? spec->from->text : spec->config->key;
+}
+
+static inline bool field_is_number(const field_spec *spec)
+{
+    return spec->as == AS_INT || spec->as == AS_FLOAT;
+}
 
 /* Whether a file's bytes are the value as they stand. */
 static inline bool field_takes_bytes(const field_spec *spec)
@@ -82,10 +117,16 @@ static inline bool field_has_classes(const field_spec *spec)
  * leaves naming the sample to the caller. */
 stoker_status field_put_file(const field_set *set, int field, span content, stoker_sample *sample,
                              stoker_error *err);
-stoker_status field_put_number(const field_set *set, int field, span text, number_style style,
+stoker_status field_put_number(const field_set *set, int field, parsed_number n,
                                stoker_sample *sample, stoker_error *err);
-/* Room for an array, if its shape fits the field. */
-stoker_status field_reserve_array(const field_set *set, int field, const array_view *view,
-                                  stoker_sample *sample, void **room, stoker_error *err);
+stoker_status field_put_inline_array(const field_set *set, int field, span text,
+                                     stoker_sample *sample, stoker_error *err);
+
+/* Takes what class_column_number gave. False if it is anything else. */
+bool field_put_classes(const field_set *set, int field, span numbers, stoker_sample *sample);
+
+/* For a value that the layer itself cannot have written, though the index's checksum is right. */
+#define FAIL_RECORD(err)                                                                           \
+    FAIL(err, STOKER_ERROR_DATA, "the index is damaged; remove it from cache_dir")
 
 #endif

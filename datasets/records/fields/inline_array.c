@@ -61,9 +61,9 @@ static bool parse(array_parser *p)
     return parse_list(p, 0) && peek(p) < 0;
 }
 
-bool inline_array_measure(span cell, array_view *out)
+bool inline_array_measure(span text, array_view *out)
 {
-    array_parser p = {cell, {STOKER_INT64}};
+    array_parser p = {text, {STOKER_INT64}};
     if (!parse(&p))
         return false;
     *out = (array_view){p.view.dtype, p.view.ndim};
@@ -71,7 +71,7 @@ bool inline_array_measure(span cell, array_view *out)
     return true;
 }
 
-bool inline_array_store(span cell, stoker_dtype dtype, void *elements)
+bool inline_array_store(span text, stoker_dtype dtype, void *elements)
 {
-    return parse(&(array_parser){cell, {dtype}, elements});
+    return parse(&(array_parser){text, {dtype}, elements});
 }

@@ -78,25 +78,34 @@ static bool respell(spelling *s, number_style style, bool *is_integer)
     return s->rest.size == 0;
 }
 
+parsed_number number_of_integer(int64_t integer)
+{
+    return (parsed_number){(double)integer, integer, true, true};
+}
+
+parsed_number number_of_real(double real)
+{
+    bool is_whole = fabs(real) < 0x1p53 && real == floor(real);
+    return (parsed_number){real, is_whole ? (int64_t)real : 0, is_whole};
+}
+
 bool number_read(span text, number_style style, parsed_number *out)
 {
     spelling s = {.rest = text_trimmed(text)};
     if (text_is_among(s.rest, "false true"))
         s.rest = text_of(text_starts_with(s.rest, "t") ? "1" : "0");
-    *out = (parsed_number){0};
-    if (s.rest.size > LONGEST_NUMBER || !respell(&s, style, &out->spelt_as_integer))
+    bool is_integer = false;
+    if (s.rest.size > LONGEST_NUMBER || !respell(&s, style, &is_integer))
         return false;
     char *end;
-    if (out->spelt_as_integer) {
+    if (is_integer) {
         errno = 0;
-        out->integer = strtoll(s.text, &end, 10);
-        out->real = (double)out->integer;
+        *out = number_of_integer(strtoll(s.text, &end, 10));
         if (end != s.text && errno == 0)
-            return out->is_whole = true;
+            return true;
     }
-    out->real = strtod_plain(s.text, &end);
-    out->is_whole = fabs(out->real) < 0x1p53 && out->real == floor(out->real);
-    out->integer = out->is_whole ? (int64_t)out->real : 0;
+    *out = number_of_real(strtod_plain(s.text, &end));
+    out->spelt_as_integer = is_integer;
     return end != s.text && !*end;
 }
 

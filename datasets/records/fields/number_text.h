@@ -21,6 +21,9 @@ typedef struct parsed_number {
  * spaces and apostrophes between groups of three digits. */
 bool number_read(span text, number_style style, parsed_number *out);
 
+parsed_number number_of_integer(int64_t integer);
+parsed_number number_of_real(double real);
+
 /* For int32, int64, float32 and float64. */
 bool number_dtype_is_known(stoker_dtype dtype);
 bool number_fits(parsed_number n, stoker_dtype dtype);

@@ -1,8 +1,7 @@
-#include "datasets/records/shard_list.h"
+#include "storage/shard_list.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "datasets/index/index_cache.h"
 #include "storage/braces.h"
 
 #define PIPE_PREFIX "pipe:"
@@ -225,6 +224,12 @@ stoker_status shard_list_resolve(const value *path, const value *pipe, shard_lis
     return status;
 }
 
+stoker_status shard_list_of_files(const value *path, shard_list *out, stoker_error *err)
+{
+    *out = (shard_list){0};
+    return add_files(out, path, NULL, err);
+}
+
 void shard_list_free(shard_list *list)
 {
     file_list_free(&list->files);
@@ -244,16 +249,16 @@ const char *shard_name(const shard_list *list, size_t shard)
                : list->files.files[shard].path;
 }
 
-stoker_status shard_open(const shard_list *list, size_t shard, byte_stream *source,
+stoker_status shard_open(const shard_list *list, size_t shard, byte_stream *bytes,
                          stoker_error *err)
 {
     if (!shard_list_is_piped(list))
-        return byte_stream_open_file(source, &list->files.files[shard], err);
+        return byte_stream_open_file(bytes, &list->files.files[shard], err);
     if (list->files.count > 0)
-        TRY(data_file_check(&list->files.files[shard], -1, err));
+        TRY(object_check_listed(&list->files.files[shard], NULL, err));
     const shard_command *entry = command_at(list, shard);
     char *words[COMMAND_MAX_WORDS + 1] = {0}, *at = (char *)list->words.data + entry->name;
     for (int i = 0; i < entry->word_count; i++)
         words[i] = at += strlen(at) + 1;
-    return byte_stream_open_command(source, words, entry->directory, err);
+    return byte_stream_open_command(bytes, words, entry->directory, err);
 }

@@ -1,6 +1,6 @@
-/* The shards that a tar dataset's `path` and `pipe` name: files, or commands that write them. */
-#ifndef STOKER_DATASETS_RECORDS_SHARD_LIST_H
-#define STOKER_DATASETS_RECORDS_SHARD_LIST_H
+/* The shards that a dataset's `path` and `pipe` name: files, or commands that write them. */
+#ifndef STOKER_STORAGE_SHARD_LIST_H
+#define STOKER_STORAGE_SHARD_LIST_H
 
 #include "storage/byte_stream.h"
 
@@ -18,6 +18,8 @@ typedef struct shard_list {
  * backslashes, so a name never adds a word. Free the list after a failure too. */
 stoker_status shard_list_resolve(const value *path, const value *pipe, shard_list *out,
                                  stoker_error *err);
+/* The same where only files will do. */
+stoker_status shard_list_of_files(const value *path, shard_list *out, stoker_error *err);
 void shard_list_free(shard_list *list);
 
 static inline bool shard_list_is_piped(const shard_list *list)
@@ -27,7 +29,7 @@ static inline bool shard_list_is_piped(const shard_list *list)
 
 /* A path, or "pipe:" and the command. */
 const char *shard_name(const shard_list *list, size_t shard);
-stoker_status shard_open(const shard_list *list, size_t shard, byte_stream *source,
+stoker_status shard_open(const shard_list *list, size_t shard, byte_stream *bytes,
                          stoker_error *err);
 
 #endif

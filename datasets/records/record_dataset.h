@@ -1,0 +1,21 @@
+/* The dataset of records in any format, indexed or streamed. */
+#ifndef STOKER_DATASETS_RECORDS_RECORD_DATASET_H
+#define STOKER_DATASETS_RECORDS_RECORD_DATASET_H
+
+#include "datasets/records/stream.h"
+
+/* What sets one type of such datasets apart. */
+typedef struct record_dataset_type {
+    const char *name, *label; /* see record_index_open */
+    /* Fills all three, which start zeroed. What it puts into `files` is freed for it. */
+    stoker_status (*read_config)(const value *config, record_files *files, stream_options *stream,
+                                 image_options *image, stoker_error *err);
+    uint64_t (*fingerprint)(const shard_list *shards, int64_t length); /* when it is indexed */
+} record_dataset_type;
+
+/* As the `open` of a dataset_type. */
+stoker_status record_dataset_open(const record_dataset_type *type, const value *config,
+                                  const dataset_context *context, stoker_dataset *out,
+                                  stoker_error *err);
+
+#endif

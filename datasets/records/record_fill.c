@@ -1,0 +1,274 @@
+#include "datasets/records/record_fill.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/sample.h"
+#include "datasets/records/fields/inline_array.h"
+#include "datasets/records/fields/json_escapes.h"
+#include "datasets/records/file_names.h"
+#include "storage/path_spelling.h"
+#include "storage/sample_file.h"
+
+#define MAX_UNPACKED_BYTES (256 * MIB)
+
+/* ---- Files that a text names ---- */
+
+typedef struct file_path {
+    char text[2 * PATH_MAX];
+    size_t name; /* where the record's part starts */
+} file_path;
+
+static bool names_file(const field_spec *spec, const column_value *v)
+{
+    return v->holds == HOLDS_TEXT &&
+           (spec->as == AS_IMAGE || spec->as == AS_AUDIO || spec->as == AS_BYTES ||
+            (spec->as == AS_ARRAY && !is_inline_array(bytes_of(v))));
+}
+
+static void find_path(const record_files *files, const record *r, int field, file_path *path)
+{
+    span name = bytes_of(&r->values[field]), folder = text_of(files->root);
+    if (folder.size == 0) {
+        folder = text_of(r->shard);
+        folder.size -= after_last(folder, '/').size + 1;
+    }
+    path->name = text_starts_with(name, "/") ? 0 : folder.size + 1;
+    snprintf(path->text, sizeof path->text, "%.*s%s%.*s", path->name ? (int)folder.size : 0,
+             (const char *)folder.data, path->name ? "/" : "", (int)name.size,
+             (const char *)name.data);
+}
+
+/* A name whose first folder is there starts from the right folder. */
+static bool may_need_root(const record_files *files, const file_path *path)
+{
+    if (!path->name || files->root[0])
+        return false;
+    size_t size = path->name + strspn(path->text + path->name, "./");
+    size += strcspn(path->text + size, "/");
+    char first[sizeof path->text];
+    snprintf(first, sizeof first, "%.*s", (int)size, path->text);
+    return !object_exists(first);
+}
+
+static stoker_status open_named_file(const record_files *files, const record *r, int field,
+                                     file_path *path, sample_file *file, stoker_error *err)
+{
+    stoker_error why;
+    find_path(files, r, field, path);
+    *file = (sample_file){path->text, -1, files->run_start};
+    if (sample_file_open(file, &why) == STOKER_OK)
+        return STOKER_OK;
+    bool absent = why.system_errno == ENOENT || why.system_errno == ENAMETOOLONG;
+    if (absent && path_respell(path->text, path->name, sizeof path->text) &&
+        sample_file_open(file, &why) == STOKER_OK)
+        return STOKER_OK;
+    if (why.system_errno == ENOENT && may_need_root(files, path))
+        error_append(&why, " (`root` sets the folder that names start from)");
+    return error_copy(err, &why);
+}
+
+/* The content lasts until the filler's next use, as in the next function. */
+static stoker_status read_named_file(record_filler *f, const record *r, int field, file_path *path,
+                                     span *content, stoker_error *err)
+{
+    sample_file file;
+    TRY(open_named_file(f->files, r, field, path, &file, err));
+    f->stored.size = 0;
+    TRY(sample_file_read(&file, buffer_extend(&f->stored, (size_t)file.info.size), err));
+    *content = (span){f->stored.data, f->stored.size};
+    return STOKER_OK;
+}
+
+static stoker_status fill_from_named_file(record_filler *f, const record *r, int field,
+                                          stoker_sample *sample, stoker_error *err)
+{
+    const field_set *fields = &f->files->fields;
+    file_path path;
+    if (field_takes_bytes(&fields->specs[field])) {
+        sample_file file;
+        TRY(open_named_file(f->files, r, field, &path, &file, err));
+        return sample_file_fill(&file, sample, field, err);
+    }
+    span content = {0};
+    TRY(read_named_file(f, r, field, &path, &content, err));
+    return error_name(field_put_file(fields, field, content, sample, err), path.text, err);
+}
+
+/* ---- Files that a record holds ---- */
+
+static stoker_status read_held_file(record_filler *f, const column_value *v, span *content,
+                                    stoker_error *err)
+{
+    if (v->holds == HOLDS_FILE) {
+        *content = bytes_of(v);
+    } else {
+        if (!buffer_reserve(&f->stored, (size_t)v->size))
+            return FAIL_MEMORY(err);
+        *content = (span){f->stored.data, (size_t)v->size};
+        TRY(object_read(f->shard, v->offset, f->stored.data, content->size, err));
+    }
+    if (!v->gzipped)
+        return STOKER_OK;
+    if (!f->gzip)
+        TRY(gzip_reader_new(&f->gzip, err));
+    gzip_reader_start(f->gzip, *content, NULL, NULL);
+    f->unpacked.size = 0;
+    TRY(gzip_read_to_end(f->gzip, MAX_UNPACKED_BYTES, &f->unpacked, err));
+    *content = (span){f->unpacked.data, f->unpacked.size};
+    return STOKER_OK;
+}
+
+/* Makes text of the file's bytes that the cell holds. */
+static stoker_status finish_text(span extension, cell *c, stoker_error *err)
+{
+    span stored = {c->data, c->bytes}, text = text_without_mark(stored);
+    if (text_starts_with(stored, "\xff\xfe") || text_starts_with(stored, "\xfe\xff"))
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "the text is UTF-16; convert it to UTF-8, or read it `as: bytes`");
+    if (text.size < stored.size) {
+        memmove(c->data, text.data, text.size);
+        TRY(cell_reserve(c, &(int64_t){(int64_t)text.size}, err));
+    }
+    if (text_is_among(after_last(extension, '.'), "json jsn"))
+        json_replace_lone_surrogates(c->data, c->bytes);
+    return STOKER_OK;
+}
+
+static stoker_status fill_from_held_file(record_filler *f, const column_value *v, int field,
+                                         stoker_sample *sample, stoker_error *err)
+{
+    const field_spec *spec = &f->files->fields.specs[field];
+    bool in_shard = v->holds == HOLDS_FILE_IN_SHARD;
+    if (in_shard && sample_remembers(sample, field, f->shard, v->offset, v->size))
+        return STOKER_OK;
+    if (in_shard && !v->gzipped && field_takes_bytes(spec)) {
+        void *room = stoker_sample_reserve(sample, field, v->size);
+        TRY(room ? object_read(f->shard, v->offset, room, (size_t)v->size, err) : FAIL_MEMORY(err));
+    } else {
+        span content = {0};
+        TRY(read_held_file(f, v, &content, err));
+        TRY(field_put_file(&f->files->fields, field, content, sample, err));
+    }
+    return spec->as == AS_TEXT && spec->extension_count > 0
+               ? finish_text(spec->extensions[v->extension], &sample->cells[field], err)
+               : STOKER_OK;
+}
+
+/* ---- Records ---- */
+
+static stoker_status fill_field(record_filler *f, const record *r, int field, stoker_sample *sample,
+                                stoker_error *err)
+{
+    const field_set *fields = &f->files->fields;
+    const field_spec *spec = &fields->specs[field];
+    const column_value *v = &r->values[field];
+    if (field_has_classes(spec))
+        return v->holds == HOLDS_CLASSES && field_put_classes(fields, field, bytes_of(v), sample)
+                   ? STOKER_OK
+                   : FAIL_RECORD(err);
+    if (holds_file(v))
+        return fill_from_held_file(f, v, field, sample, err);
+    if (names_file(spec, v))
+        return fill_from_named_file(f, r, field, sample, err);
+    if (v->holds == HOLDS_TEXT && spec->as == AS_ARRAY)
+        return field_put_inline_array(fields, field, bytes_of(v), sample, err);
+    if (v->holds == HOLDS_TEXT)
+        return field_put_file(fields, field, bytes_of(v), sample, err);
+    if (!field_is_number(spec) || (v->holds != HOLDS_INTEGER && v->holds != HOLDS_REAL))
+        return FAIL_RECORD(err);
+    parsed_number n =
+        v->holds == HOLDS_REAL ? number_of_real(v->real) : number_of_integer(v->integer);
+    return field_put_number(fields, field, n, sample, err);
+}
+
+/* "train.csv:12", or "train.tar: 17.jpg" */
+static void locate_value(const field_spec *spec, const record *r, int field, stoker_error *err)
+{
+    const column_value *v = &r->values[field];
+    if (spec->extension_count > 0)
+        error_prefix(err, "%.*s.%.*s%s", SHOWN(r->key), SHOWN(spec->extensions[v->extension]),
+                     v->gzipped ? ".gz" : "");
+    else if (r->line == 0)
+        error_prefix(err, "%.*s", SHOWN(r->key));
+    record_locate(r, err);
+}
+
+stoker_status record_fill(record_filler *f, const record *r, stoker_sample *sample,
+                          stoker_error *err)
+{
+    const field_set *fields = &f->files->fields;
+    if (r->problem.size > 0)
+        return record_fail_if_bad(r, err);
+    for (int i = 0; i < fields->count; i++) {
+        stoker_status status = fill_field(f, r, i, sample, err);
+        if (status != STOKER_OK) {
+            locate_value(&fields->specs[i], r, i, err);
+            return status;
+        }
+    }
+    return STOKER_OK;
+}
+
+static stoker_status probe_field(record_filler *f, const record *r, int field, field_spec *spec,
+                                 stoker_error *err)
+{
+    span content = {0};
+    if (holds_file(&r->values[field])) {
+        TRY(read_held_file(f, &r->values[field], &content, err));
+        return field_probe_file(spec, content, err);
+    }
+    if (!names_file(spec, &r->values[field]))
+        return STOKER_OK;
+    file_path path;
+    TRY(read_named_file(f, r, field, &path, &content, err));
+    return error_name(field_probe_file(spec, content, err), path.text, err);
+}
+
+stoker_status record_probe(record_filler *f, const record *r, field_set *fields, stoker_error *err)
+{
+    for (int i = 0; i < fields->count; i++) {
+        field_spec *spec = &fields->specs[i];
+        stoker_error why;
+        if (!field_needs_probe(spec) || probe_field(f, r, i, spec, &why) == STOKER_OK)
+            continue;
+        if (error_is_shortage(&why))
+            return error_copy(err, &why);
+        locate_value(spec, r, i, &why);
+        field_set_note_failure(fields, &why);
+    }
+    return STOKER_OK;
+}
+
+void record_describe(const field_set *fields, const record *r, char *text, size_t capacity)
+{
+    size_t used =
+        (size_t)(r->line > 0 ? snprintf(text, capacity, "%s:%" PRId64, r->shard, r->line)
+                             : snprintf(text, capacity, "%s: %.*s", r->shard, SHOWN(r->key)));
+    for (int i = 0; used < capacity && i < fields->count; i++)
+        if (names_file(&fields->specs[i], &r->values[i]))
+            used += (size_t)snprintf(text + used, capacity - used, ", %.*s",
+                                     SHOWN(bytes_of(&r->values[i])));
+}
+
+void record_read_ahead(const record_files *files, const record *r)
+{
+    for (int i = 0; i < files->fields.count; i++) {
+        const column_value *v = &r->values[i];
+        if (v->holds == HOLDS_FILE_IN_SHARD && v->size > 0) {
+            object_read_ahead(r->shard, v->offset, v->size);
+        } else if (names_file(&files->fields.specs[i], v)) {
+            file_path path;
+            find_path(files, r, i, &path);
+            object_read_ahead(path.text, 0, 0);
+        }
+    }
+}
+
+void record_filler_free(record_filler *f)
+{
+    buffer_free(&f->stored);
+    buffer_free(&f->unpacked);
+    gzip_reader_free(f->gzip);
+}
