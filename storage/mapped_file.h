@@ -44,7 +44,7 @@ void mapped_file_read_ahead(const mapped_file *m, span part);
 /* `part` lies in the mapping, or else in ordinary memory, and then `m` may be NULL. */
 stoker_status mapped_file_copy(const mapped_file *m, span part, void *out, stoker_error *err);
 
-enum { PARTS_AT_ONCE = 256 };
+enum { PARTS_AT_ONCE = 256, PREFETCHED_BYTES = 2048, PREFETCH_STEP = 64 };
 
 /* Copies many parts, one after another, with few system calls. */
 typedef struct mapped_gather {
@@ -66,6 +66,9 @@ stoker_status mapped_gather_flush(mapped_gather *g, stoker_error *err);
 static inline stoker_status mapped_gather_add(mapped_gather *g, const mapped_file *m, span part,
                                               stoker_error *err)
 {
+    /* The kernel copies one part at a time, and would wait for each. Asking cannot fault. */
+    for (size_t at = 0; at < part.size && at < PREFETCHED_BYTES; at += PREFETCH_STEP)
+        __builtin_prefetch(part.data + at, 0, 2);
     g->files[g->count] = m;
     g->parts[g->count++] = (struct iovec){(void *)part.data, part.size};
     g->bytes += part.size;

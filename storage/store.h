@@ -32,7 +32,7 @@ typedef struct folder_reader {
     void *user;
     /* Whether the entry's info is needed, which may cost a look. `is_file` is false in doubt. */
     bool (*needs_info)(void *user, const char *name, bool is_file);
-    /* `info` is NULL unless it is needed. A failure ends the listing. */
+    /* Comes next, with `info` NULL unless it is needed. A failure ends the listing. */
     stoker_status (*take)(void *user, const char *name, const object_info *info, stoker_error *err);
 } folder_reader;
 

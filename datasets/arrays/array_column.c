@@ -133,7 +133,6 @@ static stoker_status read_guarded(const array_column *c, const int64_t *indices,
             TRY(copy_fortran_row(c, shard, row, g.out, err));
             g.out += c->row_bytes;
         } else {
-            __builtin_prefetch(stored.data);
             TRY(mapped_gather_add(&g, &c->files[shard], stored, err));
         }
     }

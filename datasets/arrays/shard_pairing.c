@@ -8,8 +8,8 @@
 #include "storage/wildcards.h"
 
 typedef struct shard {
-    span key;     /* the part of its name that varies among the field's files */
-    size_t place; /* in the field's list */
+    span key;        /* the part of its name that varies among the field's files */
+    size_t position; /* in the field's list */
     data_file file;
 } shard;
 
@@ -48,7 +48,7 @@ static int compare_shards(const void *first, const void *second)
 {
     const shard *a = first, *b = second;
     int order = compare_keys(a->key, b->key);
-    return order != 0 ? order : (a->place > b->place) - (a->place < b->place);
+    return order != 0 ? order : (a->position > b->position) - (a->position < b->position);
 }
 
 /* How many bytes all names begin with, short of cutting a number in two. */
@@ -152,7 +152,7 @@ static bool is_in_doubt(const pairing *p, size_t rank)
 {
     const shard *a = &p->leading[rank], *b = &p->following[rank];
     bool numbered = has_number(a->key) && has_number(b->key);
-    if (a->place != b->place)
+    if (a->position != b->position)
         return numbered || keys_agree(p, rank);
     return numbered && keys_agree(p, 0) && !keys_agree(p, rank);
 }
@@ -162,7 +162,7 @@ static void settle(const pairing *p, const stoker_hooks *hooks)
     data_file *followers = p->follower->files->files;
     if (all_keys_agree(p) && (is_globbed(p->leader) || is_globbed(p->follower))) {
         for (size_t i = 0; i < p->count; i++)
-            followers[p->leading[i].place] = p->following[i].file;
+            followers[p->leading[i].position] = p->following[i].file;
         return;
     }
     size_t rank = 0;
@@ -173,7 +173,7 @@ static void settle(const pairing *p, const stoker_hooks *hooks)
                     "field '%s' pairs %s with %s of field '%s', though their names suggest "
                     "otherwise; name both fields' files in the same order, with a list or with "
                     "braces such as {0..10}",
-                    p->follower->path->key, followers[p->leading[rank].place].path,
+                    p->follower->path->key, followers[p->leading[rank].position].path,
                     p->leading[rank].file.path, p->leader->path->key);
 }
 
@@ -197,7 +197,7 @@ static stoker_status warn_of_text_order(const field_shards *field, const field_s
     if (!shards)
         return FAIL_MEMORY(err);
     size_t i = 1;
-    while (i < field->files->count && shards[i - 1].place < shards[i].place)
+    while (i < field->files->count && shards[i - 1].position < shards[i].position)
         i++;
     if (i < field->files->count)
         log_message(hooks, STOKER_EVENT_WARNING,

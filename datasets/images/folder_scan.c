@@ -40,6 +40,7 @@ typedef struct scan {
     buffer listing;        /* the folder in hand: a listed_entry for each name, and then the name */
     buffer sorted;         /* pointers to those names */
     char prefix[PATH_MAX]; /* its indexed name */
+    bool entry_is_image;   /* by the name of its entry in hand */
     text_set given_classes;
     size_t unlisted_count; /* of the folders that those leave out */
     uint32_t first_unlisted;
@@ -169,15 +170,12 @@ static stoker_status add_entry(scan *s, uint32_t folder, const char *name, stoke
     return add_image(s, folder, name, entry.size, err);
 }
 
-static bool is_left_out(const char *name)
-{
-    return is_hidden(text_of(name)) || is_litter(text_of(name));
-}
-
 static bool needs_info(void *user, const char *name, bool is_file)
 {
-    (void)user;
-    return !is_left_out(name) && (!is_file || is_image(name));
+    scan *s = user;
+    s->entry_is_image = is_image(name);
+    return (s->entry_is_image || !is_file) && !is_hidden(text_of(name)) &&
+           !is_litter(text_of(name));
 }
 
 static stoker_status take_entry(void *user, const char *name, const object_info *info,
@@ -185,7 +183,7 @@ static stoker_status take_entry(void *user, const char *name, const object_info 
 {
     scan *s = user;
     bool is_file = info && info->type != OBJECT_FOLDER && info->type != OBJECT_ABSENT;
-    if (!info || (is_file && !is_image(name)))
+    if (!info || (is_file && !s->entry_is_image))
         return index_advance(s->builder, 0, err);
     listed_entry entry = {indexed_size(info), info->type, info->is_link};
     if (!buffer_append(&s->listing, &entry, sizeof entry) ||

@@ -62,7 +62,6 @@ static inline stoker_status convert_run(const tokens *t, const token_file *file,
         from = &copied;
         run.skipped = run.first;
         run.first = 0;
-        run.next = NULL;
     }
     return error_name(token_copy(from, t->options.output_dtype, &run, err), file->data.file->path,
                       err);
