@@ -122,16 +122,24 @@ static stoker_status add_item(file_list *list, const value *v, const char *endin
     return status;
 }
 
-static void shorten_names(file_list *list)
+size_t file_list_shared_start(const file_list *list)
 {
-    const char *first = list->files[0].path;
+    const char *first = list->files[0].name;
     size_t shared = strlen(first);
     for (size_t i = 1; i < list->count; i++) {
         size_t same = 0;
-        while (same < shared && list->files[i].path[same] == first[same])
+        while (same < shared && list->files[i].name[same] == first[same])
             same++;
         shared = same;
     }
+    return shared;
+}
+
+/* Until now each name is the whole path. */
+static void shorten_names(file_list *list)
+{
+    const char *first = list->files[0].path;
+    size_t shared = file_list_shared_start(list);
     while (shared > 0 && first[shared - 1] != '/')
         shared--;
     for (size_t i = 0; i < list->count; i++)

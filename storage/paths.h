@@ -27,6 +27,9 @@ stoker_status file_list_resolve_stems(const value *v, const char *ending, file_l
 
 void file_list_free(file_list *list);
 
+/* How many bytes all the names begin with. The list is not empty. */
+size_t file_list_shared_start(const file_list *list);
+
 /* For an identity: the hash so far, with one more text. NULL differs from "". */
 uint64_t hash_text(uint64_t hash, const char *text);
 

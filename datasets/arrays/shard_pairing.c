@@ -55,13 +55,7 @@ static int compare_shards(const void *first, const void *second)
 static size_t shared_start(const file_list *list)
 {
     const char *first = list->files[0].name;
-    size_t size = strlen(first);
-    for (size_t i = 1; i < list->count; i++) {
-        size_t same = 0;
-        while (same < size && list->files[i].name[same] == first[same])
-            same++;
-        size = same;
-    }
+    size_t size = file_list_shared_start(list);
     while (size > 0 && is_digit((uint8_t)first[size - 1]))
         size--;
     return size;

@@ -208,6 +208,19 @@ static bool are_halves(const value_counts *c)
            (c->nonzero_even >= 256 && 4 * c->odd_bits < 3 * c->even_bits);
 }
 
+/* The byte order mark is also a token, so nearly all that follows must be Latin letters. */
+static bool is_wide_text(span sample, size_t width)
+{
+    if (width == 1 || sample.size <= 8 || !text_starts_with(sample, "\xff\xfe"))
+        return false;
+    size_t count = sample.size / width, letters = 0;
+    for (size_t i = 1; i < count; i++) {
+        uint64_t entry = load_little_endian(sample.data + i * width, width);
+        letters += entry >= '\t' && entry <= UINT8_MAX;
+    }
+    return 4 * letters > 3 * (count - 1);
+}
+
 short_text token_check_values(span sample, stoker_dtype dtype)
 {
     short_text doubt = {""};
@@ -218,8 +231,7 @@ short_text token_check_values(span sample, stoker_dtype dtype)
         halves = count_values(sample, likely *= 2);
     if (width == 1 && is_json(sample))
         snprintf(doubt.text, sizeof doubt.text, "is JSON text, and its bytes are taken as tokens");
-    else if (text_starts_with(sample, "\xff\xfe") && width > 1 && sample.size > 8 &&
-             !sample.data[3])
+    else if (is_wide_text(sample, width))
         snprintf(doubt.text, sizeof doubt.text, "begins as text in UTF-16 does, not as tokens");
     else if (8 * c.huge > c.count)
         snprintf(doubt.text, sizeof doubt.text,

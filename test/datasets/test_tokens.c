@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
+#include "datasets/tokens/token_check.h"
 #include "datasets/tokens/token_copy.h"
 #include "test/support/array_fixtures.h"
 
@@ -66,6 +67,19 @@ START_TEST(reading_ahead_survives_an_index_that_has_shrunk)
     require(truncate("a.idx", 0) == 0);
     fixture.read_ahead(fixture.user, 0);
     fixture_close();
+}
+END_TEST
+
+START_TEST(a_first_token_like_a_byte_order_mark_makes_no_text)
+{
+    uint16_t narrow[] = {0xfeff, 11, 262, 3290, 13, 198, 198, 5756, 514, 1494};
+    uint32_t wide[] = {0xfeff, 11, 262, 3290, 13, 198, 198, 5756, 514, 1494};
+    uint16_t letters[] = u"\ufeffIt was a dark night.";
+    ck_assert(!token_check_values((span){(uint8_t *)narrow, sizeof narrow}, STOKER_UINT16).text[0]);
+    ck_assert(!token_check_values((span){(uint8_t *)wide, sizeof wide}, STOKER_UINT32).text[0]);
+    short_text doubt =
+        token_check_values((span){(uint8_t *)letters, sizeof letters}, STOKER_UINT16);
+    ck_assert(strstr(doubt.text, "UTF-16"));
 }
 END_TEST
 
@@ -206,6 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, windows_stay_within_their_files);
     tcase_add_test(tests, a_pair_counts_once_wherever_its_halves_are_listed);
     tcase_add_test(tests, reading_ahead_survives_an_index_that_has_shrunk);
+    tcase_add_test(tests, a_first_token_like_a_byte_order_mark_makes_no_text);
     tcase_add_test(tests, a_file_may_pass_four_gibibytes_and_four_billion_tokens);
     tcase_add_test(tests, every_conversion_is_exact_or_an_error);
     tcase_add_test(tests, runs_of_any_length_and_alignment_write_only_their_own_room);
