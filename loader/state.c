@@ -1,4 +1,4 @@
-/* Saved states. docs/resuming.md describes the format. */
+/* Saved states. docs/reference/resuming.md describes the format. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

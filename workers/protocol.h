@@ -1,5 +1,5 @@
 /* What passes between a worker and its supervisor: messages, and one shared activity table.
- * docs/architecture.md tells the order in which they come. */
+ * docs/internals/architecture.md tells the order in which they come. */
 #ifndef STOKER_WORKERS_PROTOCOL_H
 #define STOKER_WORKERS_PROTOCOL_H
 
