@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/error.h"
 
@@ -128,6 +129,7 @@ value *value_copy(const value *v)
     if (!copy)
         return NULL;
     copy->quoted = v->quoted;
+    copy->set_later = v->set_later;
     for (size_t i = 0; i < v->count; i++) {
         if (!value_append(copy, v->items[i]->key, value_copy(v->items[i]))) {
             value_free(copy);
@@ -143,6 +145,11 @@ const value *value_get(const value *map, const char *key)
         return NULL;
     size_t at = position_of(map, key);
     return at < map->count && map->items[at]->type != VALUE_NULL ? map->items[at] : NULL;
+}
+
+bool value_is(const value *v, const char *word)
+{
+    return v && v->type == VALUE_TEXT && strcasecmp(v->text, word) == 0;
 }
 
 size_t value_list_count(const value *v)

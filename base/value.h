@@ -8,9 +8,10 @@ typedef enum value_type { VALUE_NULL, VALUE_TEXT, VALUE_LIST, VALUE_MAP } value_
 
 typedef struct value {
     value_type type;
-    char *key;   /* in its parent map; else NULL */
-    char *text;  /* VALUE_TEXT only */
-    bool quoted; /* written in quotes, so meant as text even if it looks like a number */
+    char *key;      /* in its parent map; else NULL */
+    char *text;     /* VALUE_TEXT only */
+    bool quoted;    /* written in quotes, so meant as text even if it looks like a number */
+    bool set_later; /* on top of a whole config, as by an argument */
     struct value **items;
     size_t count;
     struct value *parent;
@@ -43,6 +44,9 @@ bool value_append(value *parent, const char *key, value *item);
 
 /* The item of a map; NULL if it is absent or null, or if `map` is NULL or no map. */
 const value *value_get(const value *map, const char *key);
+
+/* Whether `v`, which may be NULL, is this word in any case. */
+bool value_is(const value *v, const char *word);
 
 /* So that one text can stand for a list of one: a list's items, nothing for NULL, else `v`. */
 size_t value_list_count(const value *v);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/cli.h"
 
@@ -17,12 +18,10 @@ static const char *const for_reading[][2] = {
     {"epoch_steps", "off"},
     {"weights", "off"},
     {"bucket", "null"},
-    {"pack", "null"},
     {"repeats", "1"},
     {"batch_transforms", "null"},
     {"rank", "0"},
     {"world_size", "1"},
-    {"split", "null"},
     {"trace", "null"},
     {NULL},
 };
@@ -70,7 +69,7 @@ static void list_bad_sample(void *user, const stoker_event *event)
 }
 
 /* An error that spoils one batch, such as a shard that will not open, does not end the check. */
-static int read_everything(stoker_loader *loader)
+static int read_everything(stoker_loader *loader, const char *what)
 {
     int64_t steps = stoker_length(loader), failures = 0;
     double next_report = seconds_now() + PROGRESS_SECONDS;
@@ -92,27 +91,72 @@ static int read_everything(stoker_loader *loader)
     }
     clear_progress();
     const stoker_stats *stats = stoker_get_stats(loader);
-    printf("samples       %" PRId64 " read, %" PRId64 " bad\n", stats->samples,
+    printf("%-14s%" PRId64 " read, %" PRId64 " bad\n", what, stats->samples,
            stats->replaced_samples);
     if (failures > 0)
         printf("batches       %" PRId64 " could not be read\n", failures);
     return failures > 0 || stats->replaced_samples > 0 ? EXIT_FAILED : 0;
 }
 
-static int check_samples(stoker_config *config, const stoker_error *reported)
+static bool is_validating(const stoker_config *config)
+{
+    const char *part = stoker_config_get(config, "part");
+    return part && strcasecmp(part, "validation") == 0;
+}
+
+static stoker_status prepare_reading(stoker_config *config, bool packed, stoker_error *err)
+{
+    stoker_status status = override(config, for_reading, err);
+    if (status == STOKER_OK && !packed)
+        status = stoker_config_set(config, "pack", "null", err);
+    if (status == STOKER_OK && !is_validating(config))
+        status = stoker_config_set(config, "split", "null", err);
+    return status == STOKER_OK ? override(config, without_gpu, err) : status;
+}
+
+static int check_samples(stoker_config *config, bool packed, const stoker_error *reported)
 {
     bool reopening = true;
     stoker_hooks hooks = {.struct_size = sizeof hooks, .user = &reopening, .log = list_bad_sample};
     stoker_loader *loader;
     stoker_error err;
     if (stoker_config_set_hooks(config, &hooks, &err) != STOKER_OK ||
-        override(config, for_reading, &err) != STOKER_OK ||
-        override(config, without_gpu, &err) != STOKER_OK ||
+        prepare_reading(config, packed, &err) != STOKER_OK ||
         stoker_open(&loader, config, &err) != STOKER_OK)
         return strcmp(err.message, reported->message) == 0 ? EXIT_FAILED : report_error(&err);
     reopening = false;
-    int status = read_everything(loader);
+    int status = read_everything(loader, packed ? "packed rows" : "samples");
     stoker_close(loader);
+    return status;
+}
+
+static int check_part(stoker_config *config)
+{
+    stoker_error err = {0};
+    bool has_targets =
+        stoker_config_get(config, "pack.mask") || stoker_config_get(config, "pack.labels");
+    int status = describe_as_written(config, &err);
+    /* Only packing can tell whether a mask or labels fit their tokens. */
+    if (status == 0 && has_targets)
+        status = check_samples(config, true, &err);
+    /* It may be a bad sample that kept the config from opening, and then there may be more. */
+    int outcome = status == EXIT_USAGE ? 0 : check_samples(config, false, &err);
+    return status != 0 ? status : outcome;
+}
+
+/* It reads the arguments again, since checking has changed the config. */
+static int check_validation(int argc, char **argv)
+{
+    stoker_config *config;
+    stoker_error err;
+    int status = read_arguments(argc, argv, (flag[]){{0}}, &config);
+    if (status != 0)
+        return status;
+    printf("\npart          validation\n");
+    status = stoker_config_set(config, "part", "validation", &err) == STOKER_OK
+                 ? check_part(config)
+                 : report_error(&err);
+    stoker_config_free(config);
     return status;
 }
 
@@ -122,13 +166,9 @@ int run_check(int argc, char **argv)
     int status = read_arguments(argc, argv, (flag[]){{0}}, &config);
     if (status != 0)
         return status;
-    stoker_error err = {0};
-    status = describe_as_written(config, &err);
-    /* It may be a bad sample that kept the config from opening, and then there may be more. */
-    if (status != EXIT_USAGE) {
-        int outcome = check_samples(config, &err);
-        status = status != 0 ? status : outcome;
-    }
+    bool has_both = stoker_config_get(config, "validation") && !stoker_config_get(config, "part");
+    status = check_part(config);
     stoker_config_free(config);
-    return status;
+    int outcome = has_both && status != EXIT_USAGE ? check_validation(argc, argv) : 0;
+    return status != 0 ? status : outcome;
 }

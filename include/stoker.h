@@ -378,6 +378,10 @@ STOKER_API stoker_status stoker_config_load(stoker_config **config, const char *
 STOKER_API stoker_status stoker_config_set(stoker_config *config, const char *key,
                                            const char *value, stoker_error *err);
 
+/* What is written for an option, such as "part" or "pack.length": its text, "" for a map or a list,
+ * or NULL if it is not set. The text lasts until the config changes. */
+STOKER_API const char *stoker_config_get(const stoker_config *config, const char *key);
+
 /* Each copies the struct or array that it is given, and takes the place of the option `dataset`,
  * `subset` or `weights`. */
 STOKER_API stoker_status stoker_config_set_dataset(stoker_config *config,

@@ -95,6 +95,18 @@ static void count_cells(stoker_stats *stats, const arrival *a, span reply)
     }
 }
 
+static void warn_of_odd_labels(stoker_loader *l, span reply)
+{
+    const int64_t *sample = reply_next(&reply, NOTE_ODD_LABELS, sizeof *sample);
+    if (sample && !l->warned_of_labels)
+        log_message(&l->setup.hooks, STOKER_EVENT_WARNING,
+                    "the labels of sample %" PRId64 " differ from its tokens, and `pack.labels` "
+                    "expects each token itself or -100; use `pack.mask` for 0 and 1, and do not "
+                    "shift labels, since `pack` does",
+                    *sample);
+    l->warned_of_labels |= sample != NULL;
+}
+
 /* Leaves `*batch` NULL, with no error, for a job that holds no batch. */
 static stoker_status make_batch(stoker_loader *l, job *j, const arrival *a, stoker_batch **batch,
                                 stoker_error *err)
@@ -109,6 +121,7 @@ static stoker_status make_batch(stoker_loader *l, job *j, const arrival *a, stok
     l->stats.batches++;
     l->stats.samples += a->samples;
     count_cells(&l->stats, a, result.reply);
+    warn_of_odd_labels(l, result.reply);
     return STOKER_OK;
 }
 

@@ -12,6 +12,7 @@
 #include "loader/batch.h"
 #include "loader/config/part.h"
 #include "loader/feed/budget.h"
+#include "loader/feed/validation.h"
 #include "loader/order/order.h"
 #include "loader/spawn/spawn.h"
 #include "workers/server_launcher.h"
@@ -157,6 +158,7 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
          : l->setup.grouping.kind == GROUP_NONE
              ? map_feed_open
              : grouped_feed_open)(&l->feed, &l->setup, config, r, err));
+    TRY(validation_warn(&l->setup, config, err));
     limits machine = limits_read("");
     TRY(budget_plan(&b, l->feed, &machine, err));
     TRY(start_engine(l, &b, err));
@@ -171,13 +173,14 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
 static stoker_status set_up_for_part(stoker_loader *l, const stoker_config *config,
                                      stoker_error *err)
 {
-    stoker_config applied = *config;
-    if (!(applied.root = value_copy(config->root)))
-        return FAIL_MEMORY(err);
-    stoker_status status = config_apply_part(&applied, err);
+    stoker_config *applied;
+    if (!config_awaits_validation(config))
+        return set_up(l, config, err);
+    TRY(config_copy(&applied, config, err));
+    stoker_status status = config_apply_part(applied, err);
     if (status == STOKER_OK)
-        status = set_up(l, &applied, err);
-    value_free(applied.root);
+        status = set_up(l, applied, err);
+    stoker_config_free(applied);
     return status;
 }
 

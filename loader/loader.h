@@ -15,6 +15,7 @@ struct stoker_loader {
     engine *engine;
     buffer payload;
     int64_t epoch_errors; /* replaced samples in this epoch */
+    bool warned_of_labels;
     stoker_error failure; /* final, unless its status is STOKER_OK */
     stoker_info info;
     stoker_stats stats;

@@ -28,6 +28,7 @@ static stoker_status config_from(stoker_config **config, value *root, stoker_err
     }
     root->type = VALUE_MAP; /* an empty file gives a null */
     (*config)->root = root;
+    (*config)->is_whole = root->file != NULL;
     return STOKER_OK;
 }
 
@@ -77,13 +78,14 @@ stoker_status stoker_config_load(stoker_config **config, const char *path, stoke
     return status;
 }
 
-/* Text that only looks like YAML, such as the pattern "{a,b}.tar", stands as it is. */
+/* Text that only looks like YAML, such as the pattern "{a,b}.tar" or "{0..9}", stands as it is. */
 static stoker_status parse_setting(const char *text, value_origin origin, value **out,
                                    stoker_error *err)
 {
     size_t length = strlen(text);
     bool null = strcmp(text, "null") == 0;
-    if (length > 1 && strchr("[{", text[0]) && strchr("]}", text[length - 1]))
+    bool is_range = text[0] == '{' && strstr(text, "..") && !strchr(text, ':');
+    if (length > 1 && !is_range && strchr("[{", text[0]) && strchr("]}", text[length - 1]))
         return yaml_read(text, length, origin, out, err);
     *out = value_new(null ? VALUE_NULL : VALUE_TEXT, null ? NULL : text, origin);
     return *out ? STOKER_OK : FAIL_MEMORY(err);
@@ -150,7 +152,15 @@ static stoker_status put_at(value *node, char *key, value *item, value_origin or
     return STOKER_OK;
 }
 
-static stoker_status set_in_tree(value *root, const char *key, const char *text, stoker_error *err)
+static void mark_as_later(value *v)
+{
+    v->set_later = true;
+    for (size_t i = 0; i < v->count; i++)
+        mark_as_later(v->items[i]);
+}
+
+static stoker_status set_in_tree(value *root, const char *key, const char *text, bool is_later,
+                                 stoker_error *err)
 {
     char *here = getcwd(NULL, 0), *parts = strdup(key);
     value_origin origin = {NULL, 0, here};
@@ -158,6 +168,8 @@ static stoker_status set_in_tree(value *root, const char *key, const char *text,
     stoker_status status = parts ? parse_setting(text, origin, &item, err) : FAIL_MEMORY(err);
     if (status == STOKER_ERROR_CONFIG)
         error_prefix(err, "%s", key);
+    if (status == STOKER_OK && is_later)
+        mark_as_later(item);
     if (status == STOKER_OK)
         status = put_at(root, parts, item, origin, err);
     value_free(item);
@@ -173,13 +185,25 @@ stoker_status stoker_config_set(stoker_config *config, const char *key, const ch
         return FAIL(err, STOKER_ERROR_ARGUMENT, "stoker_config_set: an argument is NULL");
     value *root = value_copy(config->root);
     settings unused;
-    stoker_status status = root ? set_in_tree(root, key, text, err) : FAIL_MEMORY(err);
+    stoker_status status =
+        root ? set_in_tree(root, key, text, config->is_whole, err) : FAIL_MEMORY(err);
     if (status == STOKER_OK)
         status = settings_read(root, &unused, err);
     value_free(status == STOKER_OK ? config->root : root);
     if (status == STOKER_OK)
         config->root = root;
     return status;
+}
+
+const char *stoker_config_get(const stoker_config *config, const char *key)
+{
+    const value *v = config->root;
+    char *parts = strdup(key), *rest = parts;
+    while (v && rest)
+        v = value_get(v, strsep(&rest, "."));
+    const char *text = !v || !parts ? NULL : v->text ? v->text : "";
+    free(parts);
+    return text;
 }
 
 stoker_status copy_sized_struct(void *to, size_t size, size_t least, const void *from,
@@ -258,19 +282,48 @@ static stoker_status set_array(buffer *array, const void *data, int64_t count, s
 stoker_status stoker_config_set_indices(stoker_config *config, const int64_t *indices,
                                         int64_t count, stoker_error *err)
 {
-    return set_array(&config->indices, indices, count, sizeof *indices, err);
+    TRY(set_array(&config->indices, indices, count, sizeof *indices, err));
+    config->indices_set_later = config->is_whole;
+    return STOKER_OK;
 }
 
 stoker_status stoker_config_set_weights(stoker_config *config, const double *weights, int64_t count,
                                         stoker_error *err)
 {
-    return set_array(&config->weights, weights, count, sizeof *weights, err);
+    TRY(set_array(&config->weights, weights, count, sizeof *weights, err));
+    config->weights_set_later = config->is_whole;
+    return STOKER_OK;
+}
+
+static bool copy_buffer(buffer *to, const buffer *from)
+{
+    *to = (buffer){0};
+    return !from->data || buffer_append(to, from->data, from->size);
+}
+
+stoker_status config_copy(stoker_config **out, const stoker_config *from, stoker_error *err)
+{
+    stoker_config *copy = malloc(sizeof *copy);
+    if (!copy)
+        return FAIL_MEMORY(err);
+    *copy = *from;
+    copy->root = value_copy(from->root);
+    int copied = copy_buffer(&copy->transforms, &from->transforms) +
+                 copy_buffer(&copy->indices, &from->indices) +
+                 copy_buffer(&copy->weights, &from->weights);
+    if (!copy->root || copied < 3) {
+        stoker_config_free(copy);
+        return FAIL_MEMORY(err);
+    }
+    *out = copy;
+    return STOKER_OK;
 }
 
 void stoker_config_free(stoker_config *config)
 {
     if (!config)
         return;
+    stoker_config_free(config->training);
     value_free(config->root);
     buffer_free(&config->transforms);
     buffer_free(&config->indices);

@@ -10,8 +10,13 @@ struct stoker_config {
     stoker_hooks hooks;
     buffer transforms;       /* of stoker_transform */
     buffer indices, weights; /* their data is NULL unless the caller gave them */
-    bool part_applied;       /* see loader/config/part.h */
+    bool is_whole;           /* it was loaded, so what is set from now on is set later */
+    bool indices_set_later, weights_set_later;
+    stoker_config *training; /* what it was before `part: validation` was applied; or NULL */
 };
+
+/* `from` has no `training`. */
+stoker_status config_copy(stoker_config **out, const stoker_config *from, stoker_error *err);
 
 /* Copies a struct that begins with its size, from a program built against any release: members
  * that it lacks are zero, and ones that we lack must be. `least` is the size in the first release.

@@ -6,27 +6,13 @@
 #include "base/log.h"
 #include "base/sizes.h"
 #include "datasets/dataset_type.h"
-#include "transforms/step_list.h"
 
-static bool has_text(const value *v, const char *text)
-{
-    return v && v->type == VALUE_TEXT && strcmp(v->text, text) == 0;
-}
-
-/* ---- Overriding ---- */
-
-/* Set by a call or an argument, on top of a file. */
-static bool was_set_later(const value *root, const value *v)
-{
-    return root->file && v && !v->file;
-}
-
-static bool holds_later_value(const value *root, const value *v)
+static bool holds_later_value(const value *v)
 {
     for (size_t i = 0; v && i < v->count; i++)
-        if (holds_later_value(root, v->items[i]))
+        if (holds_later_value(v->items[i]))
             return true;
-    return was_set_later(root, v);
+    return v && v->set_later;
 }
 
 /* Keys of two ranges, or of two whole datasets, would make one that neither meant. */
@@ -46,6 +32,8 @@ static void warn_at(const stoker_config *config, const value *where, const char 
     log_message(&config->hooks, STOKER_EVENT_WARNING, "%s", text.message);
 }
 
+#define NOT_APPLIED "this is not applied, since the same option was set on top of the config"
+
 static stoker_status override_keys(const stoker_config *config, value *map, const value *overrides,
                                    stoker_error *err)
 {
@@ -54,18 +42,30 @@ static stoker_status override_keys(const stoker_config *config, value *map, cons
         value *old = (value *)value_get(map, item->key);
         if (old && merges_with(item, old)) {
             TRY(override_keys(config, old, item, err));
-        } else if (item->file && was_set_later(config->root, old)) {
-            warn_at(config, item,
-                    "this is not applied, since the same option was set outside the file");
+        } else if (!item->set_later && old && old->set_later) {
+            warn_at(config, item, NOT_APPLIED);
         } else {
-            if (item->file && holds_later_value(config->root, old))
-                warn_at(config, item,
-                        "this replaces what was set outside the file; set that under `validation`");
+            if (!item->set_later && holds_later_value(old))
+                warn_at(
+                    config, item,
+                    "this replaces what was set on top of the config; set that under `validation`");
             if (!value_put(map, item->key, value_copy(item)))
                 return FAIL_MEMORY(err);
         }
     }
     return STOKER_OK;
+}
+
+/* The caller's arrays would otherwise hide the options that they stand for. */
+static void override_arrays(stoker_config *config, const value *block)
+{
+    const value *subset = value_get(block, "subset");
+    if (!config->weights_set_later)
+        buffer_free(&config->weights);
+    if (subset && !subset->set_later && config->indices_set_later)
+        warn_at(config, subset, NOT_APPLIED);
+    else if (subset)
+        buffer_free(&config->indices);
 }
 
 static stoker_status put_text(value *map, const char *key, const char *text, stoker_error *err)
@@ -85,112 +85,39 @@ static stoker_status reset_sampling(value *root, const settings *s, stoker_error
                   {"weights", "off", true},
                   {"tail", "keep", s->tail == TAIL_DROP}};
     for (size_t i = 0; i < COUNT_OF(resets); i++)
-        if (resets[i].applies && !was_set_later(root, value_get(root, resets[i].key)))
+        if (resets[i].applies && !holds_later_value(value_get(root, resets[i].key)))
             TRY(put_text(root, resets[i].key, resets[i].plain, err));
     return STOKER_OK;
 }
 
-static stoker_status apply_block(stoker_config *config, const settings *s, stoker_error *err)
+static stoker_status choose_part(value *root, const char *part, stoker_error *err)
 {
-    value *root = config->root;
-    if (!s->validation && !s->split)
-        return FAIL_AT(settings_node(s, "part"), err,
-                       "nothing says what to validate on; add a `validation` block, such as "
-                       "{dataset: {path: data/val}}, or a `split`");
-    TRY(reset_sampling(root, s, err));
-    if (s->validation)
-        TRY(override_keys(config, root, s->validation, err));
     value *split = (value *)value_get(root, "split");
-    if (split && split->type == VALUE_MAP && !value_get(value_get(s->validation, "split"), "part"))
-        TRY(put_text(split, "part", "validation", err));
-    return STOKER_OK;
+    return split && split->type == VALUE_MAP ? put_text(split, "part", part, err) : STOKER_OK;
 }
 
-/* ---- Warning ---- */
-
-static bool is_random_step(const value *item)
+bool config_awaits_validation(const stoker_config *config)
 {
-    static const char *const marks[] = {"rand", "augment", "jitter", "blur", "mixup", "cutmix"};
-    const char *name = step_name(item);
-    for (size_t i = 0; name && i < COUNT_OF(marks); i++)
-        if (strstr(name, marks[i]))
-            return true;
-    return name && has_text(value_get(value_get(item, name), "crop"), "random");
-}
-
-/* The first one in a list of steps, or in a map of them, that is not also under `meant`. */
-static const char *find_random_step(const value *steps, const value *meant)
-{
-    if (!steps || (meant && meant->type == VALUE_LIST))
-        return NULL;
-    for (size_t i = 0; i < steps->count; i++) {
-        const value *item = steps->items[i];
-        const char *found = item->key ? find_random_step(item, value_get(meant, item->key))
-                            : is_random_step(item) ? step_name(item)
-                                                   : NULL;
-        if (found)
-            return found;
-    }
-    return NULL;
-}
-
-/* Lists what training left in force. What the block `meant` sets is there on purpose. */
-static bool list_leftovers(const stoker_config *config, const settings *s, const value *meant,
-                           buffer *out)
-{
-    bool draws = (s->weights || dataset_draws_by_weight(s->dataset)) &&
-                 !settings_weights_are_off(s) && !value_get(meant, "weights");
-    bool has_own_data = dataset_names_data(value_get(meant, "dataset"));
-    const char *step = find_random_step(s->transforms, value_get(meant, "transforms"));
-    const char *batch_step =
-        find_random_step(s->batch_transforms, value_get(meant, "batch_transforms"));
-    const char *const names[] = {
-        s->repeats > 1 && !value_get(meant, "repeats") ? "repeats" : NULL,
-        s->tail == TAIL_DROP && !value_get(meant, "tail") ? "tail: drop" : NULL,
-        s->epoch_steps > 0 && !value_get(meant, "epoch_steps") ? "epoch_steps" : NULL,
-        draws || config->weights.data ? "weights" : NULL,
-        s->split && has_own_data && !value_get(meant, "split") ? "split" : NULL,
-        s->subset && meant && !value_get(meant, "subset") ? "subset" : NULL,
-        step,
-        batch_step};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (names[i] && !buffer_printf(out, "%s`%s`", out->size ? ", " : "", names[i]))
-            return false;
-    return true;
-}
-
-static stoker_status warn_of_leftovers(const stoker_config *config, stoker_error *err)
-{
-    settings s;
-    TRY(settings_read(config->root, &s, err));
-    bool applied = s.part == PART_VALIDATION;
-    if (!applied && !has_text(value_get(s.split, "part"), "validation"))
-        return STOKER_OK;
-    buffer names = {0};
-    bool listed = list_leftovers(config, &s, applied ? s.validation : NULL, &names);
-    if (listed && applied && names.size > 0)
-        log_message(&config->hooks, STOKER_EVENT_WARNING,
-                    "validation still runs with %s, as training does; set what it should use in "
-                    "the `validation` block",
-                    (const char *)names.data);
-    else if (listed && !applied && (names.size > 0 || s.validation))
-        log_message(&config->hooks, STOKER_EVENT_WARNING,
-                    "`split.part: validation` changes only which samples are read%s%s; set `part: "
-                    "validation` at the top level instead, which applies the `validation` block",
-                    names.size > 0 ? ", so validation runs with " : "",
-                    names.size > 0 ? (const char *)names.data : "");
-    buffer_free(&names);
-    return listed ? STOKER_OK : FAIL_MEMORY(err);
+    return !config->training && value_is(value_get(config->root, "part"), "validation");
 }
 
 stoker_status config_apply_part(stoker_config *config, stoker_error *err)
 {
     settings s;
-    if (config->part_applied)
+    if (!config_awaits_validation(config))
         return STOKER_OK;
-    config->part_applied = true;
     TRY(settings_read(config->root, &s, err));
-    if (s.part == PART_VALIDATION)
-        TRY(apply_block(config, &s, err));
-    return warn_of_leftovers(config, err);
+    if (!s.validation && !s.split)
+        return FAIL_AT(settings_node(&s, "part"), err,
+                       "nothing says what to validate on; add a `validation` block, such as "
+                       "{dataset: {path: data/val}}, or a `split`");
+    TRY(config_copy(&config->training, config, err));
+    TRY(choose_part(config->training->root, "train", err));
+    TRY(reset_sampling(config->root, &s, err));
+    override_arrays(config, s.validation);
+    if (s.validation)
+        TRY(override_keys(config, config->root, s.validation, err));
+    return value_get(value_get(s.validation, "split"), "part")
+               ? STOKER_OK
+               : choose_part(config->root, "validation", err);
 }

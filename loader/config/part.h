@@ -5,9 +5,11 @@
 #include "loader/config/config.h"
 #include "loader/config/settings.h"
 
-/* Under `part: validation`, rewrites the config's tree as its `validation` block says, and warns
- * through its hooks of what is unfit for validating. A second call does nothing. After a failure
- * the config is only good for freeing. */
+/* Whether `part: validation` is set, and not applied yet. */
+bool config_awaits_validation(const stoker_config *config);
+
+/* If so, rewrites the config as its `validation` block says, and keeps what it was in `training`.
+ * After a failure the config is only good for freeing. */
 stoker_status config_apply_part(stoker_config *config, stoker_error *err);
 
 #endif

@@ -179,7 +179,7 @@ stoker_status settings_read(const value *root, settings *out, stoker_error *err)
 
 bool settings_weights_are_off(const settings *s)
 {
-    return s->weights && s->weights->type == VALUE_TEXT && strcmp(s->weights->text, "off") == 0;
+    return value_is(s->weights, "off");
 }
 
 const value *settings_node(const settings *s, const char *key)

@@ -282,7 +282,8 @@ static stoker_status check_options(const settings *s, const stoker_config *confi
     if (r.world_size > 1 && s->epoch_steps <= 0)
         return FAIL_AT(settings_node(s, "world_size"), err,
                        "a stream on several ranks needs `epoch_steps`, or the ranks would take "
-                       "different numbers of steps");
+                       "different numbers of steps%s",
+                       s->part == PART_VALIDATION ? "; set it in the `validation` block" : "");
     return STOKER_OK;
 }
 

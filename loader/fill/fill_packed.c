@@ -41,9 +41,9 @@ static const cell *cell_of(const packer *p, int value_number)
     return &p->filler->rows.in.sample.cells[value_number];
 }
 
-static int64_t mask_entry(const cell *mask, int64_t at)
+static int64_t entry_at(const cell *c, int64_t at)
 {
-    return dtype_integer_at(mask->field->dtype, mask->data, at);
+    return dtype_integer_at(c->field->dtype, c->data, at);
 }
 
 static stoker_status check_mask_entry(const grouping *how, const char *name, int64_t entry,
@@ -72,7 +72,23 @@ static stoker_status check_mask(const packer *p, int64_t size, stoker_error *err
                     "field '%s' has %" PRId64 " entries for the %" PRId64 " tokens of '%s'",
                     mask->field->name, mask->shape[0], size, p->how->field.name);
     for (int64_t i = 0; i < size; i++)
-        TRY(check_mask_entry(p->how, mask->field->name, mask_entry(mask, i), err));
+        TRY(check_mask_entry(p->how, mask->field->name, entry_at(mask, i), err));
+    return STOKER_OK;
+}
+
+/* Hugging Face's labels repeat their tokens. Others may be meant, so this is only a warning. */
+static stoker_status note_odd_labels(const packer *p, const piece *part, stoker_error *err)
+{
+    const cell *labels = cell_of(p, p->how->mask_value), *tokens = cell_of(p, p->how->value);
+    for (int64_t i = 0; i < part->size; i++) {
+        if (entry_at(labels, i) < 0 || entry_at(labels, i) == entry_at(tokens, i))
+            continue;
+        int64_t *note = reply_add(p->filler->rows.task->reply, NOTE_ODD_LABELS, sizeof *note);
+        if (!note)
+            return FAIL_MEMORY(err);
+        *note = part->index;
+        break;
+    }
     return STOKER_OK;
 }
 
@@ -92,6 +108,8 @@ static stoker_status read_document(packer *p, const piece *part, stoker_error *e
     TRY(rows_commit(&f->rows, 0, err));
     TRY(grouping_check_size(p->how, sample, part->size, err));
     TRY(check_mask(p, part->size, err));
+    if (p->how->mask_has_labels)
+        TRY(note_odd_labels(p, part, err));
     f->document = part->index;
     return STOKER_OK;
 }
@@ -116,7 +134,7 @@ static void apply_mask(const packer *p, const piece *part)
     const cell *mask = cell_of(p, p->how->mask_value);
     bool has_labels = p->how->mask_has_labels;
     for (int64_t i = 0; part->size > 0 && i < part->count; i++) {
-        int64_t next = part->first + i + 1, entry = mask_entry(mask, min_i64(next, part->size - 1));
+        int64_t next = part->first + i + 1, entry = entry_at(mask, min_i64(next, part->size - 1));
         if (has_labels ? entry < 0 : entry == 0)
             put_tokens(p, p->target, p->used + i, 1, p->how->ignore);
         else if (has_labels && next < part->size)

@@ -14,7 +14,7 @@ static int64_t sample_in_source(const sampler *s, size_t k, int64_t member)
     return s->sources[k].start + order_sample(&s->sources[k].order, member);
 }
 
-static int64_t sample_of(const sampler *s, int64_t member)
+int64_t sampler_sample(const sampler *s, int64_t member)
 {
     if (s->list)
         return s->list[member];
@@ -36,17 +36,17 @@ static stoker_status add_up_weights(sampler *s, stoker_error *err)
     int64_t members = s->order.length;
     double largest = 0, sum = 0;
     for (int64_t k = 0; k < members; k++)
-        largest = fmax(largest, s->weights[sample_of(s, k)]);
+        largest = fmax(largest, s->weights[sampler_sample(s, k)]);
     if (largest == 0)
         return FAIL(err, STOKER_ERROR_CONFIG, "all weights are 0, so nothing can be drawn");
     for (int64_t k = 0; k < members; k++)
-        sum += s->weights[sample_of(s, k)] / largest;
+        sum += s->weights[sampler_sample(s, k)] / largest;
     if (!(s->thresholds = malloc(members * sizeof *s->thresholds)))
         return FAIL_MEMORY(err);
     uint64_t total = 0;
     for (int64_t k = 0; k < members; k++)
         s->thresholds[k] = total +=
-            (uint64_t)(s->weights[sample_of(s, k)] / largest / sum * 0x1p62);
+            (uint64_t)(s->weights[sampler_sample(s, k)] / largest / sum * 0x1p62);
     return STOKER_OK;
 }
 
@@ -66,7 +66,7 @@ stoker_status sampler_settle(sampler *s, stoker_error *err)
     uint64_t print = derive_seed(s->order.length, s->list ? 0 : s->order.start);
     print = derive_seed(print, s->list ? 0 : s->order.step);
     for (int64_t k = 0; (s->list || s->weights) && k < s->order.length; k++)
-        print = derive_seed(print + sample_of(s, k), s->thresholds ? s->thresholds[k] : 0);
+        print = derive_seed(print + sampler_sample(s, k), s->thresholds ? s->thresholds[k] : 0);
     for (int k = 0; !s->list && k < s->source_count; k++)
         print = with_options(derive_seed(print, is_mixed(s) ? s->mixture.weights[k] : 0),
                              &s->sources[k].order);
@@ -122,7 +122,7 @@ void sampler_free(sampler *s)
 
 int64_t sampler_member(const sampler *s, int64_t member)
 {
-    int64_t sample = sample_of(s, member);
+    int64_t sample = sampler_sample(s, member);
     if (is_mixed(s))
         return s->mixture.weights[shard_search(s->source_starts, s->source_count, member)] ? sample
                                                                                            : -1;
@@ -138,7 +138,7 @@ int64_t sampler_pick(const sampler *s, uint64_t bits)
                                 (int64_t)scale_bits(mix_bits(bits), s->sources[k].order.length));
     }
     if (!s->thresholds)
-        return sample_of(s, (int64_t)scale_bits(bits, s->order.length));
+        return sampler_sample(s, (int64_t)scale_bits(bits, s->order.length));
     uint64_t point = scale_bits(bits, s->thresholds[high]);
     while (low < high) {
         int64_t middle = low + (high - low) / 2;
@@ -147,7 +147,7 @@ int64_t sampler_pick(const sampler *s, uint64_t bits)
         else
             low = middle + 1;
     }
-    return sample_of(s, low);
+    return sampler_sample(s, low);
 }
 
 /* A mixture has no end, so a pass goes on where the last stopped; unless all are to be alike. */
@@ -173,5 +173,5 @@ void sampler_draw(sampler *s, positions p, int64_t *out)
     for (int64_t i = 0, position = p.first; i < p.count; i++, position += p.stride)
         out[i] = is_mixed(s)  ? draw_mixed(s, p.pass, position)
                  : s->weights ? draw_weighted(s, p.pass, position)
-                              : sample_of(s, out[i]);
+                              : sampler_sample(s, out[i]);
 }

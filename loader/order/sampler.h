@@ -51,6 +51,9 @@ static inline bool sampler_has_tables(const sampler *s)
 void sampler_draw(sampler *s, positions p, int64_t *out);
 int64_t sampler_pick(const sampler *s, uint64_t bits);
 
+/* The sample of a member below order.length. Without a list, they rise. */
+int64_t sampler_sample(const sampler *s, int64_t member);
+
 /* All that can be drawn: for each member below order.length its sample, or -1 if it never is. */
 int64_t sampler_member(const sampler *s, int64_t member);
 

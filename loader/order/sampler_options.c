@@ -171,6 +171,9 @@ static stoker_status check_options(const settings *options, const value *weights
                       "for every tenth sample write {step: 10}, for the first 1000 {stop: 1000}, "
                       "and for chosen ones a list such as [7, 3]",
                       err));
+    const value *part = value_get(options->split, "part");
+    if (value_is(value_get(options->root, "part"), "train") && value_is(part, "validation"))
+        return FAIL_AT(part, err, "this contradicts `part: train`; remove it");
     TRY(refuse_number(weights, "give one for each sample, as a list or a .npy file", err));
     if (options->repeats > 1 && !options->shuffle && !weights && !config->weights.data)
         return FAIL_AT(settings_node(options, "repeats"), err,

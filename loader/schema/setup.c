@@ -29,10 +29,14 @@ stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_erro
     return *folder ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status open_described(setup *s, stoker_error *err)
+stoker_status setup_open_dataset(setup *s, stoker_error *err)
 {
     stoker_dataset *dataset = &s->dataset;
     char *cache_dir;
+    if (!s->settings.dataset)
+        return FAIL_AT(s->root, err,
+                       "there is no `dataset`; add one, such as {type: images, path: photos}");
+    TRY(dataset_type_find(s->settings.dataset, &s->type, err));
     TRY(setup_find_cache_dir(&s->settings, &cache_dir, err));
     *dataset = (stoker_dataset){.struct_size = sizeof *dataset};
     stoker_status status =
@@ -50,11 +54,7 @@ static stoker_status open_dataset(setup *s, const stoker_config *config, stoker_
         s->dataset.close = NULL;
         return STOKER_OK;
     }
-    if (!s->settings.dataset)
-        return FAIL_AT(s->root, err,
-                       "there is no `dataset`; add one, such as {type: images, path: photos}");
-    TRY(dataset_type_find(s->settings.dataset, &s->type, err));
-    return open_described(s, err);
+    return setup_open_dataset(s, err);
 }
 
 static stoker_status check_dataset(const setup *s, stoker_error *err)

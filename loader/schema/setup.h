@@ -30,6 +30,9 @@ typedef struct setup {
 stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err);
 void setup_close(setup *s);
 
+/* The first part of opening: the dataset that `settings` describes. */
+stoker_status setup_open_dataset(setup *s, stoker_error *err);
+
 /* The caller frees it; NULL if none is to be kept. */
 stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_error *err);
 

@@ -82,6 +82,12 @@ static PyObject *set_weights(PyObject *self, PyObject *array)
     return set_array(self, array, true);
 }
 
+static PyObject *mark_as_whole(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    config_of(self)->is_whole = true;
+    Py_RETURN_NONE;
+}
+
 static PyObject *apply_part(PyObject *self, PyObject *listener)
 {
     hook_state state = {.listener = listener};
@@ -115,9 +121,13 @@ static PyObject *tree(PyObject *self, PyObject *Py_UNUSED(nothing))
 }
 
 static PyMethodDef methods[] = {
-    {"set", set, METH_VARARGS},           {"set_indices", set_indices, METH_O},
-    {"set_weights", set_weights, METH_O}, {"apply_part", apply_part, METH_O},
-    {"tree", tree, METH_NOARGS},          {0},
+    {"set", set, METH_VARARGS},
+    {"set_indices", set_indices, METH_O},
+    {"set_weights", set_weights, METH_O},
+    {"apply_part", apply_part, METH_O},
+    {"tree", tree, METH_NOARGS},
+    {"mark_as_whole", mark_as_whole, METH_NOARGS},
+    {0},
 };
 
 static PyType_Slot slots[] = {

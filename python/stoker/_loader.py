@@ -133,7 +133,13 @@ class Loader:
     def _move(self, method: Callable[..., None], *arguments: object) -> None:
         with self._lock:
             method(*arguments)
-            self._epoch_begun, self._last_state = False, None
+            self._epoch_begun, self._next_iter_counts, self._last_state = False, False, None
+
+    def _load(self, method: Callable[[bytes], None], argument: bytes) -> None:
+        with self._lock:
+            self._move(method, argument)
+            # zip() never advances its later iterators when the first has nothing left.
+            self._next_iter_counts = self.state_dict()["place"]["ended"]
 
     def state_dict(self) -> dict[str, Any]:
         """Says which batch comes next, in plain values."""
@@ -147,7 +153,7 @@ class Loader:
             text = json.dumps(dict(state))
         except (TypeError, ValueError) as error:
             raise StateError(f"cannot resume from this state: it is not one ({error})") from None
-        self._move(self._native.load_state, text.encode())
+        self._load(self._native.load_state, text.encode())
 
     def save_state(self, file: Any) -> None:
         """Writes the state to a file object, or replaces the file at a path atomically."""
@@ -160,9 +166,9 @@ class Loader:
     def load_state(self, file: Any) -> None:
         """As load_state_dict, from a path or from all that is left of a file object."""
         if isinstance(file, str | bytes | os.PathLike):
-            self._move(self._native.load_state_file, os.fsencode(file))
+            self._load(self._native.load_state_file, os.fsencode(file))
         else:
-            self._move(self._native.load_state, _state_files.read_all(file))
+            self._load(self._native.load_state, _state_files.read_all(file))
 
     def begin_report(self) -> None:
         """Makes `report` count from now, as after a warm-up."""

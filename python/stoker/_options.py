@@ -104,28 +104,18 @@ def append_step(config: _native.Config, field: str, step: str) -> None:
     set_option(config, "transforms", transforms | {field: entry})
 
 
-def _above_validation(given: ConfigLike, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords that win over a dict's `validation`. Over a file's, the library sees to it."""
-    if not isinstance(given, Mapping) or "validation" in keywords:
-        return {}
-    if keywords.get("part", given.get("part")) != "validation":
-        return {}
-    changed = {"repeats", "epoch_steps", "weights", "tail", *(given.get("validation") or ())}
-    return {
-        key: value
-        for key, value in keywords.items()
-        if key.partition(".")[0] in changed and not key.endswith("+")
-    }
-
-
 def make_config(
     given: ConfigLike, keywords: Mapping[str, Any], listener: Listener
 ) -> _native.Config:
     """With `part` applied, so that its tree says what the loader will do."""
-    options = keywords
-    if given is None or isinstance(given, Mapping):
+    if given is None:
         config = _native.Config()
-        options = {**(given or {}), **keywords}
+    elif isinstance(given, Mapping):
+        config = _native.Config()
+        for key, value in given.items():
+            if key not in keywords:
+                set_option(config, key, value)
+        config.mark_as_whole()
     elif isinstance(given, str | bytes | os.PathLike):
         config = _native.Config(os.fsencode(given))
     else:
@@ -133,11 +123,9 @@ def make_config(
             f"expected a config's path or a dict, and got {type(given).__name__}; "
             "a Python dataset goes to stoker.torch.DataLoader"
         )
-    for key, value in options.items():
+    for key, value in keywords.items():
         set_option(config, key, value)
     config.apply_part(listener)
-    for key, value in _above_validation(given, keywords).items():
-        set_option(config, key, value)
     if _names_a_plugin(config.tree()):
         # Python loads extensions privately, and a plugin looks for the library's functions.
         ctypes.CDLL(_native.__file__, ctypes.RTLD_GLOBAL)

@@ -108,7 +108,11 @@ START_TEST(setting_reaches_any_depth_and_keeps_text_as_it_is)
                  "no item '1'");
     assert_fails(stoker_config_set(config, "seed", "x", &err), STOKER_ERROR_CONFIG,
                  "seed: expected");
-    ck_assert_ptr_null(value_get(config->root, "seed"));
+    ck_assert_ptr_null(stoker_config_get(config, "seed"));
+    assert_ok(stoker_config_set(config, "dataset.classes", "{0..11}", &err));
+    ck_assert_str_eq(stoker_config_get(config, "dataset.classes"), "{0..11}");
+    ck_assert_str_eq(stoker_config_get(config, "dataset"), "");
+    ck_assert_ptr_null(stoker_config_get(config, "dataset.path.more"));
     stoker_config_free(config);
 }
 END_TEST

@@ -229,7 +229,9 @@ def test_long_work_shows_progress_only_on_a_terminal(stoker):
 
 def test_the_reference_page_is_current(stoker):
     page = (ROOT / "docs/reference/options.md").read_text()
-    assert stoker.run("options").stdout == page, "run: build/bin/stoker options > docs/reference/options.md"
+    assert (
+        stoker.run("options").stdout == page
+    ), "run: build/bin/stoker options > docs/reference/options.md"
 
 
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")

@@ -155,6 +155,12 @@ def test_labels_are_never_taken_for_a_mask_or_passed_over(stoker, chat):
     assert "holds -100, and `pack.mask` takes only 0 and 1" in stoker.error(
         config, "pack.mask=labels"
     )
+    checked = stoker.run("check", config, "pack.mask=labels")
+    assert checked.returncode == 1 and "takes only 0 and 1" in checked.stdout
+    assert (
+        "sample 0 differ from its tokens" in stoker.run("dump", config, "pack.labels=labels").stderr
+    )
+    assert stoker.run("dump", config, "pack.labels=labels", "subset=[1]").stderr == ""
     assert "remove `mask`" in stoker.error(config, "pack.mask=labels", "pack.labels=labels")
     write_table(chat["path"], [{"ids": [1, 2], "labels": [1, -1]}])
     assert "holds -1, and a label is a token or -100" in stoker.error(config, "pack.labels=labels")

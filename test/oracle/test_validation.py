@@ -78,7 +78,7 @@ def test_an_argument_beats_the_block_aloud(stoker, training):
     said = warnings_of(stoker, training, "part=validation", "batch_size=5")
     assert "validation.batch_size: this is not applied" in said
     said = warnings_of(stoker, training, "part=validation", "transforms.image.+=invert")
-    assert "validation.transforms.image: this replaces what was set outside" in said
+    assert "validation.transforms.image: this replaces what was set on top" in said
 
 
 def test_what_training_leaves_in_force_is_named(stoker, training):
@@ -96,12 +96,66 @@ def test_what_training_leaves_in_force_is_named(stoker, training):
 
 
 @pytest.mark.parametrize(
+    ("change", "leaks"),
+    [
+        ({"validation": {"split": {"seed": 1}}}, True),
+        ({"validation": {"split": {"validation": 0.4}}}, True),
+        ({"split": None, "validation": {"split": {"validation": 0.2}}}, True),
+        ({"split": None}, True),
+        ({"split": None, "subset": {"stop": 100}, "validation": {"subset": {"start": 99}}}, True),
+        ({"split": None, "subset": [9, 2, 5], "validation": {"subset": [7, 2]}}, True),
+        ({"split": None, "subset": [9, 2, 5], "validation": {"subset": [7, 3]}}, False),
+        ({"split": None, "subset": {"stop": 100}, "validation": {"subset": {"start": 100}}}, False),
+        ({"split": None, "validation": {"dataset": {"fields": {"image": "train.npy"}}}}, True),
+        ({"split": None, "validation": {"dataset": {"fields": {"image": "val.npy"}}}}, False),
+    ],
+)
+def test_validating_on_training_samples_draws_a_warning(stoker, training, change, leaks):
+    said = warnings_of(stoker, {**training, **change}, "part=validation")
+    assert ("samples that training reads too" in said) == leaks
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "warning"),
+    [
+        ("class", "cat\neel", "class 1 is 'eel' in validation and 'dog' in training"),
+        ("class", "dog\ncat", None),
+        ("classes", "dog\ncat", "class 2 is '(none)' in validation and 'eel' in training"),
+    ],
+)
+def test_labels_that_disagree_with_trainings_are_named(stoker, tmp_path, kind, rows, warning):
+    field = {"as": kind} | ({"separator": "|"} if kind == "classes" else {})
+    (tmp_path / "train.csv").write_text("label\ncat\ndog\neel\n")
+    (tmp_path / "val.csv").write_text(f"label\n{rows}\n")
+    config = {
+        "dataset": {"type": "table", "path": "train.csv", "fields": {"label": field}},
+        "validation": {"dataset": {"path": "val.csv"}},
+        "part": "validation",
+    }
+    said = warnings_of(stoker, config)
+    assert warning in said if warning else said == ""
+    assert warnings_of(stoker, config, "dataset.fields.label.classes=[cat, dog, eel]") == ""
+    (tmp_path / "train.csv").unlink()
+    assert warnings_of(stoker, config) == ""
+
+
+def test_check_reads_both_parts(stoker, training):
+    both = stoker.run("check", training)
+    assert both.returncode == 0 and "125 read, 0 bad" in both.stdout
+    assert "25 read, 0 bad" in both.stdout.partition("part          validation")[2]
+    assert "  25 read" in stoker.run("check", training, "part=validation", "validation=null").stdout
+    misspelt = stoker.run("check", training, "validation.transforms.image=[rezise: 3]")
+    assert misspelt.returncode == 2 and "rezise" in misspelt.stderr
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"validation": {"batchsize": 1}}, "validation.batchsize: unknown key"),
         ({"validation": 0.1}, "validation: expected keys with values"),
         ({"validation": {"part": "train"}}, "this belongs at the top level"),
         ({"validation": None, "split": None, "part": "validation"}, "nothing says what to valid"),
+        ({"part": "train", "split": {"validation": 0.2, "part": "validation"}}, "contradicts"),
         ({"subset": 0.1}, "subset: 0.1 is a single number; for every tenth sample write"),
         ({"subset": "10%"}, "10% is a single number"),
         ({"weights": 2}, "weights: 2 is a single number"),

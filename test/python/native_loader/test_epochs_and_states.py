@@ -2,6 +2,7 @@ import io
 import json
 import tarfile
 
+import numpy as np
 import pytest
 import stoker
 from native_rig import numbers, order
@@ -197,3 +198,16 @@ def test_a_wrong_state_changes_nothing(tmp_path, config, loader):
         loader.load_state(tmp_path / "absent.json")
     assert caught.value.errno == 2
     assert places(batches) == whole(0, 1)
+
+
+def test_zipped_loaders_resume_together_from_an_epochs_end(tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(8))
+    options = {"dataset": {"type": "arrays", "fields": {"x": tmp_path / "x.npy"}}, "batch_size": 4}
+    with stoker.Loader(**options) as first, stoker.Loader(**options) as second:
+        states = [first.state_dict() for _ in first]
+        first.load_state_dict(states[-1])
+        second.load_state_dict(states[-1])
+        pairs = [
+            [(a.epoch, b.epoch) for a, b in zip(first, second, strict=False)] for _ in range(3)
+        ]
+    assert pairs == [[], [(1, 1)] * 2, [(2, 2)] * 2]

@@ -41,3 +41,23 @@ def test_the_librarys_warning_comes_once_and_names_the_callers_line(configure):
     with pytest.warns(stoker.LoaderWarning, match="still runs with `random_crop`") as caught:
         stoker.Loader(config, part="validation", map={"label": abs}).close()
     assert [w.filename for w in caught if w.category is stoker.LoaderWarning] == [__file__]
+
+
+@pytest.mark.filterwarnings("error::stoker.LoaderWarning")
+def test_the_block_wins_over_a_configs_own_arrays(configure):
+    block = BLOCK | {"subset": [5, 6]}
+    config = configure(subset=[0, 1, 2], weights=[1] * 7, validation=block)
+    with stoker.Loader(config, part="validation") as loader:
+        assert [i for batch in loader for i in batch.index] == [5, 6]
+
+
+@pytest.mark.parametrize(
+    ("keyword", "warning", "indices"),
+    [({"subset": [4]}, "this is not applied", [4]), ({"tail": "drop"}, "tail: drop", [2, 3, 4, 5])],
+)
+def test_a_keyword_that_changes_the_samples_is_named(configure, keyword, warning, indices):
+    config = configure(subset=[0, 1], validation=BLOCK | {"subset": {"start": 2}})
+    with pytest.warns(stoker.LoaderWarning, match=warning):
+        loader = stoker.Loader(config, part="validation", **keyword)
+    with loader:
+        assert [i for batch in loader for i in batch.index] == indices
