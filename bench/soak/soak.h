@@ -1,4 +1,5 @@
-/* `make soak`: long runs and timings behind docs/reference/guarantees.md, too slow or too noisy for tests. */
+/* `make soak`: long runs and timings behind docs/reference/guarantees.md, too slow or too noisy for
+ * tests. */
 #ifndef STOKER_BENCH_SOAK_H
 #define STOKER_BENCH_SOAK_H
 

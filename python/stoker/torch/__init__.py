@@ -1,4 +1,4 @@
-"""A replacement for torch's DataLoader, on stoker's engine. docs/reference/pytorch.md is the manual."""
+"""A replacement for torch.utils.data.DataLoader: see docs/reference/pytorch.md."""
 
 from stoker.torch._install import install, uninstall
 from stoker.torch._loader import DataLoader
