@@ -25,6 +25,7 @@ lint-format:
 
 lint-layers:
 	@scripts/check-layers $(C_FILES)
+	@scripts/check-file-access $(C_FILES)
 
 %.tidy: % FORCE
 	@out=$$(clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(PREFIX_FLAG) $(TEST_FLAGS) \

@@ -56,10 +56,7 @@ typedef struct data_file {
     char *path;       /* absolute */
     const char *name; /* the end of `path`: below the deepest folder that holds the whole list */
     int64_t size;
-    union {
-        uint64_t version;
-        int64_t mtime;
-    };
+    uint64_t version;
 } data_file;
 
 /* Fails, naming the file, if it is gone or its size or version differ from those listed. Looks at

@@ -60,11 +60,3 @@ stoker_status open_files_find(open_files *set, const data_file *file, const open
         *out = keep(set, file, object);
     return status;
 }
-
-stoker_status open_files_get(open_files *set, const data_file *file, int *fd, stoker_error *err)
-{
-    const open_object *object;
-    TRY(open_files_find(set, file, &object, err));
-    *fd = (int)object->handle;
-    return STOKER_OK;
-}

@@ -22,8 +22,6 @@ void open_files_share(open_files *set);
 /* As object_open_listed, but the set keeps the object, which is good until the next call. */
 stoker_status open_files_find(open_files *set, const data_file *file, const open_object **out,
                               stoker_error *err);
-/* To be removed. */
-stoker_status open_files_get(open_files *set, const data_file *file, int *fd, stoker_error *err);
 
 /* Before any of its files is freed. The set can be used again. */
 void open_files_close_all(open_files *set);

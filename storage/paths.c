@@ -37,7 +37,7 @@ static stoker_status append_file(file_list *list, const char *path, const object
     char *copy = strdup(path);
     if (!copy)
         return FAIL_MEMORY(err);
-    list->files[list->count++] = (data_file){copy, copy, info->size, {info->version}};
+    list->files[list->count++] = (data_file){copy, copy, info->size, info->version};
     return STOKER_OK;
 }
 
@@ -230,17 +230,4 @@ stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *
         return STOKER_OK;
     value_locate(v, &why);
     return blame_config(&why, err);
-}
-
-stoker_status data_file_check(const data_file *file, int fd, stoker_error *err)
-{
-    return object_check_listed(file, fd < 0 ? NULL : &(open_object){&local_store, NULL, fd}, err);
-}
-
-stoker_status data_file_open(const data_file *file, int *fd, stoker_error *err)
-{
-    open_object object;
-    stoker_status status = object_open_listed(file, &object, err);
-    *fd = status == STOKER_OK ? (int)object.handle : -1;
-    return status;
 }

@@ -36,10 +36,6 @@ uint64_t hash_text(uint64_t hash, const char *text);
 /* A hash of `seed` and of the names and sizes, so that it survives moving or copying the data. */
 uint64_t file_list_fingerprint(const file_list *list, uint64_t seed);
 
-/* To be removed: see object_check_listed and object_open_listed. */
-stoker_status data_file_check(const data_file *file, int fd, stoker_error *err);
-stoker_status data_file_open(const data_file *file, int *fd, stoker_error *err);
-
 /* For a path that does not come from a config: a list of that one file. */
 stoker_status file_list_of_one(const char *path, file_list *out, stoker_error *err);
 

@@ -29,7 +29,6 @@ static stoker_status check(const sample_file *file, stoker_error *err)
 stoker_status sample_file_open(sample_file *file, stoker_error *err)
 {
     TRY(object_open(file->path, &file->object, &file->info, err));
-    file->size = file->info.size;
     stoker_status status = check(file, err);
     if (status != STOKER_OK)
         object_close(&file->object);
@@ -70,10 +69,4 @@ stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int fie
         return sample_file_read(file, stoker_sample_reserve(sample, field, file->info.size), err);
     object_close(&file->object);
     return STOKER_OK;
-}
-
-bool sample_is_cached(stoker_sample *sample, int field, const sample_file *file, int64_t offset)
-{
-    return sample_remembers(sample, field, &(open_object){&local_store, file->path, file->fd},
-                            offset, file->size);
 }

@@ -14,12 +14,11 @@ typedef struct sample_file {
     int64_t run_start;  /* wall_clock() when the dataset was opened */
     open_object object; /* these two are set by sample_file_open */
     object_info info;
-    int fd; /* to be removed, with `size` */
-    int64_t size;
 } sample_file;
 
 /* Fails, naming the file, unless it is a regular one that has not changed since `run_start`. One
- * that changed earlier is read as it is now, whatever an older index says. */
+ * that changed earlier is read as it is now, whatever an older index says; and so is any in a store
+ * that tells no times. */
 stoker_status sample_file_open(sample_file *file, stoker_error *err);
 
 /* Reads all of it and closes it. `data` is the result of an allocation: NULL is out of memory. */
@@ -33,9 +32,5 @@ stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int fie
  * The field is then filled, though it looks empty. */
 bool sample_remembers(stoker_sample *sample, int field, const open_object *object, int64_t offset,
                       int64_t size);
-
-/* To be removed. */
-bool sample_is_cached(stoker_sample *sample, int field, const sample_file *file, int64_t offset);
-#define file_read_ahead object_read_ahead
 
 #endif

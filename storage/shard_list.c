@@ -141,6 +141,11 @@ static bool is_url(const value *v)
     return v->type == VALUE_TEXT && strstr(v->text, "://");
 }
 
+static bool is_url_of_no_store(const value *v)
+{
+    return is_url(v) && store_of(v->text) == &local_store;
+}
+
 static bool any_item(const value *path, bool (*is)(const value *v))
 {
     for (size_t i = 0; i < value_list_count(path); i++)
@@ -214,7 +219,7 @@ stoker_status shard_list_resolve(const value *path, const value *pipe, shard_lis
         status = add_through_pipe(out, path, &words, &names, err);
     else if (any_item(path, is_command))
         status = add_spelt_out(out, path, &words, &names, err);
-    else if (any_item(path, is_url))
+    else if (any_item(path, is_url_of_no_store))
         status = FAIL_AT(
             path, err, "a URL needs a command that fetches it, such as `pipe: \"curl -fsSL {}\"`");
     else

@@ -6,7 +6,7 @@
 
 typedef struct shard_list {
     size_t count;
-    file_list files; /* empty unless the shards are local files */
+    file_list files; /* empty if commands or their URLs name the shards */
     buffer commands; /* empty unless they are piped */
     buffer words;
     uint64_t fingerprint;

@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -16,15 +15,6 @@
 
 enum { MAX_WARNINGS = 10 };
 
-uint64_t file_stamp(const struct stat *info)
-{
-    if (!info)
-        return 0;
-    int64_t facts[] = {(int64_t)info->st_ino, info->st_size,        info->st_mtim.tv_sec,
-                       info->st_mtim.tv_nsec, info->st_ctim.tv_sec, info->st_ctim.tv_nsec};
-    return XXH3_64bits(facts, sizeof facts);
-}
-
 /* Once the object has settled, the reading that follows sees every write so far, and any later one
  * changes the stamp. */
 uint64_t index_stamp(const index_builder *builder, const object_info *info)
@@ -32,23 +22,6 @@ uint64_t index_stamp(const index_builder *builder, const object_info *info)
     for (int64_t wait; builder->lock && (wait = object_settling_time(info)) > 0;)
         poll_for(NULL, 0, wait);
     return object_stamp(info);
-}
-
-/* File times move in ticks, so a write in the same tick as the last one would leave the stamp as it
- * is, and the index stale for good. Once that tick is over, the reading that follows sees all such
- * writes, and any later one changes the stamp. */
-uint64_t index_take_stamp(const index_builder *builder, const struct stat *info)
-{
-    int64_t tick = info->st_ctim.tv_nsec == 0 ? 2 * SECOND : 20 * MILLISECOND;
-    while (builder->lock) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        int64_t age = timespec_to_ns(now) - timespec_to_ns(info->st_ctim);
-        if (age >= tick || age < -tick)
-            break;
-        poll_for(NULL, 0, tick - age);
-    }
-    return file_stamp(info);
 }
 
 stoker_status index_advance(index_builder *builder, int64_t work, stoker_error *err)

@@ -7,8 +7,6 @@
 #ifndef STOKER_DATASETS_INDEX_INDEX_CACHE_H
 #define STOKER_DATASETS_INDEX_INDEX_CACHE_H
 
-#include <sys/stat.h>
-
 #include "base/log.h"
 #include "datasets/dataset_type.h"
 #include "storage/paths.h"
@@ -49,12 +47,8 @@ stoker_status index_open(const index_recipe *recipe, const dataset_context *cont
                          dataset_index *out, stoker_error *err);
 void index_close(dataset_index *index); /* a zeroed one is fine */
 
-/* Differs once the file or folder has been written to or replaced; 0 for NULL (it is absent). */
-uint64_t file_stamp(const struct stat *info);
-
 /* For `build`. Take each stamp before reading what it stands for. */
 uint64_t index_stamp(const index_builder *builder, const object_info *info);
-uint64_t index_take_stamp(const index_builder *builder, const struct stat *info);
 stoker_status index_advance(index_builder *builder, int64_t work, stoker_error *err);
 /* Kept with the index, and so repeated at every open. False when memory runs out. */
 bool index_warn(index_builder *builder, const char *format, ...) STOKER_PRINTF(2, 3);

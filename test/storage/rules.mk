@@ -1,0 +1,2 @@
+$(BUILD)/test/storage/test_stores: $(call objects,test/storage/memory_store.c)
+$(BUILD)/test/storage/test_stores: private LINK += -Wl,--wrap=store_of
