@@ -295,7 +295,7 @@ static stoker_status open_sources(mix *m, const value *config, const dataset_con
     for (size_t i = 0; i < list->count; i++)
         TRY(add_source(m, list->items[i], &within, err));
     TRY(shared_fields_find(&m->shared, m->sources, m->count, err));
-    shared_fields_warn(&m->shared, context->hooks);
+    shared_fields_warn(&m->shared, m->sources, m->count, context->hooks);
     return STOKER_OK;
 }
 

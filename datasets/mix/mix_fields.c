@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/sizes.h"
 #include "datasets/records/class_names.h"
 
@@ -177,11 +178,39 @@ stoker_status shared_fields_find(shared_fields *out, mix_source *sources, int co
     return out->count > 0 ? STOKER_OK : fail_with_none(sources, count, err);
 }
 
-void shared_fields_warn(const shared_fields *s, const stoker_hooks *hooks)
+/* Speaks only for the first source that has the field, so that each is named once. */
+static void warn_of_dropped_field(const mix_source *sources, int count, int owner, const char *name,
+                                  const stoker_hooks *hooks)
+{
+    int first_with = 0, first_without = 0;
+    while (!find_field(&sources[first_with], name))
+        first_with++;
+    while (first_without < count && find_field(&sources[first_without], name))
+        first_without++;
+    if (first_with != owner || first_without == count)
+        return;
+    stoker_error text;
+    stoker_fail(&text, STOKER_OK,
+                "this source has no field '%s', so the mix leaves it out of all samples; give "
+                "every source that field, or none",
+                name);
+    value_locate(sources[first_without].config, &text);
+    log_message(hooks, STOKER_EVENT_WARNING, "%s", text.message);
+}
+
+void shared_fields_warn(const shared_fields *s, const mix_source *sources, int count,
+                        const stoker_hooks *hooks)
 {
     for (int i = 0; i < s->count; i++)
         if (s->class_names[i])
-            class_order_warn(&s->fields[i], "in every source of the mix", hooks);
+            class_order_warn(
+                &s->fields[i],
+                "alike in every source of the mix, which sorts the classes when their lists differ",
+                hooks);
+    for (int k = 0; k < count; k++)
+        for (int i = 0; i < sources[k].dataset.field_count; i++)
+            if (sources[k].fields[i].shared < 0)
+                warn_of_dropped_field(sources, count, k, sources[k].fields[i].own.name, hooks);
 }
 
 void shared_fields_free(shared_fields *s)

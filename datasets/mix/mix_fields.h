@@ -31,8 +31,10 @@ typedef struct shared_fields {
 /* Also sets each source's `fields` and `cells`. Free them all after a failure too. */
 stoker_status shared_fields_find(shared_fields *out, mix_source *sources, int count,
                                  stoker_error *err);
-/* Warns where joining the sources' classes has put numbered ones out of order. */
-void shared_fields_warn(const shared_fields *s, const stoker_hooks *hooks);
+/* Warns where joining the sources' classes has put numbered ones out of order, and of each field
+ * that only some sources have. */
+void shared_fields_warn(const shared_fields *s, const mix_source *sources, int count,
+                        const stoker_hooks *hooks);
 void shared_fields_free(shared_fields *s);
 void mix_source_free_fields(mix_source *source);
 

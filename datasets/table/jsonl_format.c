@@ -122,8 +122,9 @@ static bool append_cell(buffer *out, const json_t *item)
 static void report_missing_key(jsonl_reader *r, json_t *object, const field_spec *spec)
 {
     size_t capacity = sizeof r->problem;
-    size_t used = (size_t)snprintf(r->problem, capacity, "no key '%s' for field '%s' among",
-                                   column_name(spec), spec->config->key);
+    size_t used = (size_t)snprintf(r->problem, capacity, "no key '%s' for field '%s' %s",
+                                   column_name(spec), spec->config->key,
+                                   json_object_size(object) ? "among" : "in an empty object");
     void *first = json_object_iter(object);
     for (void *at = first; at && used < capacity; at = json_object_iter_next(object, at))
         used += (size_t)snprintf(r->problem + used, capacity - used, "%s '%s'",

@@ -76,21 +76,17 @@ static const option field_options[] = {
     FIELD_OPTION(classes, OPTION_VALUE,
                  "for `class`, `classes` and `int`, the names in the order of their labels: a "
                  "list, or braces such as `\"{0..11}\"`"),
-    FIELD_OPTION(
-        separator, OPTION_TEXT,
-        "for `classes`, what stands between the names in a cell; without it the cell is a list"),
+    FIELD_OPTION(separator, OPTION_TEXT,
+                 "for `classes`, what stands between the names in a cell: a text, `tab` or "
+                 "`space`; without it the cell is a list"),
     {0},
 };
 
 static stoker_status read_separator(const value *config, settings *set, stoker_error *err)
 {
-    span given = text_of(set->separator);
-    if (text_is_among(given, "tab \\t"))
-        set->table.separator = '\t';
-    else if (text_is_among(given, "space"))
-        set->table.separator = ' ';
-    else if (given.size == 1 && given.data[0] < 0x80 && !strchr("\"\r\n", given.data[0]))
-        set->table.separator = set->separator[0];
+    span given = text_of(separator_meant(set->separator));
+    if (given.size == 1 && given.data[0] < 0x80 && !strchr("\"\r\n", given.data[0]))
+        set->table.separator = (char)given.data[0];
     else if (!text_is_among(given, "auto"))
         return FAIL_AT(value_get(config, "separator"), err,
                        "expected one ASCII character other than a quote, or tab, space or auto");

@@ -46,6 +46,9 @@ static const char *const cases[][2] = {
     {"{type: tar, path: 'pipe:gzip -c {a,a}.tar', fields: {t: txt, n: cls}}", "A|1 B|2 A|1 B|2"},
     {"{type: table, path: 't.*', fields: {c: {as: class}, a: {as: array}, f: {as: bytes}}}",
      "2|[1 2]|A 0|[3.5]|B 1|[4]|A"},
+    {"{type: table, path: 't.*', stream: true, fields: {c: {as: class, classes: [a, b, z]}, a: "
+     "{as: array}}}",
+     "2|[1 2] 0|[3.5] 1|[4]"},
 };
 
 START_TEST(no_failed_allocation_gives_wrong_data)

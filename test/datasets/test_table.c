@@ -91,6 +91,7 @@ static const table_case cases[] = {
     {"{\"a\": {\"b\": 0.1}}\n{\"a.b\": null}\n{\"a\": {\"b\": [1, true]}}\n{\"c\": 1}\n{\"a\"\n",
      TABLE("x: {from: a.b, as: text}", ""), "0.1  [1, true] ! !", "t:4: no key 'a.b'"},
     {"[\n{\"a\": 1}\n]", TABLE("a: {as: int}", "format: jsonl"), NULL, "one JSON array"},
+    {"{\"a\": 1}\n{}", TABLE("a: {as: int}", ""), "1 !", "for field 'a' in an empty object"},
     /* Classes and arrays */
     {"c\ndog\n cat \nEel\ndog\n", TABLE("c: {as: class}", ""), "2 1 0 2"},
     {"c\ndog\ncat\neel\n", TABLE("c: {as: class, classes: [dog, fox, cat]}", ""), "0 2 !", "'eel'"},
@@ -106,6 +107,9 @@ static const table_case cases[] = {
      "[1 1 0] [0 0 1] !", "is not among"},
     {"n,c\n1,b | a\n2,\n3,c|\n", TABLE("c: {as: classes, separator: '|'}", ""),
      "[1 1 0] [0 0 0] [0 0 1]"},
+    {"n,c\n1,b a\n2,space\n", TABLE("c: {as: classes, separator: space}", ""), "[1 1 0] [0 0 1]"},
+    {"n,c\n1,b\ta\n", TABLE("c: {as: classes, separator: tab}", ""), "[1 1]"},
+    {"n,c\n1,a\n", TABLE("c: {as: classes, separator: comma}", ""), NULL, "the separator itself"},
     {"c\n[]\n", TABLE("c: {as: classes}", ""), NULL, "no row names a class"},
     {"c\na\n", TABLE("c: {as: class, separator: '|'}", ""), NULL, "only `as: classes` takes"},
     {"{\"a\": [[1, 2]]}\n{\"a\": []}\n{\"a\": [[3, 4.5], [NaN, 6]]}\n{\"a\": [[1], [2, 3]]}",
@@ -204,6 +208,25 @@ START_TEST(a_mix_refuses_entries_that_stand_for_different_classes)
         "{type: mix, datasets: [{type: table, weight: 1, path: '1', fields: {c: {as: classes}}}, "
         "{type: table, weight: 1, path: '2', fields: {c: {as: classes}}}]}",
         STOKER_ERROR_CONFIG, "give them all the same `classes`");
+}
+END_TEST
+
+#define SOURCE(fields) "{type: table, weight: 1, path: t, fields: {" fields "}}"
+#define CLASSES_TO(last) "c: {as: class, classes: '{0.." last "}'}"
+
+START_TEST(a_mix_warns_of_what_it_drops_and_reorders)
+{
+    write_text("t", "c,n\n2,5\n");
+    dataset_rig rig;
+    assert_ok(rig_open(&rig, "{type: mix, datasets: [" SOURCE(CLASSES_TO(
+                                 "11") ", n: {as: int}") ",\n" SOURCE(CLASSES_TO("10")) "]}"));
+    assert_contains(rig.log, "test.yaml:2: datasets.1: this source has no field 'n'");
+    assert_contains(rig.log, "`classes: \"{0..11}\"` alike in every source");
+    rig_close(&rig);
+    assert_ok(rig_open(&rig, "{type: mix, datasets: [" SOURCE(CLASSES_TO("11")) "," SOURCE(
+                                 CLASSES_TO("11")) "]}"));
+    ck_assert_str_eq(rig.log, "");
+    rig_close(&rig);
 }
 END_TEST
 
@@ -316,6 +339,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, each_doubt_draws_its_warning_at_every_open, 0, COUNT_OF(doubts));
     tcase_add_test(tests, a_file_is_found_however_its_accents_are_spelt);
     tcase_add_test(tests, a_mix_refuses_entries_that_stand_for_different_classes);
+    tcase_add_test(tests, a_mix_warns_of_what_it_drops_and_reorders);
     tcase_add_test(tests, array_files_are_probed_at_every_open);
     tcase_add_test(tests, tables_of_different_forms_share_their_classes);
     tcase_add_test(tests, classes_that_look_alike_draw_a_warning);

@@ -28,5 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     drive_dataset(TABLE("fields: {c: {from: 0, as: classes}}"), NULL);
     drive_dataset(TABLE("fields: {c: {from: t, as: classes, separator: '|'}}"), NULL);
     drive_dataset(TABLE("encoding: cp1252, header: true, fields: {t: {from: 0, as: text}}"), NULL);
+    drive_dataset(TABLE("stream: true, shuffle_buffer: 2, fields: {t: {as: text}, x: {as: int}}"),
+                  NULL);
     return 0;
 }

@@ -9,6 +9,25 @@
 #include "datasets/records/class_names.h"
 #include "storage/paths.h"
 
+const char *separator_meant(const char *given)
+{
+    return text_is_among(text_of(given), "tab \\t") ? "\t"
+           : text_is_among(text_of(given), "space") ? " "
+                                                    : given;
+}
+
+static stoker_status read_separator(field_spec *spec, stoker_error *err)
+{
+    const value *given = value_get(spec->config, "separator");
+    if (spec->as != AS_CLASSES || !*spec->separator)
+        return FAIL_AT(given, err, "only `as: classes` takes a separator, which cannot be empty");
+    if (text_is_among(text_of(spec->separator),
+                      "auto comma semicolon colon pipe bar slash newline spaces tabs whitespace"))
+        return FAIL_AT(given, err, "write the separator itself, as in \",\", or else tab or space");
+    spec->separator = separator_meant(spec->separator);
+    return STOKER_OK;
+}
+
 static stoker_status read_spec(const value *config, const option *table, field_spec *spec,
                                stoker_error *err)
 {
@@ -19,9 +38,8 @@ static stoker_status read_spec(const value *config, const option *table, field_s
         TRY(options_read(table, config, spec, err));
     if (spec->from && spec->from->type != VALUE_TEXT)
         return FAIL_AT(spec->from, err, "expected a name");
-    if (spec->separator && (spec->as != AS_CLASSES || !*spec->separator))
-        return FAIL_AT(value_get(config, "separator"), err,
-                       "only `as: classes` takes a separator, which cannot be empty");
+    if (spec->separator)
+        TRY(read_separator(spec, err));
     if (spec->classes)
         TRY(class_names_read(spec->classes, &spec->given_names, err));
     spec->class_count = (int64_t)spec->given_names.count;

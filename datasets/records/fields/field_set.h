@@ -91,6 +91,9 @@ void field_set_free(field_set *set);
 /* A hash of each field's name, `from`, `as`, `classes` and `separator`. */
 uint64_t field_set_hash(const field_set *set, uint64_t seed);
 
+/* What a `separator` option stands for: itself, unless it is `tab` or `space`. */
+const char *separator_meant(const char *given);
+
 /* The column or key that a field reads. */
 static inline const char *column_name(const field_spec *spec)
 {

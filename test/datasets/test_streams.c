@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/sizes.h"
 #include "test/support/tar_fixtures.h"
 
 #define STREAM(rest) "{type: tar, stream: true, fields: {label: cls, text: txt}, " rest "}"
@@ -79,6 +80,21 @@ START_TEST(the_buffer_is_bounded_in_bytes)
 }
 END_TEST
 
+static void check_every_position(dataset_rig *rig, int count)
+{
+    for (int seed = 0; seed < 6; seed++) {
+        stoker_lane lane = {0, 1, .seed = (uint64_t)seed, .shuffle = seed > 0};
+        read_lane(rig, lane, &whole);
+        ck_assert_int_eq(whole.count, count);
+        for (int start = 0; start <= whole.count; start++) {
+            lane.position = whole.positions[start];
+            lane.position_size = whole.position_size;
+            read_lane(rig, lane, &again);
+            require(goes_on_from(start));
+        }
+    }
+}
+
 /* Plain, gzipped, empty and truncated shards, with scattered and missing members. */
 START_TEST(every_position_resumes_exactly)
 {
@@ -91,17 +107,7 @@ START_TEST(every_position_resumes_exactly)
     write_tar("4.tar", "a.cls=50 b.cls=51 c.txt=x b.txt=x a.txt=x d.cls=53 d.txt=x");
     dataset_rig rig;
     assert_ok(rig_open(&rig, STREAM("path: '*.tar', shuffle_buffer: 5")));
-    for (int seed = 0; seed < 6; seed++) {
-        stoker_lane lane = {0, 1, .seed = (uint64_t)seed, .shuffle = seed > 0};
-        read_lane(&rig, lane, &whole);
-        ck_assert_int_eq(whole.count, 13 + 9 + 8 + 4);
-        for (int start = 0; start <= whole.count; start++) {
-            lane.position = whole.positions[start];
-            lane.position_size = whole.position_size;
-            read_lane(&rig, lane, &again);
-            require(goes_on_from(start));
-        }
-    }
+    check_every_position(&rig, 13 + 9 + 8 + 4);
     void *cursor;
     stoker_lane foreign = {0, 1, .position = "junk", .position_size = 4};
     assert_fails(rig.dataset.open_lane(rig.dataset.user, &foreign, &cursor, &err),
@@ -160,9 +166,63 @@ START_TEST(gzipped_shards_stream_unasked_and_their_checksum_counts)
 }
 END_TEST
 
+#define TABLES(fields, rest)                                                                       \
+    "{type: table, path: 't*', stream: true, fields: {" fields "}, " rest "}"
+
+/* With a title, blank and bad rows, cells of several lines, and a file that fails. */
+START_TEST(tables_stream_shuffle_and_resume_too)
+{
+    write_text("t0", "A title\nn,x\n0,a\n\n1,\"b\n9,c\"\n2,d\nn,x\n3,e\nbad,f\n4,g\n5,h\n");
+    write_text("t1", "{\"n\": 6}\n\n{\"n\": 7}\n{\n{\"n\": 8}\n{\"n\": 9}\n[\n");
+    gzip_in_place("t1");
+    write_text("t2", "");
+    write_text("t3", "x;n\r\na;10\r\nb;11");
+    dataset_rig rig;
+    for (int i = 0; i < 64; i++) /* an open looks no further than these */
+        write_text(text("t-%02d", i), "n\n20\n");
+    assert_ok(rig_open(&rig, TABLES("n: {as: int}", "shuffle_buffer: 3")));
+    read_lane(&rig, (stoker_lane){0, 1}, &whole);
+    const int64_t expected[] = {0, 1, 2, 3, BAD, 4, 5, 6, 7, BAD, 8, 9, BAD, 10, 11};
+    ck_assert_mem_eq(whole.labels + 64, expected, sizeof expected);
+    check_every_position(&rig, 64 + COUNT_OF(expected));
+    rig_close(&rig);
+}
+END_TEST
+
+START_TEST(a_streamed_table_gives_what_an_indexed_one_gives)
+{
+    write_text("t", "c;m;a;x;f\ndog;a|b;[1 2];1,5;one\neel;;[3];2;one\n cat ;b;[];3;one\n");
+    write_text("one", "A");
+    for (int stream = 0; stream < 2; stream++) {
+        assert_samples(text("{type: table, path: t, stream: %d, fields: {c: {as: class, classes: "
+                            "[cat, dog]}, m: {as: classes, separator: '|', classes: [b, a]}, a: "
+                            "{as: array}, x: {as: float}, f: {as: bytes}}}",
+                            stream),
+                       "1|[1 1]|[1 2]|1.5|A ! 0|[1 0]|[]|3|A");
+        assert_contains(err.message, "t:3: 'eel' in column 'c' is not among");
+    }
+}
+END_TEST
+
+START_TEST(a_streamed_table_is_tried_when_it_is_opened)
+{
+    write_text("t", "f\toffset\n\"a\" b\t1\n");
+    assert_refused(TABLES("f: {as: class}", ""), STOKER_ERROR_CONFIG, "list them under `classes`");
+    assert_refused(TABLES("g: {as: text}", ""), STOKER_ERROR_CONFIG, "no column 'g'");
+    assert_refused(TABLES("f: {as: text}", ""), STOKER_ERROR_DATA, "set `quotes: false`");
+    dataset_rig rig;
+    assert_ok(rig_open(&rig, TABLES("f: {as: audio}", "quotes: false")));
+    assert_contains(rig.log, "no field reads the column 'offset'");
+    rig_close(&rig);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, lanes_together_give_every_sample_once_in_an_order_set_by_the_seed);
+    tcase_add_test(tests, tables_stream_shuffle_and_resume_too);
+    tcase_add_test(tests, a_streamed_table_gives_what_an_indexed_one_gives);
+    tcase_add_test(tests, a_streamed_table_is_tried_when_it_is_opened);
     tcase_add_test(tests, the_buffer_is_bounded_in_bytes);
     tcase_add_test(tests, every_position_resumes_exactly);
     tcase_add_test(tests, resuming_does_not_read_earlier_shards);
