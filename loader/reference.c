@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "datasets/dataset_type.h"
 #include "loader/config/settings.h"
+#include "loader/order/sampler.h"
 #include "loader/order/split.h"
 #include "loader/schema/grouping.h"
 #include "loader/schema/transform_entries.h"
@@ -24,6 +25,7 @@ static bool describe_all(buffer *out)
         describe_keys("A field under `transforms`, when it is a map", transform_entry_table, out) &&
         describe_keys("`pad`, under `collate`", padding_table, out) &&
         describe_keys("`bucket`", bucket_table, out) && describe_keys("`pack`", pack_table, out) &&
+        describe_keys("`subset`, as a range", subset_table, out) &&
         describe_keys("`split`", split_table, out) && buffer_printf(out, "\n## Datasets\n");
     return ok && dataset_types_describe(out) && buffer_printf(out, "\n## Transforms\n\n") &&
            pipeline_describe_steps(out) && buffer_printf(out, "## Batch transforms\n\n") &&

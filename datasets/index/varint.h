@@ -2,9 +2,7 @@
 #ifndef STOKER_DATASETS_INDEX_VARINT_H
 #define STOKER_DATASETS_INDEX_VARINT_H
 
-#include <string.h>
-
-#include "base/buffer.h"
+#include "base/text.h"
 
 static inline bool varint_append(buffer *out, int64_t number)
 {
@@ -41,10 +39,11 @@ static inline bool counted_append(buffer *out, span bytes)
 static inline bool counted_read(span *in, span *bytes)
 {
     int64_t size;
-    if (!varint_read(in, &size) || size < 0)
+    if (!varint_read(in, &size) || (uint64_t)size > in->size)
         return false;
-    *bytes = (span){span_skip(in, (size_t)size), (size_t)size};
-    return bytes->data != NULL;
+    *bytes = (span){in->data, (size_t)size};
+    *in = text_from(*in, bytes->size);
+    return true;
 }
 
 #endif

@@ -205,7 +205,7 @@ void shared_fields_warn(const shared_fields *s, const mix_source *sources, int c
         if (s->class_names[i])
             class_order_warn(
                 &s->fields[i],
-                "alike in every source of the mix, which sorts the classes when their lists differ",
+                "in every source of the mix, which sorts the classes unless all lists are the same",
                 hooks);
     for (int k = 0; k < count; k++)
         for (int i = 0; i < sources[k].dataset.field_count; i++)

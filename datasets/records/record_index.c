@@ -8,13 +8,20 @@
 #include "storage/sample_file.h"
 
 /* Raise it when a format comes to give other records, or their packed form changes. */
-enum { INDEX_VERSION = 1 };
+enum { INDEX_VERSION = 3 };
 
 /* ---- Records: the line, the key, the problem, and each value after a tag ---- */
 
+enum { GZIPPED = 8, EXTENSION_SHIFT = 4 };
+
+_Static_assert((int)VALUE_FORMS <= GZIPPED && MAX_EXTENSIONS << EXTENSION_SHIFT <= 256,
+               "a tag is one byte");
+
 static bool pack_value(const column_value *v, buffer *out)
 {
-    if (!varint_append(out, (v->extension * 2 + v->gzipped) * VALUE_FORMS + v->holds))
+    uint8_t tag =
+        (uint8_t)(v->extension << EXTENSION_SHIFT | (v->gzipped ? GZIPPED : 0) | v->holds);
+    if (!buffer_append(out, &tag, 1))
         return false;
     switch (v->holds) {
     case HOLDS_NOTHING:
@@ -32,11 +39,13 @@ static bool pack_value(const column_value *v, buffer *out)
 
 static bool unpack_value(span *in, const field_spec *spec, column_value *v)
 {
-    int64_t tag;
-    if (!varint_read(in, &tag) || tag < 0 ||
-        tag / VALUE_FORMS / 2 >= max_i64(spec->extension_count, 1))
+    if (in->size == 0)
         return false;
-    *v = (column_value){tag % VALUE_FORMS, tag / VALUE_FORMS / 2, tag / VALUE_FORMS % 2};
+    uint8_t tag = *in->data;
+    *in = text_from(*in, 1);
+    *v = (column_value){tag % GZIPPED, tag >> EXTENSION_SHIFT, tag & GZIPPED};
+    if (v->extension > 0 && v->extension >= spec->extension_count)
+        return false;
     switch (v->holds) {
     case HOLDS_NOTHING:
         return true;

@@ -8,7 +8,7 @@
 #include "datasets/records/text_set.h"
 #include "datasets/table/part_columns.h"
 
-enum { LONGEST_SAFE_INTEGER = 18, SHORT_REAL_DIGITS = 15, KEYS_REMEMBERED = 1024 };
+enum { SHORT_REAL_DIGITS = 15, KEYS_REMEMBERED = 1024 };
 
 typedef struct jsonl_reader {
     text_table table;
@@ -71,11 +71,13 @@ static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoke
     return errno == ENOMEM ? FAIL_MEMORY(err) : STOKER_OK;
 }
 
-static json_t *member_like(json_t *object, span name)
+/* The member of that very name, or else of a like one. */
+static json_t *find_member(json_t *object, span name)
 {
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-        if (names_are_alike(text_of(json_object_iter_key(at)), name))
-            return json_object_iter_value(at);
+    for (int exact = 1; exact >= 0; exact--)
+        for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+            if ((exact ? text_equals : names_are_alike)(text_of(json_object_iter_key(at)), name))
+                return json_object_iter_value(at);
     return NULL;
 }
 
@@ -84,11 +86,11 @@ static json_t *find_value(json_t *object, const char *name)
 {
     for (;;) {
         json_t *found = json_object_get(object, name);
-        found = found ? found : member_like(object, text_of(name));
+        found = found ? found : find_member(object, text_of(name));
         const char *dot = strchr(name, '.');
         if (found || !dot)
             return found;
-        object = member_like(object, (span){(const uint8_t *)name, (size_t)(dot - name)});
+        object = find_member(object, (span){(const uint8_t *)name, (size_t)(dot - name)});
         name = dot + 1;
     }
 }

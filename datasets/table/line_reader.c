@@ -27,7 +27,8 @@ stoker_status encoding_check(const value *name, stoker_error *err)
     return FAIL_AT(name, err, "unknown encoding '%s'; `iconv -l` lists them", name->text);
 }
 
-/* By the byte order mark, or by the zeros that ASCII has in UTF-16. */
+/* Configs that name no `encoding` are promised UTF-16 too: by its byte order mark, or by the zeros
+ * that ASCII has in it. Nothing else is guessed, and nothing is tried twice. */
 static const char *encoding_of(span start, const char *otherwise)
 {
     uint8_t b[4] = {1, 1, 1, 1};

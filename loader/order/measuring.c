@@ -1,7 +1,7 @@
 #include "loader/order/measuring.h"
 
 #include "base/error.h"
-#include "loader/fill/rows.h"
+#include "loader/schema/inputs.h"
 
 /* A dataset whose one field is another's size. */
 typedef struct size_dataset {

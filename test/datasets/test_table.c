@@ -92,6 +92,7 @@ static const table_case cases[] = {
      TABLE("x: {from: a.b, as: text}", ""), "0.1  [1, true] ! !", "t:4: no key 'a.b'"},
     {"[\n{\"a\": 1}\n]", TABLE("a: {as: int}", "format: jsonl"), NULL, "one JSON array"},
     {"{\"a\": 1}\n{}", TABLE("a: {as: int}", ""), "1 !", "for field 'a' in an empty object"},
+    {"{\"A\": {\"b\": 1}, \"a\": {\"b\": 2}}", TABLE("x: {from: a.b, as: int}", ""), "2"},
     /* Classes and arrays */
     {"c\ndog\n cat \nEel\ndog\n", TABLE("c: {as: class}", ""), "2 1 0 2"},
     {"c\ndog\ncat\neel\n", TABLE("c: {as: class, classes: [dog, fox, cat]}", ""), "0 2 !", "'eel'"},
@@ -221,7 +222,7 @@ START_TEST(a_mix_warns_of_what_it_drops_and_reorders)
     assert_ok(rig_open(&rig, "{type: mix, datasets: [" SOURCE(CLASSES_TO(
                                  "11") ", n: {as: int}") ",\n" SOURCE(CLASSES_TO("10")) "]}"));
     assert_contains(rig.log, "test.yaml:2: datasets.1: this source has no field 'n'");
-    assert_contains(rig.log, "`classes: \"{0..11}\"` alike in every source");
+    assert_contains(rig.log, "`classes: \"{0..11}\"` in every source of the mix, which sorts");
     rig_close(&rig);
     assert_ok(rig_open(&rig, "{type: mix, datasets: [" SOURCE(CLASSES_TO("11")) "," SOURCE(
                                  CLASSES_TO("11")) "]}"));

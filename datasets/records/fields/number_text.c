@@ -89,8 +89,25 @@ parsed_number number_of_real(double real)
     return (parsed_number){real, is_whole ? (int64_t)real : 0, is_whole};
 }
 
+/* Most numbers are labels and counts, which need none of the above. */
+static bool read_plain_digits(span text, parsed_number *out)
+{
+    if (text.size == 0 || text.size > LONGEST_SAFE_INTEGER)
+        return false;
+    int64_t integer = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] < '0' || text.data[i] > '9')
+            return false;
+        integer = integer * 10 + (text.data[i] - '0');
+    }
+    *out = number_of_integer(integer);
+    return true;
+}
+
 bool number_read(span text, number_style style, parsed_number *out)
 {
+    if (read_plain_digits(text, out))
+        return true;
     spelling s = {.rest = text_trimmed(text)};
     if (text_is_among(s.rest, "false true"))
         s.rest = text_of(text_starts_with(s.rest, "t") ? "1" : "0");

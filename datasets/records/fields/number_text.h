@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* Any integer of so many digits fits 64 bits. */
+enum { LONGEST_SAFE_INTEGER = 18 };
+
 typedef enum number_style {
     NUMBER_PLAIN, /* 1234.5 and nothing else */
     NUMBER_POINT, /* also 1,234.5 */
