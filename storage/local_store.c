@@ -137,7 +137,7 @@ static stoker_status real_path(const char *path, char *out, stoker_error *err)
 }
 
 const object_store local_store = {
-    .prefix = "",
+    .prefix = "", /* it takes the paths that no other store does */
     .look = look,
     .list = list,
     .open = open_file,

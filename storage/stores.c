@@ -1,16 +1,15 @@
-#include <string.h>
-
+#include "base/text.h"
 #include "storage/store.h"
 
-/* The first whose prefix fits is taken, so the local store, whose prefix is empty, comes last. */
+/* One line for each store that has a prefix. */
 static const object_store *const stores[] = {
-    &local_store,
+    NULL,
 };
 
 const object_store *store_of(const char *path)
 {
-    const object_store *const *store = stores;
-    while (strncmp(path, (*store)->prefix, strlen((*store)->prefix)) != 0)
-        store++;
-    return *store;
+    for (const object_store *const *store = stores; *store; store++)
+        if (text_starts_with(text_of(path), (*store)->prefix))
+            return *store;
+    return &local_store;
 }

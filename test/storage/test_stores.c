@@ -11,6 +11,7 @@
 #include "test/support/toy.h"
 
 /* Stands for the store's line in storage/stores.c. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
 const object_store *__real_store_of(const char *path);
 const object_store *__wrap_store_of(const char *path);
 const object_store *__wrap_store_of(const char *path)
@@ -18,6 +19,7 @@ const object_store *__wrap_store_of(const char *path)
     bool is_ours = strncmp(path, memory_store.prefix, strlen(memory_store.prefix)) == 0;
     return is_ours ? &memory_store : __real_store_of(path);
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 /* ---- The data ---- */
 
@@ -141,31 +143,35 @@ static void move_data_into_memory(void)
 
 /* ---- The tests ---- */
 
-/* Options as for try_open; @ stands for the folder of the data. */
-static const char *const configs[] = {
-    "dataset={type:~images,path:~'@/images/'}",
-    "dataset={type:~table,path:~'@/"
-    "list.csv',fields:~{x:~{from:~file,as:~image},y:~{from:~kind,as:~class}}}",
-    "dataset={type:~table,path:~'@/*.jsonl',root:~'@/images',fields:~{x:~{from:~file,as:~bytes}}}",
-    "dataset={type:~tar,path:~'@/shards/**/*.tar',fields:~{x:~txt,y:~cls}}",
-    "dataset={type:~tar,path:~['@/shards/0.tar','@/2.tgz'],fields:~{x:~txt,y:~cls}}",
-    "dataset={type:~arrays,path:~'@/x{0..2}.npy'}",
-    "dataset={type:~arrays,path:~'@/x.npz'}",
-    "dataset={type:~arrays,path:~'@/x.safetensors'}",
-    "dataset={type:~tokens,path:~'@/plain.tokens',dtype:~uint16,seq_len:~70}",
-    "dataset={type:~tokens,path:~'@/text',documents:~true}",
-    "dataset={type:~tokens,path:~'@/text.idx',documents:~true} pack.length=64",
-    "dataset={type:~mix,datasets:~[{type:~arrays,path:~'@/x0.npy',weight:~1},"
-    "{type:~arrays,path:~'@/x1.npy',weight:~2}]}",
+/* Each has a dataset, in which @ stands for the folder of the data, and further options. */
+static const char *const configs[][2] = {
+    {"{type: images, path: '@/images/'}", ""},
+    {"{type: table, path: '@/list.csv', fields: {x: {from: file, as: image}}}", ""},
+    {"{type: table, path: '@/*.jsonl', root: '@/images', fields: {file: {as: bytes}}}", ""},
+    {"{type: tar, path: '@/shards/**/*.tar', fields: {x: txt, y: cls}}", ""},
+    {"{type: tar, path: ['@/shards/0.tar', '@/2.tgz'], fields: {x: txt, y: cls}}", ""},
+    {"{type: arrays, path: '@/x{0..2}.npy'}", ""},
+    {"{type: arrays, path: '@/x.npz'}", ""},
+    {"{type: arrays, path: '@/x.safetensors'}", ""},
+    {"{type: tokens, path: '@/plain.tokens', dtype: uint16, seq_len: 70}", ""},
+    {"{type: tokens, path: '@/text', documents: true}", ""},
+    {"{type: tokens, path: '@/text.idx', documents: true}", " pack.length=64"},
+    {"{type: mix, datasets: [{type: arrays, path: '@/x0.npy', weight: 1}, "
+     "{type: arrays, path: '@/x1.npy', weight: 2}]}",
+     ""},
 };
 
-static stoker_loader *open_in(const char *folder, const char *config, int workers)
+static stoker_loader *open_in(const char *folder, const char *const *config, int workers)
 {
     buffer options = {0};
-    for (const char *c = config; *c; c++)
-        require(buffer_printf(&options, "%.*s", *c == '@' ? 99 : 1, *c == '@' ? folder : c));
-    require(
-        buffer_printf(&options, " batch_size=2 shuffle=true cache_dir=cache workers=%d", workers));
+    require(buffer_printf(
+        &options, "batch_size=2 shuffle=true cache_dir=cache workers=%d%s dataset=", workers,
+        config[1]));
+    for (const char *c = config[0]; *c; c++)
+        require(buffer_printf(&options, "%s",
+                              *c == '@'   ? folder
+                              : *c == ' ' ? "~"
+                                          : text("%c", *c)));
     stoker_loader *loader;
     assert_ok(try_open(&loader, NULL, (const char *)options.data));
     buffer_free(&options);
@@ -177,7 +183,7 @@ typedef struct outcome {
     char state[4096]; /* which holds the dataset's fingerprint */
 } outcome;
 
-static outcome run_in(const char *folder, const char *config, int workers)
+static outcome run_in(const char *folder, const char *const *config, int workers)
 {
     stoker_loader *loader = open_in(folder, config, workers);
     outcome out = {digest_next(loader, 9)};
@@ -189,7 +195,7 @@ static outcome run_in(const char *folder, const char *config, int workers)
 
 START_TEST(a_store_that_cannot_map_gives_the_same_batches_and_states)
 {
-    const char *config = configs[_i / 2];
+    const char *const *config = configs[_i / 2];
     int workers = _i % 2 * 2;
     write_data();
     outcome local = run_in("data", config, workers);
