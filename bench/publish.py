@@ -68,19 +68,36 @@ def peer_table(results: Results, suite: str) -> str:
     return table(heads, (peer_row(results, suite, peer) for peer in peers))
 
 
-def small_print(results: Results) -> str:
-    """The conditions, the versions that no table gives, and why anything did not run."""
-    conditions: dict[str, list[str]] = {}
-    lines = []
+def method(results: Results) -> str:
+    """One line with the conditions, and with the versions that no table gives."""
+    suites: dict[str, list[str]] = {}
+    rounds: set[int] = set()
+    versions: set[str] = set()
     for suite, result in results.items():
-        conditions.setdefault(result["conditions"], []).append(f"`{suite}`")
-        for name, contender in result["contenders"].items():
-            if "failed" in contender:
-                lines.append(f"- In `{suite}`, {name} did not run: {contender['failed']}")
-            elif contender["note"] and suite not in IMAGE_SETS:
-                lines.append(f"- In `{suite}`, {name} ran as: {contender['note']}.")
-    heads = [f"- {text}: {', '.join(suites)}." for text, suites in conditions.items()]
-    return "\n".join(heads + lines)
+        parts = re.fullmatch(r"(.*), (\d+) rounds of (.*), [\d-]+", result["conditions"])
+        assert parts, "compare.py writes the conditions so"
+        suites.setdefault(f"{parts[1]}, in rounds of {parts[3]}", []).append(f"`{suite}`")
+        rounds.add(int(parts[2]))
+        if suite not in IMAGE_SETS:
+            versions.update(c["note"] for c in result["contenders"].values() if c.get("note"))
+    if not rounds:
+        return ""
+    setups = [f"{text} ({', '.join(names)})" for text, names in suites.items()]
+    count = " to ".join(map(str, sorted({min(rounds), max(rounds)})))
+    peers = ", ".join(re.sub(r"; (.*)", r" (\1)", version) for version in sorted(versions))
+    return (
+        f"These figures are from {'; and '.join(setups if len(setups) > 1 else suites)}. "
+        f"Each suite ran {count} rounds." + (f" The other peers were {peers}." if peers else "")
+    )
+
+
+def failures(results: Results) -> str:
+    return "\n".join(
+        f"- In `{suite}`, {name} did not run: {contender['failed']}"
+        for suite, result in results.items()
+        for name, contender in result["contenders"].items()
+        if "failed" in contender
+    )
 
 
 def markdown(results: Results) -> str:
@@ -93,7 +110,8 @@ def markdown(results: Results) -> str:
         table(["cost", "measured", "at most"], limits),
         "The last three columns below are stoker's rate over the peer's." if sets else "",
         *(peer_table(results, suite) for suite in sets),
-        small_print(results),
+        method(results),
+        failures(results),
     ]
     return "\n\n".join(filter(None, parts))
 
