@@ -7,7 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STOKER_BUILD", ROOT / "build"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+GUIDES = [page for page in PAGES if page.parent.name == "guides"]
+BLOCK = re.compile(r"^ *```([\w ]*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 
 
 def blocks_of(page):

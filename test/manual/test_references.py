@@ -29,6 +29,13 @@ def test_the_readme_lists_every_page():
     assert set(PAGES[1:]) - {target for target, _ in links_of(PAGES[0])} == set()
 
 
+def test_paths_in_the_source_exist():
+    named = re.findall(r"`((\w+)/[\w./-]*)`", "".join(map(prose_of, PAGES)))
+    paths = {path for path, top in named if top != "build" and (ROOT / top).is_dir()}
+    assert "storage/store.h" in paths
+    assert {path for path in paths if not (ROOT / path).exists()} == set()
+
+
 def test_make_targets_exist():
     makefiles = [ROOT / "Makefile", *ROOT.glob("*/rules.mk"), *ROOT.glob("*/*/rules.mk")]
     rules = "".join(file.read_text() for file in makefiles)
