@@ -68,3 +68,9 @@ void shard_reader_close(shard_reader *r)
     free(r->state);
     r->state = NULL;
 }
+
+stoker_status fail_no_records(const shard_list *shards, stoker_error *err)
+{
+    return FAIL(err, STOKER_ERROR_DATA, "%s holds no samples%s", shard_name(shards, 0),
+                shards->count > 1 ? ", and nor do the other files" : "");
+}

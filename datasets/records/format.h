@@ -72,4 +72,6 @@ stoker_status shard_reader_read(shard_reader *r, size_t shard, int64_t offset, r
                                 stoker_error *err);
 void shard_reader_close(shard_reader *r);
 
+stoker_status fail_no_records(const shard_list *shards, stoker_error *err);
+
 #endif

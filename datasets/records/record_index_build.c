@@ -67,10 +67,8 @@ static bool write_column(indexer *x, int field)
 
 static stoker_status conclude(const indexer *x, stoker_error *err)
 {
-    const shard_list *shards = &x->files->shards;
     if (x->count == 0)
-        return FAIL(err, STOKER_ERROR_DATA, "%s holds no samples%s", shard_name(shards, 0),
-                    shards->count > 1 ? ", and nor do the other files" : "");
+        return fail_no_records(&x->files->shards, err);
     if (x->bad_count == x->count && x->files->fails_early)
         return FAIL(err, STOKER_ERROR_DATA, "no row can be read; %s", x->first_bad.message);
     if (x->bad_count > 0 &&

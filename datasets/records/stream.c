@@ -213,6 +213,8 @@ stoker_status stream_probe(record_files *files, const stoker_hooks *hooks, stoke
         record r;
         if ((status = next_record(lane, &r, err)) == STOKER_OK)
             status = record_probe(&lane->filler, &r, &files->fields, err);
+        else if (status == STOKER_END && i == 0 && files->fails_early)
+            status = fail_no_records(&files->shards, err);
     }
     for (int i = 0; i < files->fields.count; i++)
         if (!files->fields.specs[i].seen.dtype)

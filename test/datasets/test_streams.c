@@ -214,6 +214,8 @@ START_TEST(a_streamed_table_is_tried_when_it_is_opened)
     assert_ok(rig_open(&rig, TABLES("f: {as: audio}", "quotes: false")));
     assert_contains(rig.log, "no field reads the column 'offset'");
     rig_close(&rig);
+    write_text("t", "f\n");
+    assert_refused(TABLES("f: {as: text}", ""), STOKER_ERROR_DATA, "holds no samples");
 }
 END_TEST
 
