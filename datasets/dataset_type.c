@@ -66,16 +66,6 @@ bool dataset_is_whole(const value *config)
     return value_get(config, "type") != NULL;
 }
 
-bool dataset_names_data(const value *config)
-{
-    return dataset_is_whole(config) || value_get(config, "path");
-}
-
-bool dataset_draws_by_weight(const value *config)
-{
-    return type_of(config)->sources_key != NULL;
-}
-
 bool dataset_keeps_descriptors(const value *config)
 {
     const value *sources = sources_of(config);

@@ -80,13 +80,8 @@ bool dataset_types_describe(buffer *out);
 
 /* ---- Questions about a `dataset` map, and the sources within it. It may be NULL. ---- */
 
-/* For keys that are laid over another `dataset` map: whether they make a dataset by themselves, and
- * whether they name other data. */
+/* Whether it makes a dataset by itself, when it is laid over another such map. */
 bool dataset_is_whole(const value *config);
-bool dataset_names_data(const value *config);
-
-/* Whether it draws its samples by weight, and so does not give each once. */
-bool dataset_draws_by_weight(const value *config);
 
 /* Whether it runs a user's code, which may need the descriptors that it opened. */
 bool dataset_keeps_descriptors(const value *config);

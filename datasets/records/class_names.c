@@ -84,7 +84,7 @@ static bool is_range(const stoker_field *label, span stem, int64_t *least, int64
     return *most - *least == label->class_count - 1;
 }
 
-void class_order_warn(const stoker_field *label, const char *place, const stoker_hooks *hooks)
+void class_order_warn(const stoker_field *label, const char *where, const stoker_hooks *hooks)
 {
     if (label->class_count == 0)
         return;
@@ -100,5 +100,5 @@ void class_order_warn(const stoker_field *label, const char *place, const stoker
         hooks, STOKER_EVENT_WARNING,
         "the classes of field '%s' are sorted as text, so '%s' comes after '%s' and has the "
         "label %" PRId64 "; for the order of their numbers, %s %s",
-        label->name, label->class_names[at], label->class_names[at - 1], at, advice, place);
+        label->name, label->class_names[at], label->class_names[at - 1], at, advice, where);
 }

@@ -32,7 +32,7 @@ int64_t *text_set_value(const text_set *set, int64_t number)
 }
 
 /* Where its number is, or the -1 where it would go. */
-static int64_t *place_of(const text_set *set, span text)
+static int64_t *slot_of(const text_set *set, span text)
 {
     int64_t *table = (int64_t *)set->table.data;
     size_t mask = set->table.size / sizeof *table - 1;
@@ -44,7 +44,7 @@ static int64_t *place_of(const text_set *set, span text)
 
 int64_t text_set_find(const text_set *set, span text)
 {
-    return set->table.size > 0 ? *place_of(set, text) : -1;
+    return set->table.size > 0 ? *slot_of(set, text) : -1;
 }
 
 int64_t text_set_find_name(const text_set *set, span name)
@@ -58,16 +58,16 @@ int64_t text_set_find_name(const text_set *set, span name)
 
 static bool keep_table_half_empty(text_set *set)
 {
-    size_t places = set->table.size / sizeof(int64_t);
-    if ((size_t)text_set_count(set) < places / 2)
+    size_t slots = set->table.size / sizeof(int64_t);
+    if ((size_t)text_set_count(set) < slots / 2)
         return true;
-    size_t bytes = (places ? 2 * places : SMALLEST_TABLE) * sizeof(int64_t);
+    size_t bytes = (slots ? 2 * slots : SMALLEST_TABLE) * sizeof(int64_t);
     if (!buffer_reserve(&set->table, bytes))
         return false;
     set->table.size = bytes;
     memset(set->table.data, -1, bytes);
     for (int64_t number = 0; number < text_set_count(set); number++)
-        *place_of(set, text_set_at(set, number)) = number;
+        *slot_of(set, text_set_at(set, number)) = number;
     return true;
 }
 
@@ -75,12 +75,12 @@ int64_t text_set_add(text_set *set, span text)
 {
     if (!keep_table_half_empty(set))
         return -1;
-    int64_t *place = place_of(set, text);
+    int64_t *slot = slot_of(set, text);
     entry added = {set->texts.size, text.size};
-    if (*place < 0 && buffer_append(&set->texts, text.data, text.size) &&
+    if (*slot < 0 && buffer_append(&set->texts, text.data, text.size) &&
         buffer_append(&set->entries, &added, sizeof added))
-        *place = text_set_count(set) - 1;
-    return *place;
+        *slot = text_set_count(set) - 1;
+    return *slot;
 }
 
 void text_set_clear(text_set *set)
