@@ -9,6 +9,7 @@
 #include "base/sizes.h"
 #include "datasets/arrays/array_file.h"
 #include "loader/order/sampler.h"
+#include "storage/paths.h"
 
 static void *copy_of(const void *data, size_t size)
 {
@@ -21,7 +22,7 @@ static stoker_status read_numbers(const value *v, bool real, void **numbers, int
                                   stoker_error *err)
 {
     if (v->type == VALUE_TEXT) {
-        char *path = value_path(v);
+        char *path = path_resolve(v);
         stoker_status status = !path ? FAIL_MEMORY(err)
                                : real
                                    ? array_file_read_doubles(path, (double **)numbers, count, err)
