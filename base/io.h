@@ -6,7 +6,6 @@
 #define STOKER_BASE_IO_H
 
 #include "base/buffer.h"
-#include "base/replace.h"
 
 stoker_status read_exact(stoker_read_fn read, void *user, void *data, size_t size,
                          stoker_error *err);

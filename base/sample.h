@@ -9,7 +9,7 @@
 typedef struct file_version {
     const char *path;
     int64_t offset, size, change_time;
-    uint64_t inode;
+    uint64_t stamp;
 } file_version;
 
 /* The one reader of a cell, if it may remember a file and so do without its bytes. */

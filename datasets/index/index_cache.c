@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/random.h"
+#include "base/replace.h"
 #include "base/sizes.h"
 #include "datasets/index/index_file.h"
 

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/replace.h"
 #include "base/sizes.h"
 #include "test/support/support.h"
 

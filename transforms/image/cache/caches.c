@@ -47,7 +47,7 @@ pixel_shortcut *cache_shortcut(image_caches *caches, tally *t, const file_versio
 {
     XXH128_hash_t path = XXH3_128bits_withSeed(version->path, strlen(version->path), caches->seed);
     uint64_t facts[] = {path.low64,    path.high64,          version->offset,
-                        version->size, version->change_time, version->inode,
+                        version->size, version->change_time, version->stamp,
                         flags};
     XXH128_hash_t hash = XXH3_128bits(facts, sizeof facts);
     store_entry entry =
