@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/printable.h"
+#include "base/text/printable.h"
 
 enum { MESSAGE_SIZE = sizeof((stoker_error *)0)->message };
 

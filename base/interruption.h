@@ -2,7 +2,7 @@
 #ifndef STOKER_BASE_INTERRUPTION_H
 #define STOKER_BASE_INTERRUPTION_H
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "stoker.h"
 
 #define ASKING_INTERVAL (20 * MILLISECOND)

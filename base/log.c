@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/printable.h"
+#include "base/system/clock.h"
+#include "base/text/printable.h"
 
 #define PROGRESS_INTERVAL (200 * MILLISECOND)
 

@@ -6,7 +6,7 @@
 #ifndef STOKER_DATASETS_DATASET_TYPE_H
 #define STOKER_DATASETS_DATASET_TYPE_H
 
-#include "base/options.h"
+#include "base/config/options.h"
 
 typedef struct dataset_context {
     const char *cache_dir;         /* for indexes; perhaps not made yet; NULL to keep none */

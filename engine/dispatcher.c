@@ -1,10 +1,10 @@
 /* The stoker-dispatch thread: cuts jobs into tickets, and keeps the crew going. */
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/thread.h"
 #include "engine/internal.h"
 #include "ipc/fork_gate.h"
 

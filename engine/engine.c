@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "engine/internal.h"
 
 /* For the pin thread, even when the workers used up the grace. */

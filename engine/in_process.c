@@ -1,6 +1,6 @@
 /* With no workers: the same body, run by the thread that waits for the job. */
-#include "base/clock.h"
 #include "base/random.h"
+#include "base/system/clock.h"
 #include "engine/internal.h"
 
 static stoker_status start_body(engine *e, stoker_error *err)

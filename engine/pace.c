@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 /* Long enough that a message costs under 1% of it, and short enough to share a batch evenly. */
 #define ROUND_TIME (8.0 * MILLISECOND)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/io.h"
 #include "base/sizes.h"
+#include "base/system/io.h"
 
 /* Each segment costs a descriptor, but a batch that outlives the loader keeps its whole segment. */
 #define SMALLEST_SEGMENT (4 * MIB)

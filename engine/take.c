@@ -1,9 +1,9 @@
 /* Waiting for the oldest job. */
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "engine/internal.h"
 
 void engine_interrupt(engine *e)

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
 
 /* A message travels as packets of at most these sizes. 253 is the kernel's limit. */
 enum { PACKET_BYTES = 32 * 1024, PACKET_FDS = 253 };

@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 
 #include "base/error.h"
-#include "base/io.h"
+#include "base/system/io.h"
 
 stoker_status event_open(event *e, stoker_error *err)
 {

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 #define NAP (100 * MICROSECOND)
 /* A bound is needed, since a fork by the host may have copied a count that nobody will lower. */

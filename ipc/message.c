@@ -1,6 +1,6 @@
 #include "ipc/message.h"
 
-#include "base/io.h"
+#include "base/system/io.h"
 
 static int *fds_of(const message *m)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/fork_count.h"
 #include "base/sizes.h"
+#include "base/system/fork_count.h"
 #include "loader/schema/reply.h"
 
 size_t batch_size_in_job(const layout *l)

@@ -1,9 +1,9 @@
 /* The report of `stoker doctor`: what this machine and this build have to offer a loader. */
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
-#include "base/limits.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
+#include "base/system/limits.h"
 #include "engine/engine.h"
 #include "transforms/pipeline.h"
 

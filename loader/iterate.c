@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/system/clock.h"
 #include "loader/batch.h"
 #include "loader/loader.h"
 #include "loader/schema/reply.h"

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "loader/batch.h"
 #include "loader/config/part.h"
 #include "loader/feed/budget.h"

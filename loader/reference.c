@@ -1,6 +1,6 @@
 /* The reference of all options, made from the tables that read them. */
 #include "base/error.h"
-#include "base/io.h"
+#include "base/system/io.h"
 #include "datasets/dataset_type.h"
 #include "loader/config/settings.h"
 #include "loader/order/sampler.h"

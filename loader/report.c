@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "base/io.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
 #include "loader/feed/budget.h"
 #include "loader/loader.h"
 #include "loader/verdict.h"

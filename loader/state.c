@@ -4,11 +4,11 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/config/value_json.h"
 #include "base/error.h"
-#include "base/io.h"
-#include "base/replace.h"
 #include "base/sizes.h"
-#include "base/value_json.h"
+#include "base/system/io.h"
+#include "base/system/replace.h"
 #include "loader/loader.h"
 #include "loader/order/order.h"
 

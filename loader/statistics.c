@@ -1,6 +1,6 @@
 /* Where a loader's time and memory go. */
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "loader/loader.h"
 
 static double cpu_seconds_of(pid_t pid)

@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/log.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
 #include "loader/schema/reply.h"
 
 #define FLUSH_BYTES (64 * KIB)

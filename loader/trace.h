@@ -3,7 +3,7 @@
 #ifndef STOKER_LOADER_TRACE_H
 #define STOKER_LOADER_TRACE_H
 
-#include "base/value.h"
+#include "base/config/value.h"
 #include "engine/engine.h"
 
 typedef struct trace trace;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 /* A call may be waiting for a kernel that never ends, and the process must end all the same. */
 #define PATIENCE (2 * SECOND)

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "pinmem/exit_gate.h"
 
 /* For what no watcher can wait for, which is chiefly the end of a graph capture. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/numbers.h"
+#include "base/text/numbers.h"
 
 enum { LINE_MAX_BYTES = 4096 };
 

@@ -1,7 +1,7 @@
 #include "pinmem/watchers.h"
 
 #include "base/error.h"
-#include "base/thread.h"
+#include "base/system/thread.h"
 
 void watchers_init(watchers *all, void (*wake)(void *user), void *user)
 {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 static void reset(byte_stream *s)
 {

@@ -7,11 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/sizes.h"
-#include "base/text.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
+#include "base/text/text.h"
 
 enum { PIPE_BYTES = 256 << 10 };
 

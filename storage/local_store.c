@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
 #include "storage/store.h"
 
 /* Never blocks, even on a FIFO that has taken a file's place. */

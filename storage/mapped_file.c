@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 
 static stoker_status reserve_addresses(size_t size, void **out, stoker_error *err)
 {

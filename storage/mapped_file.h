@@ -12,7 +12,7 @@
 
 #include <sys/uio.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "storage/paths.h"
 
 typedef struct mapped_file {

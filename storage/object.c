@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/system/clock.h"
 
 stoker_status object_look(const char *path, object_info *out, stoker_error *err)
 {

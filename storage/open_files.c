@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/limits.h"
 #include "base/sizes.h"
+#include "base/system/limits.h"
 
 void open_files_share(open_files *set)
 {

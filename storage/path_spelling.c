@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/unicode.h"
+#include "base/text/unicode.h"
 #include "storage/object.h"
 
 static bool exists(span folder, span name)

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "base/value.h"
+#include "base/config/value.h"
 #include "storage/object.h"
 
 enum { FILE_LIST_MAX = 1 << 20 };

@@ -1,7 +1,7 @@
 #include "storage/shard_list.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "storage/braces.h"
 
 #define PIPE_PREFIX "pipe:"

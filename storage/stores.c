@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/text/text.h"
 #include "storage/store.h"
 
 /* One line for each store that has a prefix. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/numbers.h"
+#include "base/text/numbers.h"
 
 enum { MAX_SUGGESTIONS = 64 };
 

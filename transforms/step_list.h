@@ -2,7 +2,7 @@
 #ifndef STOKER_TRANSFORMS_STEP_LIST_H
 #define STOKER_TRANSFORMS_STEP_LIST_H
 
-#include "base/options.h"
+#include "base/config/options.h"
 
 /* A config's list of steps, or a run of neighbours in it. A zeroed one is empty. */
 typedef struct step_list {

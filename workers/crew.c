@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/random.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
 #include "ipc/event.h"
 #include "workers/process.h"
 #include "workers/task.h"

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/socket.h>
 
-#include "base/io.h"
+#include "base/system/io.h"
 
 enum { LONGEST_WAIT_SECONDS = 2 };
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/io.h"
+#include "base/system/io.h"
 #include "ipc/channel.h"
 #include "workers/exit_queue.h"
 #include "workers/launcher.h"

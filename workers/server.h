@@ -2,7 +2,7 @@
 #ifndef STOKER_WORKERS_SERVER_H
 #define STOKER_WORKERS_SERVER_H
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "workers/task.h"
 
 enum { MAX_WORKERS = 1024, SPAWNED_SERVER_FD = 3 };

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/io.h"
-#include "base/thread.h"
+#include "base/system/io.h"
+#include "base/system/thread.h"
 #include "ipc/channel.h"
 #include "ipc/fork_gate.h"
 #include "workers/process.h"

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
 #include "ipc/channel.h"
 
 /* A round of tickets that proves slower than expected reports along the way. */

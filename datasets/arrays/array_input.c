@@ -5,8 +5,8 @@
 #include <zlib.h>
 
 #include "base/error.h"
-#include "base/limits.h"
 #include "base/sizes.h"
+#include "base/system/limits.h"
 
 /* A millisecond's work or so; and the least that is worth asking the system about. */
 enum { STEP = 1 << 20, LARGE = 64 << 20 };

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/thread.h"
 #include "datasets/arrays/array_column.h"
 #include "datasets/arrays/array_file.h"
 #include "datasets/arrays/shard_pairing.h"

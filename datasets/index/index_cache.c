@@ -6,12 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/random.h"
-#include "base/replace.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
+#include "base/system/replace.h"
 #include "datasets/index/index_file.h"
 
 enum { MAX_WARNINGS = 10 };

@@ -10,11 +10,11 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/sizes.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
+#include "base/system/thread.h"
 
 static size_t padded(size_t size)
 {

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_INDEX_VARINT_H
 #define STOKER_DATASETS_INDEX_VARINT_H
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 static inline bool varint_append(buffer *out, int64_t number)
 {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "base/thread.h"
+#include "base/system/thread.h"
 #include "datasets/index/shard_search.h"
 #include "datasets/mix/mix_fields.h"
 #include "storage/mapped_file.h"

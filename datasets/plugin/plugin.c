@@ -1,8 +1,8 @@
 /* The `plugin` dataset: a user's own, from a shared library. */
 #include <string.h>
 
+#include "base/config/value_json.h"
 #include "base/error.h"
-#include "base/value_json.h"
 #include "datasets/dataset_type.h"
 #include "datasets/plugin/plugin_library.h"
 

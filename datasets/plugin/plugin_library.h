@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_PLUGIN_PLUGIN_LIBRARY_H
 #define STOKER_DATASETS_PLUGIN_PLUGIN_LIBRARY_H
 
-#include "base/value.h"
+#include "base/config/value.h"
 
 /* Finds `symbol` in the one library that `path` names, which stays loaded for good. An error is
  * located at `path`. */

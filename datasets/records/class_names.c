@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/config/options.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/options.h"
 #include "base/sizes.h"
 #include "datasets/records/fields/number_text.h"
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_RECORDS_CLASS_NAMES_H
 #define STOKER_DATASETS_RECORDS_CLASS_NAMES_H
 
-#include "base/value.h"
+#include "base/config/value.h"
 #include "storage/braces.h"
 
 /* Reads a `classes` option: a list, or a text with braces. Free `out` after a failure too. */

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_RECORDS_FILE_NAMES_H
 #define STOKER_DATASETS_RECORDS_FILE_NAMES_H
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* What follows the last `mark`, or all of a text that has none. */
 span after_last(span text, char mark);

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_RECORDS_IMAGE_OPTIONS_H
 #define STOKER_DATASETS_RECORDS_IMAGE_OPTIONS_H
 
-#include "base/options.h"
+#include "base/config/options.h"
 
 typedef struct image_options {
     int apply_exif;

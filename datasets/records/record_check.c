@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/unicode.h"
+#include "base/text/unicode.h"
 #include "datasets/records/fields/inline_array.h"
 
 stoker_status record_checker_init(record_checker *c, const field_set *fields, stoker_error *err)

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "base/unicode.h"
+#include "base/text/unicode.h"
 
 enum { SMALLEST_TABLE = 16 };
 

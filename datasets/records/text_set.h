@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_RECORDS_TEXT_SET_H
 #define STOKER_DATASETS_RECORDS_TEXT_SET_H
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 typedef struct text_set {
     buffer texts;

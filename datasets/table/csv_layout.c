@@ -1,6 +1,6 @@
 #include "datasets/table/csv_layout.h"
 
-#include "base/numbers.h"
+#include "base/text/numbers.h"
 #include "datasets/records/file_names.h"
 #include "datasets/table/part_columns.h"
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_TABLE_CSV_RECORD_H
 #define STOKER_DATASETS_TABLE_CSV_RECORD_H
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 typedef struct csv_dialect {
     char separator; /* 0 if there is only one column */

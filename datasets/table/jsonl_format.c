@@ -2,7 +2,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "base/numbers.h"
+#include "base/text/numbers.h"
 #include "datasets/records/fields/json_escapes.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/text_set.h"

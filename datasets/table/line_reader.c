@@ -1,6 +1,6 @@
 #include "datasets/table/line_reader.h"
 
-#include "base/unicode.h"
+#include "base/text/unicode.h"
 
 enum { READ_SIZE = 64 << 10, WORST_GROWTH = 4 };
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_TABLE_TEXT_TABLE_H
 #define STOKER_DATASETS_TABLE_TEXT_TABLE_H
 
-#include "base/unicode.h"
+#include "base/text/unicode.h"
 #include "datasets/records/format.h"
 #include "datasets/table/line_reader.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #define MAX_EXTENSION MIB
 #define MAX_PADDING (16 * MIB)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "datasets/arrays/idx.h"
 #include "datasets/arrays/safetensors.h"
 #include "storage/byte_stream.h"

@@ -1,6 +1,6 @@
 /* Reading the documents of Megatron files, whole or in runs. */
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "datasets/tokens/token_set.h"
 
 static stoker_status look_up(const tokens *t, token_sample at, token_run *run, stoker_error *err)

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/config/yaml_reader.h"
 #include "base/error.h"
-#include "base/io.h"
-#include "base/numbers.h"
 #include "base/sizes.h"
-#include "base/yaml_reader.h"
+#include "base/system/io.h"
+#include "base/text/numbers.h"
 #include "loader/config/settings.h"
 
 #define MAX_CONFIG_BYTES (16 * MIB)

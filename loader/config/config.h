@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_CONFIG_CONFIG_H
 #define STOKER_LOADER_CONFIG_CONFIG_H
 
-#include "base/value.h"
+#include "base/config/value.h"
 
 struct stoker_config {
     value *root;            /* a map */

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/numbers.h"
 #include "base/sizes.h"
+#include "base/text/numbers.h"
 
 enum { MAX_WORLD = 1 << 20 };
 

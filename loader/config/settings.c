@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/numbers.h"
+#include "base/text/numbers.h"
 #include "pinmem/pinner.h"
 #include "workers/server.h"
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_CONFIG_SETTINGS_H
 #define STOKER_LOADER_CONFIG_SETTINGS_H
 
-#include "base/options.h"
+#include "base/config/options.h"
 
 enum { TAIL_KEEP, TAIL_DROP, TAIL_PAD };
 enum { ON_ERROR_FAIL, ON_ERROR_REPLACE };

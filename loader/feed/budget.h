@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_FEED_BUDGET_H
 #define STOKER_LOADER_FEED_BUDGET_H
 
-#include "base/limits.h"
+#include "base/system/limits.h"
 #include "loader/feed/feed.h"
 
 typedef struct budget {

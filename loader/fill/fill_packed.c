@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "datasets/tokens/token_copy.h"
 #include "loader/fill/filler.h"
 #include "loader/order/plan.h"

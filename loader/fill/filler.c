@@ -1,7 +1,7 @@
 #include "loader/fill/filler.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/system/clock.h"
 
 typedef stoker_status (*init_hook)(void *user, const stoker_worker_info *info, stoker_error *err);
 

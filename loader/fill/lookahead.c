@@ -1,7 +1,7 @@
 #include "loader/fill/lookahead.h"
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 
 #define LONG_READ (100 * MICROSECOND)
 #define FIRST_SPELL (250 * MILLISECOND)

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "base/clock.h"
-#include "base/limits.h"
 #include "base/sizes.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/limits.h"
+#include "base/system/thread.h"
 
 enum { QUEUE_LENGTH = 8192 };
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "loader/order/plan.h"
 
 static int field_count(const rows *r)

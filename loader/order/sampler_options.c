@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/sizes.h"
+#include "base/text/numbers.h"
 #include "datasets/arrays/array_file.h"
 #include "loader/order/sampler.h"
 #include "storage/paths.h"

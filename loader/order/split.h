@@ -4,7 +4,7 @@
 #ifndef STOKER_LOADER_ORDER_SPLIT_H
 #define STOKER_LOADER_ORDER_SPLIT_H
 
-#include "base/options.h"
+#include "base/config/options.h"
 
 enum { SPLIT_TRAIN, SPLIT_VALIDATION };
 

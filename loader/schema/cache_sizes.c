@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
-#include "base/limits.h"
 #include "base/sizes.h"
+#include "base/system/limits.h"
 #include "loader/config/ranks.h"
 
 /* Under `ulimit -v`, even the untouched pages of a cache take room that slots may need later. */

@@ -1,9 +1,9 @@
 #include "loader/schema/own_step.h"
 
+#include "base/config/value_json.h"
 #include "base/error.h"
 #include "base/sample.h"
 #include "base/sizes.h"
-#include "base/value_json.h"
 #include "datasets/plugin/plugin_library.h"
 #include "loader/config/config.h"
 

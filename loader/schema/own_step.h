@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_SCHEMA_OWN_STEP_H
 #define STOKER_LOADER_SCHEMA_OWN_STEP_H
 
-#include "base/value.h"
+#include "base/config/value.h"
 
 enum { MAX_FIELDS = 4096 };
 

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/half.h"
-#include "base/numbers.h"
 #include "base/sizes.h"
+#include "base/text/numbers.h"
 #include "datasets/arrays/array_view.h"
 
 typedef struct padding_options {

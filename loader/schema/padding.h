@@ -2,8 +2,8 @@
 #ifndef STOKER_LOADER_SCHEMA_PADDING_H
 #define STOKER_LOADER_SCHEMA_PADDING_H
 
+#include "base/config/options.h"
 #include "base/kind.h"
-#include "base/options.h"
 
 /* Zeroed, it pads with zeros to the longest. */
 typedef struct padding {

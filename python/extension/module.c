@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "base/io.h"
+#include "base/system/io.h"
 #include "python/extension/config.h"
 #include "python/extension/loader.h"
 #include "python/extension/small_tensors.h"

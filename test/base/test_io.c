@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/io.h"
-#include "base/replace.h"
 #include "base/sizes.h"
+#include "base/system/io.h"
+#include "base/system/replace.h"
 #include "test/support/support.h"
 
 /* Moves at most three bytes a call, and is interrupted on every other one. */

@@ -1,7 +1,7 @@
 /* Aliases, and the limits on them. test/loader/test_config.c has the rest of the syntax. */
 #include <string.h>
 
-#include "base/yaml_reader.h"
+#include "base/config/yaml_reader.h"
 #include "test/support/support.h"
 
 /* Reads `head`, with 100,000 letters for its %s, and then so many times `item`. */

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <stdio.h>
 
-#include "base/options.h"
+#include "base/config/options.h"
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
 bool __wrap_options_describe(const option *table, buffer *out);

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "test/cuda/fake.h"
 
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -2,12 +2,12 @@
 #include <glob.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/io.h"
+#include "base/system/io.h"
 #include "datasets/index/index_cache.h"
 #include "test/support/dataset_rig.h"
 

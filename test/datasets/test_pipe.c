@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/io.h"
+#include "base/system/io.h"
 #include "test/support/tar_fixtures.h"
 
 #define PIPED(rest) "{type: tar, fields: {x: txt}, " rest "}"

@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "base/sizes.h"
+#include "base/system/io.h"
 #include "test/support/array_fixtures.h"
 #include "test/support/tar_fixtures.h"
 

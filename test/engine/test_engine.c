@@ -1,8 +1,8 @@
 /* What the engine offers its private user, the PyTorch replacement, and the iterator never uses. */
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "engine/engine.h"
 #include "test/support/toy.h"
 #include "workers/server_launcher.h"

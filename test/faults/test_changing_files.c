@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "base/sizes.h"
+#include "base/system/io.h"
 #include "test/support/array_fixtures.h"
 #include "test/support/tar_fixtures.h"
 #include "test/support/toy.h"

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/config/yaml_reader.h"
 #include "base/sample.h"
 #include "base/sizes.h"
-#include "base/yaml_reader.h"
 #include "datasets/dataset_type.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/yaml_reader.h"
+#include "base/config/yaml_reader.h"
 #include "transforms/image/codecs/image_input.h"
 #include "transforms/pipeline.h"
 

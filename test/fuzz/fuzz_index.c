@@ -2,7 +2,7 @@
 #include <glob.h>
 #include <xxhash.h>
 
-#include "base/io.h"
+#include "base/system/io.h"
 #include "test/fuzz/dataset_driver.h"
 
 typedef struct subject {

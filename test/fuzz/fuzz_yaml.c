@@ -1,4 +1,4 @@
-#include "base/yaml_reader.h"
+#include "base/config/yaml_reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

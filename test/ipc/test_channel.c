@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "ipc/channel.h"
 #include "ipc/event.h"
 #include "ipc/segment.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "loader/feed/budget.h"
 #include "test/support/toy.h"
 

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/histogram.h"
+#include "base/system/clock.h"
 #include "loader/fill/lookahead.h"
 #include "loader/verdict.h"
 #include "test/support/toy.h"

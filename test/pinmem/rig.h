@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "pinmem/pinner.h"
 #include "test/support/fake_cuda.h"
 #include "test/support/support.h"

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/sizes.h"
+#include "base/system/io.h"
 #include "test/storage/memory_store.h"
 #include "test/support/array_fixtures.h"
 #include "test/support/tar_fixtures.h"

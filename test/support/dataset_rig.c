@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 #include "datasets/dataset_type.h"
 
 const char *rig_cache_dir = "cache";

@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/yaml_reader.h"
+#include "base/config/yaml_reader.h"
+#include "base/system/clock.h"
 
 enum { DEADLINE_SECONDS = 120 };
 

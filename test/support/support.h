@@ -4,8 +4,8 @@
 
 #include <check.h>
 
+#include "base/config/value.h"
 #include "base/error.h"
-#include "base/value.h"
 
 /* Every test runs in a process and an empty working directory of its own. It fails if it leaves a
  * descriptor, a shared mapping of ours, a thread or a child behind. */

@@ -7,8 +7,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/clock.h"
 #include "base/random.h"
+#include "base/system/clock.h"
 
 char toy_log[1 << 16];
 

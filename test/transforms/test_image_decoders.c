@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/system/io.h"
 #include "test/support/images.h"
 #include "test/support/jpeg_comparison.h"
 #include "test/support/jpegs.h"

@@ -1,7 +1,7 @@
 /* Our JPEG decoder against libjpeg, on headers and baseline files. */
 #include <glob.h>
 
-#include "base/io.h"
+#include "base/system/io.h"
 #include "test/support/images.h"
 #include "test/support/own_jpeg.h"
 #include "transforms/image/codecs/jpeg/idct.h"

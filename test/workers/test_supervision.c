@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "test/support/toy.h"
 
 static struct {

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "transforms/audio/decode.h"
 #include "transforms/audio/resampler.h"
 #include "transforms/pipeline_type.h"

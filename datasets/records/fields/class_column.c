@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "base/unicode.h"
+#include "base/text/unicode.h"
 #include "datasets/index/varint.h"
 #include "datasets/records/fields/class_list.h"
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_RECORDS_FIELDS_CLASS_LIST_H
 #define STOKER_DATASETS_RECORDS_FIELDS_CLASS_LIST_H
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* Puts the cell's names into `names`, each with a terminator. With a `separator` they stand between
  * those. Without one (NULL) the cell is a list of texts or integers, as JSON or Python writes it,

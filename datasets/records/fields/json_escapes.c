@@ -1,6 +1,6 @@
 #include "datasets/records/fields/json_escapes.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 enum { ESCAPE_SIZE = 6 };
 

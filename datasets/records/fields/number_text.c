@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/numbers.h"
 #include "base/sizes.h"
+#include "base/text/numbers.h"
 
 #define TYPOGRAPHIC_MINUS "\xe2\x88\x92"
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_RECORDS_FIELDS_NUMBER_TEXT_H
 #define STOKER_DATASETS_RECORDS_FIELDS_NUMBER_TEXT_H
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* Any integer of so many digits fits 64 bits. */
 enum { LONGEST_SAFE_INTEGER = 18 };

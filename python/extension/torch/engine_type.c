@@ -1,9 +1,9 @@
 /* The engine is touched only with the GIL, so one thread may close it while another waits. */
 #include "python/extension/torch/engine_type.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "ipc/event.h"
 #include "python/extension/torch/pipe_launcher.h"
 #include "python/extension/torch/region.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/io.h"
+#include "base/system/io.h"
 
 typedef struct pipe_launcher {
     launcher base;

@@ -2,7 +2,7 @@
 
 #include <structmember.h>
 
-#include "base/fork_count.h"
+#include "base/system/fork_count.h"
 
 typedef struct region {
     PyObject base;

@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "base/thread.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
+#include "base/system/thread.h"
 #include "ipc/segment.h"
 #include "transforms/image/cache/caches.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/clock.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "transforms/image/codecs/orientation.h"
 
 typedef struct signature {

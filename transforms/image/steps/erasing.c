@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/half.h"
-#include "base/numbers.h"
+#include "base/text/numbers.h"
 #include "transforms/image/steps/common.h"
 
 enum { ATTEMPTS = 10 };

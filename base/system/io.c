@@ -1,4 +1,4 @@
-#include "base/io.h"
+#include "base/system/io.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* What stoker needs to know of Unicode, all of it from utf8proc. */
-#ifndef STOKER_BASE_UNICODE_H
-#define STOKER_BASE_UNICODE_H
+#ifndef STOKER_BASE_TEXT_UNICODE_H
+#define STOKER_BASE_TEXT_UNICODE_H
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 /* The size of the character that a text begins with; 0 if that is not UTF-8. */
 size_t character_read(span text, uint32_t *code);

@@ -1,6 +1,6 @@
 /* Numbers from text, whatever the host's locale. Each is false unless the whole text is one. */
-#ifndef STOKER_BASE_NUMBERS_H
-#define STOKER_BASE_NUMBERS_H
+#ifndef STOKER_BASE_TEXT_NUMBERS_H
+#define STOKER_BASE_TEXT_NUMBERS_H
 
 #include <stdbool.h>
 #include <stdint.h>

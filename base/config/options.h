@@ -1,8 +1,8 @@
 /* Tables of options. One table checks a map's keys, fills a struct and writes its own reference. */
-#ifndef STOKER_BASE_OPTIONS_H
-#define STOKER_BASE_OPTIONS_H
+#ifndef STOKER_BASE_CONFIG_OPTIONS_H
+#define STOKER_BASE_CONFIG_OPTIONS_H
 
-#include "base/value.h"
+#include "base/config/value.h"
 
 typedef enum option_type {                  /* the member that it fills: */
                            OPTION_BOOL,     /* bool */

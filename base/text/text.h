@@ -1,6 +1,6 @@
 /* Texts that are runs of bytes, with no terminator. */
-#ifndef STOKER_BASE_TEXT_H
-#define STOKER_BASE_TEXT_H
+#ifndef STOKER_BASE_TEXT_TEXT_H
+#define STOKER_BASE_TEXT_TEXT_H
 
 #include <string.h>
 

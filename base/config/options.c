@@ -1,4 +1,4 @@
-#include "base/options.h"
+#include "base/config/options.h"
 
 #include <ctype.h>
 #include <float.h>
@@ -7,8 +7,8 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/sizes.h"
+#include "base/text/numbers.h"
 
 enum { MAX_WORD = 64, MAX_OPTIONS = 64 };
 

@@ -1,10 +1,10 @@
 /* Writing JSON text: a saved state, or part of a config for users' code. */
-#ifndef STOKER_BASE_VALUE_JSON_H
-#define STOKER_BASE_VALUE_JSON_H
+#ifndef STOKER_BASE_CONFIG_VALUE_JSON_H
+#define STOKER_BASE_CONFIG_VALUE_JSON_H
 
 #include <jansson.h>
 
-#include "base/value.h"
+#include "base/config/value.h"
 
 /* `flags` are json_dumps'. False when memory runs out. */
 bool json_append(const json_t *json, size_t flags, buffer *out);

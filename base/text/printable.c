@@ -1,8 +1,8 @@
-#include "base/printable.h"
+#include "base/text/printable.h"
 
 #include <stdio.h>
 
-#include "base/unicode.h"
+#include "base/text/unicode.h"
 
 #define GAP " ... "
 

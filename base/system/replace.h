@@ -1,6 +1,6 @@
 /* Giving a file new content, so that a crash leaves the old or the new. Errors name the file. */
-#ifndef STOKER_BASE_REPLACE_H
-#define STOKER_BASE_REPLACE_H
+#ifndef STOKER_BASE_SYSTEM_REPLACE_H
+#define STOKER_BASE_SYSTEM_REPLACE_H
 
 #include "stoker.h"
 

@@ -2,8 +2,8 @@
  *
  * Each goes on after partial transfers and EINTR, and takes any size. EAGAIN is an error, and so is
  * an early end, whose message gives the bytes still expected. Callers add the file's name. */
-#ifndef STOKER_BASE_IO_H
-#define STOKER_BASE_IO_H
+#ifndef STOKER_BASE_SYSTEM_IO_H
+#define STOKER_BASE_SYSTEM_IO_H
 
 #include "base/buffer.h"
 

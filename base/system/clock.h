@@ -1,6 +1,6 @@
 /* Monotonic time in nanoseconds, and sleeping on descriptors. */
-#ifndef STOKER_BASE_CLOCK_H
-#define STOKER_BASE_CLOCK_H
+#ifndef STOKER_BASE_SYSTEM_CLOCK_H
+#define STOKER_BASE_SYSTEM_CLOCK_H
 
 #include <poll.h>
 #include <stddef.h>

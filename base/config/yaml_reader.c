@@ -1,4 +1,4 @@
-#include "base/yaml_reader.h"
+#include "base/config/yaml_reader.h"
 
 #include <search.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "base/limits.h"
+#include "base/system/limits.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Threads that keep out of the host's way. */
-#ifndef STOKER_BASE_THREAD_H
-#define STOKER_BASE_THREAD_H
+#ifndef STOKER_BASE_SYSTEM_THREAD_H
+#define STOKER_BASE_SYSTEM_THREAD_H
 
 #include <pthread.h>
 

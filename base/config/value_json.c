@@ -1,4 +1,4 @@
-#include "base/value_json.h"
+#include "base/config/value_json.h"
 
 #include <strings.h>
 

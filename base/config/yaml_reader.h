@@ -1,8 +1,8 @@
 /* Reading YAML, and so JSON, into a tree of values. */
-#ifndef STOKER_BASE_YAML_READER_H
-#define STOKER_BASE_YAML_READER_H
+#ifndef STOKER_BASE_CONFIG_YAML_READER_H
+#define STOKER_BASE_CONFIG_YAML_READER_H
 
-#include "base/value.h"
+#include "base/config/value.h"
 
 /* Takes one document in UTF-8 or UTF-16; comments may be in any 8-bit code. Follows aliases and
  * merge keys, and refuses a repeated key. An empty text gives a null. `origin.line` plays no part.

@@ -1,6 +1,6 @@
 /* How much of the machine this process may use. */
-#ifndef STOKER_BASE_LIMITS_H
-#define STOKER_BASE_LIMITS_H
+#ifndef STOKER_BASE_SYSTEM_LIMITS_H
+#define STOKER_BASE_SYSTEM_LIMITS_H
 
 #include <stdbool.h>
 #include <stdint.h>

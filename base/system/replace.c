@@ -1,4 +1,4 @@
-#include "base/replace.h"
+#include "base/system/replace.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,9 +11,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/io.h"
+#include "base/system/clock.h"
+#include "base/system/io.h"
 
 #define ACCESS_LIST "system.posix_acl_access"
 

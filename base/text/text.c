@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/text/text.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 

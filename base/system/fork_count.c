@@ -1,4 +1,4 @@
-#include "base/fork_count.h"
+#include "base/system/fork_count.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "base/value.h"
+#include "base/config/value.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

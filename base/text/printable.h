@@ -1,6 +1,6 @@
 /* Making a text safe to print, whatever a file's name or a table's cell has put into it. */
-#ifndef STOKER_BASE_PRINTABLE_H
-#define STOKER_BASE_PRINTABLE_H
+#ifndef STOKER_BASE_TEXT_PRINTABLE_H
+#define STOKER_BASE_TEXT_PRINTABLE_H
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 /* A config as a tree of texts, lists and maps, in which each node knows where it was written. */
-#ifndef STOKER_BASE_VALUE_H
-#define STOKER_BASE_VALUE_H
+#ifndef STOKER_BASE_CONFIG_VALUE_H
+#define STOKER_BASE_CONFIG_VALUE_H
 
 #include "base/buffer.h"
 
