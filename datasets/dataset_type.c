@@ -13,20 +13,28 @@ static const dataset_type *const dataset_types[] = {
     &table_dataset_type,  &mix_dataset_type,    &plugin_dataset_type, NULL,
 };
 
+/* A map that names no known type has none of a type's properties. */
+static const dataset_type *type_of(const value *config)
+{
+    static const dataset_type unknown;
+    const value *name = value_get(config, "type");
+    for (size_t i = 0; name && name->type == VALUE_TEXT && dataset_types[i]; i++)
+        if (strcmp(dataset_types[i]->name, name->text) == 0)
+            return dataset_types[i];
+    return &unknown;
+}
+
 stoker_status dataset_type_find(const value *config, const dataset_type **type, stoker_error *err)
 {
     const value *name = value_get(config, "type");
     if (!name || name->type != VALUE_TEXT)
         return FAIL_AT(config, err, "expected a map with a 'type', such as {type: images, ...}");
+    if ((*type = type_of(config))->name)
+        return STOKER_OK;
     const char *names[COUNT_OF(dataset_types)];
     size_t count = 0;
-    for (; dataset_types[count]; count++) {
+    for (; dataset_types[count]; count++)
         names[count] = dataset_types[count]->name;
-        if (strcmp(names[count], name->text) == 0) {
-            *type = dataset_types[count];
-            return STOKER_OK;
-        }
-    }
     return fail_unknown(name, "dataset type", name->text, names, count, err);
 }
 
@@ -42,17 +50,6 @@ bool dataset_types_describe(buffer *out)
                  options_describe(type->item_options, out);
     }
     return ok;
-}
-
-/* A map that names no known type has none of a type's properties. */
-static const dataset_type *type_of(const value *config)
-{
-    static const dataset_type unknown;
-    const value *name = value_get(config, "type");
-    for (size_t i = 0; name && name->type == VALUE_TEXT && dataset_types[i]; i++)
-        if (strcmp(dataset_types[i]->name, name->text) == 0)
-            return dataset_types[i];
-    return &unknown;
 }
 
 static const value *sources_of(const value *config)

@@ -163,3 +163,8 @@ void text_list_free(text_list *list)
     free(list->items);
     *list = (text_list){0};
 }
+
+int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

@@ -23,4 +23,7 @@ stoker_status braces_expand(const char *pattern, text_list *out, stoker_error *e
 stoker_status text_list_append(text_list *list, const char *text, stoker_error *err);
 void text_list_free(text_list *list);
 
+/* For qsort and bsearch over pointers to texts: byte order. */
+int compare_texts(const void *a, const void *b);
+
 #endif

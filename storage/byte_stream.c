@@ -4,9 +4,16 @@
 #include "base/sizes.h"
 #include "base/text/text.h"
 
+static void close_input(byte_stream *s)
+{
+    object_close(&s->object);
+    s->file = NULL;
+    command_close(&s->command);
+}
+
 static void reset(byte_stream *s)
 {
-    byte_stream_close(s);
+    close_input(s);
     s->offset = s->consumed = 0;
     s->gzipped = s->sniffed = false;
     s->ahead = (span){s->block, 0};
@@ -35,23 +42,13 @@ static stoker_status read_file(byte_stream *s, void *data, size_t size, size_t *
     return object_check_listed(s->file, *got == 0 ? NULL : &s->object, err);
 }
 
-static stoker_status read_raw(byte_stream *s, void *data, size_t size, size_t *got,
-                              stoker_error *err)
+static stoker_status read_raw(void *stream, void *data, size_t size, size_t *got, stoker_error *err)
 {
+    byte_stream *s = stream;
     TRY(s->file ? read_file(s, data, size, got, err)
                 : command_read(&s->command, data, size, s->cancel_fd, got, err));
     s->consumed += (int64_t)*got;
     return STOKER_OK;
-}
-
-static int64_t read_for_zlib(void *user, void *data, size_t size)
-{
-    byte_stream *s = user;
-    size_t got;
-    if (read_raw(s, data, size, &got, &s->failure) == STOKER_OK)
-        return (int64_t)got;
-    errno = EIO;
-    return -1;
 }
 
 static stoker_status sniff(byte_stream *s, stoker_error *err)
@@ -63,10 +60,9 @@ static stoker_status sniff(byte_stream *s, stoker_error *err)
     if (!gzip_has_magic(s->ahead))
         return STOKER_OK;
     if (!s->gzip)
-        TRY(gzip_reader_new(&s->gzip, err));
+        TRY(gzip_reader_new(&s->gzip, DEFLATE_IN_GZIP, err));
     s->gzipped = true;
-    s->failure.status = STOKER_OK;
-    gzip_reader_start(s->gzip, s->ahead, read_for_zlib, s);
+    gzip_reader_start(s->gzip, s->ahead, read_raw, s);
     return STOKER_OK;
 }
 
@@ -98,8 +94,6 @@ stoker_status byte_stream_read(byte_stream *s, void *data, size_t size, size_t *
     stoker_status status =
         s->gzipped ? gzip_read(s->gzip, data, size, got, err) : read_plain(s, data, size, got, err);
     s->offset += (int64_t)*got;
-    if (s->gzipped && s->failure.status != STOKER_OK)
-        return error_copy(err, &s->failure);
     return status;
 }
 
@@ -118,16 +112,9 @@ stoker_status byte_stream_skip(byte_stream *s, int64_t size, stoker_error *err)
     return STOKER_OK;
 }
 
-void byte_stream_close(byte_stream *s)
-{
-    object_close(&s->object);
-    s->file = NULL;
-    command_close(&s->command);
-}
-
 void byte_stream_free(byte_stream *s)
 {
-    byte_stream_close(s);
+    close_input(s);
     gzip_reader_free(s->gzip);
     s->gzip = NULL;
 }

@@ -21,7 +21,6 @@ typedef struct byte_stream {
     bool sniffed;
     span ahead; /* read into `block`, and not yet given */
     uint8_t block[4096];
-    stoker_error failure; /* of a read on zlib's behalf */
 } byte_stream;
 
 stoker_status byte_stream_open_file(byte_stream *s, const data_file *file, stoker_error *err);
@@ -34,7 +33,6 @@ stoker_status byte_stream_read(byte_stream *s, void *data, size_t size, size_t *
                                stoker_error *err);
 stoker_status byte_stream_skip(byte_stream *s, int64_t size, stoker_error *err);
 
-void byte_stream_close(byte_stream *s); /* keeps the memory */
 void byte_stream_free(byte_stream *s);
 
 /* For bytes that are not what was expected: the compression or archive format that they start with,

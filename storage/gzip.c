@@ -12,7 +12,7 @@ enum { CHUNK = 64 << 10 };
 struct gzip_reader {
     z_stream z;
     span head;
-    stoker_read_fn read;
+    gzip_input read;
     void *user;
     bool between_members;
     uint8_t chunk[CHUNK];
@@ -29,7 +29,7 @@ bool gzip_has_magic(span start)
     return start.size >= 2 && start.data[0] == 0x1f && start.data[1] == 0x8b;
 }
 
-stoker_status gzip_reader_new_for(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err)
+stoker_status gzip_reader_new(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err)
 {
     gzip_reader *r = calloc(1, sizeof *r);
     if (!r || inflateInit2(&r->z, wrapping == DEFLATE_BARE ? -MAX_WBITS : 16 + MAX_WBITS) != Z_OK) {
@@ -40,11 +40,6 @@ stoker_status gzip_reader_new_for(gzip_reader **out, deflate_wrapping wrapping, 
     return STOKER_OK;
 }
 
-stoker_status gzip_reader_new(gzip_reader **out, stoker_error *err)
-{
-    return gzip_reader_new_for(out, DEFLATE_IN_GZIP, err);
-}
-
 void gzip_reader_free(gzip_reader *r)
 {
     if (r)
@@ -52,7 +47,7 @@ void gzip_reader_free(gzip_reader *r)
     free(r);
 }
 
-void gzip_reader_start(gzip_reader *r, span head, stoker_read_fn read, void *user)
+void gzip_reader_start(gzip_reader *r, span head, gzip_input read, void *user)
 {
     inflateReset(&r->z);
     r->z.avail_in = 0;
@@ -69,14 +64,13 @@ static stoker_status refill(gzip_reader *r, stoker_error *err)
         r->z.avail_in = one_step(r->head.size);
         r->z.next_in = span_skip(&r->head, r->z.avail_in);
     }
-    while (r->z.avail_in == 0 && r->read) {
-        int64_t count = r->read(r->user, r->chunk, sizeof r->chunk);
-        if (count < 0 && errno != EINTR)
-            return FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot read");
-        if (count == 0)
+    if (r->z.avail_in == 0 && r->read) {
+        size_t got;
+        TRY(r->read(r->user, r->chunk, sizeof r->chunk, &got, err));
+        if (got == 0)
             r->read = NULL;
         r->z.next_in = r->chunk;
-        r->z.avail_in = (uInt)max_i64(count, 0);
+        r->z.avail_in = (uInt)got;
     }
     return STOKER_OK;
 }

@@ -15,13 +15,16 @@ typedef struct gzip_reader gzip_reader;
 /* A zip file's members are bare. */
 typedef enum deflate_wrapping { DEFLATE_IN_GZIP, DEFLATE_BARE } deflate_wrapping;
 
-stoker_status gzip_reader_new(gzip_reader **out, stoker_error *err);
-stoker_status gzip_reader_new_for(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err);
+stoker_status gzip_reader_new(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err);
 void gzip_reader_free(gzip_reader *r); /* NULL is fine */
+
+/* Gives 1 to `size` bytes, or 0 at the end. Its errors pass through the reader unchanged. */
+typedef stoker_status (*gzip_input)(void *user, void *data, size_t size, size_t *got,
+                                    stoker_error *err);
 
 /* Starts on the bytes of `head`, and goes on with what `read` gives unless that is NULL. So `head`
  * is all the input, or what was read to tell the format, or empty; it must stay valid. */
-void gzip_reader_start(gzip_reader *r, span head, stoker_read_fn read, void *user);
+void gzip_reader_start(gzip_reader *r, span head, gzip_input read, void *user);
 
 /* Gives `size` bytes, or fewer only at the end. After a failure `*got` counts what came before. */
 stoker_status gzip_read(gzip_reader *r, void *data, size_t size, size_t *got, stoker_error *err);

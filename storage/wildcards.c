@@ -104,11 +104,6 @@ static stoker_status match(walk *w, size_t length, const char *rest)
     return match_entries(w, length, rest);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 stoker_status wildcards_expand(const char *pattern, size_t literal, text_list *out,
                                stoker_error *err)
 {
@@ -123,6 +118,6 @@ stoker_status wildcards_expand(const char *pattern, size_t literal, text_list *o
     TRY(extend(&w, &length, pattern, literal));
     TRY(match(&w, length, pattern + literal));
     if (out->count > 0)
-        qsort(out->items, out->count, sizeof *out->items, compare_paths);
+        qsort(out->items, out->count, sizeof *out->items, compare_texts);
     return STOKER_OK;
 }

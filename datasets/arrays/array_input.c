@@ -57,22 +57,19 @@ static stoker_status memory_keep(array_memory *memory, void *block, size_t size,
 /* ---- Decompressing ---- */
 
 /* Asks about an interruption too, since any amount of input may give no output. */
-static int64_t read_stored(void *user, void *data, size_t size)
+static stoker_status read_stored(void *user, void *data, size_t size, size_t *got,
+                                 stoker_error *err)
 {
     array_input *in = user;
-    size = size < in->stored.size ? size : in->stored.size;
-    span part = {span_skip(&in->stored, size), size};
-    if (progress_advance(in->progress, 0, &in->failure) == STOKER_OK &&
-        mapped_file_copy(in->file, part, data, &in->failure) == STOKER_OK)
-        return (int64_t)size;
-    errno = EIO;
-    return -1;
+    TRY(progress_advance(in->progress, 0, err));
+    *got = size < in->stored.size ? size : in->stored.size;
+    return mapped_file_copy(in->file, (span){span_skip(&in->stored, *got), *got}, data, err);
 }
 
 stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_memory *memory,
                                   progress *p, stoker_error *err)
 {
-    TRY(gzip_reader_new_for(&in->inflater, wrapping, err));
+    TRY(gzip_reader_new(&in->inflater, wrapping, err));
     gzip_reader_start(in->inflater, (span){0}, read_stored, in);
     in->head.size = 0;
     in->memory = memory;
@@ -93,8 +90,7 @@ static stoker_status inflate_into(array_input *in, uint8_t *data, size_t size, s
 {
     for (size_t got = 1; got > 0 && *filled < size; *filled += got) {
         size_t asked = size - *filled < STEP ? size - *filled : STEP;
-        stoker_status status = gzip_read(in->inflater, data + *filled, asked, &got, err);
-        TRY(in->failure.status == STOKER_OK ? status : error_copy(err, &in->failure));
+        TRY(gzip_read(in->inflater, data + *filled, asked, &got, err));
         TRY(progress_advance(in->progress, 0, err));
         in->inflated += got;
         if (in->is_member)

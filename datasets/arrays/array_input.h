@@ -28,7 +28,6 @@ typedef struct array_input {
     uint64_t inflated;
     uint32_t crc; /* of a zip member's bytes so far */
     bool is_member;
-    stoker_error failure; /* of a read on zlib's behalf */
 } array_input;
 
 /* Starts again, to read what the stored bytes decompress to. `in` must not move afterwards. */

@@ -1,10 +1,10 @@
 #include "datasets/arrays/safetensors.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "datasets/json_text.h"
 
 enum { LENGTH_SIZE = 8, MAX_HEADER = 100 << 20 };
 
@@ -118,13 +118,11 @@ stoker_status safetensors_scan(array_input *in, const array_sink *sink, stoker_e
                     format_bytes(MAX_HEADER).text);
     TRY(array_input_head(in, LENGTH_SIZE + length, &head, err));
     span_skip(&head, LENGTH_SIZE);
-    const char *text = span_skip(&head, length);
-    if (!text)
+    if (head.size < length)
         return FAIL(err, STOKER_ERROR_DATA, "truncated within the safetensors header");
     json_error_t problem;
-    errno = 0; /* jansson reports most failed allocations as bad syntax */
-    json_t *header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem);
-    if (!header && errno == ENOMEM)
+    json_t *header;
+    if (!json_text_parse(head, JSON_REJECT_DUPLICATES, &header, &problem))
         return FAIL_MEMORY(err);
     if (!header)
         return FAIL(err, STOKER_ERROR_DATA, "the safetensors header is damaged: %s", problem.text);

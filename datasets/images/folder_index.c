@@ -80,11 +80,6 @@ static bool is_current(void *user, const dataset_index *kept)
            sizes_are_unchanged(&index, choice->root);
 }
 
-static stoker_status build(void *user, index_builder *builder, stoker_error *err)
-{
-    return folder_scan(user, builder, err);
-}
-
 static uint64_t identity_of(const folder_choice *choice)
 {
     uint64_t hash = hash_text(choice->flat, choice->root);
@@ -100,7 +95,7 @@ stoker_status folder_index_open(folder_choice *choice, const dataset_context *co
                            .label = "listing images",
                            .identity = identity_of(choice),
                            .user = choice,
-                           .build = build,
+                           .build = folder_scan,
                            .is_current = is_current};
     dataset_index kept;
     TRY(index_open(&recipe, context, &kept, err));

@@ -46,7 +46,8 @@ void folder_index_path(const folder_index *index, const char *root, int64_t imag
 
 enum { FOLDER_NAMES, FOLDER_FOLDERS, FOLDER_IMAGES, FOLDER_CLASSES, FOLDER_FINGERPRINT };
 
-stoker_status folder_scan(const folder_choice *choice, index_builder *builder, stoker_error *err);
+/* The `build` of an index_recipe whose user is the folder_choice. */
+stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err);
 
 /* As in indexed_image. */
 static inline uint32_t indexed_size(const object_info *info)

@@ -394,8 +394,9 @@ static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_erro
     return STOKER_OK;
 }
 
-stoker_status folder_scan(const folder_choice *choice, index_builder *builder, stoker_error *err)
+stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err)
 {
+    const folder_choice *choice = user;
     scan s = {.root = choice->root, .builder = builder};
     stoker_status status = scan_root(&s, choice, err);
     buffer_free(&s.nodes);

@@ -248,13 +248,14 @@ static stoker_status add_source(mix *m, value *config, const dataset_context *co
                                 stoker_error *err)
 {
     mix_source *s = &m->sources[m->count];
+    const dataset_type *type;
     double weight;
     *s = (mix_source){config, .dataset.struct_size = sizeof s->dataset};
-    TRY(dataset_type_find(config, &s->type, err));
+    TRY(dataset_type_find(config, &type, err));
     TRY(take_weight(config, &weight, err));
-    TRY(s->type->open(config, context, &s->dataset, err));
+    TRY(type->open(config, context, &s->dataset, err));
     m->starts[m->count++] = m->length;
-    s->extras = dataset_extras_of(s->type, &s->dataset);
+    s->extras = dataset_extras_of(type, &s->dataset);
     TRY(check_source(m, s, err));
     TRY(add_parts(m, s, weight, err));
     m->length += s->dataset.length;

@@ -71,11 +71,6 @@ static stoker_status agree(stoker_field *shared, const stoker_field *own, const 
     return STOKER_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool same_classes(const stoker_field *a, const stoker_field *b)
 {
     bool same = a->class_count == b->class_count;
@@ -90,7 +85,7 @@ static stoker_status renumber(mixed_field *f, const stoker_field *shared, stoker
         return FAIL_MEMORY(err);
     for (int64_t i = 0; i < f->own.class_count; i++) {
         const char *const *found = bsearch(&f->own.class_names[i], shared->class_names,
-                                           shared->class_count, sizeof *found, compare_names);
+                                           shared->class_count, sizeof *found, compare_texts);
         f->labels[i] = found - shared->class_names;
     }
     return STOKER_OK;
@@ -127,7 +122,7 @@ static stoker_status join_classes(stoker_field *shared, const char ***joined, mi
         const stoker_field *own = &find_field(&sources[k], shared->name)->own;
         end = mempcpy(end, own->class_names, own->class_count * sizeof *names);
     }
-    qsort(names, total, sizeof *names, compare_names);
+    qsort(names, total, sizeof *names, compare_texts);
     for (int64_t i = 0; i < total; i++)
         if (i == 0 || strcmp(names[i], names[shared->class_count - 1]) != 0)
             names[shared->class_count++] = names[i];

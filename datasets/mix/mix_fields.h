@@ -15,7 +15,6 @@ typedef struct mixed_field {
 
 typedef struct mix_source {
     const value *config;
-    const dataset_type *type;
     stoker_dataset dataset;
     dataset_extras extras;
     mixed_field *fields;

@@ -27,10 +27,18 @@ typedef struct record_format {
     int64_t offset_unit;         /* of which all offsets are multiples; optional */
 } record_format;
 
-/* What a dataset's records are read from. */
+typedef struct stream_options {
+    bool on;
+    int64_t shuffle_buffer; /* records in one block */
+    int64_t shuffle_bytes;  /* in both */
+} stream_options;
+
+/* What a dataset's records are read from, and how. */
 typedef struct record_files {
     shard_list shards;
     field_set fields;
+    image_options image;
+    stream_options stream;
     const record_format *const *formats; /* the first takes the shards that no other recognises */
     size_t format_count;
     void *options;         /* the formats' own */

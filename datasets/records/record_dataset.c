@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/records/class_names.h"
 #include "datasets/records/record_fill.h"
@@ -12,14 +11,11 @@
 #include "storage/open_files.h"
 
 typedef struct record_dataset {
-    record_files files;
-    stream_options stream;
+    record_files files; /* first, since a stream takes `user` for it */
     dataset_index index;
     record_filler filler;
     open_files own_files, *open_files; /* the second is the first, or a mix's */
 } record_dataset;
-
-/* ---- Indexed ---- */
 
 /* Opens the record's shard if it leaves files there, and gives that in `*opened`; else NULL. */
 static stoker_status take_record(record_dataset *d, int64_t index, record *r,
@@ -95,55 +91,24 @@ static stoker_status open_indexed(record_dataset *d, const record_dataset_type *
     return field_set_needs_probe(&d->files.fields) ? probe_index(d, out->length, err) : STOKER_OK;
 }
 
-/* ---- Streamed ---- */
-
-static stoker_status open_lane(void *user, const stoker_lane *lane, void **cursor,
-                               stoker_error *err)
-{
-    const record_dataset *d = user;
-    return stream_open_lane(&d->files, d->stream, lane, cursor, err);
-}
-
-static stoker_status open_streamed(record_dataset *d, const dataset_context *context,
-                                   stoker_dataset *out, stoker_error *err)
-{
-    record_files *files = &d->files;
-    out->max_lanes = (int64_t)files->shards.count;
-    out->open_lane = open_lane;
-    out->read = stream_read;
-    out->tell = stream_tell;
-    out->close_lane = stream_close_lane;
-    /* All that decides where blocks end, since a saved position counts within one. */
-    uint64_t limits =
-        derive_seed((uint64_t)d->stream.shuffle_buffer, (uint64_t)d->stream.shuffle_bytes);
-    out->fingerprint = derive_seed(files->shards.fingerprint,
-                                   limits ^ field_set_hash(&files->fields, files->options_hash));
-    return files->fails_early || field_set_needs_probe(&files->fields)
-               ? stream_probe(files, context->hooks, err)
-               : STOKER_OK;
-}
-
-/* ---- Either ---- */
-
 static stoker_status load(record_dataset *d, const record_dataset_type *type, const value *config,
                           const dataset_context *context, stoker_dataset *out, stoker_error *err)
 {
     field_set *fields = &d->files.fields;
-    image_options image = {0};
-    TRY(type->read_config(config, &d->files, &d->stream, &image, err));
-    for (int i = 0; d->stream.on && i < fields->count; i++)
+    TRY(type->read_config(config, &d->files, err));
+    for (int i = 0; d->files.stream.on && i < fields->count; i++)
         if (field_has_classes(&fields->specs[i]) && !fields->specs[i].classes)
             return FAIL_AT(
                 fields->specs[i].config, err,
                 "a stream cannot find the classes in advance; list them under `classes`");
     d->files.run_start = wall_clock();
-    stoker_status status = d->stream.on ? open_streamed(d, context, out, err)
-                                        : open_indexed(d, type, context, out, err);
+    stoker_status status = d->files.stream.on ? stream_open(&d->files, context->hooks, out, err)
+                                              : open_indexed(d, type, context, out, err);
     if (status != STOKER_OK) {
         value_locate(value_get(config, "path"), err);
         return status;
     }
-    TRY(field_set_declare(fields, image, err));
+    TRY(field_set_declare(fields, d->files.image, err));
     for (int i = 0; i < fields->count; i++)
         if (!fields->specs[i].classes)
             class_order_warn(&fields->fields[i],

@@ -7,9 +7,8 @@
 /* What sets one type of such datasets apart. */
 typedef struct record_dataset_type {
     const char *name, *label; /* see record_index_open */
-    /* Fills all three, which start zeroed. What it puts into `files` is freed for it. */
-    stoker_status (*read_config)(const value *config, record_files *files, stream_options *stream,
-                                 image_options *image, stoker_error *err);
+    /* `files` starts zeroed, and what is put there is freed afterwards. */
+    stoker_status (*read_config)(const value *config, record_files *files, stoker_error *err);
     uint64_t (*fingerprint)(const shard_list *shards, int64_t length); /* when it is indexed */
 } record_dataset_type;
 

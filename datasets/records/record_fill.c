@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/sample.h"
+#include "datasets/json_text.h"
 #include "datasets/records/fields/inline_array.h"
-#include "datasets/records/fields/json_escapes.h"
 #include "datasets/records/file_names.h"
 #include "storage/path_spelling.h"
 #include "storage/sample_file.h"
@@ -112,7 +112,7 @@ static stoker_status read_held_file(record_filler *f, const column_value *v, spa
     if (!v->gzipped)
         return STOKER_OK;
     if (!f->gzip)
-        TRY(gzip_reader_new(&f->gzip, err));
+        TRY(gzip_reader_new(&f->gzip, DEFLATE_IN_GZIP, err));
     gzip_reader_start(f->gzip, *content, NULL, NULL);
     f->unpacked.size = 0;
     TRY(gzip_read_to_end(f->gzip, MAX_UNPACKED_BYTES, &f->unpacked, err));
@@ -236,7 +236,8 @@ stoker_status record_probe(record_filler *f, const record *r, field_set *fields,
         if (error_is_shortage(&why))
             return error_copy(err, &why);
         locate_value(spec, r, i, &why);
-        field_set_note_failure(fields, &why);
+        if (fields->probe_failure.status == STOKER_OK)
+            fields->probe_failure = why;
     }
     return STOKER_OK;
 }

@@ -121,7 +121,7 @@ static stoker_status next_record(stream_lane *lane, record *out, stoker_error *e
     return record_check(&lane->checker, out, err);
 }
 
-stoker_status stream_read(void *cursor, stoker_sample *sample, stoker_error *err)
+static stoker_status read_sample(void *cursor, stoker_sample *sample, stoker_error *err)
 {
     stream_lane *lane = cursor;
     lane->reader.in.cancel_fd = stoker_sample_worker(sample)->done_fd;
@@ -131,7 +131,7 @@ stoker_status stream_read(void *cursor, stoker_sample *sample, stoker_error *err
     return record_fill(&lane->filler, &r, sample, err);
 }
 
-size_t stream_tell(void *cursor, void *position)
+static size_t tell(void *cursor, void *position)
 {
     const stream_lane *lane = cursor;
     const lane_block *b = is_used_up(&lane->giving) ? &lane->filling : &lane->giving;
@@ -162,9 +162,24 @@ static bool read_position(const stoker_lane *which, int64_t offset_unit, lane_po
            position->offset % max_i64(offset_unit, 1) == 0 && position->given >= 0;
 }
 
-stoker_status stream_open_lane(const record_files *files, stream_options options,
-                               const stoker_lane *which, void **cursor, stoker_error *err)
+static void close_lane(void *cursor)
 {
+    stream_lane *lane = cursor;
+    shard_reader_close(&lane->reader);
+    block_free(&lane->giving.records);
+    block_free(&lane->filling.records);
+    buffer_free(&lane->order);
+    record_checker_free(&lane->checker);
+    record_filler_free(&lane->filler);
+    free(lane->shards);
+    free(lane);
+}
+
+static stoker_status open_lane(void *user, const stoker_lane *which, void **cursor,
+                               stoker_error *err)
+{
+    const record_files *files = user;
+    stream_options options = files->stream;
     lane_position start;
     if (!read_position(which, files->formats[0]->offset_unit, &start))
         return FAIL(err, STOKER_ERROR_STATE, "the saved position is not one in this stream");
@@ -185,27 +200,14 @@ stoker_status stream_open_lane(const record_files *files, stream_options options
     if (status == STOKER_OK)
         *cursor = lane;
     else
-        stream_close_lane(lane);
+        close_lane(lane);
     return status;
 }
 
-void stream_close_lane(void *cursor)
-{
-    stream_lane *lane = cursor;
-    shard_reader_close(&lane->reader);
-    block_free(&lane->giving.records);
-    block_free(&lane->filling.records);
-    buffer_free(&lane->order);
-    record_checker_free(&lane->checker);
-    record_filler_free(&lane->filler);
-    free(lane->shards);
-    free(lane);
-}
-
-stoker_status stream_probe(record_files *files, const stoker_hooks *hooks, stoker_error *err)
+static stoker_status probe(record_files *files, const stoker_hooks *hooks, stoker_error *err)
 {
     void *cursor;
-    TRY(stream_open_lane(files, (stream_options){0}, &(stoker_lane){.count = 1}, &cursor, err));
+    TRY(open_lane(files, &(stoker_lane){.count = 1}, &cursor, err));
     stream_lane *lane = cursor;
     lane->reader.in.hooks = hooks;
     stoker_status status = STOKER_OK;
@@ -219,6 +221,23 @@ stoker_status stream_probe(record_files *files, const stoker_hooks *hooks, stoke
     for (int i = 0; i < files->fields.count; i++)
         if (!files->fields.specs[i].seen.dtype)
             files->fields.specs[i].seen = record_checker_arrays(&lane->checker, i);
-    stream_close_lane(lane);
+    close_lane(lane);
     return status == STOKER_END ? STOKER_OK : status;
+}
+
+stoker_status stream_open(record_files *files, const stoker_hooks *hooks, stoker_dataset *out,
+                          stoker_error *err)
+{
+    out->max_lanes = (int64_t)files->shards.count;
+    out->open_lane = open_lane;
+    out->read = read_sample;
+    out->tell = tell;
+    out->close_lane = close_lane;
+    /* All that decides where blocks end, since a saved position counts within one. */
+    uint64_t limits =
+        derive_seed((uint64_t)files->stream.shuffle_buffer, (uint64_t)files->stream.shuffle_bytes);
+    out->fingerprint = derive_seed(files->shards.fingerprint,
+                                   limits ^ field_set_hash(&files->fields, files->options_hash));
+    return files->fails_early || field_set_needs_probe(&files->fields) ? probe(files, hooks, err)
+                                                                       : STOKER_OK;
 }

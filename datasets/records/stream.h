@@ -9,12 +9,6 @@
 
 #include "datasets/records/format.h"
 
-typedef struct stream_options {
-    bool on;
-    int64_t shuffle_buffer; /* records in one block */
-    int64_t shuffle_bytes;  /* in both */
-} stream_options;
-
 /* Rows for the table of a struct whose member `stream` is a stream_options. */
 #define SHUFFLE_BUFFER_OPTION(settings)                                                            \
     {                                                                                              \
@@ -27,14 +21,9 @@ typedef struct stream_options {
             "the most memory for that in each lane; half holds the samples that come next"         \
     }
 
-/* The callbacks of stoker_dataset. `files` must outlive the cursor. */
-stoker_status stream_open_lane(const record_files *files, stream_options options,
-                               const stoker_lane *which, void **cursor, stoker_error *err);
-stoker_status stream_read(void *cursor, stoker_sample *sample, stoker_error *err);
-size_t stream_tell(void *cursor, void *position);
-void stream_close_lane(void *cursor);
-
-/* Shows the stream's first records to the fields, and logs the format's warnings about them. */
-stoker_status stream_probe(record_files *files, const stoker_hooks *hooks, stoker_error *err);
+/* Makes a stream of `out`, whose `user` must be `files`. Where the fields or `fails_early` ask for
+ * it, tries the first records, and logs the format's warnings about them. */
+stoker_status stream_open(record_files *files, const stoker_hooks *hooks, stoker_dataset *out,
+                          stoker_error *err);
 
 #endif

@@ -169,11 +169,11 @@ static stoker_status settle_quotes(csv_reader *r, stoker_error *err)
     return status;
 }
 
-static stoker_status settle_decimal(const csv_reader *r, number_style *style, stoker_error *err)
+static stoker_status settle_decimal(csv_reader *r, stoker_error *err)
 {
     decimal_mark given = r->table.options->decimal;
     bool comma = given == DECIMAL_AUTO ? r->comma.line > 0 : given == DECIMAL_COMMA;
-    *style = comma ? NUMBER_COMMA : NUMBER_POINT;
+    r->style = comma ? NUMBER_COMMA : NUMBER_POINT;
     if (given != DECIMAL_AUTO)
         return STOKER_OK;
     if (r->point.line && r->comma.line)
@@ -221,7 +221,7 @@ static stoker_status open_csv(void *reader, format_input *in, int64_t offset, st
     TRY(text_table_open(&r->table, in, 0, err));
     TRY(csv_layout_find(&r->table, &r->layout, err));
     TRY(settle_quotes(r, err));
-    TRY(settle_decimal(r, &r->style, err));
+    TRY(settle_decimal(r, err));
     TRY(go_to_first_row(r, err));
     while (r->table.lines.number < offset)
         TRY(line_reader_next(&r->table.lines, err));

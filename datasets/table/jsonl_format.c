@@ -1,9 +1,8 @@
 /* JSON Lines: an object a line. A wanted value is read as the same text in a cell would be. */
-#include <jansson.h>
 #include <stdio.h>
 
 #include "base/text/numbers.h"
-#include "datasets/records/fields/json_escapes.h"
+#include "datasets/json_text.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/text_set.h"
 #include "datasets/table/part_columns.h"
@@ -55,20 +54,22 @@ static bool quote_odd_numbers(span line, buffer *out)
 static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoker_error *err)
 {
     json_error_t why;
-    errno = 0; /* jansson may report a failed allocation as bad syntax */
-    if ((*root = json_loadb((const char *)line.data, line.size, JSON_ALLOW_NUL, &why)))
+    if (!json_text_parse(line, JSON_ALLOW_NUL, root, &why))
+        return FAIL_MEMORY(err);
+    if (*root)
         return STOKER_OK;
     if (!text_is_utf8(line))
         return FAIL_AT_LINE(&r->table.lines, r->table.lines.number, err,
                             "the line is not UTF-8; " ENCODING_ADVICE);
-    if (errno == ENOMEM || !quote_odd_numbers(line, &r->repaired))
+    if (!quote_odd_numbers(line, &r->repaired))
         return FAIL_MEMORY(err);
     json_replace_lone_surrogates(r->repaired.data, r->repaired.size);
-    if ((*root =
-             json_loadb((const char *)r->repaired.data, r->repaired.size, JSON_ALLOW_NUL, &why)))
-        return STOKER_OK;
-    snprintf(r->problem, sizeof r->problem, "the line is not one whole JSON object (%s)", why.text);
-    return errno == ENOMEM ? FAIL_MEMORY(err) : STOKER_OK;
+    if (!json_text_parse((span){r->repaired.data, r->repaired.size}, JSON_ALLOW_NUL, root, &why))
+        return FAIL_MEMORY(err);
+    if (!*root)
+        snprintf(r->problem, sizeof r->problem, "the line is not one whole JSON object (%s)",
+                 why.text);
+    return STOKER_OK;
 }
 
 /* The member of that very name, or else of a like one. */

@@ -117,8 +117,7 @@ static uint64_t hash_settings(const settings *set, const field_set *fields)
     return hash;
 }
 
-static stoker_status read_config(const value *config, record_files *files, stream_options *stream,
-                                 image_options *image, stoker_error *err)
+static stoker_status read_config(const value *config, record_files *files, stoker_error *err)
 {
     settings set = {0};
     TRY(options_read(options, config, &set, err));
@@ -135,8 +134,8 @@ static stoker_status read_config(const value *config, record_files *files, strea
     files->formats = set.format ? &formats[set.format - 1] : formats;
     files->format_count = set.format ? 1 : COUNT_OF(formats);
     files->fails_early = true;
-    *stream = set.stream;
-    *image = set.image;
+    files->stream = set.stream;
+    files->image = set.image;
     return shard_list_of_files(set.path, &files->shards, err);
 }
 

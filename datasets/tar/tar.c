@@ -69,8 +69,7 @@ static stoker_status must_stream(const shard_list *shards, bool *must, stoker_er
     return STOKER_OK;
 }
 
-static stoker_status read_config(const value *config, record_files *files, stream_options *stream,
-                                 image_options *image, stoker_error *err)
+static stoker_status read_config(const value *config, record_files *files, stoker_error *err)
 {
     static const record_format *const formats[] = {&tar_format};
     settings set = {0};
@@ -81,13 +80,13 @@ static stoker_status read_config(const value *config, record_files *files, strea
     files->options_hash = (uint64_t)set.key_ends;
     files->formats = formats;
     files->format_count = 1;
-    *stream = set.stream;
-    *image = set.image;
+    files->stream = set.stream;
+    files->image = set.image;
     TRY(tar_fields_read(set.fields, &files->fields, err));
     TRY(shard_list_resolve(set.path, value_get(config, "pipe"), &files->shards, err));
-    if (!stream->on)
-        TRY(must_stream(&files->shards, &stream->on, err));
-    if (stream->on && !set.stream.on && value_get(config, "stream"))
+    if (!set.stream.on)
+        TRY(must_stream(&files->shards, &files->stream.on, err));
+    if (files->stream.on && !set.stream.on && value_get(config, "stream"))
         return FAIL_AT(value_get(config, "stream"), err,
                        "gzipped shards and commands cannot be indexed, only streamed");
     return STOKER_OK;

@@ -57,7 +57,7 @@ static bool is_complete(const record_block *b, int64_t index)
     return true;
 }
 
-/* ---- Placing members ---- */
+/* ---- Adding members ---- */
 
 /* The extension's position among the field's, or -1. */
 static int choice_of(const field_spec *spec, span extension)
@@ -133,8 +133,8 @@ static stoker_status read_value(member_grouper *g, record_block *b, bool gzipped
 }
 
 /* `index` is -1 for a member that starts a record. */
-static stoker_status place_member(member_grouper *g, record_block *b, const member_name *name,
-                                  int64_t index, stoker_error *err)
+static stoker_status add_member(member_grouper *g, record_block *b, const member_name *name,
+                                int64_t index, stoker_error *err)
 {
     int choices[MAX_FIELDS], count = b->field_count;
     bool wanted = false;
@@ -201,7 +201,7 @@ static stoker_status take_member(member_grouper *g, record_block *b, stoker_erro
     int64_t index = record_for(g, b, &name);
     g->member_waits = index < 0 && !g->in->builder && takes_no_more_records(g, b);
     if (!g->member_waits)
-        return place_member(g, b, &name, index, err);
+        return add_member(g, b, &name, index, err);
     block_end(b, g->archive.member.start);
     return STOKER_OK;
 }

@@ -56,7 +56,8 @@ static bool is_gzip(const char *path, span head)
     uint8_t content[32];
     size_t got = 0;
     gzip_reader *reader;
-    if (text_ends_with(text_of(path), ".gz") || gzip_reader_new(&reader, NULL) != STOKER_OK)
+    if (text_ends_with(text_of(path), ".gz") ||
+        gzip_reader_new(&reader, DEFLATE_IN_GZIP, NULL) != STOKER_OK)
         return true;
     gzip_reader_start(reader, head, NULL, NULL);
     stoker_status status = gzip_read(reader, content, sizeof content, &got, NULL);
@@ -141,8 +142,7 @@ static bool is_text(span head)
 
 static bool is_json(span text)
 {
-    if (text_starts_with(text, "\xef\xbb\xbf"))
-        text = text_from(text, 3);
+    text = text_without_mark(text);
     return text_starts_with(text, "{\"") || text_starts_with(text, "[{\"");
 }
 

@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <string.h>
 
 #include "storage/gzip.h"
@@ -17,7 +16,7 @@ static stoker_status decompress(size_t size, size_t limit)
 {
     buffer out = {0};
     gzip_reader *reader;
-    assert_ok(gzip_reader_new(&reader, &err));
+    assert_ok(gzip_reader_new(&reader, DEFLATE_IN_GZIP, &err));
     gzip_reader_start(reader, (span){members, size}, NULL, NULL);
     stoker_status status = gzip_read_to_end(reader, limit, &out, &err);
     gzip_reader_free(reader);
@@ -47,18 +46,18 @@ START_TEST(truncation_and_damage_are_errors)
 }
 END_TEST
 
-/* Gives a byte at a time, and is interrupted before each. */
-static int64_t trickle(void *user, void *data, size_t size)
+/* Gives a byte at a time. */
+static stoker_status trickle(void *user, void *data, size_t size, size_t *got, stoker_error *why)
 {
-    static int calls;
-    errno = EINTR;
-    return size > 0 && calls++ % 2 ? span_read(user, data, 1) : -1;
+    (void)why;
+    *got = size > 0 && span_read(user, data, 1);
+    return STOKER_OK;
 }
 
 START_TEST(a_stream_goes_on_after_its_head_and_can_be_restarted)
 {
     gzip_reader *reader;
-    assert_ok(gzip_reader_new(&reader, &err));
+    assert_ok(gzip_reader_new(&reader, DEFLATE_IN_GZIP, &err));
     for (size_t head = 0; head < 3; head++) {
         char content[32] = "";
         size_t got;

@@ -1,8 +1,7 @@
 #include "datasets/records/fields/class_list.h"
 
-#include <jansson.h>
-
 #include "base/error.h"
+#include "datasets/json_text.h"
 
 static stoker_status append_name(buffer *names, span name)
 {
@@ -63,13 +62,12 @@ stoker_status class_list_read(span cell, const char *separator, buffer *names)
     names->size = 0;
     if (separator)
         return read_separated(cell, text_of(separator), names);
-    if (!respell_as_json(cell, names))
+    json_t *list;
+    if (!respell_as_json(cell, names) ||
+        !json_text_parse((span){names->data, names->size}, 0, &list, NULL))
         return STOKER_ERROR_MEMORY;
-    errno = 0; /* jansson may report a failed allocation as bad syntax */
-    json_t *list = json_loadb((const char *)names->data, names->size, 0, NULL);
     names->size = 0;
-    stoker_status status =
-        !list && errno == ENOMEM ? STOKER_ERROR_MEMORY : append_items(list, names);
+    stoker_status status = append_items(list, names);
     json_decref(list);
     return status;
 }

@@ -91,12 +91,6 @@ stoker_status field_probe_file(field_spec *spec, span content, stoker_error *err
     return STOKER_OK;
 }
 
-void field_set_note_failure(field_set *set, const stoker_error *why)
-{
-    if (set->probe_failure.status == STOKER_OK)
-        set->probe_failure = *why;
-}
-
 static stoker_status fail_unprobed(const field_set *set, const field_spec *spec, stoker_error *err)
 {
     if (set->probe_failure.status == STOKER_OK)

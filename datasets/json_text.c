@@ -1,6 +1,15 @@
-#include "datasets/records/fields/json_escapes.h"
+#include "datasets/json_text.h"
+
+#include <errno.h>
 
 #include "base/text/text.h"
+
+bool json_text_parse(span text, size_t flags, json_t **root, json_error_t *why)
+{
+    errno = 0; /* jansson may report a failed allocation as bad syntax */
+    *root = json_loadb((const char *)text.data, text.size, flags, why);
+    return *root || errno != ENOMEM;
+}
 
 enum { ESCAPE_SIZE = 6 };
 

@@ -1,0 +1,17 @@
+/* JSON in data files. */
+#ifndef STOKER_DATASETS_JSON_TEXT_H
+#define STOKER_DATASETS_JSON_TEXT_H
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+
+/* Leaves `*root` NULL, and the cause in `why` unless that is NULL, for a text that is not JSON.
+ * False when memory runs out. */
+bool json_text_parse(span text, size_t flags, json_t **root, json_error_t *why);
+
+/* For JSON that was cut in the middle of a character, as JavaScript and Python write it: writes the
+ * escape of U+FFFD over that of each surrogate that lacks its other half. */
+void json_replace_lone_surrogates(uint8_t *json, size_t size);
+
+#endif
