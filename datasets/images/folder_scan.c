@@ -8,8 +8,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "datasets/images/folder_index.h"
-#include "datasets/records/file_names.h"
+#include "datasets/images/folder_listing.h"
 #include "datasets/records/text_set.h"
 
 /* Folders that link to each other multiply the paths through them. */
@@ -25,22 +24,13 @@ typedef struct folder_node {
     int links; /* on the way to it */
 } folder_node;
 
-/* What is kept of each name in a folder until they are sorted. There may be millions. */
-typedef struct listed_entry {
-    uint32_t size; /* as in indexed_image */
-    uint8_t type;  /* an object_type */
-    bool is_link;
-} listed_entry;
-
 typedef struct scan {
     const char *root;
     index_builder *builder;
     buffer nodes;
-    buffer pending;        /* folder numbers, with the least path last */
-    buffer listing;        /* the folder in hand: a listed_entry for each name, and then the name */
-    buffer sorted;         /* pointers to those names */
-    char prefix[PATH_MAX]; /* its indexed name */
-    bool entry_is_image;   /* by the name of its entry in hand */
+    buffer pending;         /* folder numbers, with the least path last */
+    folder_listing listing; /* of the folder in hand */
+    char prefix[PATH_MAX];  /* its indexed name */
     text_set given_classes;
     size_t unlisted_count; /* of the folders that those leave out */
     uint32_t first_unlisted;
@@ -145,24 +135,19 @@ static stoker_status add_image(scan *s, uint32_t folder, const char *name, uint3
     return ok ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static bool is_image(const char *name)
-{
-    return is_image_extension(file_extension(text_of(name)));
-}
-
 /* One that is named like an image stays a sample, as in torchvision, and fails when it is read. */
 static stoker_status add_dead_link(scan *s, uint32_t folder, const char *name, stoker_error *err)
 {
     if (!index_warn(s->builder, "%s/%s%s is a link that leads nowhere", s->root, s->prefix, name))
         return FAIL_MEMORY(err);
-    return is_image(name) ? add_image(s, folder, name, 0, err)
-                          : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
+    return is_image_name(name) ? add_image(s, folder, name, 0, err)
+                               : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
 }
 
-static stoker_status add_entry(scan *s, uint32_t folder, const char *name, stoker_error *err)
+static stoker_status add_entry(scan *s, uint32_t folder, size_t number, stoker_error *err)
 {
     listed_entry entry;
-    memcpy(&entry, name - sizeof entry, sizeof entry);
+    const char *name = folder_listing_at(&s->listing, number, &entry);
     if (entry.type == OBJECT_ABSENT)
         return add_dead_link(s, folder, name, err);
     if (entry.type == OBJECT_FOLDER)
@@ -170,57 +155,15 @@ static stoker_status add_entry(scan *s, uint32_t folder, const char *name, stoke
     return add_image(s, folder, name, entry.size, err);
 }
 
-static bool needs_info(void *user, const char *name, bool is_file)
-{
-    scan *s = user;
-    s->entry_is_image = is_image(name);
-    return (s->entry_is_image || !is_file) && !is_hidden(text_of(name)) &&
-           !is_litter(text_of(name));
-}
-
-static stoker_status take_entry(void *user, const char *name, const object_info *info,
-                                stoker_error *err)
-{
-    scan *s = user;
-    bool is_file = info && info->type != OBJECT_FOLDER && info->type != OBJECT_ABSENT;
-    if (!info || (is_file && !s->entry_is_image))
-        return index_advance(s->builder, 0, err);
-    listed_entry entry = {indexed_size(info), info->type, info->is_link};
-    if (!buffer_append(&s->listing, &entry, sizeof entry) ||
-        !buffer_append(&s->listing, name, strlen(name) + 1))
-        return FAIL_MEMORY(err);
-    return index_advance(s->builder, is_file, err);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static stoker_status read_listing(scan *s, stoker_error *err)
-{
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", s->root, s->prefix);
-    s->listing.size = s->sorted.size = 0;
-    TRY(object_list(path, &(folder_reader){s, needs_info, take_entry}, err));
-    for (size_t at = 0; at < s->listing.size;) {
-        const char *name = (const char *)s->listing.data + at + sizeof(listed_entry);
-        if (!buffer_append(&s->sorted, &name, sizeof name))
-            return FAIL_MEMORY(err);
-        at += sizeof(listed_entry) + strlen(name) + 1;
-    }
-    if (s->sorted.size > 0)
-        qsort(s->sorted.data, s->sorted.size / sizeof(char *), sizeof(char *), compare_names);
-    return STOKER_OK;
-}
-
 /* Adds the folder's images, and its subfolders by name, without visiting those. */
 static stoker_status visit(scan *s, uint32_t folder, stoker_error *err)
 {
     snprintf(s->prefix, sizeof s->prefix, "%s", name_at(s, folder_at(s, folder)->name));
-    TRY(read_listing(s, err));
-    for (size_t i = 0; i < s->sorted.size / sizeof(char *); i++)
-        TRY(add_entry(s, folder, ((const char **)s->sorted.data)[i], err));
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", s->root, s->prefix);
+    TRY(folder_listing_read(&s->listing, path, err));
+    for (size_t i = 0; i < s->listing.count; i++)
+        TRY(add_entry(s, folder, i, err));
     return STOKER_OK;
 }
 
@@ -397,12 +340,11 @@ static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_erro
 stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err)
 {
     const folder_choice *choice = user;
-    scan s = {.root = choice->root, .builder = builder};
+    scan s = {.root = choice->root, .builder = builder, .listing.builder = builder};
     stoker_status status = scan_root(&s, choice, err);
     buffer_free(&s.nodes);
     buffer_free(&s.pending);
-    buffer_free(&s.listing);
-    buffer_free(&s.sorted);
+    folder_listing_free(&s.listing);
     text_set_free(&s.given_classes);
     return status;
 }

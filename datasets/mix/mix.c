@@ -1,23 +1,14 @@
 /* The `mix` dataset. It only lays its sources end to end, and tells the loader their weights. */
-#include <stdio.h>
+#include "datasets/mix/mix.h"
+
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/random.h"
 #include "base/sizes.h"
 #include "base/system/thread.h"
-#include "datasets/index/shard_search.h"
-#include "datasets/mix/mix_fields.h"
 #include "storage/mapped_file.h"
-#include "storage/open_files.h"
 
 enum { WEIGH_SAMPLES, WEIGH_TOKENS };
-
-typedef struct mix_options {
-    const char *type;
-    const value *datasets;
-    int weigh;
-} mix_options;
 
 static const option options[] = {
     {"type", OPTION_TEXT, offsetof(mix_options, type), NULL, "`mix`", true},
@@ -33,126 +24,6 @@ static const option source_options[] = {
     {"weight", OPTION_REAL, 0, NULL, "this source's share of the mix", true, .max = 1e18},
     {0},
 };
-
-typedef struct mix {
-    mix_options options;
-    value *tree; /* the config, without the sources' weights */
-    mix_source *sources;
-    int64_t *starts;
-    int count; /* of those opened */
-    int64_t length;
-    buffer parts;
-    shared_fields shared;
-    open_files open_files; /* for all sources, unless an outer mix has its own */
-} mix;
-
-/* ---- Reading ---- */
-
-/* Also makes `*index` the source's own. */
-static mix_source *locate(const mix *m, int64_t *index)
-{
-    size_t k = shard_search(m->starts, m->count, *index);
-    *index -= m->starts[k];
-    return &m->sources[k];
-}
-
-static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
-{
-    mix_source *s = locate(user, &index);
-    return mix_source_fill(s, index, sample, err);
-}
-
-static void describe(void *user, int64_t index, char *text, size_t capacity)
-{
-    const mix *m = user;
-    const mix_source *s = locate(m, &index);
-    if (s->dataset.describe)
-        s->dataset.describe(s->dataset.user, index, text, capacity);
-    else
-        snprintf(text, capacity, "source %td, its sample %lld", s - m->sources, (long long)index);
-}
-
-static int64_t size(void *user, int64_t index, int field)
-{
-    const mix_source *s = locate(user, &index);
-    return s->dataset.size(s->dataset.user, index, mix_source_field(s, field));
-}
-
-static void read_ahead(void *user, int64_t index)
-{
-    const mix_source *s = locate(user, &index);
-    if (s->dataset.read_ahead)
-        s->dataset.read_ahead(s->dataset.user, index);
-}
-
-static stoker_status read_run(void *user, sample_run run, int64_t now, stoker_error *err)
-{
-    const mix_source *s = locate(user, &run.index);
-    return s->extras.read_run(s->dataset.user, run, now, err);
-}
-
-static void expect_size(void *user, int64_t index)
-{
-    const mix_source *s = locate(user, &index);
-    s->extras.expect_size(s->dataset.user, index);
-}
-
-static const uint8_t *find_run(void *user, int64_t index, int64_t first, int64_t now)
-{
-    const mix_source *s = locate(user, &index);
-    return s->extras.find_run(s->dataset.user, index, first, now);
-}
-
-static stoker_status check_sizes(void *user, stoker_error *err)
-{
-    const mix *m = user;
-    for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
-        if (s->extras.check_sizes)
-            TRY(s->extras.check_sizes(s->dataset.user, err));
-    return STOKER_OK;
-}
-
-static dataset_extras extras(void *user)
-{
-    const mix *m = user;
-    dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
-                        .check_sizes = check_sizes};
-    for (int k = 0; k < m->count; k++)
-        e.unmapping_time += m->sources[k].extras.unmapping_time;
-    for (int k = 0; k < m->count; k++)
-        if (!m->sources[k].extras.read_run)
-            return e;
-    e.read_run = read_run;
-    e.expect_size = expect_size;
-    e.find_run = find_run;
-    return e;
-}
-
-static void leave_sources(const mix *m, int count, const stoker_worker_info *info)
-{
-    for (int k = count - 1; k >= 0; k--)
-        if (m->sources[k].dataset.worker_exit)
-            m->sources[k].dataset.worker_exit(m->sources[k].dataset.user, info);
-}
-
-static stoker_status worker_init(void *user, const stoker_worker_info *info, stoker_error *err)
-{
-    const mix *m = user;
-    for (int k = 0; k < m->count; k++) {
-        const stoker_dataset *d = &m->sources[k].dataset;
-        stoker_status status = d->worker_init ? d->worker_init(d->user, info, err) : STOKER_OK;
-        if (status != STOKER_OK) {
-            leave_sources(m, k, info);
-            return status;
-        }
-    }
-    return STOKER_OK;
-}
-
-static void worker_exit(void *user, const stoker_worker_info *info)
-{
-    leave_sources(user, ((const mix *)user)->count, info);
-}
 
 static void free_mix(void *user)
 {
@@ -179,13 +50,11 @@ static void close_mix(void *user)
     for (int k = 0; k < m->count; k++)
         can_wait =
             can_wait && m->sources[k].extras.unmapping_time > 0 && !m->sources[k].extras.parts;
-    if (can_wait && extras(m).unmapping_time > SLOW_UNMAPPING)
+    if (can_wait && mix_extras(m).unmapping_time > SLOW_UNMAPPING)
         thread_free_later(free_mix, m);
     else
         free_mix(m);
 }
-
-/* ---- Opening ---- */
 
 static stoker_status take_weight(value *config, double *weight, stoker_error *err)
 {
@@ -211,7 +80,7 @@ static stoker_status check_source(const mix *m, const mix_source *s, stoker_erro
     if (!d->fill)
         return FAIL_AT(s->config, err,
                        "a stream cannot be mixed, since its samples have no indices; remove "
-                       "`stream`, and keep the shards as uncompressed local files");
+                       "`stream`, and keep any tar shards as uncompressed local files");
     if (!d->fields || d->field_count < 1)
         return FAIL_AT(s->config, err, "the dataset has no fields");
     if (d->length <= 0 || d->length > INT64_MAX / 16 - m->length)
@@ -311,23 +180,8 @@ static stoker_status open_mix(const value *config, const dataset_context *contex
         free_mix(m);
         return status;
     }
-    *out = (stoker_dataset){sizeof *out,
-                            m,
-                            m->shared.fields,
-                            m->shared.count,
-                            m->length,
-                            fill,
-                            .describe = describe,
-                            .size = size,
-                            .worker_init = worker_init,
-                            .worker_exit = worker_exit,
-                            .close = close_mix};
-    for (int k = 0; k < m->count; k++) {
-        const stoker_dataset *d = &m->sources[k].dataset;
-        out->fingerprint = derive_seed(out->fingerprint + d->fingerprint, d->length);
-        out->size = d->size ? out->size : NULL;
-        out->read_ahead = d->read_ahead ? read_ahead : out->read_ahead;
-    }
+    mix_serve(m, out);
+    out->close = close_mix;
     return STOKER_OK;
 }
 
@@ -340,6 +194,6 @@ const dataset_type mix_dataset_type = {
     .item_title = "A source of a `mix`, besides its own type's keys",
     .item_options = source_options,
     .open = open_mix,
-    .extras = extras,
+    .extras = mix_extras,
     .sources_key = "datasets",
 };

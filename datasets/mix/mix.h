@@ -1,0 +1,30 @@
+/* An open `mix` dataset, for the file that reads it. */
+#ifndef STOKER_DATASETS_MIX_MIX_H
+#define STOKER_DATASETS_MIX_MIX_H
+
+#include "datasets/mix/mix_fields.h"
+#include "storage/open_files.h"
+
+typedef struct mix_options {
+    const char *type;
+    const value *datasets;
+    int weigh;
+} mix_options;
+
+typedef struct mix {
+    mix_options options;
+    value *tree; /* the config, without the sources' weights */
+    mix_source *sources;
+    int64_t *starts;
+    int count; /* of those opened */
+    int64_t length;
+    buffer parts;
+    shared_fields shared;
+    open_files open_files; /* for all sources, unless an outer mix has its own */
+} mix;
+
+/* Sets all of `out` but its `close`. */
+void mix_serve(mix *m, stoker_dataset *out);
+dataset_extras mix_extras(void *user);
+
+#endif
