@@ -66,6 +66,20 @@ typedef struct dataset_type {
     bool can_drop_fields; /* with fewer `fields` it gives the same samples, for less reading */
 } dataset_type;
 
+/* Ends an `open`, and passes its status on: gives `user` to the dataset, or after a failure closes
+ * it. */
+static inline stoker_status dataset_adopt(stoker_dataset *out, void *user,
+                                          void (*close)(void *user), stoker_status status)
+{
+    if (status != STOKER_OK) {
+        close(user);
+        return status;
+    }
+    out->user = user;
+    out->close = close;
+    return STOKER_OK;
+}
+
 /* `type` is NULL for the caller's own dataset. */
 static inline dataset_extras dataset_extras_of(const dataset_type *type, const stoker_dataset *d)
 {

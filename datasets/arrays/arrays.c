@@ -163,26 +163,17 @@ static stoker_status check_rows(const arrays *a, const value *config, stoker_err
     return STOKER_OK;
 }
 
-static stoker_status open_arrays(const value *config, const dataset_context *context,
-                                 stoker_dataset *out, stoker_error *err)
+static stoker_status load(arrays *a, const value *config, const dataset_context *context,
+                          stoker_dataset *out, stoker_error *err)
 {
     arrays_options o = {0};
     TRY(options_read(options, config, &o, err));
-    arrays *a = calloc(1, sizeof *a);
-    if (!a)
-        return FAIL_MEMORY(err);
     a->memory.limit = o.decompress_limit;
-    stoker_status status = scan_groups(a, config, &o, context->hooks, err);
-    if (status == STOKER_OK)
-        status = check_rows(a, config, err);
-    if (status != STOKER_OK) {
-        free_arrays(a);
-        return status;
-    }
+    TRY(scan_groups(a, config, &o, context->hooks, err));
+    TRY(check_rows(a, config, err));
     for (int i = 0; i < a->column_count; i++)
         a->fields[i] = array_column_field(&a->columns[i]);
     out->fingerprint = a->fingerprint;
-    out->user = a;
     out->fields = a->fields;
     out->field_count = a->column_count;
     out->length = a->columns->rows;
@@ -191,8 +182,15 @@ static stoker_status open_arrays(const value *config, const dataset_context *con
     out->describe = describe;
     out->read_ahead = read_ahead;
     out->worker_init = worker_init;
-    out->close = close_arrays;
     return STOKER_OK;
+}
+
+static stoker_status open_arrays(const value *config, const dataset_context *context,
+                                 stoker_dataset *out, stoker_error *err)
+{
+    arrays *a = calloc(1, sizeof *a);
+    return a ? dataset_adopt(out, a, close_arrays, load(a, config, context, out, err))
+             : FAIL_MEMORY(err);
 }
 
 const dataset_type arrays_dataset_type = {

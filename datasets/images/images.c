@@ -28,9 +28,7 @@ static const option options[] = {
     {"classes", OPTION_VALUE, offsetof(settings, classes),
      .help = "the class folders to take, in the order of their labels: a list, or braces such as "
              "`\"{0..11}\"`"},
-    EXIF_OPTION(settings),
-    ALLOW_TRUNCATED_OPTION(settings),
-    BACKGROUND_OPTION(settings),
+    IMAGE_OPTIONS(settings),
     {0},
 };
 
@@ -110,36 +108,26 @@ static stoker_status open_index(image_folder *folder, const value *path, const s
     return status;
 }
 
-static stoker_status load(image_folder *folder, const value *path, const settings *set,
-                          const dataset_context *context, stoker_error *err)
+static stoker_status warn_of_classes(const image_folder *folder, const stoker_hooks *hooks,
+                                     stoker_error *err)
 {
-    TRY(folder_resolve(path, folder->root, err));
-    folder->run_start = wall_clock();
-    TRY(open_index(folder, path, set, context, err));
-    TRY(declare_fields(folder, set->image, err));
-    if (set->flat || set->classes)
-        return STOKER_OK;
     if (folder->index.class_count == 0)
-        log_message(context->hooks, STOKER_EVENT_NOTE,
-                    "%s has no class folders, so every label is 0", folder->root);
-    class_order_warn(&folder->fields[LABEL_FIELD], "on the dataset", context->hooks);
-    return folder_level_warn(&folder->index, folder->root, context->hooks, err);
+        log_message(hooks, STOKER_EVENT_NOTE, "%s has no class folders, so every label is 0",
+                    folder->root);
+    class_order_warn(&folder->fields[LABEL_FIELD], "on the dataset", hooks);
+    return folder_level_warn(&folder->index, folder->root, hooks, err);
 }
 
-static stoker_status open_folder(const value *config, const dataset_context *context,
-                                 stoker_dataset *out, stoker_error *err)
+static stoker_status load(image_folder *folder, const value *config, const dataset_context *context,
+                          stoker_dataset *out, stoker_error *err)
 {
     settings set = {0};
     TRY(options_read(options, config, &set, err));
-    image_folder *folder = calloc(1, sizeof *folder);
-    if (!folder)
-        return FAIL_MEMORY(err);
-    stoker_status status = load(folder, value_get(config, "path"), &set, context, err);
-    if (status != STOKER_OK) {
-        close_folder(folder);
-        return status;
-    }
-    out->user = folder;
+    const value *path = value_get(config, "path");
+    TRY(folder_resolve(path, folder->root, err));
+    folder->run_start = wall_clock();
+    TRY(open_index(folder, path, &set, context, err));
+    TRY(declare_fields(folder, set.image, err));
     out->fields = folder->fields;
     out->field_count = FIELD_COUNT;
     out->length = folder->index.image_count;
@@ -147,8 +135,16 @@ static stoker_status open_folder(const value *config, const dataset_context *con
     out->describe = describe;
     out->read_ahead = read_ahead;
     out->fingerprint = folder->index.fingerprint;
-    out->close = close_folder;
-    return STOKER_OK;
+    return set.flat || set.classes ? STOKER_OK : warn_of_classes(folder, context->hooks, err);
+}
+
+static stoker_status open_folder(const value *config, const dataset_context *context,
+                                 stoker_dataset *out, stoker_error *err)
+{
+    image_folder *folder = calloc(1, sizeof *folder);
+    return folder
+               ? dataset_adopt(out, folder, close_folder, load(folder, config, context, out, err))
+               : FAIL_MEMORY(err);
 }
 
 const dataset_type images_dataset_type = {

@@ -143,8 +143,8 @@ static value *copy_in_place(const value *v, value **tree)
     return parent ? parent->items[at] : NULL;
 }
 
-static stoker_status open_sources(mix *m, const value *config, const dataset_context *context,
-                                  stoker_error *err)
+static stoker_status load(mix *m, const value *config, const dataset_context *context,
+                          stoker_dataset *out, stoker_error *err)
 {
     TRY(options_read(options, config, &m->options, err));
     if (m->options.datasets->type != VALUE_LIST || m->options.datasets->count == 0)
@@ -166,6 +166,7 @@ static stoker_status open_sources(mix *m, const value *config, const dataset_con
         TRY(add_source(m, list->items[i], &within, err));
     TRY(shared_fields_find(&m->shared, m->sources, m->count, err));
     shared_fields_warn(&m->shared, m->sources, m->count, context->hooks);
+    mix_serve(m, out);
     return STOKER_OK;
 }
 
@@ -173,16 +174,8 @@ static stoker_status open_mix(const value *config, const dataset_context *contex
                               stoker_dataset *out, stoker_error *err)
 {
     mix *m = calloc(1, sizeof *m);
-    if (!m)
-        return FAIL_MEMORY(err);
-    stoker_status status = open_sources(m, config, context, err);
-    if (status != STOKER_OK) {
-        free_mix(m);
-        return status;
-    }
-    mix_serve(m, out);
-    out->close = close_mix;
-    return STOKER_OK;
+    return m ? dataset_adopt(out, m, close_mix, load(m, config, context, out, err))
+             : FAIL_MEMORY(err);
 }
 
 const dataset_type mix_dataset_type = {

@@ -23,8 +23,8 @@ typedef struct mix {
     open_files open_files; /* for all sources, unless an outer mix has its own */
 } mix;
 
-/* Sets all of `out` but its `close`. */
-void mix_serve(mix *m, stoker_dataset *out);
+/* Sets all of `out` but `user` and `close`. */
+void mix_serve(const mix *m, stoker_dataset *out);
 dataset_extras mix_extras(void *user);
 
 #endif

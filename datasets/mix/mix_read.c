@@ -112,9 +112,8 @@ static void worker_exit(void *user, const stoker_worker_info *info)
     leave_sources(user, ((const mix *)user)->count, info);
 }
 
-void mix_serve(mix *m, stoker_dataset *out)
+void mix_serve(const mix *m, stoker_dataset *out)
 {
-    out->user = m;
     out->fields = m->shared.fields;
     out->field_count = m->shared.count;
     out->length = m->length;

@@ -114,6 +114,8 @@ static stoker_status load(record_dataset *d, const record_dataset_type *type, co
             class_order_warn(&fields->fields[i],
                              "on the field (or take a column of plain numbers `as: int`)",
                              context->hooks);
+    out->fields = fields->fields;
+    out->field_count = fields->count;
     return STOKER_OK;
 }
 
@@ -139,14 +141,5 @@ stoker_status record_dataset_open(const record_dataset_type *type, const value *
     d->filler.files = &d->files;
     d->open_files = context->open_files ? context->open_files : &d->own_files;
     open_files_share(d->open_files);
-    stoker_status status = load(d, type, config, context, out, err);
-    if (status != STOKER_OK) {
-        close_dataset(d);
-        return status;
-    }
-    out->user = d;
-    out->fields = d->files.fields.fields;
-    out->field_count = d->files.fields.count;
-    out->close = close_dataset;
-    return STOKER_OK;
+    return dataset_adopt(out, d, close_dataset, load(d, type, config, context, out, err));
 }

@@ -10,16 +10,13 @@
 #include "datasets/records/format.h"
 
 /* Rows for the table of a struct whose member `stream` is a stream_options. */
-#define SHUFFLE_BUFFER_OPTION(settings)                                                            \
-    {                                                                                              \
-        "shuffle_buffer", OPTION_INT, offsetof(settings, stream.shuffle_buffer), "1000",           \
-            "how many samples a stream's lane mixes at a time, under `shuffle`", .max = 1 << 24    \
-    }
-#define SHUFFLE_BYTES_OPTION(settings)                                                             \
-    {                                                                                              \
-        "shuffle_bytes", OPTION_BYTES, offsetof(settings, stream.shuffle_bytes), "512MiB",         \
-            "the most memory for that in each lane; half holds the samples that come next"         \
-    }
+// clang-format off
+#define SHUFFLE_OPTIONS(settings) \
+    {"shuffle_buffer", OPTION_INT, offsetof(settings, stream.shuffle_buffer), "1000", \
+     "how many samples a stream's lane mixes at a time, under `shuffle`", .max = 1 << 24}, \
+    {"shuffle_bytes", OPTION_BYTES, offsetof(settings, stream.shuffle_bytes), "512MiB", \
+     "the most memory for that in each lane; half holds the samples that come next"}
+// clang-format on
 
 /* Makes a stream of `out`, whose `user` must be `files`. Where the fields or `fails_early` ask for
  * it, tries the first records, and logs the format's warnings about them. */

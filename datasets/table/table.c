@@ -54,11 +54,8 @@ static const option options[] = {
      "`point` as in 1,234.5, or `comma` as in 1.234,5", .words = "auto|point|comma"},
     {"stream", OPTION_BOOL, offsetof(settings, stream.on), "false",
      "read the tables from start to end, with no index; a field of classes then needs `classes`"},
-    SHUFFLE_BUFFER_OPTION(settings),
-    SHUFFLE_BYTES_OPTION(settings),
-    EXIF_OPTION(settings),
-    ALLOW_TRUNCATED_OPTION(settings),
-    BACKGROUND_OPTION(settings),
+    SHUFFLE_OPTIONS(settings),
+    IMAGE_OPTIONS(settings),
     {0},
 };
 

@@ -37,11 +37,8 @@ static const option options[] = {
      .help =
          "a command that writes the shard named `{}`, such as `aws s3 cp {} -`; `path` may then "
          "hold URLs"},
-    SHUFFLE_BUFFER_OPTION(settings),
-    SHUFFLE_BYTES_OPTION(settings),
-    EXIF_OPTION(settings),
-    ALLOW_TRUNCATED_OPTION(settings),
-    BACKGROUND_OPTION(settings),
+    SHUFFLE_OPTIONS(settings),
+    IMAGE_OPTIONS(settings),
     {0},
 };
 

@@ -261,19 +261,11 @@ static stoker_field token_field(const tokens *t, const char *name, int64_t lengt
     return (stoker_field){sizeof(stoker_field), name, t->options.output_dtype, 1, {length}};
 }
 
-static stoker_status open_tokens(const value *config, const dataset_context *context,
-                                 stoker_dataset *out, stoker_error *err)
+static stoker_status load(tokens *t, const value *config, const dataset_context *context,
+                          stoker_dataset *out, stoker_error *err)
 {
-    tokens *t = calloc(1, sizeof *t);
-    if (!t)
-        return FAIL_MEMORY(err);
-    stoker_status status = read_options(config, &t->options, err);
-    if (status == STOKER_OK)
-        status = open_token_files(t, context->hooks, err);
-    if (status != STOKER_OK) {
-        free_tokens(t);
-        return status;
-    }
+    TRY(read_options(config, &t->options, err));
+    TRY(open_token_files(t, context->hooks, err));
     if (t->options.documents) {
         t->fields[out->field_count++] = token_field(t, "tokens", STOKER_VARIABLE);
         token_documents_serve(out);
@@ -284,14 +276,20 @@ static stoker_status open_tokens(const value *config, const dataset_context *con
         out->fill_many = fill_windows;
         out->read_ahead = read_ahead;
     }
-    out->user = t;
     out->fields = t->fields;
     out->length = t->length;
     out->describe = describe;
     out->worker_init = worker_init;
     out->fingerprint = file_list_fingerprint(&t->list, mix_bits((uint64_t)t->options.seq_len));
-    out->close = close_tokens;
     return STOKER_OK;
+}
+
+static stoker_status open_tokens(const value *config, const dataset_context *context,
+                                 stoker_dataset *out, stoker_error *err)
+{
+    tokens *t = calloc(1, sizeof *t);
+    return t ? dataset_adopt(out, t, close_tokens, load(t, config, context, out, err))
+             : FAIL_MEMORY(err);
 }
 
 const dataset_type tokens_dataset_type = {
