@@ -34,14 +34,20 @@ static stoker_status extend(walk *w, size_t *length, const char *name, size_t si
     return STOKER_OK;
 }
 
-/* A broken link stays in, so that it is reported rather than left out. */
+static bool means_absent(int number)
+{
+    return number == ENOENT || number == ENOTDIR || number == ELOOP || number == ENAMETOOLONG;
+}
+
+/* A broken link stays in, and so does a file that cannot be looked at, so that they are reported
+ * rather than left out. */
 static stoker_status keep_unless_folder(walk *w)
 {
     object_info info;
     stoker_error why;
     bool keep = object_look(w->path, &info, &why) == STOKER_OK
                     ? info.type != OBJECT_FOLDER
-                    : why.system_errno == EACCES || info.is_link;
+                    : !means_absent(why.system_errno) || info.is_link;
     return keep ? text_list_append(w->out, w->path, w->err) : STOKER_OK;
 }
 

@@ -10,7 +10,9 @@ stoker_status format_report(format_input *in, int64_t consumed, stoker_error *er
 {
     int64_t news = consumed - in->reported;
     in->reported = consumed;
-    return in->builder ? index_advance(in->builder, news, err) : STOKER_OK;
+    if (in->builder)
+        return index_advance(in->builder, news, err);
+    return in->opening ? progress_advance(in->opening, news, err) : STOKER_OK;
 }
 
 bool format_warn(format_input *in, const char *format, ...)
@@ -20,8 +22,8 @@ bool format_warn(format_input *in, const char *format, ...)
     va_start(args, format);
     vsnprintf(text.message, sizeof text.message, format, args);
     va_end(args);
-    if (in->hooks)
-        log_message(in->hooks, STOKER_EVENT_WARNING, "%s", text.message);
+    if (in->opening)
+        log_message(in->opening->asker.hooks, STOKER_EVENT_WARNING, "%s", text.message);
     return !in->builder || index_warn(in->builder, "%s", text.message);
 }
 

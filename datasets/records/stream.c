@@ -56,6 +56,8 @@ static void read_a_little(stream_lane *lane)
     record_block *records = &lane->filling.records;
     stoker_status status = shard_reader_read(&lane->reader, lane->shards[lane->reading.shard],
                                              lane->reading.offset, records, &lane->filling.failure);
+    if (status < 0) /* it counts as one bad sample, which would hide how many are lost */
+        error_append(&lane->filling.failure, "; the rest of this shard is not read");
     if (status != STOKER_OK) {
         records->ended = status != STOKER_END || block_is_full(records);
         lane->reading = (lane_position){lane->reading.shard + 1};
@@ -204,25 +206,41 @@ static stoker_status open_lane(void *user, const stoker_lane *which, void **curs
     return status;
 }
 
+static stoker_status probe_records(stream_lane *lane, record_files *files, stoker_error *err)
+{
+    stoker_error first_bad;
+    int count = 0, bad_count = 0;
+    for (record r; count < ARRAYS_PROBED; count++) {
+        stoker_status status = next_record(lane, &r, err);
+        if (status == STOKER_END)
+            break;
+        TRY(status);
+        TRY(record_probe(&lane->filler, &r, &files->fields, err));
+        if (r.problem.size > 0 && bad_count++ == 0)
+            (void)record_fail_if_bad(&r, &first_bad);
+    }
+    if (!files->fails_early || bad_count < count)
+        return STOKER_OK;
+    if (count == 0)
+        return fail_no_records(&files->shards, err);
+    return FAIL(err, STOKER_ERROR_DATA, "no row of the first %d can be read; %s", count,
+                first_bad.message);
+}
+
 static stoker_status probe(record_files *files, const stoker_hooks *hooks, stoker_error *err)
 {
     void *cursor;
     TRY(open_lane(files, &(stoker_lane){.count = 1}, &cursor, err));
     stream_lane *lane = cursor;
-    lane->reader.in.hooks = hooks;
-    stoker_status status = STOKER_OK;
-    for (int i = 0; status == STOKER_OK && i < ARRAYS_PROBED; i++) {
-        record r;
-        if ((status = next_record(lane, &r, err)) == STOKER_OK)
-            status = record_probe(&lane->filler, &r, &files->fields, err);
-        else if (status == STOKER_END && i == 0 && files->fails_early)
-            status = fail_no_records(&files->shards, err);
-    }
+    progress opening = progress_begin(hooks, "trying the stream", 0);
+    lane->reader.in.opening = &opening;
+    stoker_status status = probe_records(lane, files, err);
+    progress_end(&opening);
     for (int i = 0; i < files->fields.count; i++)
         if (!files->fields.specs[i].seen.dtype)
             files->fields.specs[i].seen = record_checker_arrays(&lane->checker, i);
     close_lane(lane);
-    return status == STOKER_END ? STOKER_OK : status;
+    return status;
 }
 
 stoker_status stream_open(record_files *files, const stoker_hooks *hooks, stoker_dataset *out,

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
+#include "datasets/dataset_type.h"
 #include "test/support/tar_fixtures.h"
 
 #define STREAM(rest) "{type: tar, stream: true, fields: {label: cls, text: txt}, " rest "}"
@@ -216,6 +217,45 @@ START_TEST(a_streamed_table_is_tried_when_it_is_opened)
     rig_close(&rig);
     write_text("t", "f\n");
     assert_refused(TABLES("f: {as: text}", ""), STOKER_ERROR_DATA, "holds no samples");
+    write_text("t", "{\"f\": 1}\n{\"f\": 2, \"h\": 3}\n");
+    assert_refused(TABLES("g: {as: int}", ""), STOKER_ERROR_DATA, "t:1: no key 'g'");
+    assert_samples(TABLES("h: {as: int}", ""), "! 3");
+}
+END_TEST
+
+static bool always(void *user)
+{
+    (void)user;
+    return true;
+}
+
+/* Without asking as it goes through the file, opening would find the broken quote. */
+START_TEST(opening_a_streamed_table_can_be_interrupted)
+{
+    write_text("t", "f\n1\n\"2\n");
+    value *config = parse_yaml(TABLES("f: {as: int}", ""));
+    stoker_hooks hooks = {.interrupted = always};
+    ck_assert_int_eq(table_dataset_type.open(config, &(dataset_context){NULL, &hooks},
+                                             &(stoker_dataset){0}, &err),
+                     STOKER_INTERRUPTED);
+    value_free(config);
+}
+END_TEST
+
+START_TEST(a_shard_that_fails_says_that_its_other_samples_are_lost)
+{
+    buffer rows = {0};
+    for (int i = 0; i < 65; i++) /* an open looks no further */
+        require(buffer_printf(&rows, "{\"n\": 0}\n"));
+    write_text("t0", (char *)rows.data);
+    buffer_free(&rows);
+    write_text("t1", "m\n1\n2\n");
+    dataset_rig rig;
+    assert_ok(rig_open(&rig, TABLES("n: {as: int}", "")));
+    assert_contains(rig_all(&rig), "0 0 !");
+    assert_contains(err.message, "t1:1: no column 'n'");
+    assert_contains(err.message, "the rest of this shard is not read");
+    rig_close(&rig);
 }
 END_TEST
 
@@ -225,6 +265,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tables_stream_shuffle_and_resume_too);
     tcase_add_test(tests, a_streamed_table_gives_what_an_indexed_one_gives);
     tcase_add_test(tests, a_streamed_table_is_tried_when_it_is_opened);
+    tcase_add_test(tests, opening_a_streamed_table_can_be_interrupted);
+    tcase_add_test(tests, a_shard_that_fails_says_that_its_other_samples_are_lost);
     tcase_add_test(tests, the_buffer_is_bounded_in_bytes);
     tcase_add_test(tests, every_position_resumes_exactly);
     tcase_add_test(tests, resuming_does_not_read_earlier_shards);

@@ -43,6 +43,8 @@ static stoker_status fail_absent(stoker_error *err)
 static stoker_status look(const char *path, object_handle file, object_info *out, stoker_error *err)
 {
     if (file != NO_HANDLE || (file = find(path)) != NO_HANDLE) {
+        if (files[file].is_out_of_reach)
+            return stoker_fail(err, STOKER_ERROR_IO, "out of reach");
         *out = (object_info){OBJECT_FILE, (int64_t)files[file].bytes.size, files[file].version};
         return STOKER_OK;
     }
@@ -70,7 +72,7 @@ static stoker_status list(const char *folder, const folder_reader *reader, stoke
         size_t start = (size_t)(rest - files[i].path);
         snprintf(path, sizeof path, "%.*s", (int)(start + strcspn(rest, "/")), files[i].path);
         object_info info = {0};
-        TRY(look(path, NO_HANDLE, &info, err));
+        look(path, NO_HANDLE, &info, NULL);
         if (!is_first_below(path, i))
             continue;
         bool needed = reader->needs_info(reader->user, path + start, info.type == OBJECT_FILE);

@@ -10,6 +10,7 @@ typedef struct memory_file {
     char path[64];
     buffer bytes;
     uint64_t version;
+    bool is_out_of_reach; /* it is listed, but a look at it fails */
 } memory_file;
 
 extern const object_store memory_store;

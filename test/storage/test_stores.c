@@ -253,8 +253,18 @@ START_TEST(what_a_store_lacks_is_named)
 }
 END_TEST
 
+START_TEST(a_glob_does_not_pass_over_a_file_that_cannot_be_looked_at)
+{
+    put_bytes(&memory_file_at("mem://d/0.csv")->bytes, "n\na\n", 4);
+    memory_file_at("mem://d/1.csv")->is_out_of_reach = true;
+    assert_refused("{type: table, path: 'mem://d/*.csv', fields: {n: {as: text}}}", STOKER_ERROR_IO,
+                   "mem://d/1.csv: out of reach");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_glob_does_not_pass_over_a_file_that_cannot_be_looked_at);
     tcase_add_loop_test(tests, a_store_that_cannot_map_gives_the_same_batches_and_states, 0,
                         2 * COUNT_OF(configs));
     tcase_add_loop_test(tests, a_new_version_is_noticed_during_a_run, 0, 3);
