@@ -56,7 +56,8 @@ static void read_a_little(stream_lane *lane)
     record_block *records = &lane->filling.records;
     stoker_status status = shard_reader_read(&lane->reader, lane->shards[lane->reading.shard],
                                              lane->reading.offset, records, &lane->filling.failure);
-    if (status < 0) /* it counts as one bad sample, which would hide how many are lost */
+    /* It counts as one bad sample, which would hide how many are lost. */
+    if (status < 0 && !is_runtime_failure(status) && !lane->reader.in.opening)
         error_append(&lane->filling.failure, "; the rest of this shard is not read");
     if (status != STOKER_OK) {
         records->ended = status != STOKER_END || block_is_full(records);
