@@ -29,7 +29,6 @@ typedef struct stream_lane {
     int64_t shard_count;
 
     lane_position reading; /* where the next block, or the shard that is not yet open, starts */
-    bool has_given_up;     /* after a shortage; it can be opened again at its last position */
     shard_reader reader;
 
     lane_block giving, filling;
@@ -77,8 +76,7 @@ static stoker_status fill_beyond(stream_lane *lane, int64_t count, stoker_error 
         if (!b->records.ended)
             read_a_little(lane);
     }
-    lane->has_given_up = error_is_shortage(&b->failure);
-    return lane->has_given_up ? error_copy(err, &b->failure) : STOKER_OK;
+    return error_is_shortage(&b->failure) ? error_copy(err, &b->failure) : STOKER_OK;
 }
 
 static bool is_used_up(const lane_block *b)
@@ -111,8 +109,8 @@ static stoker_status turn_to_next_block(stream_lane *lane, stoker_error *err)
 static stoker_status next_record(stream_lane *lane, record *out, stoker_error *err)
 {
     lane_block *b = &lane->giving;
-    if (lane->has_given_up)
-        return STOKER_END;
+    if (error_is_shortage(&lane->filling.failure))
+        return STOKER_END; /* the lane can be opened again at its last position */
     while (is_used_up(b))
         TRY(turn_to_next_block(lane, err));
     int64_t turn = b->position.given++;
@@ -211,7 +209,7 @@ static stoker_status probe_records(stream_lane *lane, record_files *files, stoke
 {
     stoker_error first_bad;
     int count = 0, bad_count = 0;
-    for (record r; count < ARRAYS_PROBED; count++) {
+    for (record r = {0}; count < ARRAYS_PROBED; count++) {
         stoker_status status = next_record(lane, &r, err);
         if (status == STOKER_END)
             break;
