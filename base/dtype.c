@@ -77,23 +77,42 @@ bool dtype_is_integer(stoker_dtype dtype)
     return dtype >= STOKER_INT8 && dtype <= STOKER_UINT64;
 }
 
+bool dtype_fits_int64(stoker_dtype dtype)
+{
+    return dtype >= STOKER_BOOL && dtype <= STOKER_UINT32;
+}
+
+#define WIDEN(type)                                                                                \
+    for (size_t i = 0; i < count; i++)                                                             \
+    out[i] = (int64_t)((const type *)data + first)[i]
+
+__attribute__((always_inline)) static inline void widen(stoker_dtype dtype, const void *data,
+                                                        int64_t first, size_t count, int64_t *out)
+{
+    if (dtype == STOKER_INT64 || dtype == STOKER_UINT64)
+        WIDEN(int64_t);
+    else if (dtype == STOKER_INT32)
+        WIDEN(int32_t);
+    else if (dtype == STOKER_UINT8 || dtype == STOKER_BOOL)
+        WIDEN(uint8_t);
+    else if (dtype == STOKER_UINT16)
+        WIDEN(uint16_t);
+    else if (dtype == STOKER_UINT32)
+        WIDEN(uint32_t);
+    else if (dtype == STOKER_INT16)
+        WIDEN(int16_t);
+    else
+        WIDEN(int8_t);
+}
+
 int64_t dtype_integer_at(stoker_dtype dtype, const void *data, int64_t index)
 {
-    switch (dtype) {
-    case STOKER_INT8:
-        return ((const int8_t *)data)[index];
-    case STOKER_BOOL:
-    case STOKER_UINT8:
-        return ((const uint8_t *)data)[index];
-    case STOKER_INT16:
-        return ((const int16_t *)data)[index];
-    case STOKER_UINT16:
-        return ((const uint16_t *)data)[index];
-    case STOKER_INT32:
-        return ((const int32_t *)data)[index];
-    case STOKER_UINT32:
-        return ((const uint32_t *)data)[index];
-    default:
-        return ((const int64_t *)data)[index];
-    }
+    int64_t value;
+    widen(dtype, data, index, 1, &value);
+    return value;
+}
+
+void dtype_load_integers(stoker_dtype dtype, const void *data, size_t count, int64_t *out)
+{
+    widen(dtype, data, 0, count, out);
 }

@@ -19,7 +19,7 @@ typedef struct cache_lookup {
     void *user;
 } cache_lookup;
 
-/* The place of one value. A fixed-shape one goes straight to `data`, which is normally its row of
+/* Where one value goes. A fixed-shape one goes straight to `data`, which is normally its row of
  * the batch. A ragged one goes to the end of `store`. */
 typedef struct cell {
     const stoker_field *field;

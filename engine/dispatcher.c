@@ -105,7 +105,7 @@ static ticket *cut_ticket(engine *e, int64_t wanted)
                   .new_slot = !j->slot->used,
                   .grown_id = pool_new_segment_id(&e->pool),
                   .size_limit = (size_t)e->pool.byte_limit,
-                  .fatal_works = t->fatal_works};
+                  .skips = t->skips};
     j->slot->used = true;
     j->tickets_out++;
     take_items(e, j, t->count);

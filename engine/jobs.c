@@ -192,6 +192,6 @@ void engine_free_spares(engine *e)
     }
     for (ticket *t; (t = e->spare_tickets); free(t)) {
         e->spare_tickets = t->next;
-        buffer_free(&t->fatal_works);
+        buffer_free(&t->skips);
     }
 }

@@ -10,56 +10,56 @@
 #define SMALLEST_SEGMENT (4 * MIB)
 enum { SEGMENTS_PER_GROWTH = 4 };
 
-/* The slots of one segment. */
-typedef struct slot_group {
+/* A segment, and the count and size of the slots that lie in it. */
+typedef struct pool_segment {
     segment *memory;
     int64_t slots;
     int64_t bytes;
-    struct slot_group *next;
-} slot_group;
+    struct pool_segment *next;
+} pool_segment;
 
 uint64_t pool_new_segment_id(pool *p)
 {
     return ++p->last_id;
 }
 
-/* Takes `memory`. The caller counts as one of its slots, until it calls leave_group. */
-static slot_group *new_group(pool *p, segment *memory, int64_t bytes)
+/* Takes `memory`. The caller counts as one of its slots, until it calls leave_segment. */
+static pool_segment *adopt_segment(pool *p, segment *memory, int64_t bytes)
 {
-    slot_group *group = malloc(sizeof *group);
-    if (!group) {
+    pool_segment *parent = malloc(sizeof *parent);
+    if (!parent) {
         segment_release(memory);
         return NULL;
     }
     memory->owns_pages = true;
     placement_bind_memory(p->placement, memory->data, memory->size);
-    *group = (slot_group){memory, 1, bytes, p->groups};
-    p->groups = group;
+    *parent = (pool_segment){memory, 1, bytes, p->segments};
+    p->segments = parent;
     p->bytes += bytes;
-    return group;
+    return parent;
 }
 
-static void leave_group(pool *p, slot_group *group)
+static void leave_segment(pool *p, pool_segment *parent)
 {
-    if (--group->slots > 0)
+    if (--parent->slots > 0)
         return;
-    slot_group **link = &p->groups;
-    while (*link != group)
+    pool_segment **link = &p->segments;
+    while (*link != parent)
         link = &(*link)->next;
-    *link = group->next;
-    p->bytes -= group->bytes;
-    p->retired(p->user, group->memory->id);
-    segment_release(group->memory);
-    free(group);
+    *link = parent->next;
+    p->bytes -= parent->bytes;
+    p->retired(p->user, parent->memory->id);
+    segment_release(parent->memory);
+    free(parent);
 }
 
-static bool place_slot(pool *p, slot *s, slot_group *group, size_t offset, size_t size)
+static bool place_slot(pool *p, slot *s, pool_segment *parent, size_t offset, size_t size)
 {
-    pin_buffer *pin = p->pinner ? pinner_add(p->pinner, group->memory, offset, size) : NULL;
+    pin_buffer *pin = p->pinner ? pinner_add(p->pinner, parent->memory, offset, size) : NULL;
     if (p->pinner && !pin)
         return false;
-    *s = (slot){group, group->memory, offset, size, pin};
-    group->slots++;
+    *s = (slot){parent, parent->memory, offset, size, pin};
+    parent->slots++;
     return true;
 }
 
@@ -67,7 +67,7 @@ static void unplace_slot(pool *p, const slot *s)
 {
     if (s->pin)
         pinner_remove(p->pinner, s->pin);
-    leave_group(p, s->group);
+    leave_segment(p, s->parent);
 }
 
 static void push(slot **list, slot *s)
@@ -89,19 +89,19 @@ static stoker_status add_segment(pool *p, int64_t count, size_t size, stoker_err
     segment *memory;
     TRY(segment_create(&memory, "slots", count * size, err));
     memory->id = pool_new_segment_id(p);
-    slot_group *group = new_group(p, memory, count * (int64_t)size);
-    if (!group)
+    pool_segment *parent = adopt_segment(p, memory, count * (int64_t)size);
+    if (!parent)
         return FAIL_MEMORY(err);
     for (; count > 0; count--) {
         slot *s = malloc(sizeof *s);
-        if (!s || !place_slot(p, s, group, (count - 1) * size, size)) {
+        if (!s || !place_slot(p, s, parent, (count - 1) * size, size)) {
             free(s);
             break;
         }
         push(&p->free, s);
         p->slots++;
     }
-    leave_group(p, group);
+    leave_segment(p, parent);
     return count == 0 ? STOKER_OK : FAIL_MEMORY(err);
 }
 
@@ -152,12 +152,12 @@ void pool_reclaim(pool *p)
 stoker_status pool_replace_memory(pool *p, slot *s, segment *grown, stoker_error *err)
 {
     size_t size = grown->size;
-    slot_group *group = new_group(p, grown, (int64_t)size);
-    if (!group)
+    pool_segment *parent = adopt_segment(p, grown, (int64_t)size);
+    if (!parent)
         return FAIL_MEMORY(err);
     slot old = *s;
-    bool placed = place_slot(p, s, group, 0, size);
-    leave_group(p, group);
+    bool placed = place_slot(p, s, parent, 0, size);
+    leave_segment(p, parent);
     if (!placed)
         return FAIL_MEMORY(err);
     unplace_slot(p, &old);
@@ -172,7 +172,7 @@ void pool_drop(pool *p, slot *s)
 {
     /* Pages that were left to another process no longer count, or they could use up the limit. */
     if (!s->memory->owns_pages) {
-        s->group->bytes -= (int64_t)s->size;
+        s->parent->bytes -= (int64_t)s->size;
         p->bytes -= (int64_t)s->size;
     }
     unplace_slot(p, s);
@@ -182,8 +182,8 @@ void pool_drop(pool *p, slot *s)
 
 void pool_close_descriptors(pool *p)
 {
-    for (slot_group *group = p->groups; group; group = group->next)
-        fd_close(&group->memory->fd);
+    for (pool_segment *parent = p->segments; parent; parent = parent->next)
+        fd_close(&parent->memory->fd);
 }
 
 void pool_drop_unused(pool *p)

@@ -1,4 +1,4 @@
-/* The slots: places for batches in shared memory. Small ones share a segment. Not thread-safe. */
+/* The slots, each of which holds a batch. Small ones share a segment. Not thread-safe. */
 #ifndef STOKER_ENGINE_POOL_H
 #define STOKER_ENGINE_POOL_H
 
@@ -8,7 +8,7 @@
 enum { SLOT_ALIGNMENT = 256 };
 
 typedef struct slot {
-    struct slot_group *group;
+    struct pool_segment *parent;
     segment *memory;
     size_t offset, size;
     pin_buffer *pin; /* NULL without a pinner */
@@ -27,7 +27,7 @@ typedef struct pool {
 
     int64_t slots, bytes;
     uint64_t last_id;
-    struct slot_group *groups;
+    struct pool_segment *segments;
     slot *free;    /* last in, first out, to stay in the cache and leave spare ones untouched */
     slot *cooling; /* given back, but perhaps still read by the GPU */
 } pool;

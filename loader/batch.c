@@ -188,11 +188,6 @@ void stoker_batch_release(stoker_batch *batch)
     drop_reference(batch, true);
 }
 
-stoker_status batch_use_on_stream(stoker_batch *b, stoker_stream stream, stoker_error *err)
-{
-    return b->job ? job_share_with_stream(b->job, stream, err) : STOKER_OK;
-}
-
 stoker_status stoker_batch_release_on(stoker_batch *batch, stoker_stream stream, stoker_error *err)
 {
     if (batch && job_is_ours(batch->job))

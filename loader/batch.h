@@ -34,10 +34,6 @@ int batch_count_held(const stoker_batch *b);
 void batch_retain(stoker_batch *b);
 void batch_release_async(stoker_batch *b);
 
-/* Makes `stream` wait for the batch, and the batch's reuse wait for `stream`. Does nothing for a
- * batch that is neither pinned nor on a device. */
-stoker_status batch_use_on_stream(stoker_batch *b, stoker_stream stream, stoker_error *err);
-
 /* As stoker_batch_get, but an error that lists the names if there is none. */
 stoker_status batch_find(const stoker_batch *b, const char *name, const stoker_tensor **tensor,
                          stoker_error *err);

@@ -14,7 +14,7 @@ typedef struct exported {
         struct DLManagedTensor legacy;
     };
     stoker_batch *batch;
-    const stoker_tensor *exported;
+    const stoker_tensor *tensor;
     int64_t shape[STOKER_MAX_DIMS];
     int64_t strides[STOKER_MAX_DIMS];
 } exported;
@@ -42,7 +42,7 @@ static const uint8_t type_codes[] = {
 /* Pinned batches go out as plain CPU memory: PyTorch and CuPy refuse DLPack's type for them. */
 static dlpack_tensor describe(exported *e)
 {
-    const stoker_tensor *t = e->exported;
+    const stoker_tensor *t = e->tensor;
     bool on_gpu = t->device == STOKER_DEVICE_CUDA;
     memcpy(e->shape, t->shape, sizeof e->shape);
     memcpy(e->strides, t->strides, sizeof e->strides);
@@ -62,7 +62,7 @@ static exported *export_new(stoker_batch *batch, const stoker_tensor *t)
     exported *e = malloc(sizeof *e);
     if (!e)
         return NULL;
-    e->exported = t;
+    e->tensor = t;
     e->batch = batch;
     batch_retain(batch);
     return e;
@@ -109,7 +109,7 @@ stoker_status stoker_batch_to_dlpack(stoker_batch *batch, const char *name, stok
 {
     const stoker_tensor *t;
     TRY(batch_find(batch, name, &t, err));
-    TRY(batch_use_on_stream(batch, stream, err));
+    TRY(job_share_with_stream(batch->job, stream, err));
     return (*tensor = dlpack_export(batch, t)) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
@@ -119,6 +119,6 @@ stoker_status stoker_batch_to_legacy_dlpack(stoker_batch *batch, const char *nam
 {
     const stoker_tensor *t;
     TRY(batch_find(batch, name, &t, err));
-    TRY(batch_use_on_stream(batch, stream, err));
+    TRY(job_share_with_stream(batch->job, stream, err));
     return (*tensor = dlpack_export_legacy(batch, t)) ? STOKER_OK : FAIL_MEMORY(err);
 }

@@ -1,5 +1,4 @@
-/* The iterator: keeps the engine fed, and turns its jobs into batches, errors and ends of epochs.
- */
+/* The iterator: feeds the engine, and turns its jobs into batches, errors and ends of epochs. */
 #include <inttypes.h>
 #include <math.h>
 

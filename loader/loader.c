@@ -154,10 +154,12 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
     TRY(settings_read(config->root, &early, err));
     TRY(ranks_resolve(&r, &early, &config->hooks, err));
     TRY(setup_open(&l->setup, config, err));
-    TRY((setup_is_stream(&l->setup) ? stream_feed_open
-         : l->setup.grouping.kind == GROUP_NONE
-             ? map_feed_open
-             : grouped_feed_open)(&l->feed, &l->setup, config, r, err));
+    if (setup_is_stream(&l->setup))
+        TRY(stream_feed_open(&l->feed, &l->setup, config, r, err));
+    else if (l->setup.grouping.kind == GROUP_NONE)
+        TRY(map_feed_open(&l->feed, &l->setup, config, r, err));
+    else
+        TRY(grouped_feed_open(&l->feed, &l->setup, config, r, err));
     TRY(validation_warn(&l->setup, config, err));
     limits machine = limits_read("");
     TRY(budget_plan(&b, l->feed, &machine, err));

@@ -251,8 +251,7 @@ static stoker_status find_gpu(device *d, stoker_stream stream, int *gpu, stoker_
     return STOKER_OK;
 }
 
-/* To retain a context that nobody has started would start it, and take much of that GPU's memory.
- */
+/* Retaining a context that nobody has started would start it, at a cost in the GPU's memory. */
 static stoker_status add_if_started(cuda_device *c, int gpu, cuda_device **out, stoker_error *err)
 {
     int handle, started;

@@ -52,8 +52,7 @@ struct device_ops {
     /* Waits for every stream. It may break a capture, so it is for when no event can be had. */
     stoker_status (*finish_all)(device *d, stoker_error *err);
 
-    /* The number of the GPU that `stream` belongs to. A default stream is taken to be this one's.
-     */
+    /* The number of the stream's GPU. A default stream is taken to be this one's. */
     stoker_status (*find_gpu)(device *d, stoker_stream stream, int *gpu, stoker_error *err);
     /* The device of that number, which lasts as long as `d` and may be `d`. NULL if the process has
      * not started that GPU, so that nothing can be queued there. Only its streams need it entered:

@@ -38,7 +38,7 @@ static void finish_copy(pinner *p, pin_buffer *b, stoker_status status)
     }
     if (status != STOKER_OK)
         error_prefix(&b->error, "cannot bring a batch of %s to cuda:%d",
-                     format_bytes((int64_t)b->used).text, p->transfer_context.device->index);
+                     format_bytes((int64_t)b->used).text, p->transfers.device->index);
     pin_buffer_move(b, NULL);
     b->state = status == STOKER_OK ? PIN_LANDED : PIN_FAILED;
     event_set(&p->changed);
@@ -51,8 +51,8 @@ static stoker_status prepare(pinner *p, pin_buffer *b, stoker_error *err)
         return STOKER_OK;
     int64_t start = clock_now();
     pthread_mutex_unlock(&p->lock);
-    fences_prepare(&b->fences, p->transfer_context.device);
-    stoker_status status = transfer_prepare(&p->transfer_context, &b->transfer, err);
+    fences_prepare(&b->fences, p->transfers.device);
+    stoker_status status = transfer_prepare(&p->transfers, &b->transfer, err);
     pthread_mutex_lock(&p->lock);
     p->times.pin += clock_now() - start;
     b->prepared = status == STOKER_OK;
@@ -77,7 +77,7 @@ static stoker_status send(pinner *p, pin_buffer *b)
     TRY(prepare(p, b, &b->error));
     int64_t start = clock_now();
     pthread_mutex_unlock(&p->lock);
-    stoker_status status = transfer_send(&p->transfer_context, &b->transfer, b->used, &b->error);
+    stoker_status status = transfer_send(&p->transfers, &b->transfer, b->used, &b->error);
     pthread_mutex_lock(&p->lock);
     b->moments.sent = clock_now();
     p->times.pin += b->moments.sent - start;
@@ -91,7 +91,7 @@ static bool send_one(pinner *p)
         return false;
     bool wanted = b->state != PIN_RELEASING;
     stoker_status status = wanted ? send(p, b) : STOKER_OK;
-    if (!wanted || status != STOKER_OK || !p->transfer_context.to_device) {
+    if (!wanted || status != STOKER_OK || !p->transfers.to_device) {
         finish_copy(p, b, status);
         return true;
     }
@@ -107,8 +107,7 @@ static void land_copies(pinner *p)
 {
     for (pin_buffer *b; (b = TAILQ_FIRST(&p->copying));) {
         pthread_mutex_unlock(&p->lock);
-        stoker_status status =
-            transfer_poll(&p->transfer_context, &b->transfer, &p->watchers, &b->error);
+        stoker_status status = transfer_poll(&p->transfers, &b->transfer, &p->watchers, &b->error);
         pthread_mutex_lock(&p->lock);
         if (status == STOKER_AGAIN)
             break;
@@ -129,8 +128,8 @@ static void recycle(pinner *p, pin_buffer *b)
         return;
     }
     pthread_mutex_unlock(&p->lock);
-    fences_free(&b->fences, p->transfer_context.device);
-    transfer_free(&p->transfer_context, &b->transfer);
+    fences_free(&b->fences, p->transfers.device);
+    transfer_free(&p->transfers, &b->transfer);
     segment_release(b->transfer.memory); /* only now that it is unregistered */
     free(b);
     pthread_mutex_lock(&p->lock);
@@ -141,7 +140,7 @@ static void recycle_released(pinner *p)
 {
     for (pin_buffer *b = TAILQ_FIRST(&p->releasing), *next; b; b = next) {
         pthread_mutex_unlock(&p->lock);
-        bool over = fences_poll(&b->fences, p->transfer_context.device, &p->watchers);
+        bool over = fences_poll(&b->fences, p->transfers.device, &p->watchers);
         pthread_mutex_lock(&p->lock);
         next = TAILQ_NEXT(b, link);
         /* Without the driver, nothing shows that the GPU is done, so the memory stays as it is. */
@@ -160,7 +159,7 @@ static void unpin_if_asked(pinner *p)
     if (p->unpinning != UNPIN_ASKED)
         return;
     pthread_mutex_unlock(&p->lock);
-    transferr_unregister(&p->transfer_context);
+    transfer_unregister_all(&p->transfers);
     pthread_mutex_lock(&p->lock);
     p->unpinning = UNPIN_DONE;
     pthread_cond_broadcast(&p->progress);
@@ -202,7 +201,7 @@ static void wake_after_wait(void *user)
 
 static stoker_status settle(pinner *p)
 {
-    transfer_context *all = &p->transfer_context;
+    transfer_context *all = &p->transfers;
     TRY(all->device->ops->create_stream(all->device, &all->stream, &p->settle_error));
     return transfer_settle_mode(all, p->options.mode, p->reason, sizeof p->reason,
                                 &p->settle_error);
@@ -211,7 +210,7 @@ static stoker_status settle(pinner *p)
 void *pin_thread_run(void *user)
 {
     pinner *p = user;
-    device *d = p->transfer_context.device;
+    device *d = p->transfers.device;
     device_scope scope;
     watchers_init(&p->watchers, wake_after_wait, p);
     stoker_status entering = d->ops->enter(d, &scope, &p->settle_error);
@@ -225,8 +224,8 @@ void *pin_thread_run(void *user)
     pthread_mutex_unlock(&p->lock);
 
     watchers_close(&p->watchers);
-    if (p->transfer_context.stream)
-        d->ops->destroy_stream(d, p->transfer_context.stream);
+    if (p->transfers.stream)
+        d->ops->destroy_stream(d, p->transfers.stream);
     if (entering == STOKER_OK)
         d->ops->leave(d, scope);
     pinner_free(p);
@@ -236,8 +235,8 @@ void *pin_thread_run(void *user)
 void pinner_free(pinner *p)
 {
     event_close(&p->changed);
-    if (p->transfer_context.device)
-        p->transfer_context.device->ops->close(p->transfer_context.device);
+    if (p->transfers.device)
+        p->transfers.device->ops->close(p->transfers.device);
     pthread_cond_destroy(&p->wake);
     pthread_cond_destroy(&p->progress);
     pthread_mutex_destroy(&p->lock);

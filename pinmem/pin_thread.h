@@ -30,7 +30,7 @@ struct pin_buffer {
 
 struct pinner {
     pin_options options;
-    transfer_context transfer_context;
+    transfer_context transfers;
     pthread_t thread;
     watchers watchers;
     event changed;
@@ -49,7 +49,7 @@ struct pinner {
     pin_list copying;   /* in the order of our stream */
     pin_list releasing; /* no copy is under way, but fences may be */
 
-    /* The thread's first job is to settle the mode.  */
+    /* The thread's first job is to settle the mode, which fills these. */
     bool settled;
     stoker_status settle_status;
     stoker_error settle_error;

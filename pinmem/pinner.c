@@ -37,11 +37,11 @@ static pinner *pinner_new(const pin_options *options)
     pinner *p = malloc(sizeof *p);
     if (!p)
         return NULL;
-    *p = (pinner){.options = *options,
-                  .transfer_context = {.never_stages = options->never_stages,
-                                       .to_device = options->to_device},
-                  .changed = EVENT_CLOSED,
-                  .lock = PTHREAD_MUTEX_INITIALIZER};
+    *p = (pinner){
+        .options = *options,
+        .transfers = {.never_stages = options->never_stages, .to_device = options->to_device},
+        .changed = EVENT_CLOSED,
+        .lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -58,7 +58,7 @@ static pinner *pinner_new(const pin_options *options)
 static stoker_status start_thread(pinner *p, stoker_error *err)
 {
     TRY(event_open(&p->changed, err));
-    TRY(cuda_device_ops.open(&p->transfer_context.device, &p->options, err));
+    TRY(cuda_device_ops.open(&p->transfers.device, &p->options, err));
     return thread_start(&p->thread, "stoker-pin", pin_thread_run, p, err);
 }
 
@@ -72,7 +72,7 @@ static stoker_status collect_report(pinner *p, pin_report *report, stoker_error 
     TRY(await(p, is_settled, p, "a copy", err));
     if (p->settle_status != STOKER_OK)
         return error_copy(err, &p->settle_error);
-    report->mode = p->transfer_context.mode;
+    report->mode = p->transfers.mode;
     snprintf(report->reason, sizeof report->reason, "%s", p->reason);
     return STOKER_OK;
 }
@@ -88,7 +88,7 @@ static stoker_status open_on_device(pinner **out, const pin_options *options, pi
         pinner_free(p);
         return status;
     }
-    const device *d = p->transfer_context.device;
+    const device *d = p->transfers.device;
     report->device_count = d->count;
     snprintf(report->description, sizeof report->description, "%s", d->description);
     status = collect_report(p, report, err);
@@ -176,7 +176,7 @@ void pinner_submit(pinner *p, pin_buffer *b, size_t used)
     pthread_mutex_lock(&p->lock);
     b->used = used;
     b->moments = (pin_moments){0};
-    if (b->prepared && !p->transfer_context.to_device && !b->transfer.staging) {
+    if (b->prepared && !p->transfers.to_device && !b->transfer.staging) {
         b->state = PIN_LANDED; /* the bytes are already where they are wanted */
         event_set(&p->changed);
         pthread_mutex_unlock(&p->lock);
@@ -277,7 +277,7 @@ static stoker_status wait_on_stream(device *d, pin_buffer *b, stoker_stream stre
 stoker_status pinner_order_stream(pinner *p, pin_buffer *b, stoker_stream stream, stoker_error *err)
 {
     if (b->state == PIN_ISSUED) {
-        stoker_status status = wait_on_stream(p->transfer_context.device, b, stream, err);
+        stoker_status status = wait_on_stream(p->transfers.device, b, stream, err);
         if (status != STOKER_AGAIN)
             return status;
     }
@@ -286,7 +286,7 @@ stoker_status pinner_order_stream(pinner *p, pin_buffer *b, stoker_stream stream
 
 stoker_status pinner_fence_now(pinner *p, pin_buffer *b, stoker_stream stream, stoker_error *err)
 {
-    device *d = p->transfer_context.device;
+    device *d = p->transfers.device;
     device_scope scope;
     TRY(d->ops->enter(d, &scope, err));
     stoker_status status = fences_record(&b->fences, d, stream, err);
@@ -305,7 +305,7 @@ static stoker_status name_gpu(device *d, pin_reader *reader, stoker_error *err)
 
 stoker_status pinner_fence_for(pinner *p, pin_buffer *b, pin_reader reader, stoker_error *err)
 {
-    device *d = p->transfer_context.device;
+    device *d = p->transfers.device;
     if (reader.gpu < PIN_UNNAMED_GPU || reader.gpu >= d->count)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "there is no cuda:%d", reader.gpu);
     if (reader.may_vanish && reader.gpu == PIN_UNNAMED_GPU)
@@ -313,9 +313,9 @@ stoker_status pinner_fence_for(pinner *p, pin_buffer *b, pin_reader reader, stok
     bool is_default = d->ops->for_any_thread(reader.stream) == d->ops->for_any_thread(NULL);
     if (!is_default || reader.gpu != PIN_UNNAMED_GPU)
         return fences_want(&b->fences, d, reader, err);
+    bool any_gpu_may_read = !p->transfers.to_device;
     for (reader.gpu = 0; reader.gpu < d->count; reader.gpu++)
-        if (reader.gpu == d->index ||
-            !p->transfer_context.to_device) /* any GPU may read the host */
+        if (reader.gpu == d->index || any_gpu_may_read)
             TRY(fences_want(&b->fences, d, reader, err));
     return STOKER_OK;
 }

@@ -11,19 +11,19 @@ static const char *const mode_names[] = {[STOKER_PIN_OFF] = "pageable memory",
                                          [STOKER_PIN_REGISTER] = "registered slots",
                                          [STOKER_PIN_STAGING] = "staging buffers"};
 
-static stoker_status send_and_compare(transfer_context *trial, transfer *r, stoker_error *err)
+static stoker_status send_and_compare(transfer_context *trial, transfer *t, stoker_error *err)
 {
     device *d = trial->device;
     uint8_t back[TRIP_BYTES];
-    TRY(transfer_prepare(trial, r, err));
+    TRY(transfer_prepare(trial, t, err));
     /* Written after pinning, as a batch is, and unlike what another mode's trip left behind. */
     for (size_t i = 0; i < TRIP_BYTES; i++)
-        r->memory->data[i] = (uint8_t)(i % 251 + 1 + trial->mode);
-    TRY(transfer_send(trial, r, TRIP_BYTES, err));
-    stoker_status status = d->ops->copy_out(d, back, r->on_device, TRIP_BYTES, trial->stream, err);
+        t->memory->data[i] = (uint8_t)(i % 251 + 1 + trial->mode);
+    TRY(transfer_send(trial, t, TRIP_BYTES, err));
+    stoker_status status = d->ops->copy_out(d, back, t->on_device, TRIP_BYTES, trial->stream, err);
     TRY(d->ops->finish_stream(d, trial->stream, status == STOKER_OK ? err : NULL));
     TRY(status);
-    if (memcmp(back, r->memory->data, TRIP_BYTES) != 0)
+    if (memcmp(back, t->memory->data, TRIP_BYTES) != 0)
         return FAIL(err, STOKER_ERROR_DEVICE, "other bytes came back from the GPU than were sent");
     return STOKER_OK;
 }
@@ -31,11 +31,11 @@ static stoker_status send_and_compare(transfer_context *trial, transfer *r, stok
 static stoker_status try_mode(transfer_context *all, stoker_pin mode, stoker_error *err)
 {
     transfer_context trial = {all->device, all->stream, mode, .to_device = true};
-    transfer r = {.size = TRIP_BYTES};
-    TRY(segment_create(&r.memory, "probe", TRIP_BYTES, err));
-    stoker_status status = send_and_compare(&trial, &r, err);
-    transfer_free(&trial, &r);
-    segment_release(r.memory);
+    transfer t = {.size = TRIP_BYTES};
+    TRY(segment_create(&t.memory, "probe", TRIP_BYTES, err));
+    stoker_status status = send_and_compare(&trial, &t, err);
+    transfer_free(&trial, &t);
+    segment_release(t.memory);
     if (status == STOKER_OK)
         all->mode = mode;
     else

@@ -34,15 +34,15 @@ static stoker_status register_segment(transfer_context *all, segment *memory, re
     return STOKER_OK;
 }
 
-static stoker_status join_registration(transfer_context *all, transfer *r, stoker_error *err)
+static stoker_status join_registration(transfer_context *all, transfer *t, stoker_error *err)
 {
     registration *found = all->registrations;
-    while (found && found->memory != r->memory)
+    while (found && found->memory != t->memory)
         found = found->next;
     if (!found)
-        TRY(register_segment(all, r->memory, &found, err));
+        TRY(register_segment(all, t->memory, &found, err));
     found->users++;
-    r->registration = found;
+    t->registration = found;
     return STOKER_OK;
 }
 
@@ -59,7 +59,7 @@ static void leave_registration(transfer_context *all, registration *left)
     free(left);
 }
 
-void transferr_unregister(transfer_context *all)
+void transfer_unregister_all(transfer_context *all)
 {
     all->mode = STOKER_PIN_OFF;
     for (registration *each = all->registrations; each; each = each->next) {
@@ -70,51 +70,51 @@ void transferr_unregister(transfer_context *all)
 }
 
 /* The driver refuses to allocate nothing. */
-static size_t allocation_size(const transfer *r)
+static size_t allocation_size(const transfer *t)
 {
-    return r->size ? r->size : 1;
+    return t->size ? t->size : 1;
 }
 
-static stoker_status prepare_host(transfer_context *all, transfer *r, stoker_error *err)
+static stoker_status prepare_host(transfer_context *all, transfer *t, stoker_error *err)
 {
     device *d = all->device;
-    r->mode = all->mode;
-    if (r->mode == STOKER_PIN_REGISTER) {
-        TRY(join_registration(all, r, err));
-        if (r->registration->pageable)
-            r->mode = all->never_stages ? STOKER_PIN_OFF : STOKER_PIN_STAGING;
+    t->mode = all->mode;
+    if (t->mode == STOKER_PIN_REGISTER) {
+        TRY(join_registration(all, t, err));
+        if (t->registration->pageable)
+            t->mode = all->never_stages ? STOKER_PIN_OFF : STOKER_PIN_STAGING;
     }
-    if (r->mode == STOKER_PIN_STAGING) {
-        stoker_status status = d->ops->allocate_host(d, &r->staging, allocation_size(r), err);
+    if (t->mode == STOKER_PIN_STAGING) {
+        stoker_status status = d->ops->allocate_host(d, &t->staging, allocation_size(t), err);
         if (status != STOKER_OK && !all->may_fall_back)
             return status;
         if (status != STOKER_OK)
-            r->mode = STOKER_PIN_OFF;
+            t->mode = STOKER_PIN_OFF;
     }
-    r->host_ready = true;
+    t->host_ready = true;
     return STOKER_OK;
 }
 
-stoker_status transfer_prepare(transfer_context *all, transfer *r, stoker_error *err)
+stoker_status transfer_prepare(transfer_context *all, transfer *t, stoker_error *err)
 {
     device *d = all->device;
-    if (!r->host_ready)
-        TRY(prepare_host(all, r, err));
-    if (all->to_device && !r->on_device)
-        TRY(d->ops->allocate(d, &r->on_device, allocation_size(r), err));
-    if (all->to_device && !r->copied)
-        TRY(d->ops->create_event(d, &r->copied, err));
+    if (!t->host_ready)
+        TRY(prepare_host(all, t, err));
+    if (all->to_device && !t->on_device)
+        TRY(d->ops->allocate(d, &t->on_device, allocation_size(t), err));
+    if (all->to_device && !t->copied)
+        TRY(d->ops->create_event(d, &t->copied, err));
     return STOKER_OK;
 }
 
-static void *host_bytes(const transfer *r)
+static void *host_bytes(const transfer *t)
 {
-    return r->staging ? r->staging : r->memory->data + r->offset;
+    return t->staging ? t->staging : t->memory->data + t->offset;
 }
 
-void *transfer_destination(const transfer *r)
+void *transfer_destination(const transfer *t)
 {
-    return r->on_device ? r->on_device : host_bytes(r);
+    return t->on_device ? t->on_device : host_bytes(t);
 }
 
 /* With no event to go by, only this shows that the GPU has stopped reading the slot. If it fails
@@ -126,34 +126,34 @@ static stoker_status drain_after(transfer_context *all, stoker_status status)
     return status;
 }
 
-stoker_status transfer_send(transfer_context *all, transfer *r, size_t used, stoker_error *err)
+stoker_status transfer_send(transfer_context *all, transfer *t, size_t used, stoker_error *err)
 {
     device *d = all->device;
-    if (r->staging)
-        memcpy(r->staging, r->memory->data + r->offset, used);
+    if (t->staging)
+        memcpy(t->staging, t->memory->data + t->offset, used);
     if (!all->to_device)
         return STOKER_OK;
     if (used > 0)
-        TRY(d->ops->copy_in(d, r->on_device, host_bytes(r), used, all->stream, err));
-    return drain_after(all, d->ops->record_event(d, r->copied, all->stream, err));
+        TRY(d->ops->copy_in(d, t->on_device, host_bytes(t), used, all->stream, err));
+    return drain_after(all, d->ops->record_event(d, t->copied, all->stream, err));
 }
 
-stoker_status transfer_poll(transfer_context *all, transfer *r, watchers *waiting,
+stoker_status transfer_poll(transfer_context *all, transfer *t, watchers *waiting,
                             stoker_error *err)
 {
     return drain_after(all,
-                       watchers_check_event(waiting, all->device, all->stream, r->copied, err));
+                       watchers_check_event(waiting, all->device, all->stream, t->copied, err));
 }
 
-void transfer_free(transfer_context *all, transfer *r)
+void transfer_free(transfer_context *all, transfer *t)
 {
     device *d = all->device;
-    if (r->copied)
-        d->ops->destroy_event(d, r->copied);
-    if (r->on_device)
-        d->ops->free(d, r->on_device);
-    if (r->staging)
-        d->ops->free_host(d, r->staging);
-    if (r->registration)
-        leave_registration(all, r->registration);
+    if (t->copied)
+        d->ops->destroy_event(d, t->copied);
+    if (t->on_device)
+        d->ops->free(d, t->on_device);
+    if (t->staging)
+        d->ops->free_host(d, t->staging);
+    if (t->registration)
+        leave_registration(all, t->registration);
 }

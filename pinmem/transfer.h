@@ -36,23 +36,23 @@ typedef struct transfer {
 } transfer;
 
 /* Gets whatever the transfer still lacks, so it may be called again after a failure. */
-stoker_status transfer_prepare(transfer_context *all, transfer *r, stoker_error *err);
+stoker_status transfer_prepare(transfer_context *all, transfer *t, stoker_error *err);
 
 /* Starts the first `used` bytes on their way. With a device, `copied` then marks their arrival.
  * After a failure nothing is under way. */
-stoker_status transfer_send(transfer_context *all, transfer *r, size_t used, stoker_error *err);
+stoker_status transfer_send(transfer_context *all, transfer *t, size_t used, stoker_error *err);
 
 /* STOKER_AGAIN while the copy to the device is under way. After a failure it no longer is. */
-stoker_status transfer_poll(transfer_context *all, transfer *r, watchers *waiting,
+stoker_status transfer_poll(transfer_context *all, transfer *t, watchers *waiting,
                             stoker_error *err);
 
-void *transfer_destination(const transfer *r);
+void *transfer_destination(const transfer *t);
 
-/* Makes every slot pageable for good. For a transfer context with neither staging nor a device. */
-void transferr_unregister(transfer_context *all);
+/* Makes every slot pageable for good. Only with neither staging nor a device. */
+void transfer_unregister_all(transfer_context *all);
 
 /* Once the GPU is done with it. */
-void transfer_free(transfer_context *all, transfer *r);
+void transfer_free(transfer_context *all, transfer *t);
 
 /* Sets `mode` to the best that `request` allows and that passes a round trip through the device,
  * and says why in `reason`. */

@@ -1,12 +1,12 @@
 /* The pipeline for numeric arrays that are no images: a change of type, and normalisation. */
 #include <inttypes.h>
 
+#include "base/dtype.h"
 #include "base/error.h"
 #include "base/half.h"
 #include "base/sizes.h"
 #include "transforms/ending.h"
 #include "transforms/image/recipe.h"
-#include "transforms/integers.h"
 #include "transforms/pipeline_type.h"
 
 enum { BLOCK = 256 };
@@ -19,7 +19,7 @@ typedef struct array_pipeline {
 static bool takes_array(const stoker_field *input)
 {
     return (input->kind == STOKER_KIND_ARRAY || input->kind == STOKER_KIND_IMAGE) &&
-           (is_integer(input->dtype) || input->dtype == STOKER_FLOAT32 ||
+           (dtype_fits_int64(input->dtype) || input->dtype == STOKER_FLOAT32 ||
             input->dtype == STOKER_FLOAT64);
 }
 
@@ -51,7 +51,7 @@ static stoker_status read_normalize(array_pipeline *array, const ending *end, st
 static stoker_status check_dtype(const stoker_field *input, const ending *end, stoker_dtype dtype,
                                  stoker_error *err)
 {
-    bool integers = is_integer(input->dtype) && !end->normalize;
+    bool integers = dtype_fits_int64(input->dtype) && !end->normalize;
     if ((dtype >= STOKER_FLOAT16 && dtype <= STOKER_FLOAT64) ||
         (integers && (dtype == STOKER_INT32 || dtype == STOKER_INT64)))
         return STOKER_OK;
@@ -90,7 +90,7 @@ static void load_reals(stoker_dtype dtype, const void *in, size_t count, double 
         FOR_EACH(out[i] = ((const double *)in)[i]);
     } else {
         int64_t integers[BLOCK];
-        load_integers(dtype, in, count, integers);
+        dtype_load_integers(dtype, in, count, integers);
         FOR_EACH(out[i] = (double)integers[i]);
     }
 }
@@ -115,7 +115,7 @@ static stoker_status convert_to_int32(const stoker_field *input, const void *in,
                                       int32_t *out, stoker_error *err)
 {
     int64_t values[BLOCK];
-    load_integers(input->dtype, in, count, values);
+    dtype_load_integers(input->dtype, in, count, values);
     for (size_t i = 0; i < count; i++) {
         if (values[i] < INT32_MIN || values[i] > INT32_MAX)
             return FAIL(err, STOKER_ERROR_DATA,
@@ -139,7 +139,7 @@ static stoker_status run_array(pipeline *p, const cell *input, uint64_t seed, ce
         const void *in = (const uint8_t *)input->data + at * in_size;
         void *out = (uint8_t *)output->data + at * out_size;
         if (p->output.dtype == STOKER_INT64)
-            load_integers(p->input.dtype, in, count, out);
+            dtype_load_integers(p->input.dtype, in, count, out);
         else if (p->output.dtype == STOKER_INT32)
             TRY(convert_to_int32(&p->input, in, count, out, err));
         else

@@ -53,10 +53,8 @@ stoker_status crew_open(crew **out, launcher *l, const crew_options *options,
     crew *c = calloc(1, sizeof *c + options->workers * sizeof(member));
     if (!c)
         return FAIL_MEMORY(err);
-    size_t activity_table_size =
-        sizeof(activity_table) + options->workers * sizeof(worker_activity);
-    stoker_status status =
-        segment_create(&c->activity_memory, "activity", activity_table_size, err);
+    size_t size = sizeof(activity_table) + options->workers * sizeof(worker_activity);
+    stoker_status status = segment_create(&c->activity_memory, "activity", size, err);
     if (status != STOKER_OK || (status = event_open(&c->done, err)) != STOKER_OK) {
         segment_release(c->activity_memory);
         free(c);
@@ -170,10 +168,10 @@ static bool mark_as_fatal(const crew *c, member *m, const char *how)
     int64_t enough = clamp_i64(c->options.max_restarts, 1, DEATHS_TO_SKIP - 1) + 1;
     if (mark < 0 || m->suspect_deaths < enough)
         return false;
-    fatal_work verdict = {.mark = mark};
-    snprintf(verdict.cause, sizeof verdict.cause, "%d workers in a row died on it; the last %s",
+    fatal_work work = {.mark = mark};
+    snprintf(work.cause, sizeof work.cause, "%d workers in a row died on it; the last %s",
              m->suspect_deaths, how);
-    return buffer_append(&t->fatal_works, &verdict, sizeof verdict);
+    return buffer_append(&t->skips, &work, sizeof work);
 }
 
 /* Decides between a replacement and giving up. `why` says who died of what. */

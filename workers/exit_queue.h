@@ -21,8 +21,7 @@ bool exit_queue_open(exit_queue *q);
 /* In a worker that has nothing left to do. Returns at its turn, or after a few seconds. */
 void exit_queue_wait(const exit_queue *q, int id);
 
-/* In the server, when `server_fd` is readable or a worker was reaped. `pids` is 0 for those gone.
- */
+/* In the server, when `server_fd` is readable or a worker was reaped, whose pid is then 0. */
 void exit_queue_serve(exit_queue *q, const pid_t *pids);
 
 #endif

@@ -12,8 +12,7 @@
 enum { PROTOCOL_VERSION = 1 };
 
 enum {
-    MESSAGE_HELLO =
-        1, /* to the worker: wire_hello; descriptors: the activity table, the done event */
+    MESSAGE_HELLO = 1, /* to the worker: wire_hello; descriptors: activity table, done event */
     MESSAGE_TICKETS,   /* to the worker: a count and the ids of retired segments; wire_tickets */
     MESSAGE_RESULT,    /* from it: wire_result; the task's descriptors, then a grown slot's */
     MESSAGE_BREAKDOWN, /* from it, before it exits: a stoker_error of the runtime's own */
@@ -52,7 +51,7 @@ typedef struct wire_hello {
     uint64_t seed;
 } wire_hello;
 
-/* Followed by its fatal_works, and its payload padded to WIRE_ALIGNMENT. */
+/* Followed by the work that it must skip, and its payload padded to WIRE_ALIGNMENT. */
 typedef struct wire_ticket {
     uint64_t sequence, generation;
     uint64_t segment_id, offset, size;
@@ -60,7 +59,7 @@ typedef struct wire_ticket {
     int64_t first, count;
     uint64_t payload_size;
     int32_t fd_index; /* of the segment, the first time that this worker meets it; else -1 */
-    uint32_t fatal_work_count;
+    uint32_t skip_count;
     bool careful, ends_round, new_slot;
     uint8_t unused[5];
 } wire_ticket;

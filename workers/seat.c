@@ -10,7 +10,7 @@ void seat_assign(seat *s, ticket *t)
     t->next = NULL;
     t->sequence = ++s->last_sequence;
     t->careful = false;
-    t->fatal_works.size = 0;
+    t->skips.size = 0;
     *(s->last ? &s->last->next : &s->first) = t;
     s->last = t;
     if (!s->unsent)
@@ -36,11 +36,11 @@ static bool note_mapped(seat *s, uint64_t id)
 
 void seat_retire(seat *s, uint64_t segment_id)
 {
-    uint64_t *link = find_mapped(s, segment_id);
-    if (!link)
+    uint64_t *found = find_mapped(s, segment_id);
+    if (!found)
         return;
-    s->mapped.size -= sizeof *link;
-    *link = *(uint64_t *)(s->mapped.data + s->mapped.size);
+    s->mapped.size -= sizeof *found;
+    *found = *(uint64_t *)(s->mapped.data + s->mapped.size);
     buffer_append(&s->retired, &segment_id, sizeof segment_id);
 }
 
@@ -58,7 +58,7 @@ static bool pack_ticket(seat *s, const ticket *t, message *m)
                         .count = t->count,
                         .payload_size = t->payload.size,
                         .fd_index = -1,
-                        .fatal_work_count = t->fatal_works.size / sizeof(fatal_work),
+                        .skip_count = t->skips.size / sizeof(fatal_work),
                         .careful = t->careful,
                         .new_slot = t->new_slot,
                         .ends_round = t->ends_round};
@@ -67,7 +67,7 @@ static bool pack_ticket(seat *s, const ticket *t, message *m)
          !note_mapped(s, wire.segment_id)))
         return false;
     return buffer_append(&m->body, &wire, sizeof wire) &&
-           buffer_append(&m->body, t->fatal_works.data, t->fatal_works.size) &&
+           buffer_append(&m->body, t->skips.data, t->skips.size) &&
            buffer_append(&m->body, t->payload.data, t->payload.size) &&
            buffer_append(&m->body, padding, -t->payload.size % WIRE_ALIGNMENT);
 }

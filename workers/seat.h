@@ -24,7 +24,7 @@ typedef struct ticket {
     struct ticket *next;
     uint64_t sequence;
     bool careful;
-    buffer fatal_works;
+    buffer skips; /* of fatal_work */
 } ticket;
 
 typedef struct outcome {
@@ -53,8 +53,8 @@ typedef struct seat {
     uint64_t finished_count;
     buffer mapped, retired; /* ids of segments that the worker has, and that it should unmap */
     bool refused;           /* the init hook failed */
-    bool garbled; /* a message was lost, so the activity table may claim more than is known */
-    stoker_error trouble; /* what this worker, or its channel, failed with; else STOKER_OK */
+    bool garbled;           /* a message was lost, so `activity` may claim more than is known */
+    stoker_error trouble;   /* what this worker, or its channel, failed with; else STOKER_OK */
 } seat;
 
 void seat_assign(seat *s, ticket *t);

@@ -7,9 +7,9 @@
 
 const char *task_death_cause(const task *t, int64_t mark)
 {
-    for (size_t i = 0; i < t->fatal_work_count; i++)
-        if (t->fatal_works[i].mark == mark)
-            return t->fatal_works[i].cause;
+    for (size_t i = 0; i < t->skip_count; i++)
+        if (t->skips[i].mark == mark)
+            return t->skips[i].cause;
     return NULL;
 }
 

@@ -19,8 +19,8 @@ typedef struct task {
     /* Set by a task that goes on using the slot, and has retained `memory`: none will refill it. */
     bool slot_kept;
 
-    const fatal_work *fatal_works;
-    size_t fatal_work_count;
+    const fatal_work *skips;
+    size_t skip_count;
     worker_activity *activity;
     const atomic_bool *stop;
     asker *asker; /* in the caller's own thread; else NULL */
@@ -51,7 +51,7 @@ static inline void activity_announce(worker_activity *activity, int64_t mark, in
     atomic_store_explicit(&activity->beat, beat + 1, memory_order_relaxed);
 }
 
-/* Moves what was counted to the activity record, and adds a activity record's counts to a sum. */
+/* The first moves `counted` into the worker's counts. The second adds those to a sum. */
 void activity_publish(worker_activity *activity, tally *counted);
 void activity_add_counts(const worker_activity *activity, tally *sum);
 

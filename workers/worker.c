@@ -50,12 +50,12 @@ static stoker_status keep_segment(worker *w, segment *s, uint64_t id)
 
 static void forget_segment(worker *w, uint64_t id)
 {
-    segment **link = find_segment(w, id);
-    if (!link)
+    segment **found = find_segment(w, id);
+    if (!found)
         return;
-    segment_release(*link);
-    w->segments.size -= sizeof *link;
-    *link = *(segment **)(w->segments.data + w->segments.size);
+    segment_release(*found);
+    w->segments.size -= sizeof *found;
+    *found = *(segment **)(w->segments.data + w->segments.size);
 }
 
 static stoker_status locate_slot(worker *w, const wire_ticket *ticket, task *t)
@@ -65,14 +65,14 @@ static stoker_status locate_slot(worker *w, const wire_ticket *ticket, task *t)
         TRY(segment_adopt(&arrived, message_take_fd(&w->channel.in, ticket->fd_index), &w->err));
         TRY(keep_segment(w, arrived, ticket->segment_id));
     }
-    segment **link = find_segment(w, ticket->segment_id);
-    if (!link || ticket->size > (*link)->size || ticket->offset > (*link)->size - ticket->size)
+    segment **found = find_segment(w, ticket->segment_id);
+    if (!found || ticket->size > (*found)->size || ticket->offset > (*found)->size - ticket->size)
         return fail_protocol(w);
-    t->data = (*link)->data + ticket->offset;
+    t->data = (*found)->data + ticket->offset;
     t->size = ticket->size;
-    t->memory = *link;
+    t->memory = *found;
     if (ticket->new_slot)
-        task_prepare_memory(t, *link, ticket->offset, ticket->size);
+        task_prepare_memory(t, *found, ticket->offset, ticket->size);
     return STOKER_OK;
 }
 
@@ -80,9 +80,9 @@ static stoker_status read_ticket(worker *w, span *rest, wire_ticket *ticket, tas
 {
     if (!span_read(rest, ticket, sizeof *ticket))
         return fail_protocol(w);
-    const fatal_work *fatal_works = span_skip(rest, ticket->fatal_work_count * sizeof(fatal_work));
+    const fatal_work *skips = span_skip(rest, ticket->skip_count * sizeof(fatal_work));
     const uint8_t *payload = span_skip(rest, round_up(ticket->payload_size, WIRE_ALIGNMENT));
-    if (!fatal_works || !payload)
+    if (!skips || !payload)
         return fail_protocol(w);
     w->reply.size = 0;
     *t = (task){.payload = {payload, ticket->payload_size},
@@ -91,8 +91,8 @@ static stoker_status read_ticket(worker *w, span *rest, wire_ticket *ticket, tas
                 .careful = ticket->careful,
                 .reply = &w->reply,
                 .fds = &w->fds,
-                .fatal_works = fatal_works,
-                .fatal_work_count = ticket->fatal_work_count,
+                .skips = skips,
+                .skip_count = ticket->skip_count,
                 .activity = &w->activity_table->workers[w->info.id],
                 .stop = &w->activity_table->done,
                 .current_generation = &w->activity_table->generation,

@@ -43,10 +43,10 @@ static value *find_item(const growing_map *m, const char *key)
 /* Takes `item` in any case. It hides an earlier one of the same key. */
 static bool add_item(growing_map *m, const char *key, value *item)
 {
-    value **link = value_append(m->map, key, item) ? tsearch(item, &m->tree, compare_keys) : NULL;
-    if (link)
-        *link = item;
-    return link != NULL;
+    value **found = value_append(m->map, key, item) ? tsearch(item, &m->tree, compare_keys) : NULL;
+    if (found)
+        *found = item;
+    return found != NULL;
 }
 
 static void keep_item(void *item)

@@ -91,13 +91,14 @@ static stoker_status parse_setting(const char *text, value_origin origin, value 
     return *out ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status find_in_list(value *list, const char *part, value ***link, stoker_error *err)
+static stoker_status find_in_list(value *list, const char *part, value ***item_at,
+                                  stoker_error *err)
 {
     int64_t index;
     if (!parse_integer(part, &index) || index < 0 || (size_t)index >= list->count)
         return FAIL_AT(list, err, "this list has %zu items, counted from 0, and no item '%s'",
                        list->count, part);
-    *link = &list->items[index];
+    *item_at = &list->items[index];
     return STOKER_OK;
 }
 
@@ -110,10 +111,10 @@ static bool means_append(const char *part)
 static stoker_status descend(value **node, const char *part, const char *rest, value_origin origin,
                              stoker_error *err)
 {
-    value *parent = *node, **link;
+    value *parent = *node, **item_at;
     if (parent->type == VALUE_LIST) {
-        TRY(find_in_list(parent, part, &link, err));
-        *node = *link;
+        TRY(find_in_list(parent, part, &item_at, err));
+        *node = *item_at;
     } else if (!(*node = (value *)value_get(parent, part))) {
         *node = value_new(means_append(rest) ? VALUE_LIST : VALUE_MAP, NULL, origin);
         if (!value_put(parent, part, *node))
@@ -142,13 +143,13 @@ static stoker_status put_at(value *node, char *key, value *item, value_origin or
     if (node->type == VALUE_MAP || means_append(key))
         return value_put(node, means_append(key) ? NULL : key, value_copy(item)) ? STOKER_OK
                                                                                  : FAIL_MEMORY(err);
-    value **link, *copy;
-    TRY(find_in_list(node, key, &link, err));
+    value **item_at, *copy;
+    TRY(find_in_list(node, key, &item_at, err));
     if (!(copy = value_copy(item)))
         return FAIL_MEMORY(err);
-    value_free(*link);
+    value_free(*item_at);
     copy->parent = node;
-    *link = copy;
+    *item_at = copy;
     return STOKER_OK;
 }
 

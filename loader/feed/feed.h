@@ -1,7 +1,7 @@
 /* The trainer's view of the data: where the iterator stands, and what to ask for next.
  *
- * A feed has two states. One moves as batches are handed over, and is what a state saves. The other
- * runs ahead of it as batches are planned, and can always be set back to the first. */
+ * A feed has two states. The handed one moves as batches are handed over, and is what gets saved.
+ * The planned one runs ahead as batches are planned, and can always be set back to the other. */
 #ifndef STOKER_LOADER_FEED_FEED_H
 #define STOKER_LOADER_FEED_FEED_H
 
@@ -29,7 +29,7 @@ typedef struct feed_ops {
     /* Moves past the oldest job, failed or not. An error is final. */
     stoker_status (*accept)(feed *f, const job_result *result, arrival *a, stoker_error *err);
     void (*start_next_epoch)(feed *f); /* once `ended` */
-    /* These move the first state only. A failure changes nothing. */
+    /* These move only the handed state. A failure changes nothing. */
     stoker_status (*seek)(feed *f, int64_t epoch, int64_t step, stoker_error *err);
     stoker_status (*set_indices)(feed *f, const int64_t *indices, int64_t count, stoker_error *err);
     stoker_status (*load)(feed *f, json_t *saved, stoker_error *err);
@@ -62,6 +62,7 @@ int64_t feed_grain(const feed *f, int64_t rows);
 /* For seeking. */
 stoker_status feed_check_step(int64_t step, int64_t steps, stoker_error *err);
 
+/* Even after a failure, the caller frees `*out` if that was set. */
 stoker_status grouped_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                                 stoker_error *err);
 stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,

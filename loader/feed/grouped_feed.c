@@ -57,8 +57,7 @@ static stoker_status plan_step(grouped_feed *g, buffer *payload, receipt *r, sto
     g->ahead.head += size;
     r->after = g->planned;
     r->after.start.step++;
-    r->after.start.taken +=
-        max_i64(size, 1); /* an epoch with nothing in it is one step of padding */
+    r->after.start.taken += max_i64(size, 1); /* an empty epoch is one step of padding */
     TRY(grouped_settle(g, &g->ahead, &r->after, err));
     return buffer_append(payload, r, sizeof *r) ? STOKER_OK : FAIL_MEMORY(err);
 }
@@ -109,14 +108,6 @@ static void start_next_epoch(feed *f)
 
 /* ---- Opening ---- */
 
-static stoker_status fail_long(const grouped_feed *g, int64_t index, int64_t size,
-                               stoker_error *err)
-{
-    char name[512];
-    setup_describe(g->base.setup, index, name, sizeof name);
-    return grouping_fail_long(grouping_of(g), index, name, size, err);
-}
-
 /* Now, rather than hours into a run. It names the longest, so that the budget which it advises is
  * enough. `list` is NULL for the sampler's members. */
 static stoker_status check_all_fit(const grouped_feed *g, const int64_t *list, int64_t count,
@@ -137,9 +128,11 @@ static stoker_status check_all_fit(const grouped_feed *g, const int64_t *list, i
         }
     }
     TRY(sample_sizes_check(&g->sizes, err));
-    return longest < 0 || grouping_cost(how, most) <= how->capacity
-               ? STOKER_OK
-               : fail_long(g, longest, most, err);
+    if (longest < 0 || grouping_cost(how, most) <= how->capacity)
+        return STOKER_OK;
+    char name[512];
+    setup_describe(g->base.setup, longest, name, sizeof name);
+    return grouping_fail_long(how, longest, name, most, err);
 }
 
 static void note_members(grouped_feed *g)
@@ -176,19 +169,6 @@ static stoker_status check_first_step(grouped_feed *g, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status set_up(grouped_feed *g, const stoker_config *config, stoker_error *err)
-{
-    const setup *s = g->base.setup;
-    g->ahead = g->scout = (planner){&s->grouping, &g->sizes, &g->sampler, has_epoch_steps(g)};
-    TRY(step_grid_open(&g->grid, &s->settings, groups_per_rank(g) * g->base.ranks.world_size, err));
-    TRY(sampler_open(&g->sampler, s, config, err));
-    TRY(sample_sizes_open(&g->sizes, s, err));
-    TRY(check_all_fit(g, NULL, g->sampler.order.length, err));
-    note_members(g);
-    grouped_move_to(g, (feed_state){0});
-    return check_first_step(g, err);
-}
-
 static void free_feed(feed *f)
 {
     grouped_feed *g = (grouped_feed *)f;
@@ -209,10 +189,13 @@ stoker_status grouped_feed_open(feed **out, const setup *s, const stoker_config 
     if (!g)
         return FAIL_MEMORY(err);
     g->base = (feed){.ops = &ops, .setup = s, .ranks = r};
-    stoker_status status = set_up(g, config, err);
-    if (status == STOKER_OK)
-        *out = &g->base;
-    else
-        free_feed(&g->base);
-    return status;
+    *out = &g->base;
+    g->ahead = g->scout = (planner){&s->grouping, &g->sizes, &g->sampler, has_epoch_steps(g)};
+    TRY(step_grid_open(&g->grid, &s->settings, groups_per_rank(g) * r.world_size, err));
+    TRY(sampler_open(&g->sampler, s, config, err));
+    TRY(sample_sizes_open(&g->sizes, s, err));
+    TRY(check_all_fit(g, NULL, g->sampler.order.length, err));
+    note_members(g);
+    grouped_move_to(g, (feed_state){0});
+    return check_first_step(g, err);
 }

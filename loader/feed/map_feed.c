@@ -237,16 +237,6 @@ static void free_feed(feed *f)
     free(f);
 }
 
-static stoker_status set_up(map_feed *m, const stoker_config *config, stoker_error *err)
-{
-    const settings *s = settings_of(m);
-    TRY(step_grid_open(&m->grid, s, s->batch_size * m->base.ranks.world_size, err));
-    TRY(sampler_open(&m->sampler, m->base.setup, config, err));
-    TRY(check_size(m, m->sampler.order.length, err));
-    measure_epoch(m);
-    return STOKER_OK;
-}
-
 stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                             stoker_error *err)
 {
@@ -256,10 +246,10 @@ stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *con
     if (!m)
         return FAIL_MEMORY(err);
     m->base = (feed){.ops = &ops, .setup = s, .ranks = r};
-    stoker_status status = set_up(m, config, err);
-    if (status == STOKER_OK)
-        *out = &m->base;
-    else
-        free_feed(&m->base);
-    return status;
+    *out = &m->base;
+    TRY(step_grid_open(&m->grid, &s->settings, s->settings.batch_size * r.world_size, err));
+    TRY(sampler_open(&m->sampler, s, config, err));
+    TRY(check_size(m, m->sampler.order.length, err));
+    measure_epoch(m);
+    return STOKER_OK;
 }

@@ -97,19 +97,17 @@ static bool has_member(const sampler *s, int64_t sample)
     return sampler_sample(s, low) == sample;
 }
 
-/* It tries samples spread over the validation part; -1 if training has none of those. */
-static int64_t find_shared_sample(const sampler *validation, sampler *training)
+/* It tries only some samples, spread over the validation part. */
+static bool finds_shared_sample(const sampler *validation, sampler *training)
 {
     enum { MOST_TRIED = 4096 };
     int64_t length = validation->order.length, tried = min_i64(length, MOST_TRIED);
     if (training->list)
         qsort(training->list, training->order.length, sizeof(int64_t), compare_indices);
-    for (int64_t i = 0; i < tried; i++) {
-        int64_t sample = sampler_sample(validation, mul_div(i, length, tried));
-        if (has_member(training, sample))
-            return sample;
-    }
-    return -1;
+    for (int64_t i = 0; i < tried; i++)
+        if (has_member(training, sampler_sample(validation, mul_div(i, length, tried))))
+            return true;
+    return false;
 }
 
 /* A sampler that cannot be opened is reported when its own part is read. */
@@ -121,7 +119,7 @@ static bool shares_samples(const setup *s, const stoker_config *config, const se
     bool shares = setup_is_stream(s) ||
                   (sampler_open(&ours, s, config, NULL) == STOKER_OK &&
                    sampler_open(&theirs, &as_training, config->training, NULL) == STOKER_OK &&
-                   find_shared_sample(&ours, &theirs) >= 0);
+                   finds_shared_sample(&ours, &theirs));
     sampler_free(&ours);
     sampler_free(&theirs);
     return shares;

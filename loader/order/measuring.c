@@ -14,33 +14,33 @@ typedef struct size_dataset {
     stoker_dataset narrow; /* the dataset with that field alone; or zeroed */
 } size_dataset;
 
-static const stoker_dataset *dataset_of(const size_dataset *g)
+static const stoker_dataset *dataset_of(const size_dataset *sizer)
 {
-    return g->narrow.fill ? &g->narrow : &g->setup->dataset;
+    return sizer->narrow.fill ? &sizer->narrow : &sizer->setup->dataset;
 }
 
-static stoker_status read_sample(size_dataset *g, int64_t index, stoker_error *err)
+static stoker_status read_sample(size_dataset *sizer, int64_t index, stoker_error *err)
 {
-    const stoker_dataset *d = dataset_of(g);
-    stoker_sample *sample = &g->in.sample;
-    int skipped = g->narrow.fill ? g->root : 0;
-    inputs_begin(&g->in, 0, 0);
+    const stoker_dataset *d = dataset_of(sizer);
+    stoker_sample *sample = &sizer->in.sample;
+    int skipped = sizer->narrow.fill ? sizer->root : 0;
+    inputs_begin(&sizer->in, 0, 0);
     error_clear(err);
     sample->cells += skipped;
     stoker_status status = d->fill(d->user, index, sample, err);
     sample->cells -= skipped;
-    TRY(inputs_check(&g->in, status, "fill", err));
-    return stages_run(&g->stages, sample, &g->spare, err);
+    TRY(inputs_check(&sizer->in, status, "fill", err));
+    return stages_run(&sizer->stages, sample, &sizer->spare, err);
 }
 
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
-    size_dataset *g = user;
-    const grouping *how = &g->setup->grouping;
-    g->in.sample.worker = sample->worker;
-    stoker_status status = read_sample(g, index, err);
+    size_dataset *sizer = user;
+    const grouping *how = &sizer->setup->grouping;
+    sizer->in.sample.worker = sample->worker;
+    stoker_status status = read_sample(sizer, index, err);
     *(int64_t *)stoker_sample_data(sample, 0) =
-        status == STOKER_OK ? grouping_size_of(how, &g->in.sample.cells[how->value]) : -1;
+        status == STOKER_OK ? grouping_size_of(how, &sizer->in.sample.cells[how->value]) : -1;
     return is_runtime_failure(status) ? status : STOKER_OK;
 }
 
@@ -57,33 +57,35 @@ static void worker_exit(void *user, const stoker_worker_info *info)
         d->worker_exit(d->user, info);
 }
 
-static bool keep_stages_for(size_dataset *g, int value_number)
+static bool keep_stages_for(size_dataset *sizer, int value_number)
 {
-    const stages *all = &g->setup->stages;
+    const stages *all = &sizer->setup->stages;
     for (int i = 0; i < stages_count(all); i++) {
         const stage *s = &stages_list(all)[i];
         if (value_number >= s->first_output && value_number < s->first_output + s->output_count)
-            return keep_stages_for(g, s->input) && buffer_append(&g->stages.list, s, sizeof *s);
+            return keep_stages_for(sizer, s->input) &&
+                   buffer_append(&sizer->stages.list, s, sizeof *s);
     }
-    g->root = value_number;
+    sizer->root = value_number;
     return true;
 }
 
 /* So that a column of durations is read without the files that its rows name. If this fails, whole
  * samples give the same sizes. */
-static void try_to_narrow(size_dataset *g, const dataset_context *context)
+static void try_to_narrow(size_dataset *sizer, const dataset_context *context)
 {
-    const setup *s = g->setup;
+    const setup *s = sizer->setup;
     stoker_dataset narrow = {sizeof narrow};
     stoker_error unused;
     if (!s->type || s->dataset.field_count == 1 ||
-        !(g->narrow_config = value_copy(s->settings.dataset)) ||
-        !dataset_keep_only(g->narrow_config, stages_values(&s->stages)[g->root].name) ||
-        s->type->open(g->narrow_config, &(dataset_context){context->cache_dir, &(stoker_hooks){0}},
-                      &narrow, &unused) != STOKER_OK)
+        !(sizer->narrow_config = value_copy(s->settings.dataset)) ||
+        !dataset_keep_only(sizer->narrow_config, stages_values(&s->stages)[sizer->root].name) ||
+        s->type->open(sizer->narrow_config,
+                      &(dataset_context){context->cache_dir, &(stoker_hooks){0}}, &narrow,
+                      &unused) != STOKER_OK)
         return;
     if (narrow.length == s->dataset.length)
-        g->narrow = narrow;
+        sizer->narrow = narrow;
     else
         narrow.close(narrow.user);
 }
@@ -95,7 +97,7 @@ static stoker_status pass_on(stoker_config *config, const settings *s, const cha
     return v ? stoker_config_set(config, key, v->text, err) : STOKER_OK;
 }
 
-static stoker_status configure(stoker_config *config, size_dataset *g, const int64_t *indices,
+static stoker_status configure(stoker_config *config, size_dataset *sizer, const int64_t *indices,
                                int64_t count, stoker_error *err)
 {
     static const stoker_field field = {sizeof field, "size", STOKER_INT64};
@@ -104,9 +106,9 @@ static stoker_status configure(stoker_config *config, size_dataset *g, const int
                                            {"world_size", "1"},    {"numa", "off"}};
     static const char *const inherited[] = {"workers", "max_restarts", "sample_timeout",
                                             "status_interval", "shutdown_grace"};
-    const setup *s = g->setup;
+    const setup *s = sizer->setup;
     stoker_dataset dataset = {sizeof dataset,
-                              g,
+                              sizer,
                               &field,
                               1,
                               s->dataset.length,
@@ -146,14 +148,14 @@ static stoker_status collect(stoker_loader *loader, int64_t *sizes, index_builde
     return status == STOKER_END ? STOKER_OK : status;
 }
 
-static stoker_status open_loader(stoker_loader **loader, size_dataset *g, const int64_t *indices,
-                                 int64_t count, stoker_error *err)
+static stoker_status open_loader(stoker_loader **loader, size_dataset *sizer,
+                                 const int64_t *indices, int64_t count, stoker_error *err)
 {
     stoker_config *config;
-    TRY(inputs_open(&g->in, &g->setup->stages, NULL, err));
-    TRY(inputs_use_scratch(&g->in, err));
+    TRY(inputs_open(&sizer->in, &sizer->setup->stages, NULL, err));
+    TRY(inputs_use_scratch(&sizer->in, err));
     TRY(stoker_config_new(&config, err));
-    stoker_status status = configure(config, g, indices, count, err);
+    stoker_status status = configure(config, sizer, indices, count, err);
     if (status == STOKER_OK)
         status = stoker_open(loader, config, err);
     stoker_config_free(config);
@@ -164,23 +166,24 @@ stoker_status measure_samples(const setup *s, const dataset_context *context,
                               const int64_t *indices, int64_t count, int64_t *sizes,
                               index_builder *builder, stoker_error *err)
 {
-    size_dataset g = {s, s->stages};
+    size_dataset sizer = {s, s->stages};
     stoker_loader *loader = NULL;
-    g.stages.list = (buffer){0};
-    stoker_status status = keep_stages_for(&g, s->grouping.value) ? STOKER_OK : FAIL_MEMORY(err);
+    sizer.stages.list = (buffer){0};
+    stoker_status status =
+        keep_stages_for(&sizer, s->grouping.value) ? STOKER_OK : FAIL_MEMORY(err);
     if (status == STOKER_OK) {
-        try_to_narrow(&g, context);
-        status = open_loader(&loader, &g, indices, count, err);
+        try_to_narrow(&sizer, context);
+        status = open_loader(&loader, &sizer, indices, count, err);
     }
     if (status == STOKER_OK)
         status = collect(loader, sizes, builder, err);
     if (status != STOKER_OK)
         error_prefix(err, "while measuring field '%s'", s->grouping.field.name);
     stoker_close(loader);
-    if (g.narrow.close)
-        g.narrow.close(g.narrow.user);
-    value_free(g.narrow_config);
-    inputs_close(&g.in);
-    buffer_free(&g.stages.list);
+    if (sizer.narrow.close)
+        sizer.narrow.close(sizer.narrow.user);
+    value_free(sizer.narrow_config);
+    inputs_close(&sizer.in);
+    buffer_free(&sizer.stages.list);
     return status;
 }

@@ -190,7 +190,7 @@ static int64_t first_gap(const mixture *m, int rare, int64_t end)
 }
 
 /* A rare source gets a turn only in a gap, or when it is due as soon as a frequent one. This leaps
- * to before the first such place, and walks on past that turn, but not past `goal`. */
+ * to before the first such position, and walks on past that turn, but not past `goal`. */
 static void leap(mixture *m, int rare, int64_t goal)
 {
     int64_t end = goal, turns = rare_turns(m, rare);

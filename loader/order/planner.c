@@ -93,7 +93,7 @@ static bool add_end_to_end(planner *p, positions window)
     return true;
 }
 
-/* Units come out of their window sorted by length, so they are scattered even without `shuffle`. */
+/* Groups leave their window sorted by length, so they are scattered even without `shuffle`. */
 static bool add_grouped(planner *p, positions window)
 {
     group_list *groups = &p->window;

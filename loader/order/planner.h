@@ -22,11 +22,10 @@ typedef struct planner {
     bool endless; /* goes on into later passes */
 
     int64_t pass;
-    cursor next; /* what is still to plan */
-    group_list
-        queue;      /* perhaps with the pieces of a row that is not full yet after its last group */
-    buffer cursors; /* one for each group of the queue */
-    int64_t head;   /* the queue's groups before this are taken */
+    cursor next;      /* what is still to plan */
+    group_list queue; /* its last group may be followed by the pieces of a row not yet full */
+    buffer cursors;   /* one for each group of the queue */
+    int64_t head;     /* the queue's groups before this are taken */
     int64_t open_cells;
     buffer indices, samples;
     group_list window;

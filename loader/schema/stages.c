@@ -17,7 +17,7 @@ typedef struct chain {
     int pipeline_count;
 } chain;
 
-typedef struct planner {
+typedef struct stage_builder {
     stages *stages;
     const buffer *own;
     pipeline_options options;
@@ -25,7 +25,7 @@ typedef struct planner {
     int entry_count;
     chain *chains;
     int *decoded; /* for each of the dataset's fields: the value that its views share, or 0 */
-} planner;
+} stage_builder;
 
 static stoker_status add_value(stages *s, const stoker_field *field, stoker_error *err)
 {
@@ -104,83 +104,84 @@ static stoker_status add_own_step(stages *s, chain *c, const char *name, const v
 }
 
 /* Each run of built-in steps is one pipeline. An empty run is one too, where it must decode. */
-static stoker_status add_steps(planner *p, chain *c, const transform_entry *r,
+static stoker_status add_steps(stage_builder *p, chain *c, const transform_entry *e,
                                pipeline_options options, stoker_error *err)
 {
-    step_list run = {r->steps.written, r->steps.items};
-    for (size_t i = 0; i < r->steps.count; i++) {
-        const value *item = r->steps.items[i];
+    step_list run = {e->steps.written, e->steps.items};
+    for (size_t i = 0; i < e->steps.count; i++) {
+        const value *item = e->steps.items[i];
         const stoker_transform *own = transforms_find(p->own, step_name(item));
         if (!own) {
             run.count++;
             continue;
         }
-        TRY(add_pipeline(p->stages, c, r->name, run, options, err));
-        TRY(add_own_step(p->stages, c, r->name, item, own, err));
-        if (c->count > 1 && i + 1 < r->steps.count)
+        TRY(add_pipeline(p->stages, c, e->name, run, options, err));
+        TRY(add_own_step(p->stages, c, e->name, item, own, err));
+        if (c->count > 1 && i + 1 < e->steps.count)
             return FAIL_AT(item, err, "this step gives %d fields, so it must be the last",
                            c->count);
-        run = (step_list){r->steps.written, r->steps.items + i + 1};
+        run = (step_list){e->steps.written, e->steps.items + i + 1};
         options.follows = NULL;
     }
-    return c->count == 1 ? add_pipeline(p->stages, c, r->name, run, options, err) : STOKER_OK;
+    return c->count == 1 ? add_pipeline(p->stages, c, e->name, run, options, err) : STOKER_OK;
 }
 
-static int count_entries_from(const planner *p, int field, bool with_masks)
+static int count_entries_from(const stage_builder *p, int field, bool with_masks)
 {
     int count = 0;
-    for (const transform_entry *r = p->entries; r < p->entries + p->entry_count; r++)
-        count += r->from == field && (with_masks || !r->follow);
+    for (const transform_entry *e = p->entries; e < p->entries + p->entry_count; e++)
+        count += e->from == field && (with_masks || !e->follow);
     return count;
 }
 
-static stoker_status share_decoding(planner *p, const transform_entry *r, chain *c,
+static stoker_status share_decoding(stage_builder *p, const transform_entry *e, chain *c,
                                     stoker_error *err)
 {
-    const stoker_field *field = &stages_values(p->stages)[r->from];
-    if (!kind_of(field)->views_share_decoding || count_entries_from(p, r->from, false) < 2)
+    const stoker_field *field = &stages_values(p->stages)[e->from];
+    if (!kind_of(field)->views_share_decoding || count_entries_from(p, e->from, false) < 2)
         return STOKER_OK;
-    if (!p->decoded[r->from]) {
-        chain decoding = {.value = r->from};
+    if (!p->decoded[e->from]) {
+        chain decoding = {.value = e->from};
         TRY(add_pipeline(p->stages, &decoding, field->name, (step_list){0}, p->options, err));
-        p->decoded[r->from] = decoding.value;
+        p->decoded[e->from] = decoding.value;
     }
-    c->value = p->decoded[r->from];
+    c->value = p->decoded[e->from];
     return STOKER_OK;
 }
 
-static stoker_status find_leader(const planner *p, const transform_entry *r,
+static stoker_status find_leader(const stage_builder *p, const transform_entry *e,
                                  pipeline_options *options, stoker_error *err)
 {
-    const chain *leader = &p->chains[r->leader];
+    const chain *leader = &p->chains[e->leader];
     if (leader->pipeline_count > 1)
-        return FAIL_AT(r->follow, err,
+        return FAIL_AT(e->follow, err,
                        "a step of your own stands among the built-in ones of '%s', and a mask "
                        "cannot repeat it; make it the last",
-                       r->follow->text);
+                       e->follow->text);
     options->follows = leader->pipeline ? pipeline_record_geometry(leader->pipeline) : NULL;
     if (!options->follows)
-        return FAIL_AT(r->follow, err, "'%s' has no image steps to follow%s", r->follow->text,
+        return FAIL_AT(e->follow, err, "'%s' has no image steps to follow%s", e->follow->text,
                        leader->pipeline ? ", since it is no 8-bit image" : "");
-    options->mask_fill = r->fill;
+    options->mask_fill = e->fill;
     return STOKER_OK;
 }
 
-static stoker_status plan_entry(planner *p, const transform_entry *r, chain *c, stoker_error *err)
+static stoker_status plan_entry(stage_builder *p, const transform_entry *e, chain *c,
+                                stoker_error *err)
 {
     stages *s = p->stages;
-    bool is_view = strcmp(r->name, stages_values(s)[r->from].name) != 0;
+    bool is_view = strcmp(e->name, stages_values(s)[e->from].name) != 0;
     pipeline_options options = p->options;
-    *c = (chain){r->from, 1, is_view ? XXH3_64bits(r->name, strlen(r->name)) : (uint64_t)r->from};
-    TRY(r->follow ? find_leader(p, r, &options, err) : share_decoding(p, r, c, err));
-    TRY(add_steps(p, c, r, options, err));
-    if (c->stage_count > 0 || (!is_view && count_entries_from(p, r->from, true) == 1))
+    *c = (chain){e->from, 1, is_view ? XXH3_64bits(e->name, strlen(e->name)) : (uint64_t)e->from};
+    TRY(e->follow ? find_leader(p, e, &options, err) : share_decoding(p, e, c, err));
+    TRY(add_steps(p, c, e, options, err));
+    if (c->stage_count > 0 || (!is_view && count_entries_from(p, e->from, true) == 1))
         return STOKER_OK;
-    stoker_field copy = input_of(s, c, r->name);
+    stoker_field copy = input_of(s, c, e->name);
     return add_stage(s, c) ? add_value(s, &copy, err) : FAIL_MEMORY(err);
 }
 
-static stoker_status plan_entries(planner *p, stoker_error *err)
+static stoker_status plan_entries(stage_builder *p, stoker_error *err)
 {
     stages *s = p->stages;
     for (int masks = 0; masks < 2; masks++)
@@ -217,7 +218,7 @@ stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
                           pipeline_options options, stoker_error *err)
 {
     buffer entries = {0};
-    planner p = {s, own, options};
+    stage_builder p = {s, own, options};
     stoker_status status =
         transform_entries_read(transforms, stages_values(s), s->dataset_fields, &entries, err);
     if (status == STOKER_OK) {

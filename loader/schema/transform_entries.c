@@ -55,7 +55,7 @@ static bool is_long_form(const value *written)
            value_get(written, "steps");
 }
 
-static stoker_status read_entry(const value *written, const names *dataset, transform_entry *r,
+static stoker_status read_entry(const value *written, const names *dataset, transform_entry *e,
                                 stoker_error *err)
 {
     long_form given = {.steps = written};
@@ -65,10 +65,10 @@ static stoker_status read_entry(const value *written, const names *dataset, tran
         if (value_get(written, "fill") && !given.follow)
             return FAIL_AT(written, err, "`fill` is for a mask; name its image under `follow`");
     }
-    *r = (transform_entry){written->key, .follow = given.follow, .leader = -1, .fill = given.fill};
-    TRY(given.from ? find(dataset, given.from, given.from->text, &r->from, err)
-                   : find(dataset, written, written->key, &r->from, err));
-    return step_list_read(given.steps, &r->steps, err);
+    *e = (transform_entry){written->key, .follow = given.follow, .leader = -1, .fill = given.fill};
+    TRY(given.from ? find(dataset, given.from, given.from->text, &e->from, err)
+                   : find(dataset, written, written->key, &e->from, err));
+    return step_list_read(given.steps, &e->steps, err);
 }
 
 static bool has_a_view(const value *transforms, const char *name)
@@ -92,14 +92,14 @@ static const value *written_for(const value *transforms, const char *name)
 static stoker_status add_entry(buffer *entries, const value *written, const names *dataset,
                                int field, stoker_error *err)
 {
-    transform_entry r = {.leader = -1};
-    if (entries->size / sizeof r == MAX_FIELDS)
+    transform_entry e = {.leader = -1};
+    if (entries->size / sizeof e == MAX_FIELDS)
         return FAIL_AT(written, err, "a batch has at most %d fields", MAX_FIELDS);
     if (written)
-        TRY(read_entry(written, dataset, &r, err));
+        TRY(read_entry(written, dataset, &e, err));
     else
-        r = (transform_entry){.name = dataset->all[field], .from = field, .leader = -1};
-    return buffer_append(entries, &r, sizeof r) ? STOKER_OK : FAIL_MEMORY(err);
+        e = (transform_entry){.name = dataset->all[field], .from = field, .leader = -1};
+    return buffer_append(entries, &e, sizeof e) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static stoker_status find_leaders(transform_entry *entries, int count, names *scratch,
@@ -107,13 +107,13 @@ static stoker_status find_leaders(transform_entry *entries, int count, names *sc
 {
     for (scratch->count = 0; scratch->count < count; scratch->count++)
         scratch->all[scratch->count] = entries[scratch->count].name;
-    for (transform_entry *r = entries; r < entries + count; r++) {
-        if (!r->follow)
+    for (transform_entry *e = entries; e < entries + count; e++) {
+        if (!e->follow)
             continue;
-        TRY(find(scratch, r->follow, r->follow->text, &r->leader, err));
-        if (entries[r->leader].follow)
-            return FAIL_AT(r->follow, err, "'%s' is itself a mask; follow its image",
-                           r->follow->text);
+        TRY(find(scratch, e->follow, e->follow->text, &e->leader, err));
+        if (entries[e->leader].follow)
+            return FAIL_AT(e->follow, err, "'%s' is itself a mask; follow its image",
+                           e->follow->text);
     }
     return STOKER_OK;
 }

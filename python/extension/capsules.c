@@ -72,21 +72,21 @@ static void free_legacy_copy(struct DLManagedTensor *self)
 
 static PyObject *export_host_copy(const tensor_object *self, bool versioned)
 {
-    const stoker_tensor *source = self->tensor;
-    struct DLManagedTensorVersioned *view = dlpack_export(self->batch, source);
+    const stoker_tensor *tensor = self->tensor;
+    struct DLManagedTensorVersioned *view = dlpack_export(self->batch, tensor);
     if (!view)
         return PyErr_NoMemory();
     struct DLManagedTensorVersioned managed = *view;
     view->deleter(view);
 
     host_copy *copy =
-        aligned_alloc(COPY_ALIGNMENT, sizeof *copy + round_up(source->bytes, COPY_ALIGNMENT));
+        aligned_alloc(COPY_ALIGNMENT, sizeof *copy + round_up(tensor->bytes, COPY_ALIGNMENT));
     if (!copy)
         return PyErr_NoMemory();
     managed.tensor.data =
-        source->bytes ? memcpy(copy->data, tensor_host_data(self), source->bytes) : NULL;
-    managed.tensor.shape = memcpy(copy->shape, source->shape, sizeof copy->shape);
-    managed.tensor.strides = memcpy(copy->strides, source->strides, sizeof copy->strides);
+        tensor->bytes ? memcpy(copy->data, tensor_host_data(self), tensor->bytes) : NULL;
+    managed.tensor.shape = memcpy(copy->shape, tensor->shape, sizeof copy->shape);
+    managed.tensor.strides = memcpy(copy->strides, tensor->strides, sizeof copy->strides);
     managed.tensor.device_type = DLPACK_CPU;
     managed.tensor.device_id = 0;
     managed.flags = FLAG_IS_COPIED;

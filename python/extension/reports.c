@@ -14,11 +14,11 @@ static void put(PyObject **dict, const char *key, PyObject *item)
 #define TO_OBJECT(x)                                                                               \
     _Generic((x), double : PyFloat_FromDouble, const char * : message_to_str, default              \
              : PyLong_FromLongLong)(x)
-#define MEMBER(name) put(&dict, #name, TO_OBJECT(source->name))
+#define MEMBER(name) put(&dict, #name, TO_OBJECT(record->name))
 
 PyObject *report_stats(stoker_loader *loader)
 {
-    const stoker_stats *source = stoker_get_stats(loader);
+    const stoker_stats *record = stoker_get_stats(loader);
     PyObject *dict = PyDict_New();
     MEMBER(epoch);
     MEMBER(step);
@@ -49,7 +49,7 @@ PyObject *report_stats(stoker_loader *loader)
 
 PyObject *report_figures(stoker_loader *loader)
 {
-    const stoker_report *source = stoker_get_report(loader);
+    const stoker_report *record = stoker_get_report(loader);
     PyObject *dict = PyDict_New();
     MEMBER(seconds);
     MEMBER(samples_per_s);
@@ -75,7 +75,7 @@ PyObject *report_figures(stoker_loader *loader)
 
 PyObject *report_info(const stoker_loader *loader)
 {
-    const stoker_info *source = stoker_get_info(loader);
+    const stoker_info *record = stoker_get_info(loader);
     PyObject *dict = PyDict_New();
     MEMBER(samples);
     MEMBER(batch_size);
@@ -84,8 +84,8 @@ PyObject *report_info(const stoker_loader *loader)
     MEMBER(rank);
     MEMBER(world_size);
     MEMBER(lanes);
-    put(&dict, "device", device_to_str(source->device, source->device_index));
-    put(&dict, "pin", message_to_str(source->pin_name));
+    put(&dict, "device", device_to_str(record->device, record->device_index));
+    put(&dict, "pin", message_to_str(record->pin_name));
     MEMBER(pin_reason);
     MEMBER(numa_node);
     MEMBER(numa_reason);

@@ -8,7 +8,7 @@
 void copy_small_tensors(PyObject *tensors);
 
 /* Adds two functions to the module. holds_slot(tensor) is false for a copy. worth_cloning(tensor)
- * is for a GPU's batch, which only a framework can copy: the places of the tensors that it should.
+ * is for a GPU's batch, which only a framework can copy: the numbers of the tensors that it should.
  */
 int add_slot_functions(PyObject *module);
 

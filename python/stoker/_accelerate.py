@@ -7,6 +7,7 @@ wrapped. The wrapper acts while a loader of several ranks is open, and none of A
 
 import dataclasses
 import functools
+import itertools
 import sys
 import weakref
 from collections.abc import Callable
@@ -80,11 +81,7 @@ def _gather_tensor(accelerator: Any, valid: list[bool] | None, tensor: Any) -> A
     padded = tensor.new_zeros(longest, *tensor.shape[1:])
     padded[: len(tensor)] = tensor
     positions = [rank * longest + row for rank, n in enumerate(lengths) for row in range(n)]
-    kept = [
-        position
-        for position, keep in zip(positions, _rows_to_keep(lengths, flags), strict=True)
-        if keep
-    ]
+    kept = list(itertools.compress(positions, _rows_to_keep(lengths, flags)))
     return accelerator.gather(padded)[kept]
 
 
@@ -92,7 +89,7 @@ def _gather_objects(valid: list[bool] | None, objects: Any) -> list[Any]:
     gather_object = sys.modules["accelerate.utils"].gather_object
     parts, flags = map(list, zip(*gather_object([(list(objects), valid)]), strict=True))
     keeps = _rows_to_keep([len(part) for part in parts], flags)
-    return [item for item, keep in zip(sum(parts, []), keeps, strict=True) if keep]
+    return list(itertools.compress(itertools.chain(*parts), keeps))
 
 
 def _holds_only_tensors(data: Any) -> bool:

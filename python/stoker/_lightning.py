@@ -57,10 +57,8 @@ def _is_stateful(loader: Any) -> bool:
 def _our_loaders(loop: Any) -> tuple[dict[int, Resumable], int]:
     """By the number of each one's state in a checkpoint; and how many states that has."""
     loaders = loop._combined_loader.flattened if loop._combined_loader is not None else []
-    resumables = [_resumable_for(loader) for loader in filter(_is_stateful, loaders)]
-    return {number: resumable for number, resumable in enumerate(resumables) if resumable}, len(
-        resumables
-    )
+    found = [_resumable_for(loader) for loader in filter(_is_stateful, loaders)]
+    return {number: each for number, each in enumerate(found) if each}, len(found)
 
 
 def _lend_state_methods(loop: Any) -> None:

@@ -102,30 +102,30 @@ static cache_lookup image_cache_lookup(pipeline *p)
     return (cache_lookup){keeps_pixels ? has_cached_pixels : NULL, p};
 }
 
-static stoker_status open_file(const image_pipeline *image, const cell *input,
-                               image_input *original, stoker_error *err)
+static stoker_status open_file(const image_pipeline *image, const cell *input, image_input *opened,
+                               stoker_error *err)
 {
     pixel_shortcut *shortcut = input->note;
     if (input->bytes == 0 && shortcut && shortcut->offset) {
-        *original = image_input_from_picture(shortcut_follow(shortcut, image->decoding.caches));
+        *opened = image_input_from_picture(shortcut_follow(shortcut, image->decoding.caches));
         return STOKER_OK;
     }
-    TRY(image_input_from_file(original, (span){input->data, input->bytes}, image->base.input.flags,
+    TRY(image_input_from_file(opened, (span){input->data, input->bytes}, image->base.input.flags,
                               &image->decoding, err));
-    original->shortcut = shortcut;
+    opened->shortcut = shortcut;
     return STOKER_OK;
 }
 
-static stoker_status open_original(const image_pipeline *image, const cell *input,
-                                   image_input *original, stoker_error *err)
+static stoker_status open_input(const image_pipeline *image, const cell *input, image_input *opened,
+                                stoker_error *err)
 {
     if (is_encoded(&image->base.input))
-        return open_file(image, input, original, err);
+        return open_file(image, input, opened, err);
     int64_t height = input->shape[0], width = input->shape[1];
     TRY(extent_check((extent){width, height}, err));
-    *original = image_input_from_picture(
+    *opened = image_input_from_picture(
         (picture){input->data, width, height, width * image->channels, image->channels});
-    original->lacks_slack = true;
+    opened->lacks_slack = true;
     return STOKER_OK;
 }
 
@@ -133,10 +133,10 @@ static stoker_status measure_image(pipeline *p, const cell *input, int64_t *shap
                                    stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)p;
-    image_input original;
-    TRY(open_original(image, input, &original, err));
-    TRY(recipe_predict(&image->recipe, &original.size, err));
-    output_shape(image, original.size, shape);
+    image_input opened;
+    TRY(open_input(image, input, &opened, err));
+    TRY(recipe_predict(&image->recipe, &opened.size, err));
+    output_shape(image, opened.size, shape);
     return STOKER_OK;
 }
 
@@ -144,17 +144,17 @@ static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, ce
                                stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)p;
-    image_input original;
+    image_input opened;
     int64_t shape[STOKER_MAX_DIMS];
-    TRY(open_original(image, input, &original, err));
+    TRY(open_input(image, input, &opened, err));
     geometry *g = &image->geometry;
-    g->from = g->to = original.size;
+    g->from = g->to = opened.size;
     g->moves.size = 0;
     TRY(recipe_predict(&image->recipe, &g->to, err));
     output_shape(image, g->to, shape);
     TRY(cell_reserve(output, shape, err));
 
-    view_begin(&image->work.view, &original);
+    view_begin(&image->work.view, &opened);
     stoker_status status = recipe_apply(&image->recipe, &image->work, seed, err);
     if (status == STOKER_OK)
         status = recipe_finish(&image->recipe, &image->work, seed, output->data, err);

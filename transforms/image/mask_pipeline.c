@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/dtype.h"
 #include "base/sizes.h"
 #include "transforms/ending.h"
 #include "transforms/image/mask_pixels.h"
 #include "transforms/image/ops/geometry.h"
-#include "transforms/integers.h"
 #include "transforms/pipeline_type.h"
 
 enum { BLOCK = 256 };
@@ -38,7 +38,7 @@ static int output_shape(const mask_pipeline *mask, extent size, int64_t *shape)
 static stoker_status check_input(const mask_pipeline *mask, stoker_error *err)
 {
     const stoker_field *input = &mask->base.input;
-    if (is_file(mask) || (is_integer(input->dtype) &&
+    if (is_file(mask) || (dtype_fits_int64(input->dtype) &&
                           (input->ndim == 2 || (input->ndim == 3 && input->shape[2] == 1))))
         return STOKER_OK;
     return FAIL(err, STOKER_ERROR_CONFIG,
@@ -61,7 +61,7 @@ static stoker_status read_steps(mask_pipeline *mask, step_list steps, stoker_err
     }
     stoker_dtype stored = mask->base.input.dtype;
     stoker_dtype dtype = ending_dtype(&end, stored == STOKER_BOOL ? STOKER_UINT8 : stored);
-    if (!is_integer(dtype) || dtype == STOKER_BOOL)
+    if (!dtype_fits_int64(dtype) || dtype == STOKER_BOOL)
         return FAIL_AT(end.output, err,
                        "a mask holds class ids; set dtype to uint8, int16, int32 or int64");
     mask->base.output.dtype = dtype;
@@ -108,20 +108,20 @@ static void close_mask(pipeline *p)
 }
 
 /* For an array it gives only the size. */
-static stoker_status open_original(const mask_pipeline *mask, const cell *input,
-                                   image_input *original, stoker_error *err)
+static stoker_status open_input(const mask_pipeline *mask, const cell *input, image_input *opened,
+                                stoker_error *err)
 {
     if (!is_file(mask)) {
-        *original = (image_input){.size = {input->shape[1], input->shape[0]}};
-        return extent_check(original->size, err);
+        *opened = (image_input){.size = {input->shape[1], input->shape[0]}};
+        return extent_check(opened->size, err);
     }
     span bytes = {input->data, input->bytes};
-    TRY(image_input_from_file(original, bytes, mask->base.input.flags, NULL, err));
-    if (original->decoder != &png_decoder)
+    TRY(image_input_from_file(opened, bytes, mask->base.input.flags, NULL, err));
+    if (opened->decoder != &png_decoder)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the mask is no PNG file; save it as a palette or grey PNG, which keeps class "
                     "ids as they are");
-    original->decoder = &mask_png_decoder;
+    opened->decoder = &mask_png_decoder;
     return STOKER_OK;
 }
 
@@ -134,8 +134,9 @@ static stoker_status begin_with_array(mask_pipeline *mask, const cell *input, ex
     int64_t total = size.width * size.height, ids[BLOCK];
     for (int64_t at = 0; at < total; at += BLOCK) {
         int64_t count = min_i64(BLOCK, total - at);
-        load_integers(dtype, (const uint8_t *)input->data + (size_t)at * stoker_dtype_size(dtype),
-                      (size_t)count, ids);
+        dtype_load_integers(dtype,
+                            (const uint8_t *)input->data + (size_t)at * stoker_dtype_size(dtype),
+                            (size_t)count, ids);
         for (int64_t i = 0; i < count; i++) {
             if (ids[i] < MIN_CLASS_ID || ids[i] > MAX_CLASS_ID)
                 return FAIL(err, STOKER_ERROR_DATA,
@@ -171,13 +172,13 @@ static stoker_status write_ids(const mask_pipeline *mask, picture ids, void *out
     return STOKER_OK;
 }
 
-static stoker_status follow(mask_pipeline *mask, const cell *input, const image_input *original,
+static stoker_status follow(mask_pipeline *mask, const cell *input, const image_input *opened,
                             void *out, stoker_error *err)
 {
     if (is_file(mask))
-        view_begin(&mask->work.view, original);
+        view_begin(&mask->work.view, opened);
     else
-        TRY(begin_with_array(mask, input, original->size, err));
+        TRY(begin_with_array(mask, input, opened->size, err));
     TRY(geometry_apply(mask->base.options.follows, &mask->work, NEAREST, mask->fill, err));
     picture ids;
     TRY(view_pixels(&mask->work.view, &ids, err));
@@ -189,9 +190,9 @@ static stoker_status run_mask(pipeline *p, const cell *input, uint64_t seed, cel
 {
     (void)seed;
     mask_pipeline *mask = (mask_pipeline *)p;
-    image_input original;
-    TRY(open_original(mask, input, &original, err));
-    extent size = original.size, wanted = p->options.follows->from;
+    image_input opened;
+    TRY(open_input(mask, input, &opened, err));
+    extent size = opened.size, wanted = p->options.follows->from;
     if (size.width != wanted.width || size.height != wanted.height)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the mask is %" PRId64 "x%" PRId64 " and its image is %" PRId64 "x%" PRId64
@@ -200,7 +201,7 @@ static stoker_status run_mask(pipeline *p, const cell *input, uint64_t seed, cel
     int64_t shape[STOKER_MAX_DIMS];
     output_shape(mask, p->options.follows->to, shape);
     TRY(cell_reserve(output, shape, err));
-    stoker_status status = follow(mask, input, &original, output->data, err);
+    stoker_status status = follow(mask, input, &opened, output->data, err);
     view_end(&mask->work.view);
     return status;
 }

@@ -22,7 +22,7 @@ def _length(sized: Any) -> int | None:
 
 
 class Sampling:
-    """How a loader's place is counted: in samples where torch's BatchSampler makes the batches,
+    """How a loader's position is counted: in samples where torch's BatchSampler makes the batches,
     and else in batches; over all ranks where a DistributedSampler deals them out."""
 
     def __init__(self, loader: DataLoader[Any]) -> None:
@@ -53,7 +53,7 @@ class Sampling:
 
     @functools.cached_property
     def identity(self) -> dict[str, Any]:
-        """What must be the same for a saved place to mean anything."""
+        """What must be the same for a saved position to mean anything."""
         if self.is_stream:
             return {"workers_and_batch_size": self._stream_shape}
         length = _length(self.counted.dataset if self.is_dealt else self.counted)

@@ -1,4 +1,4 @@
-"""A loader's place across epochs, and the state that saves it."""
+"""A loader's position across epochs, and the state that saves it."""
 
 import contextlib
 import warnings

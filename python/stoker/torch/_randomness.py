@@ -21,30 +21,30 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def _read(holder: Any) -> Any:
-    if isinstance(holder, torch.Generator):
-        return base64.b64encode(holder.get_state().numpy().tobytes()).decode()
-    if holder is random or isinstance(holder, random.Random):
-        version, words, spare = holder.getstate()
+def _read(part: Any) -> Any:
+    if isinstance(part, torch.Generator):
+        return base64.b64encode(part.get_state().numpy().tobytes()).decode()
+    if part is random or isinstance(part, random.Random):
+        version, words, spare = part.getstate()
         return [version, list(words), spare]
-    if holder is np.random or isinstance(holder, np.random.RandomState):
-        return _plain(holder.get_state(legacy=False))
-    if isinstance(holder, np.random.Generator):
-        return _plain(holder.bit_generator.state)
-    return int(holder.epoch)
+    if part is np.random or isinstance(part, np.random.RandomState):
+        return _plain(part.get_state(legacy=False))
+    if isinstance(part, np.random.Generator):
+        return _plain(part.bit_generator.state)
+    return int(part.epoch)
 
 
-def _write(holder: Any, value: Any) -> None:
-    if isinstance(holder, torch.Generator):
-        holder.set_state(torch.frombuffer(bytearray(base64.b64decode(value)), dtype=torch.uint8))
-    elif holder is random or isinstance(holder, random.Random):
-        holder.setstate((value[0], tuple(value[1]), value[2]))
-    elif holder is np.random or isinstance(holder, np.random.RandomState):
-        holder.set_state(value)
-    elif isinstance(holder, np.random.Generator):
-        holder.bit_generator.state = value
-    elif holder.epoch != value:
-        holder.set_epoch(value)
+def _write(part: Any, value: Any) -> None:
+    if isinstance(part, torch.Generator):
+        part.set_state(torch.frombuffer(bytearray(base64.b64decode(value)), dtype=torch.uint8))
+    elif part is random or isinstance(part, random.Random):
+        part.setstate((value[0], tuple(value[1]), value[2]))
+    elif part is np.random or isinstance(part, np.random.RandomState):
+        part.set_state(value)
+    elif isinstance(part, np.random.Generator):
+        part.bit_generator.state = value
+    elif part.epoch != value:
+        part.set_epoch(value)
 
 
 def _is_generator(value: Any) -> bool:
@@ -73,27 +73,27 @@ def epoch_in(snapshot: Snapshot) -> int | None:
 
 class Randomness:
     def __init__(self, loader: DataLoader[Any]) -> None:
-        self._holders: dict[str, Any] = dict(GLOBALS)
+        self._parts: dict[str, Any] = dict(GLOBALS)
         if loader.generator is not None:
-            self._holders["generator"] = loader.generator
+            self._parts["generator"] = loader.generator
         for depth, sampler in enumerate(samplers_of(loader)):
             epoch = getattr(sampler, "epoch", None)
             if hasattr(sampler, "set_epoch") and isinstance(epoch, int | np.integer):
-                self._holders[f"{depth}:epoch"] = sampler
+                self._parts[f"{depth}:epoch"] = sampler
             for name, value in getattr(sampler, "__dict__", {}).items():
                 if _is_generator(value) and value is not loader.generator:
-                    self._holders[f"{depth}.{name}"] = value
+                    self._parts[f"{depth}.{name}"] = value
 
     def read(self, leaving_out: Iterable[str] = ()) -> Snapshot:
-        holders = self._holders.items()
-        return {name: _read(holder) for name, holder in holders if name not in leaving_out}
+        parts = self._parts.items()
+        return {name: _read(part) for name, part in parts if name not in leaving_out}
 
     def write(self, snapshot: Snapshot) -> None:
         for name, value in snapshot.items():
-            if name not in self._holders:
+            if name not in self._parts:
                 continue
             try:
-                _write(self._holders[name], value)
+                _write(self._parts[name], value)
             except (LookupError, RuntimeError, TypeError, ValueError) as error:
                 raise ValueError(f"the DataLoader's state is damaged: {name!r}: {error}") from error
 

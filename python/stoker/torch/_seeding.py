@@ -1,4 +1,4 @@
-"""Fetching with a seed for each sample, which follows from its place and not from its worker."""
+"""Fetching with a seed for each sample, which follows from its position, not its worker."""
 
 import hashlib
 import random

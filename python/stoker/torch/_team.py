@@ -27,7 +27,7 @@ class Team:
         self.owed: list[deque[int]] = [deque() for _ in range(setup.count)]
         self.outstanding = 0
         self._submitted = 0
-        self._source: Receiver | PinThread | None = None
+        self._inbox: Receiver | PinThread | None = None
         self._next_check = 0.0
         self._failure = ""
         # It runs before multiprocessing's own exit handler, which waits for workers without end.
@@ -42,9 +42,9 @@ class Team:
                 any_order=not in_order,
                 pin_for=-1 if gpu is None else gpu,
             )
-            self._source = receiver = Receiver(self.crew.engine, registered=gpu is not None)
+            self._inbox = receiver = Receiver(self.crew.engine, registered=gpu is not None)
             if finish:
-                self._source = self.pin_thread = PinThread(receiver, finish)
+                self._inbox = self.pin_thread = PinThread(receiver, finish)
                 self.pin_thread.start()
         except BaseException:
             self.close()
@@ -77,14 +77,14 @@ class Team:
         return None
 
     def _receive_within(self, seconds: float, now: float) -> Delivery | None:
-        if self._source is None:
+        if self._inbox is None:
             raise RuntimeError(self._failure or "the DataLoader's workers have been shut down")
         if now >= self._next_check and self.crew.is_ours():
             self._next_check = now + _SLICE / 2
             self.crew.attend()
-            self._forget_lost_tickets(self._source)
+            self._forget_lost_tickets(self._inbox)
         try:
-            return self._source.receive(seconds if self.outstanding else 0)
+            return self._inbox.receive(seconds if self.outstanding else 0)
         except RuntimeError as error:
             death = self.crew.last_death
             self._failure = f"{death} ({error.__cause__ or error})" if death else str(error)
@@ -103,7 +103,7 @@ class Team:
         return f"DataLoader timed out after {timeout} seconds. {self.crew.show_stack(late)}"
 
     def _close(self) -> None:
-        self._source = None
+        self._inbox = None
         try:
             self.crew.close(_BUSY_GRACE if self.outstanding else _IDLE_GRACE)
         finally:

@@ -81,7 +81,7 @@ static size_t after_chunk(const layout *l, span file, chunk c)
     return is_left_out || padded > file.size ? end : padded;
 }
 
-/* The place of the first such chunk's header, or 0. */
+/* The offset of the first such chunk's header, or 0. */
 static size_t find_chunk(const layout *l, span file, const char *id)
 {
     for (size_t at = l->first_chunk; at < file.size;) {

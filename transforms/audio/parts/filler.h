@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-/* Each gives the place after what it skips, which is `at` if that is not there, whole. */
+/* Each gives the offset after what it skips, which is `at` if that is not there, whole. */
 size_t skip_id3v2(span file, size_t at);
 size_t skip_tag(span file, size_t at);
 size_t skip_filler(span file, size_t at);

@@ -1,5 +1,5 @@
-/* FLAC. A frame states its place in the sound and not its size, so the length comes from the last
- * frame, which is sought from the end and known by its checksums. */
+/* FLAC. A frame states its position in the sound and not its size, so the length comes from the
+ * last frame, which is sought from the end and known by its checksums. */
 #include "transforms/audio/parts/crc.h"
 #include "transforms/audio/parts/filler.h"
 #include "transforms/audio/parts/formats.h"
@@ -27,7 +27,7 @@ static size_t find_next_stream(span file, size_t at)
     return at;
 }
 
-/* May give a place past the end. */
+/* May give an offset past the end. */
 static uint64_t skip_metadata(span file)
 {
     enum { IS_LAST = 0x80 };

@@ -1,4 +1,4 @@
-/* Looking into a file at places that may lie past its end. */
+/* Looking into a file at offsets that may lie past its end. */
 #ifndef STOKER_TRANSFORMS_AUDIO_PARTS_PEEK_H
 #define STOKER_TRANSFORMS_AUDIO_PARTS_PEEK_H
 
@@ -32,14 +32,14 @@ static inline unsigned byte_at(span file, uint64_t at)
     return at < file.size ? file.data[at] : 0;
 }
 
-/* For places within the file. */
+/* For offsets within the file. */
 static inline span bytes_between(span file, size_t start, size_t end)
 {
     return (span){file.data + start, end - start};
 }
 
-/* The first place from `at` on that has `text`, or the file's size. For a short text in sound, this
- * is many times faster than memmem. */
+/* The first offset from `at` on that has `text`, or the file's size. For a short text in sound,
+ * this is many times faster than memmem. */
 static inline size_t find_text(span file, size_t at, const char *text)
 {
     for (const uint8_t *hit; at < file.size; at++) {

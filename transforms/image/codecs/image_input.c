@@ -92,10 +92,10 @@ static stoker_status choose_decoder(span bytes, const image_decoder **decoder, s
     return STOKER_OK;
 }
 
-stoker_status image_input_from_file(image_input *original, span bytes, unsigned flags,
+stoker_status image_input_from_file(image_input *input, span bytes, unsigned flags,
                                     const decode_options *options, stoker_error *err)
 {
-    *original = (image_input){
+    *input = (image_input){
         .channels = RGB,
         .options = options ? *options : (decode_options){0},
         .file = {.bytes = bytes,
@@ -104,12 +104,12 @@ stoker_status image_input_from_file(image_input *original, span bytes, unsigned 
                  .has_background = flags & STOKER_FIELD_HAS_BACKGROUND,
                  .background = {flags >> 24, flags >> 16, flags >> 8}},
     };
-    TRY(choose_decoder(bytes, &original->decoder, err));
-    if (original->options.jpeg && original->decoder == &jpeg_decoder)
-        original->decoder = original->options.jpeg;
-    TRY(original->decoder->read_header(&original->file, err));
-    original->size = upright_size(original->file.orientation, original->file.size);
-    return extent_check(original->size, err);
+    TRY(choose_decoder(bytes, &input->decoder, err));
+    if (input->options.jpeg && input->decoder == &jpeg_decoder)
+        input->decoder = input->options.jpeg;
+    TRY(input->decoder->read_header(&input->file, err));
+    input->size = upright_size(input->file.orientation, input->file.size);
+    return extent_check(input->size, err);
 }
 
 image_input image_input_from_picture(picture pixels)
@@ -118,11 +118,11 @@ image_input image_input_from_picture(picture pixels)
         .size = {pixels.width, pixels.height}, .channels = pixels.channels, .pixels = pixels};
 }
 
-static stoker_status read_pixels(const image_input *original, region part, buffer *scratch,
+static stoker_status read_pixels(const image_input *input, region part, buffer *scratch,
                                  row_sink *sink, stoker_error *err)
 {
-    picture rows = picture_part(original->pixels, part);
-    if (original->lacks_slack) {
+    picture rows = picture_part(input->pixels, part);
+    if (input->lacks_slack) {
         picture copy;
         TRY(picture_in(scratch, (extent){part.width, part.height}, rows.channels, &copy, err));
         picture_copy(copy, rows);
@@ -160,13 +160,13 @@ static stoker_status decode_upright(const image_decoder *decoder, const image_fi
 
 /* The whole image from the pixel cache, decoded into it first if need be. False if it cannot be
  * had. That is no error: decoding the part alone will tell, as it would with no cache. */
-static bool fetch_whole(const image_input *original, cache_visit *visit, input_scratch *scratch,
+static bool fetch_whole(const image_input *input, cache_visit *visit, input_scratch *scratch,
                         picture *whole)
 {
     cached_pixels *cached = cache_pixels(visit);
     if (!cached)
         return false;
-    extent size = original->size;
+    extent size = input->size;
     *whole = (picture){cached->rows, size.width, size.height, size.width * RGB, RGB};
     pixels_state state = cached->state;
     tally_add(visit->tally, TALLY_PIXEL_HITS, state == PIXELS_READY);
@@ -176,27 +176,27 @@ static bool fetch_whole(const image_input *original, cache_visit *visit, input_s
     collector c = {{collect_rows}, *whole};
     stoker_error ignored;
     stoker_status status =
-        decode_upright(original->decoder, &original->file, (region){0, 0, size.width, size.height},
+        decode_upright(input->decoder, &input->file, (region){0, 0, size.width, size.height},
                        scratch, &c.sink, &ignored);
     if (status != STOKER_ERROR_MEMORY)
         cached->state = status == STOKER_OK ? PIXELS_READY : PIXELS_UNDECODABLE;
     return status == STOKER_OK;
 }
 
-static stoker_status read_file(const image_input *original, region part, input_scratch *scratch,
+static stoker_status read_file(const image_input *input, region part, input_scratch *scratch,
                                row_sink *sink, stoker_error *err)
 {
-    image_file file = original->file;
-    cache_visit visit = {original->options.caches, original->options.tally, &file};
+    image_file file = input->file;
+    cache_visit visit = {input->options.caches, input->options.tally, &file};
     picture whole;
-    if (fetch_whole(original, &visit, scratch, &whole)) {
-        if (original->shortcut)
-            shortcut_set(original->shortcut, original->options.caches, whole);
+    if (fetch_whole(input, &visit, scratch, &whole)) {
+        if (input->shortcut)
+            shortcut_set(input->shortcut, input->options.caches, whole);
         sink->take(sink, picture_part(whole, part));
         return STOKER_OK;
     }
     file.seek_table = cache_seek_table(&visit);
-    return decode_upright(original->decoder, &file, part, scratch, sink, err);
+    return decode_upright(input->decoder, &file, part, scratch, sink, err);
 }
 
 /* Decoding and resizing take turns, so the time spent in the sink is counted out. */
@@ -214,16 +214,16 @@ static void take_timed(row_sink *self, picture rows)
     timed->time += clock_now() - start;
 }
 
-stoker_status image_input_read(const image_input *original, region part, input_scratch *scratch,
+stoker_status image_input_read(const image_input *input, region part, input_scratch *scratch,
                                row_sink *sink, stoker_error *err)
 {
-    if (!original->decoder)
-        return read_pixels(original, part, &scratch->decoded, sink, err);
+    if (!input->decoder)
+        return read_pixels(input, part, &scratch->decoded, sink, err);
     timed_sink timed = {{take_timed}, sink, 0};
     int64_t start = clock_now();
-    stoker_status status = read_file(original, part, scratch, &timed.sink, err);
-    tally_add(original->options.tally, TALLY_DECODE_TIME, clock_now() - start - timed.time);
-    tally_add(original->options.tally, TALLY_IMAGES, 1);
+    stoker_status status = read_file(input, part, scratch, &timed.sink, err);
+    tally_add(input->options.tally, TALLY_DECODE_TIME, clock_now() - start - timed.time);
+    tally_add(input->options.tally, TALLY_IMAGES, 1);
     return status;
 }
 

@@ -29,14 +29,14 @@ typedef struct input_scratch {
     buffer decoded, unturned;
 } input_scratch;
 
-/* The bytes or pixels must outlive `original`. `flags` are a stoker_field's. `options` may be
+/* The bytes or pixels must outlive `input`. `flags` are a stoker_field's. `options` may be
  * NULL. */
-stoker_status image_input_from_file(image_input *original, span bytes, unsigned flags,
+stoker_status image_input_from_file(image_input *input, span bytes, unsigned flags,
                                     const decode_options *options, stoker_error *err);
 image_input image_input_from_picture(picture pixels);
 
 /* `part` must lie inside the image, and not be empty. */
-stoker_status image_input_read(const image_input *original, region part, input_scratch *scratch,
+stoker_status image_input_read(const image_input *input, region part, input_scratch *scratch,
                                row_sink *sink, stoker_error *err);
 
 /* Appends a line on the formats that this build decodes. */

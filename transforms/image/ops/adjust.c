@@ -191,7 +191,7 @@ stoker_status adjust_contrast(workpiece *work, double amount, stoker_error *err)
 
 static bool has_colours(const workpiece *work)
 {
-    return work->view.original.channels == RGB;
+    return work->view.input.channels == RGB;
 }
 
 stoker_status adjust_saturation(workpiece *work, double amount, stoker_error *err)
@@ -233,7 +233,7 @@ stoker_status adjust_sharpness(workpiece *work, double amount, stoker_error *err
 
 stoker_status make_grey(workpiece *work, int channels, stoker_error *err)
 {
-    if (channels == work->view.original.channels)
+    if (channels == work->view.input.channels)
         return adjust_saturation(work, 0, err);
     picture from, to;
     TRY(view_pixels(&work->view, &from, err));

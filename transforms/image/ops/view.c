@@ -15,8 +15,8 @@ void view_init(image_view *view)
 static void free_scratch_over(image_view *view, size_t limit)
 {
     resampler *r = &view->resampler;
-    buffer *all[] = {&r->across.memory,    &r->down.memory,       &r->band,
-                     &r->original.decoded, &r->original.unturned, &view->canvases[0],
+    buffer *all[] = {&r->across.memory,   &r->down.memory,      &r->band,
+                     &r->scratch.decoded, &r->scratch.unturned, &view->canvases[0],
                      &view->canvases[1]};
     size_t total = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)
@@ -35,12 +35,12 @@ static axis_map whole_axis(int64_t length)
     return (axis_map){.length = length, .scaled = length, .size = length};
 }
 
-void view_begin(image_view *view, const image_input *original)
+void view_begin(image_view *view, const image_input *input)
 {
-    view->original = *original;
+    view->input = *input;
     view->on_canvas = false;
-    view->x = whole_axis(original->size.width);
-    view->y = whole_axis(original->size.height);
+    view->x = whole_axis(input->size.width);
+    view->y = whole_axis(input->size.height);
 }
 
 void view_end(image_view *view)
@@ -61,22 +61,22 @@ static stoker_status draw_at(image_view *view, picture canvas, int64_t left, int
 {
     resample_target target = {picture_at(canvas, left, top), canvas.stride, 0,
                               &view->canvas_format};
-    return resample(&view->resampler, &view->original, view->x, view->y, target, err);
+    return resample(&view->resampler, &view->input, view->x, view->y, target, err);
 }
 
 void view_go_on_from(image_view *view, picture canvas)
 {
-    image_input original = image_input_from_picture(canvas);
-    view_begin(view, &original);
+    image_input input = image_input_from_picture(canvas);
+    view_begin(view, &input);
     view->on_canvas = true;
     view->next_canvas = !view->next_canvas;
 }
 
-/* Makes the pixels that the steps so far give, and takes them as the original. */
+/* Makes the pixels that the steps so far give, and takes them as the input. */
 static stoker_status materialise(image_view *view, stoker_error *err)
 {
     picture canvas;
-    TRY(view_new_canvas(view, view_size(view), view->original.channels, &canvas, err));
+    TRY(view_new_canvas(view, view_size(view), view->input.channels, &canvas, err));
     TRY(draw_at(view, canvas, 0, 0, err));
     view_go_on_from(view, canvas);
     return STOKER_OK;
@@ -90,10 +90,10 @@ static bool is_whole(const axis_map *axis, int64_t length)
 
 stoker_status view_pixels(image_view *view, picture *pixels, stoker_error *err)
 {
-    extent size = view->original.size;
+    extent size = view->input.size;
     if (!view->on_canvas || !is_whole(&view->x, size.width) || !is_whole(&view->y, size.height))
         TRY(materialise(view, err));
-    *pixels = view->original.pixels;
+    *pixels = view->input.pixels;
     return STOKER_OK;
 }
 
@@ -124,7 +124,7 @@ stoker_status view_crop(image_view *view, region part, const uint8_t fill[RGB], 
         return STOKER_OK;
     }
     picture canvas;
-    TRY(view_new_canvas(view, (extent){part.width, part.height}, view->original.channels, &canvas,
+    TRY(view_new_canvas(view, (extent){part.width, part.height}, view->input.channels, &canvas,
                         err));
     if (inside.width > 0 && inside.height > 0) {
         picture_fill(canvas, fill);
@@ -176,8 +176,8 @@ void view_flip(image_view *view, bool vertical)
 stoker_status view_render(image_view *view, const pixel_format *format, void *out,
                           stoker_error *err)
 {
-    int64_t values = view->x.size * (format->planar ? 1 : view->original.channels);
+    int64_t values = view->x.size * (format->planar ? 1 : view->input.channels);
     int64_t row_stride = values * (int64_t)stoker_dtype_size(format->planes[0].dtype);
     resample_target target = {out, row_stride, row_stride * view->y.size, format};
-    return resample(&view->resampler, &view->original, view->x, view->y, target, err);
+    return resample(&view->resampler, &view->input, view->x, view->y, target, err);
 }

@@ -7,21 +7,21 @@
 #include "transforms/image/resize/resample.h"
 
 typedef struct image_view {
-    image_input original;
+    image_input input;
     axis_map x, y;
-    bool on_canvas; /* the original is one of `canvases` */
+    bool on_canvas; /* the input is one of `canvases` */
 
     /* Kept from one image to the next. */
     resampler resampler;
     pixel_format canvas_format;
-    buffer canvases[2]; /* one may hold the original while the other is drawn */
+    buffer canvases[2]; /* one may hold the input while the other is drawn */
     int next_canvas;
 } image_view;
 
 void view_init(image_view *view);
 void view_free(image_view *view);
 
-void view_begin(image_view *view, const image_input *original);
+void view_begin(image_view *view, const image_input *input);
 /* Gives back the memory of an unusually large image. */
 void view_end(image_view *view);
 
@@ -38,7 +38,7 @@ void view_flip(image_view *view, bool vertical);
 /* The pixels that the steps so far give, with no gap between rows. They may be changed in place. */
 stoker_status view_pixels(image_view *view, picture *pixels, stoker_error *err);
 
-/* An uninitialised picture that does not overlap the original; once drawn, go on from it. */
+/* An uninitialised picture that does not overlap the input; once drawn, go on from it. */
 stoker_status view_new_canvas(image_view *view, extent size, int channels, picture *canvas,
                               stoker_error *err);
 void view_go_on_from(image_view *view, picture canvas);

@@ -4,8 +4,8 @@
 
 #include "transforms/image/ops/workpiece.h"
 
-/* The result's point (x, y) shows the original's point (xx x + xy y + x0, yx x + yy y + y0), both
- * from the top left corner. The factors must stay below 10,000, so that places fit 64 bits. */
+/* The result's point (x, y) shows the input's point (xx x + xy y + x0, yx x + yy y + y0), both
+ * from the top left corner. The factors must stay below 10,000, so that points fit 64 bits. */
 typedef struct affine_map {
     double xx, xy, x0, yx, yy, y0;
 } affine_map;
@@ -29,7 +29,7 @@ static inline affine_map map_of_shift(double right, double down)
     return (affine_map){1, 0, -right, 0, 1, -down};
 }
 
-/* A pixel whose centre falls outside the original gets the colour `fill`. */
+/* A pixel whose centre falls outside the input gets the colour `fill`. */
 stoker_status warp(workpiece *work, affine_map map, interpolation filter, const uint8_t fill[RGB],
                    stoker_error *err);
 

@@ -12,14 +12,14 @@ enum {
     DOWN_SHIFT = 2 * WEIGHT_BITS - ACROSS_SHIFT
 };
 
-static inline track next_place(track t)
+static inline track next_point(track t)
 {
     return (track){t.x + t.step_x, t.y + t.step_y, t.step_x, t.step_y};
 }
 
 static inline void copy_nearest(picture from, track t, int64_t count, int channels, uint8_t *out)
 {
-    for (int64_t i = 0; i < count; i++, t = next_place(t))
+    for (int64_t i = 0; i < count; i++, t = next_point(t))
         memcpy(out + i * channels,
                from.data + (t.y >> FRACTION_BITS) * from.stride + (t.x >> FRACTION_BITS) * channels,
                (size_t)channels);
@@ -46,7 +46,7 @@ static inline axis_taps taps_at(int64_t coordinate, int taps, int64_t length, in
 
 static inline void interpolate(picture from, track t, int64_t count, int taps, uint8_t *out)
 {
-    for (int64_t i = 0; i < count; i++, t = next_place(t)) {
+    for (int64_t i = 0; i < count; i++, t = next_point(t)) {
         axis_taps across = taps_at(t.x, taps, from.width, from.channels);
         axis_taps down = taps_at(t.y, taps, from.height, from.stride);
         for (int c = 0; c < from.channels; c++) {
@@ -98,7 +98,7 @@ static AVX2_INLINE __m256i paired(__m256i first, __m256i second)
     return _mm256_blend_epi16(first, _mm256_slli_epi32(second, 16), 0xaa);
 }
 
-/* `places` holds their low 32 bits, of which only the fraction counts. */
+/* `coordinates` holds their low 32 bits, of which only the fraction counts. */
 static AVX2_INLINE weight_pairs weights_at(__m256i coordinates, int taps)
 {
     const __m256i one = _mm256_set1_epi32(ONE);
@@ -158,8 +158,8 @@ static AVX2_INLINE void interpolate_inside(picture from, track coordinates, int6
     __m256i x = in_lanes(t.x, t.x + t.step_x), y = in_lanes(t.y, t.y + t.step_y);
     int64_t done = 0;
     /* A pixel is stored as four bytes, so the last one is left to the plain loop. */
-    for (; done + 2 < count; done += 2, t = next_place(next_place(t))) {
-        __m256i levels = sum_down(pixel_at(from, t), pixel_at(from, next_place(t)), from.stride,
+    for (; done + 2 < count; done += 2, t = next_point(next_point(t))) {
+        __m256i levels = sum_down(pixel_at(from, t), pixel_at(from, next_point(t)), from.stride,
                                   weights_at(x, taps), weights_at(y, taps), taps);
         levels = _mm256_packs_epi32(levels, levels);
         levels = _mm256_packus_epi16(levels, levels);

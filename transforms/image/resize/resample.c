@@ -115,7 +115,7 @@ static bool make_band(pass *p, buffer *memory)
     return true;
 }
 
-stoker_status resample(resampler *r, const image_input *original, axis_map x, axis_map y,
+stoker_status resample(resampler *r, const image_input *input, axis_map x, axis_map y,
                        resample_target target, stoker_error *err)
 {
     bool planar = target.format->planar;
@@ -124,8 +124,8 @@ stoker_status resample(resampler *r, const image_input *original, axis_map x, ax
         .resampler = r,
         .target = target,
         .upside_down = y.flipped,
-        .planes = planar ? original->channels : 1,
-        .plane_values = planar ? x.size : x.size * original->channels,
+        .planes = planar ? input->channels : 1,
+        .plane_values = planar ? x.size : x.size * input->channels,
     };
     p.bypass_cache = target.row_stride * y.size * p.planes >= BYPASS_CACHE_BYTES;
     y.flipped = false; /* rows arrive from the top, so they are made in that order */
@@ -135,7 +135,7 @@ stoker_status resample(resampler *r, const image_input *original, axis_map x, ax
 
     region part = {r->across.input_start, r->down.input_start, r->across.input_size,
                    r->down.input_size};
-    stoker_status status = image_input_read(original, part, &r->original, &p.sink, err);
+    stoker_status status = image_input_read(input, part, &r->scratch, &p.sink, err);
     r->kernels->finish();
     return status;
 }

@@ -27,11 +27,11 @@ typedef struct resampler {
     const image_kernels *kernels;
     tap_table across, down;
     buffer band;
-    input_scratch original;
+    input_scratch scratch;
 } resampler;
 
-/* Writes x.size by y.size pixels, and reads only the part of the original that they depend on. */
-stoker_status resample(resampler *r, const image_input *original, axis_map x, axis_map y,
+/* Writes x.size by y.size pixels, and reads only the part of the input that they depend on. */
+stoker_status resample(resampler *r, const image_input *input, axis_map x, axis_map y,
                        resample_target target, stoker_error *err);
 
 #endif

@@ -15,7 +15,7 @@ typedef enum interpolation { BILINEAR, BICUBIC, NEAREST } interpolation;
 /* A crop, a resize, another crop and a flip, in that order. The two crops differ: the filter reads
  * across the edge of the second, and not of the first. */
 typedef struct axis_map {
-    int64_t offset, length; /* the part of the original */
+    int64_t offset, length; /* the part of the input */
     int64_t scaled;         /* its length after resizing */
     int64_t start, size;    /* the part of that which comes out */
     bool flipped;

@@ -102,13 +102,13 @@ static AVX2_INLINE token_pair load_pair(const token_pair *entry)
 static AVX2_INLINE void take_pair(const jpeg_scan *scan, reader *r, token_pair pair,
                                   int16_t *values)
 {
-    size_t first_place = r->at.state[pair.first_advance].index;
+    size_t first_index = r->at.state[pair.first_advance].index;
     r->at.state += min_i64(pair.both.advance, r->at.state->room);
     r->at.bit += pair.both.bits;
     r->window = turn(r->window, pair.both.bits);
     int16_t value = look_up_value(&scan->values, pair.both, r->window);
     size_t index = r->at.state->index;
-    values[first_place] = pair.first_value;
+    values[first_index] = pair.first_value;
     values[index] = value;
 }
 
