@@ -139,12 +139,18 @@ value *value_copy(const value *v)
     return copy;
 }
 
-const value *value_get(const value *map, const char *key)
+const value *value_get_written(const value *map, const char *key)
 {
     if (!map || map->type != VALUE_MAP)
         return NULL;
     size_t at = position_of(map, key);
-    return at < map->count && map->items[at]->type != VALUE_NULL ? map->items[at] : NULL;
+    return at < map->count ? map->items[at] : NULL;
+}
+
+const value *value_get(const value *map, const char *key)
+{
+    const value *item = value_get_written(map, key);
+    return item && item->type != VALUE_NULL ? item : NULL;
 }
 
 bool value_is(const value *v, const char *word)

@@ -44,6 +44,7 @@ bool value_append(value *parent, const char *key, value *item);
 
 /* The item of a map; NULL if it is absent or null, or if `map` is NULL or no map. */
 const value *value_get(const value *map, const char *key);
+const value *value_get_written(const value *map, const char *key); /* gives a null too */
 
 /* Whether `v`, which may be NULL, is this word in any case. */
 bool value_is(const value *v, const char *word);

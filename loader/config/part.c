@@ -39,7 +39,9 @@ static stoker_status override_keys(const stoker_config *config, value *map, cons
 {
     for (size_t i = 0; i < overrides->count; i++) {
         const value *item = overrides->items[i];
-        value *old = (value *)value_get(map, item->key);
+        value *old = (value *)value_get_written(map, item->key);
+        if (old == overrides) /* a null for the block itself, which would free it under us */
+            continue;
         if (old && merges_with(item, old)) {
             TRY(override_keys(config, old, item, err));
         } else if (!item->set_later && old && old->set_later) {
@@ -56,16 +58,14 @@ static stoker_status override_keys(const stoker_config *config, value *map, cons
     return STOKER_OK;
 }
 
-/* The caller's arrays would otherwise hide the options that they stand for. */
-static void override_arrays(stoker_config *config, const value *block)
+/* A caller's array would otherwise hide the block's option that it stands for. */
+static void override_array(const stoker_config *config, buffer *array, bool is_set_later,
+                           const value *override)
 {
-    const value *subset = value_get(block, "subset");
-    if (!config->weights_set_later)
-        buffer_free(&config->weights);
-    if (subset && !subset->set_later && config->indices_set_later)
-        warn_at(config, subset, NOT_APPLIED);
-    else if (subset)
-        buffer_free(&config->indices);
+    if (override && !override->set_later && is_set_later)
+        warn_at(config, override, NOT_APPLIED);
+    else if (override)
+        buffer_free(array);
 }
 
 static stoker_status put_text(value *map, const char *key, const char *text, stoker_error *err)
@@ -114,7 +114,12 @@ stoker_status config_apply_part(stoker_config *config, stoker_error *err)
     TRY(config_copy(&config->training, config, err));
     TRY(choose_part(config->training->root, "train", err));
     TRY(reset_sampling(config->root, &s, err));
-    override_arrays(config, s.validation);
+    if (!config->weights_set_later)
+        buffer_free(&config->weights);
+    override_array(config, &config->weights, config->weights_set_later,
+                   value_get_written(s.validation, "weights"));
+    override_array(config, &config->indices, config->indices_set_later,
+                   value_get_written(s.validation, "subset"));
     if (s.validation)
         TRY(override_keys(config, config->root, s.validation, err));
     return value_get(value_get(s.validation, "split"), "part")

@@ -81,6 +81,18 @@ def test_an_argument_beats_the_block_aloud(stoker, training):
     assert "validation.transforms.image: this replaces what was set on top" in said
 
 
+def test_a_null_argument_beats_the_block_too(stoker, training):
+    arguments = training, "part=validation", "transforms.image=null"
+    assert stoker.batches(*arguments)[0]["image"].shape[1:] == (12, 12, 3)
+    assert "validation.transforms.image: this is not applied" in warnings_of(stoker, *arguments)
+
+
+def test_the_block_cannot_unset_itself(stoker, training):
+    plain = stoker.lines(training, "part=validation")
+    training["validation"] = {"validation": None, **training["validation"]}
+    assert stoker.lines(training, "part=validation") == plain
+
+
 def test_what_training_leaves_in_force_is_named(stoker, training):
     said = warnings_of(stoker, training, "split.part=validation")
     assert "`repeats`, `tail: drop`, `random_resized_crop`; set `part: validation`" in said

@@ -43,12 +43,27 @@ def test_the_librarys_warning_comes_once_and_names_the_callers_line(configure):
     assert [w.filename for w in caught if w.category is stoker.LoaderWarning] == [__file__]
 
 
+@pytest.mark.filterwarnings("ignore:validation reads samples that training")
+def test_a_null_in_the_block_lifts_a_configs_own_indices(configure):
+    config = configure(subset=[0, 1, 2], validation=BLOCK | {"subset": None})
+    with stoker.Loader(config, part="validation") as loader:
+        assert [i for batch in loader for i in batch.index] == list(range(7))
+
+
 @pytest.mark.filterwarnings("error::stoker.LoaderWarning")
 def test_the_block_wins_over_a_configs_own_arrays(configure):
     block = BLOCK | {"subset": [5, 6]}
     config = configure(subset=[0, 1, 2], weights=[1] * 7, validation=block)
     with stoker.Loader(config, part="validation") as loader:
         assert [i for batch in loader for i in batch.index] == [5, 6]
+
+
+def test_weights_in_a_keyword_beat_the_block_aloud(configure):
+    config = configure(subset=[0], validation=BLOCK | {"subset": [4, 5], "weights": "off"})
+    with pytest.warns(stoker.LoaderWarning, match="validation.weights: this is not applied"):
+        loader = stoker.Loader(config, part="validation", weights=[0, 0, 0, 0, 0, 1, 0])
+    with loader:
+        assert [i for batch in loader for i in batch.index] == [5, 5]
 
 
 @pytest.mark.parametrize(
