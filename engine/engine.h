@@ -87,7 +87,7 @@ pin_moments job_pin_moments(job *j);
 stoker_status job_fence(job *j, stoker_stream stream, stoker_error *err);
 stoker_status job_share_with_stream(job *j, stoker_stream stream, stoker_error *err);
 
-/* As the second, for a stream of which more or less is known. The caller waits for the data. */
+/* As job_share_with_stream, but the caller waits for the data in the stream's stead. */
 stoker_status job_share_with_reader(job *j, pin_reader reader, stoker_error *err);
 
 /* As pinner_unpin, for all slots of the job's engine. */

@@ -61,7 +61,7 @@ static void restart_lanes(stream_feed *s, int64_t pass)
         s->lanes[i] = (lane_state){.known.pass = pass};
 }
 
-static void count_samples(stream_feed *s)
+static void set_error_base(stream_feed *s)
 {
     int64_t batches = has_epoch_steps(s) ? count_steps(&s->base) : s->base.step;
     s->base.error_base = batches * s->base.setup->settings.batch_size;
@@ -130,7 +130,7 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
         a->rows = f->setup->settings.batch_size;
     s->turn = (int)(plan->lane + 1) % f->lanes;
     f->step += a->rows > 0;
-    count_samples(s);
+    set_error_base(s);
     f->ended = has_epoch_steps(s) ? f->step >= count_steps(f) : next_lane(s, 0) < 0;
     if (f->ended && !has_epoch_steps(s)) {
         restart_lanes(s, f->epoch + 1);

@@ -17,6 +17,13 @@ static void *copy_of(const void *data, size_t size)
     return copy ? memcpy(copy, data, size) : NULL;
 }
 
+static stoker_status located(stoker_status status, const value *v, stoker_error *err)
+{
+    if (status != STOKER_OK)
+        value_locate(v, err);
+    return status;
+}
+
 /* Reads a list of numbers, or the .npy file that `v` names, as doubles or as int64s. */
 static stoker_status read_numbers(const value *v, bool real, void **numbers, int64_t *count,
                                   stoker_error *err)
@@ -28,9 +35,7 @@ static stoker_status read_numbers(const value *v, bool real, void **numbers, int
                                    ? array_file_read_doubles(path, (double **)numbers, count, err)
                                    : array_file_read_int64s(path, (int64_t **)numbers, count, err);
         free(path);
-        if (status != STOKER_OK)
-            value_locate(v, err);
-        return status;
+        return located(status, v, err);
     }
     if (v->type != VALUE_LIST)
         return FAIL_AT(v, err, "expected a list of numbers, or the path of a .npy file");
@@ -55,13 +60,6 @@ static stoker_status check_weights(const sampler *s, int64_t count, stoker_error
                         "weight %" PRId64 " is %g; weights are finite and not negative", i,
                         s->weights[i]);
     return STOKER_OK;
-}
-
-static stoker_status located(stoker_status status, const value *v, stoker_error *err)
-{
-    if (status != STOKER_OK)
-        value_locate(v, err);
-    return status;
 }
 
 static stoker_status read_weights(sampler *s, const value *v, const buffer *given,

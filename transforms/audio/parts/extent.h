@@ -11,7 +11,7 @@ bool size_is_unknown(span file, size_t start, uint64_t size);
 /* Fails if the file lacks some of the stated bytes. */
 stoker_status check_stated_size(span file, uint64_t start, uint64_t size, stoker_error *err);
 
-/* The first offset from `start` on where a header like the file's own begins, or the file's size.
+/* The first offset from `start` on with a header like the file's own, or the file's size.
  * It has the same first four bytes, and the same three at `mark_at`. */
 size_t find_next_header(span file, size_t start, size_t mark_at);
 
