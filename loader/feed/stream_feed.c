@@ -300,22 +300,22 @@ static stoker_status count_lanes(const setup *s, ranks r, int *lanes, stoker_err
     return STOKER_OK;
 }
 
-stoker_status stream_feed_open(feed **out, const setup *data, const stoker_config *config, ranks r,
+stoker_status stream_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                                stoker_error *err)
 {
     static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
                                  set_indices, load,   save,   free_feed,        count_steps};
     int lanes;
-    TRY(check_options(&data->settings, config, r, err));
-    TRY(count_lanes(data, r, &lanes, err));
-    stream_feed *s = calloc(1, size_with_lanes(lanes));
-    if (!s)
+    TRY(check_options(&s->settings, config, r, err));
+    TRY(count_lanes(s, r, &lanes, err));
+    stream_feed *made = calloc(1, size_with_lanes(lanes));
+    if (!made)
         return FAIL_MEMORY(err);
-    s->base = (feed){.ops = &ops,
-                     .setup = data,
-                     .ranks = r,
-                     .lanes = lanes,
-                     .order_print = data->settings.epoch_steps > 0};
-    *out = &s->base;
+    made->base = (feed){.ops = &ops,
+                        .setup = s,
+                        .ranks = r,
+                        .lanes = lanes,
+                        .order_print = s->settings.epoch_steps > 0};
+    *out = &made->base;
     return STOKER_OK;
 }
