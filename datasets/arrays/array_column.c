@@ -76,7 +76,7 @@ static stoker_status read_directly(const array_column *c, const int64_t *indices
         size_t shard = shard_search(c->starts, c->count, indices[i]);
         const array_view *view = &c->views[shard];
         int64_t row = indices[i] - c->starts[shard];
-        bool plain = array_view_is_plain(view);
+        bool plain = !view->swapped && !view->fortran; /* a row is one run of final bytes */
         TRY(mapped_file_check(&c->files[shard], visit, err));
         if (plain)
             waiting[waiting_count++] = view->data + (size_t)row * c->row_bytes;

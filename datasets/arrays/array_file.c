@@ -30,7 +30,7 @@ static stoker_status read_npy(array_input *in, array_view *view, size_t *surplus
     TRY(array_input_head(in, FIRST_BYTES, &head, err));
     TRY(npy_header_size(head, &header_size, err));
     TRY(array_input_head(in, header_size, &head, err));
-    TRY(npy_parse_header(head, view, err));
+    TRY(npy_parse_header(&head, view, err));
     return read_elements(in, header_size, view, surplus, err);
 }
 
@@ -93,7 +93,7 @@ static stoker_status read_npz_member(array_input *in, const zip_member *member,
 {
     size_t surplus;
     TRY(zip_check_method(member, err));
-    if (!zip_is_stored(member))
+    if (member->method == ZIP_DEFLATED)
         TRY(array_input_inflate(in, DEFLATE_BARE, sink->memory, sink->progress, err));
     TRY(read_npy(in, out, &surplus, err));
     if (in->inflater && (surplus <= MAX_SURPLUS || in->inflated > member->size))

@@ -33,12 +33,6 @@ stoker_status array_view_measure(array_view *view, stoker_error *err);
  * they are all there. Touches none of them. */
 stoker_status array_view_attach(array_view *view, span rest, stoker_error *err);
 
-/* Whether a row is one run of bytes that need no change. */
-static inline bool array_view_is_plain(const array_view *view)
-{
-    return !view->swapped && !view->fortran;
-}
-
 /* Puts elements that were copied as they are stored into this machine's byte order. */
 void array_view_unswap(const array_view *view, void *data, size_t bytes);
 

@@ -164,7 +164,7 @@ stoker_status npy_header_size(span start, size_t *size, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status read_header(span *file, array_view *out, stoker_error *err)
+stoker_status npy_parse_header(span *file, array_view *out, stoker_error *err)
 {
     span dict;
     TRY(read_preamble(file, &dict.size, err));
@@ -174,13 +174,8 @@ static stoker_status read_header(span *file, array_view *out, stoker_error *err)
     return read_dict(dict, out, err);
 }
 
-stoker_status npy_parse_header(span header, array_view *out, stoker_error *err)
-{
-    return read_header(&header, out, err);
-}
-
 stoker_status npy_parse(span file, array_view *out, stoker_error *err)
 {
-    TRY(read_header(&file, out, err));
+    TRY(npy_parse_header(&file, out, err));
     return array_view_attach(out, file, err);
 }

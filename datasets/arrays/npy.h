@@ -12,8 +12,8 @@ bool npy_has_magic(span file);
 stoker_status npy_parse(span file, array_view *out, stoker_error *err);
 
 /* The same in steps, for a file that is not at hand. The first needs 12 bytes, and the second
- * leaves the view to be attached. */
+ * moves past the header and leaves the view to be attached. */
 stoker_status npy_header_size(span start, size_t *size, stoker_error *err);
-stoker_status npy_parse_header(span header, array_view *out, stoker_error *err);
+stoker_status npy_parse_header(span *file, array_view *out, stoker_error *err);
 
 #endif

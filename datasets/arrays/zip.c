@@ -6,13 +6,7 @@
 #include "base/error.h"
 #include "datasets/arrays/array_view.h"
 
-enum {
-    METHOD_STORED = 0,
-    METHOD_DEFLATED = 8,
-    ZIP64_EXTRA = 1,
-    MAX_COMMENT = 0xffff,
-    MAX_RECORD = 56
-};
+enum { ZIP64_EXTRA = 1, MAX_COMMENT = 0xffff, MAX_RECORD = 56 };
 
 /* Each kind of record has a signature and a fixed part. */
 typedef struct record {
@@ -169,16 +163,11 @@ stoker_status zip_next(zip_reader *zip, zip_member *out, stoker_error *err)
     return find_content(zip, wide_number(entry + 42, &zip64), stored_size, &out->stored, err);
 }
 
-bool zip_is_stored(const zip_member *member)
-{
-    return member->method == METHOD_STORED && !member->encrypted;
-}
-
 stoker_status zip_check_method(const zip_member *member, stoker_error *err)
 {
     if (member->encrypted)
         return FAIL(err, STOKER_ERROR_DATA, "is encrypted");
-    if (member->method != METHOD_DEFLATED && member->method != METHOD_STORED)
+    if (member->method != ZIP_DEFLATED && member->method != ZIP_STORED)
         return FAIL(err, STOKER_ERROR_DATA,
                     "is compressed by zip method %u; only stored and deflated members are read",
                     member->method);

@@ -11,6 +11,8 @@ typedef struct zip_reader {
     span directory; /* what is left of it */
 } zip_reader;
 
+enum { ZIP_STORED = 0, ZIP_DEFLATED = 8 }; /* methods */
+
 typedef struct zip_member {
     span name; /* lasts until the next member */
     span stored;
@@ -28,9 +30,6 @@ void zip_close(zip_reader *zip);
 
 /* STOKER_END after the last member. */
 stoker_status zip_next(zip_reader *zip, zip_member *out, stoker_error *err);
-
-/* Whether `stored` is the content itself. */
-bool zip_is_stored(const zip_member *member);
 
 /* Fails unless it is stored, or a bare deflate stream. */
 stoker_status zip_check_method(const zip_member *member, stoker_error *err);

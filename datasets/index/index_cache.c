@@ -43,13 +43,13 @@ bool index_warn(index_builder *builder, const char *format, ...)
         vsnprintf(text, sizeof text, format, args);
         va_end(args);
     }
-    return buffer_append(&builder->warnings, text, strlen(text) + 1);
+    return buffer_append(&builder->sections[INDEX_WARNINGS], text, strlen(text) + 1);
 }
 
 static void log_warnings(const dataset_index *index, const stoker_hooks *hooks)
 {
-    const char *texts = (const char *)index->warnings.data;
-    for (size_t at = 0; at < index->warnings.size; at += strlen(texts + at) + 1)
+    const char *texts = (const char *)index->sections[INDEX_WARNINGS].data;
+    for (size_t at = 0; at < index->sections[INDEX_WARNINGS].size; at += strlen(texts + at) + 1)
         log_message(hooks, STOKER_EVENT_WARNING, "%s", texts + at);
 }
 
@@ -72,9 +72,8 @@ static stoker_status build(const index_recipe *recipe, const dataset_context *co
     progress_end(&builder.progress);
     if (status == STOKER_OK)
         status = index_assemble(&builder, recipe->identity, out, err);
-    for (int i = 0; i < INDEX_SECTIONS; i++)
+    for (int i = 0; i <= INDEX_SECTIONS; i++)
         buffer_free(&builder.sections[i]);
-    buffer_free(&builder.warnings);
     return status;
 }
 

@@ -11,20 +11,19 @@
 #include "datasets/dataset_type.h"
 #include "storage/paths.h"
 
-enum { INDEX_SECTIONS = 6 };
+/* The sections that a dataset fills, and after them one with the warnings. */
+enum { INDEX_SECTIONS = 6, INDEX_WARNINGS = INDEX_SECTIONS };
 
 /* What the sections hold is up to each dataset. Each starts on a multiple of 8 and is followed by a
  * zero byte, so a text that starts inside one always ends. */
 typedef struct dataset_index {
-    span sections[INDEX_SECTIONS];
-    span warnings;
+    span sections[INDEX_SECTIONS + 1];
     void *mapping;
     size_t mapping_size;
 } dataset_index;
 
 typedef struct index_builder {
-    buffer sections[INDEX_SECTIONS];
-    buffer warnings;
+    buffer sections[INDEX_SECTIONS + 1];
     int warning_count;
     progress progress;
     struct index_lock *lock; /* NULL if the index will not be kept */

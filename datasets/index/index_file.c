@@ -43,14 +43,9 @@ static bool find_sections(dataset_index *index)
         const uint8_t *data = size < rest.size ? span_skip(&rest, padded(size)) : NULL;
         if (!data || data[size] != 0)
             return false;
-        *(i < INDEX_SECTIONS ? &index->sections[i] : &index->warnings) = (span){data, size};
+        index->sections[i] = (span){data, size};
     }
     return header && rest.size == 0;
-}
-
-static buffer *part_of(index_builder *builder, int i)
-{
-    return i < INDEX_SECTIONS ? &builder->sections[i] : &builder->warnings;
 }
 
 stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_index *out,
@@ -58,7 +53,7 @@ stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_
 {
     size_t size = sizeof(index_header);
     for (int i = 0; i <= INDEX_SECTIONS; i++)
-        size += padded(part_of(builder, i)->size);
+        size += padded(builder->sections[i].size);
     if (!map_memory(out, size))
         return FAIL(err, STOKER_ERROR_MEMORY, "out of memory for an index of %s",
                     format_bytes((int64_t)size).text);
@@ -66,7 +61,7 @@ stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_
     *header = (index_header){.version = INDEX_VERSION, .identity = identity};
     uint8_t *at = (uint8_t *)(header + 1);
     for (int i = 0; i <= INDEX_SECTIONS; i++) {
-        buffer *part = part_of(builder, i);
+        buffer *part = &builder->sections[i];
         header->sizes[i] = part->size;
         if (part->size > 0)
             memcpy(at, part->data, part->size);

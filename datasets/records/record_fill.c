@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/sample.h"
+#include "datasets/arrays/npy.h"
 #include "datasets/json_text.h"
 #include "datasets/records/fields/inline_array.h"
 #include "datasets/records/file_names.h"
@@ -215,15 +216,19 @@ static stoker_status probe_field(record_filler *f, const record *r, int field, f
                                  stoker_error *err)
 {
     span content = {0};
+    file_path path;
+    array_view view;
     if (holds_file(&r->values[field])) {
         TRY(read_held_file(f, &r->values[field], &content, err));
-        return field_probe_file(spec, content, err);
-    }
-    if (!names_file(spec, &r->values[field]))
+        TRY(npy_parse(content, &view, err));
+    } else if (names_file(spec, &r->values[field])) {
+        TRY(read_named_file(f, r, field, &path, &content, err));
+        TRY(error_name(npy_parse(content, &view, err), path.text, err));
+    } else {
         return STOKER_OK;
-    file_path path;
-    TRY(read_named_file(f, r, field, &path, &content, err));
-    return error_name(field_probe_file(spec, content, err), path.text, err);
+    }
+    array_layout_merge(&spec->seen, &view);
+    return STOKER_OK;
 }
 
 stoker_status record_probe(record_filler *f, const record *r, field_set *fields, stoker_error *err)

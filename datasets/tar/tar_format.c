@@ -283,7 +283,7 @@ static stoker_status open_tar(void *reader, format_input *in, int64_t offset, st
     member_grouper *g = reader;
     g->in = in;
     g->fields = &in->files->fields;
-    tar_begin(&g->archive, offset);
+    g->archive.next_header = offset;
     return shard_open(&in->files->shards, in->shard, &g->archive.bytes, err);
 }
 

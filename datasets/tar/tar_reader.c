@@ -257,12 +257,6 @@ static stoker_status read_entry(tar_reader *r, tar_header *header, stoker_error 
     return STOKER_OK;
 }
 
-void tar_begin(tar_reader *r, int64_t start)
-{
-    r->next_header = start;
-    r->member.name[0] = '\0';
-}
-
 stoker_status tar_next(tar_reader *r, stoker_error *err)
 {
     for (tar_header header;;) {

@@ -21,15 +21,13 @@ typedef struct tar_member {
     char link[TAR_MAX_NAME]; /* the earlier member that a hard link stands for */
 } tar_member;
 
-/* Open `bytes`, and call tar_begin. A zeroed one needs only tar_reader_free. */
+/* Zero it, open `bytes`, and set `next_header` to where it begins. Free it in any case. */
 typedef struct tar_reader {
     byte_stream bytes;
     tar_member member;
     int64_t next_header;
     buffer extension; /* a pax header or a long name */
 } tar_reader;
-
-void tar_begin(tar_reader *r, int64_t start);
 
 /* Moves to the next member, past folders and devices. STOKER_END comes only after an end marker
  * and all the padding; archives that were joined with `cat` read as one. */

@@ -62,9 +62,3 @@ stoker_status document_table_find(document_table *table, const mapped_file *file
     *out = (token_run){(int64_t)(entry >> COUNT_BITS), (int64_t)(entry & COUNT_MASK) - 1};
     return STOKER_OK;
 }
-
-void document_table_free(document_table *table)
-{
-    free(table->entries);
-    table->entries = NULL;
-}

@@ -6,7 +6,7 @@
 #include "datasets/tokens/megatron.h"
 
 typedef struct document_table {
-    uint64_t *entries; /* NULL until the first use */
+    uint64_t *entries; /* NULL until the first use; its owner frees it */
 } document_table;
 
 /* As megatron_document. Look at `file` afterwards: what was copied is good only if it is unchanged.
@@ -20,7 +20,5 @@ static inline void document_table_prefetch(const document_table *table, int64_t 
     if (table->entries)
         __builtin_prefetch(&table->entries[document]);
 }
-
-void document_table_free(document_table *table);
 
 #endif

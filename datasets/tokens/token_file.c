@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -182,7 +183,7 @@ void token_file_close(token_file *t)
 {
     mapped_file_close(&t->data);
     mapped_file_close(&t->index_file);
-    document_table_free(&t->documents);
+    free(t->documents.entries);
     file_list_free(&t->partner);
 }
 

@@ -21,6 +21,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
              copied.first != run.first || copied.count != run.count))
             abort();
     }
-    document_table_free(&table);
+    free(table.entries);
     return 0;
 }

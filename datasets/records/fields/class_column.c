@@ -58,18 +58,13 @@ bool class_column_examine(class_column *column, span cell, const char **wrong)
     return true;
 }
 
-static int64_t number_of(class_column *column, span name)
-{
-    return (column->spec->classes ? text_set_find_name(&column->classes, name)
-                                  : text_set_add(&column->classes, name));
-}
-
 bool class_column_number(class_column *column, span *numbers)
 {
     column->numbers.size = 0;
     column->lists++;
     for (span rest = names_in_hand(column), name; class_list_next(&rest, &name);) {
-        int64_t number = number_of(column, name);
+        int64_t number = column->spec->classes ? text_set_find_name(&column->classes, name)
+                                               : text_set_add(&column->classes, name);
         if (number < 0 || !varint_append(&column->numbers, number))
             return false;
         int64_t *last_list = text_set_value(&column->classes, number);

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "datasets/arrays/npy.h"
 #include "datasets/records/class_names.h"
 #include "storage/paths.h"
 
@@ -81,14 +80,6 @@ void array_layout_merge(array_layout *layout, const array_view *view)
     for (int i = 0; layout->ndim == view->ndim && i < view->ndim; i++)
         if (layout->shape[i] != view->shape[i])
             layout->shape[i] = STOKER_VARIABLE;
-}
-
-stoker_status field_probe_file(field_spec *spec, span content, stoker_error *err)
-{
-    array_view view;
-    TRY(npy_parse(content, &view, err));
-    array_layout_merge(&spec->seen, &view);
-    return STOKER_OK;
 }
 
 static stoker_status fail_unprobed(const field_set *set, const field_spec *spec, stoker_error *err)

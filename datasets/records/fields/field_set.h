@@ -82,7 +82,6 @@ stoker_status field_set_read(const value *map, const option *table, field_set *s
                              stoker_error *err);
 bool field_needs_probe(const field_spec *spec);
 bool field_set_needs_probe(const field_set *set);
-stoker_status field_probe_file(field_spec *spec, span content, stoker_error *err);
 void array_layout_merge(array_layout *layout, const array_view *view);
 stoker_status field_set_declare(field_set *set, image_options image, stoker_error *err);
 void field_set_free(field_set *set);
