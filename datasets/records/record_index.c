@@ -8,7 +8,7 @@
 #include "storage/sample_file.h"
 
 /* Raise it when a format comes to give other records, or their packed form changes. */
-enum { INDEX_VERSION = 3 };
+enum { RECORDS_VERSION = 3 };
 
 /* ---- Records: the line, the key, the problem, and each value after a tag ---- */
 
@@ -163,7 +163,7 @@ stoker_status record_index_open(record_files *files, const char *name, const cha
     const file_list *list = &files->shards.files;
     uint64_t bytes = 0;
     uint64_t identity =
-        derive_seed(field_set_hash(&files->fields, files->options_hash), INDEX_VERSION);
+        derive_seed(field_set_hash(&files->fields, files->options_hash), RECORDS_VERSION);
     for (size_t i = 0; i < list->count; i++) {
         identity = hash_text(identity, list->files[i].path);
         bytes += (uint64_t)list->files[i].size;

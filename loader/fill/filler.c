@@ -35,15 +35,14 @@ static stoker_status start(void *user, const stoker_worker_info *info, stoker_er
 static void note_task(task *t, int worker, int64_t start, const tally *counted)
 {
     task_note *note = reply_add(t->reply, NOTE_TASK, sizeof *note);
-    const int64_t *counts = counted->counts;
     if (note)
         *note = (task_note){worker,
                             t->first,
                             t->count,
                             start,
-                            counts[TALLY_FILL_TIME],
-                            counts[TALLY_STEPS_TIME],
-                            counts[TALLY_DECODE_TIME]};
+                            counted->counts[TALLY_FILL_TIME],
+                            counted->counts[TALLY_STEPS_TIME],
+                            counted->counts[TALLY_DECODE_TIME]};
 }
 
 static stoker_status run(void *user, task *t, stoker_error *err)
@@ -61,7 +60,7 @@ static stoker_status run(void *user, task *t, stoker_error *err)
     tally_add(s->tally, TALLY_FILL_TIME, clock_now() - began);
     if (reads_ahead)
         lookahead_after(&f->lookahead, s->tally);
-    if (s->settings.trace && status != STOKER_INTERRUPTED)
+    if (s->settings.trace && s->tally && status != STOKER_INTERRUPTED)
         note_task(t, f->rows.worker.id, began, s->tally);
     activity_publish(t->activity, s->tally);
     return status;

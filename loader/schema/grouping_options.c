@@ -213,7 +213,7 @@ static stoker_status check_others(const grouping *g, const settings *s,
         return FAIL_AT(
             g->config, err,
             "this plans from the sizes of samples still to come, which a stream does "
-            "not know; remove `stream`, and keep the shards as uncompressed local files");
+            "not know; remove `stream`, and keep any tar shards as uncompressed local files");
     if (s->repeats > 1)
         return FAIL_AT(settings_node(s, "repeats"), err,
                        "`%s` would put a sample's copies side by side; remove one of the two",
