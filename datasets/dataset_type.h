@@ -14,10 +14,23 @@ typedef struct dataset_context {
     struct open_files *open_files; /* a mix's, which outlives its sources; or NULL */
 } dataset_context;
 
+/* The runs of neighbouring samples that are cheap to read together, such as shards or row groups.
+ * The lane order keeps to a few windows of them at a time, and may cut a block anywhere. A saved
+ * state rests on `starts`, so they follow from the files' content alone, wherever those lie and
+ * whichever fields are read. */
+typedef struct dataset_blocks {
+    const int64_t *starts; /* each one's first sample, rising from 0; a block may be empty */
+    int64_t count;         /* with 0 and no `starts`, all samples are one block */
+    int64_t bytes;         /* of all samples, as they are held while in use; an estimate will do */
+    int64_t grain_bytes;   /* the most that reading one sample brings in, such as a page; or 0 */
+    bool are_costly; /* fetched or unpacked, so that a shuffle uses lanes unless told not to */
+} dataset_blocks;
+
 /* The samples that one source gives to a mix. */
 typedef struct mix_part {
     int64_t start, length;
     double weight;
+    dataset_blocks blocks; /* counted from `start` */
 } mix_part;
 
 /* Where some consecutive entries of a sample are to go; and as many from one further on, or as many
@@ -37,6 +50,10 @@ typedef stoker_status (*run_reader)(void *user, sample_run run, int64_t now, sto
 typedef struct dataset_extras {
     const mix_part *parts;
     int part_count;
+    dataset_blocks blocks;
+    /* Called in a worker before its first sample in the lane order, and when the number changes:
+     * the bytes of the windows that all of this rank's workers read from at any one time. */
+    void (*expect_working_set)(void *user, int64_t bytes);
     int64_t total_size;     /* the sum of `size` over all samples */
     int64_t unmapping_time; /* what closing may take for its mapped files */
     /* For the trainer to call after it has asked for many sizes: whether they can be trusted. */

@@ -96,7 +96,7 @@ static stoker_status check_source(const mix *m, const mix_source *s, stoker_erro
 /* A mix within a mix divides its weight among its own parts. */
 static stoker_status add_parts(mix *m, const mix_source *s, double weight, stoker_error *err)
 {
-    mix_part whole = {0, s->dataset.length, 1};
+    mix_part whole = {0, s->dataset.length, 1, s->extras.blocks};
     const mix_part *parts = s->extras.parts ? s->extras.parts : &whole;
     int count = s->extras.parts ? s->extras.part_count : 1;
     double sum = 0;
@@ -106,7 +106,7 @@ static stoker_status add_parts(mix *m, const mix_source *s, double weight, stoke
         weight *= (double)s->dataset.length / (double)s->extras.total_size;
     for (int i = 0; i < count; i++) {
         mix_part part = {m->length + parts[i].start, parts[i].length,
-                         sum > 0 ? weight * (parts[i].weight / sum) : 0};
+                         sum > 0 ? weight * (parts[i].weight / sum) : 0, parts[i].blocks};
         if (!buffer_append(&m->parts, &part, sizeof part))
             return FAIL_MEMORY(err);
     }

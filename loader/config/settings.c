@@ -73,6 +73,14 @@ const option settings_table[] = {
      "the parts in which each rank reads a stream, and so the most workers that it can use; "
      "`auto` is as many as the stream allows, up to 8",
      .words = "auto", .min = 1, .max = 1024},
+    {"job_lanes", OPTION_INT, AT(job_lanes), "auto",
+     "the parts in which all ranks together read the data, so that each rank keeps to its own; "
+     "`auto` uses them for data that must be fetched or unpacked, and follows a loaded state",
+     .words = "auto|off", .min = 1, .max = MAX_JOB_LANES},
+    {"shuffle_window", OPTION_INT, AT(shuffle_window), "auto",
+     "the samples that each of the `job_lanes` of an indexed dataset mixes at a time; `auto` is "
+     "about 4 MiB of them, and follows a loaded state",
+     .words = "auto", .min = 1, .max = 1e12},
     {"workers", OPTION_INT, AT(workers), "auto",
      "worker processes; 0 works in the caller's thread; `auto` is this rank's share of the CPUs, "
      "up to 32",

@@ -12,6 +12,7 @@ enum { JPEG_DECODER_AUTO, JPEG_DECODER_LIBJPEG };
 
 /* For the numbers that take a word, and those without a default. */
 enum { SETTING_AUTO = OPTION_FIRST_WORD, SETTING_OFF = OPTION_FIRST_WORD, SETTING_UNSET = -9 };
+enum { JOB_LANES_OFF = OPTION_FIRST_WORD - 1, MAX_JOB_LANES = 1 << 16 };
 
 /* The values point into the tree that was read. */
 typedef struct settings {
@@ -19,7 +20,7 @@ typedef struct settings {
     const value *dataset, *transforms, *collate, *subset, *weights, *cache_dir;
     const value *trace, *batch_transforms, *plugins, *bucket, *pack, *split, *validation;
     int64_t seek_cache, pixel_cache, repeats;
-    int64_t batch_size, seed, shuffle_block, epoch_steps, lanes;
+    int64_t batch_size, seed, shuffle_block, epoch_steps, lanes, job_lanes, shuffle_window;
     bool shuffle, read_ahead;
     int part, tail, on_error, start, jpeg_decoder;
     int64_t workers, prefetch, memory_limit;

@@ -20,6 +20,11 @@ typedef struct arrival {
     bool replan;            /* the jobs still under way are of no use */
 } arrival;
 
+/* Dataset indices from `first` on. */
+typedef struct index_run {
+    int64_t first, count;
+} index_run;
+
 typedef struct feed feed;
 
 typedef struct feed_ops {
@@ -48,6 +53,7 @@ struct feed {
     int64_t epoch, step;  /* of the next batch */
     bool ended;           /* the epoch's last batch is handed over, and STOKER_END is not */
     int64_t error_base;   /* the samples of which max_errors is a share */
+    buffer new_runs; /* of index_run: the lanes' windows that the last plan was first to enter */
 };
 
 /* With no length to take a share of, max_errors counts the samples so far, but at least these. */
