@@ -18,7 +18,7 @@ static bool put_tensor(stoker_tensor *t, uint64_t offset, const job_result *resu
 {
     if (!tensor_complete(t) || offset > result->bytes || t->bytes > result->bytes - offset)
         return false;
-    t->data = result->data + offset;
+    t->data = (t->ndim > 0 ? result->data : (uint8_t *)result->host) + offset;
     return true;
 }
 

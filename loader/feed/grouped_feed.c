@@ -114,8 +114,7 @@ static stoker_status check_all_fit(const grouped_feed *g, const int64_t *list, i
                                    stoker_error *err)
 {
     const grouping *how = grouping_of(g);
-    if (how->kind != GROUP_BUCKETS || how->skips_long ||
-        grouping_cost(how, MAX_POSITION) <= how->capacity)
+    if (!grouping_refuses(how, MAX_POSITION))
         return STOKER_OK;
     int64_t longest = -1, most = -1;
     for (int64_t k = 0; k < count; k++) {
@@ -128,7 +127,7 @@ static stoker_status check_all_fit(const grouped_feed *g, const int64_t *list, i
         }
     }
     TRY(sample_sizes_check(&g->sizes, err));
-    if (longest < 0 || grouping_cost(how, most) <= how->capacity)
+    if (longest < 0 || !grouping_refuses(how, most))
         return STOKER_OK;
     char name[512];
     setup_describe(g->base.setup, longest, name, sizeof name);

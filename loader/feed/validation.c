@@ -44,7 +44,8 @@ static bool list_leftovers(const setup *data, const stoker_config *config, const
         {"weights", draws ? "weights" : NULL},
         {"split", s->split && has_own_data ? "split" : NULL},
         {"subset", config->training && (s->subset || config->indices.data) ? "subset" : NULL},
-        {"bucket", data->grouping.skips_long ? "too_long: skip" : NULL},
+        {s->pack ? "pack" : "bucket",
+         data->grouping.too_long == LONG_SKIP ? "too_long: skip" : NULL},
         {"", find_random_step(s->transforms, value_get(meant, "transforms"))},
         {"", find_random_step(s->batch_transforms, value_get(meant, "batch_transforms"))}};
     for (size_t i = 0; i < COUNT_OF(suspects); i++)

@@ -14,10 +14,15 @@ static int64_t ragged_length(const column *c, const staged_row *row)
                                 : (int64_t)(row->bytes / stoker_dtype_size(c->field.dtype));
 }
 
-static void measure_column(const column *c, const staged_row *staged, int64_t rows,
+static void measure_column(const column *c, const staged_column *whole, int64_t rows,
                            tensor_location *locations)
 {
+    const staged_row *staged = whole->rows;
     int64_t *shape = locations[c->tensor].shape;
+    if (c->collate == COLLATE_WHOLE) {
+        shape[0] = (int64_t)(whole->store.size / stoker_dtype_size(c->field.dtype));
+        return;
+    }
     shape[0] = c->collate == COLLATE_PAD ? rows : 0;
     for (int64_t row = 0; row < rows; row++) {
         if (c->collate == COLLATE_RAGGED)
@@ -65,6 +70,10 @@ static void copy_into_corner(const column *c, int axis, uint8_t *to, const int64
 {
     size_t to_step = to_bytes / to_shape[axis], from_step = from_bytes / from_shape[axis];
     int64_t count = min_i64(to_shape[axis], from_shape[axis]);
+    size_t pad_bytes = to_bytes - count * to_step;
+    padding_write(&c->padding, stoker_dtype_size(c->field.dtype),
+                  c->padding.on_left ? to : to + count * to_step, pad_bytes);
+    to += c->padding.on_left ? pad_bytes : 0;
     int inner = axis + 1;
     if (memcmp(to_shape + inner, from_shape + inner, (c->field.ndim - inner) * sizeof(int64_t)) ==
         0)
@@ -73,8 +82,6 @@ static void copy_into_corner(const column *c, int axis, uint8_t *to, const int64
         for (int64_t i = 0; i < count; i++)
             copy_into_corner(c, inner, to + i * to_step, to_shape, to_step, from + i * from_step,
                              from_shape, from_step);
-    padding_write(&c->padding, stoker_dtype_size(c->field.dtype), to + count * to_step,
-                  to_bytes - count * to_step);
 }
 
 static void write_padded(const column *c, const staged_column *staged, int64_t rows,
@@ -129,7 +136,10 @@ static void write_column(const layout *l, const column *c, const staged_column *
                          int64_t rows, const tensor_location *locations, uint8_t *slot)
 {
     uint8_t *values = slot + locations[c->tensor].offset;
-    if (c->collate == COLLATE_RAGGED)
+    if (c->collate == COLLATE_WHOLE) {
+        if (staged->store.size > 0)
+            memcpy(values, staged->store.data, staged->store.size);
+    } else if (c->collate == COLLATE_RAGGED)
         write_ragged(c, staged, rows, values,
                      (int64_t *)(slot + locations[c->offsets_tensor].offset));
     else
@@ -153,7 +163,7 @@ stoker_status collate_columns(const layout *l, const staged_column *staged, int6
         const column *c = &l->columns[i];
         if (c->collate == COLLATE_STACK)
             continue;
-        measure_column(c, staged[i].rows, rows, locations);
+        measure_column(c, &staged[i], rows, locations);
         if (!locate_tensor(l, c->tensor, locations, &end) ||
             !locate_tensor(l, c->offsets_tensor, locations, &end) ||
             !locate_tensor(l, c->sizes_tensor, locations, &end))

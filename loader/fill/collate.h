@@ -12,7 +12,7 @@ typedef struct staged_row {
 
 typedef struct staged_column {
     buffer store;
-    staged_row *rows; /* NULL for a stacked column */
+    staged_row *rows; /* NULL for a stacked column, and for one of the whole batch */
 } staged_column;
 
 /* Writes the first `rows` of each such column after the slot's fixed part, growing the slot if need

@@ -44,7 +44,7 @@ static stoker_status open_field(rows *r, int field, stoker_error *err)
         !(shape_bytes(f->field.dtype, f->field.shape, f->field.ndim, &bytes) &&
           checked_mul(bytes, r->layout->rows, &bytes) && buffer_reserve(&r->held[field], bytes)))
         return FAIL_MEMORY(err);
-    if (staged && r->layout->columns[f->column].collate != COLLATE_STACK &&
+    if (staged && !f->is_whole && r->layout->columns[f->column].collate != COLLATE_STACK &&
         !(staged->rows = calloc(r->layout->rows, sizeof(staged_row))))
         return FAIL_MEMORY(err);
     if (f->value >= 0)
@@ -211,7 +211,8 @@ void rows_blank(rows *r, int64_t row)
     for (int field = 0; field < field_count(r); field++) {
         cell *target = final_cell(r, field);
         if (target && !target->store)
-            memset(target->data, 0, target->bytes);
+            padding_fill(target->field->dtype, field_at(r, field)->fill, target->data,
+                         target->bytes);
     }
     stage_row(r, row);
     rows_indices(r)[row] = -1;

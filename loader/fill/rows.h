@@ -51,7 +51,8 @@ stoker_status rows_commit(rows *r, int64_t row, stoker_error *err);
 /* Forgets the staged values so far, after reading samples only to get past them. */
 void rows_discard_staged(rows *r);
 
-/* Zeros, or empty values, with the index -1; and a copy of another row. Neither is valid. */
+/* Each field's `fill`, or empty values, with the index -1; and a copy of another row. Neither is
+ * valid. */
 void rows_blank(rows *r, int64_t row);
 void rows_copy(rows *r, int64_t from, int64_t to);
 

@@ -40,7 +40,7 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
     sizer->in.sample.worker = sample->worker;
     stoker_status status = read_sample(sizer, index, err);
     *(int64_t *)stoker_sample_data(sample, 0) =
-        status == STOKER_OK ? grouping_size_of(how, &sizer->in.sample.cells[how->value]) : -1;
+        status == STOKER_OK ? grouping_size_of(how, &sizer->in.sample) : -1;
     return is_runtime_failure(status) ? status : STOKER_OK;
 }
 
@@ -70,6 +70,14 @@ static bool keep_stages_for(size_dataset *sizer, int value_number)
     return true;
 }
 
+static bool keep_stages(size_dataset *sizer)
+{
+    const setup *s = sizer->setup;
+    if (s->grouping.summed_count == 0)
+        return keep_stages_for(sizer, s->grouping.value);
+    return buffer_append(&sizer->stages.list, s->stages.list.data, s->stages.list.size);
+}
+
 /* So that a column of durations is read without the files that its rows name. If this fails, whole
  * samples give the same sizes. */
 static void try_to_narrow(size_dataset *sizer, const dataset_context *context)
@@ -77,7 +85,7 @@ static void try_to_narrow(size_dataset *sizer, const dataset_context *context)
     const setup *s = sizer->setup;
     stoker_dataset narrow = {sizeof narrow};
     stoker_error unused;
-    if (!s->type || s->dataset.field_count == 1 ||
+    if (!s->type || s->dataset.field_count == 1 || s->grouping.summed_count > 0 ||
         !(sizer->narrow_config = value_copy(s->settings.dataset)) ||
         !dataset_keep_only(sizer->narrow_config, stages_values(&s->stages)[sizer->root].name) ||
         s->type->open(sizer->narrow_config,
@@ -169,8 +177,7 @@ stoker_status measure_samples(const setup *s, const dataset_context *context,
     size_dataset sizer = {s, s->stages};
     stoker_loader *loader = NULL;
     sizer.stages.list = (buffer){0};
-    stoker_status status =
-        keep_stages_for(&sizer, s->grouping.value) ? STOKER_OK : FAIL_MEMORY(err);
+    stoker_status status = keep_stages(&sizer) ? STOKER_OK : FAIL_MEMORY(err);
     if (status == STOKER_OK) {
         try_to_narrow(&sizer, context);
         status = open_loader(&loader, &sizer, indices, count, err);

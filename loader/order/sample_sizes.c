@@ -33,7 +33,8 @@ static bool dataset_knows_sizes(const setup *s)
 {
     const stoker_dataset *d = &s->dataset;
     const grouping *g = &s->grouping;
-    if (!d->size || g->value >= s->stages.dataset_fields || grouping_is_by_number(g))
+    if (!d->size || g->value >= s->stages.dataset_fields || grouping_is_by_number(g) ||
+        g->summed_count > 0)
         return false;
     for (int i = 0; i < SPOT_CHECKS; i++)
         if (d->size(d->user, spot(d, i), g->value) >= 0)
@@ -97,12 +98,22 @@ static bool is_current(void *user, const dataset_index *index)
     return same;
 }
 
+/* A sum counts each field as it is padded or cut. */
+static uint64_t hash_sum(uint64_t hash, const setup *s)
+{
+    const value *parts[] = {value_get(s->grouping.config, "by"), s->settings.transforms,
+                            s->settings.collate};
+    for (size_t i = 0; s->grouping.summed_count > 0 && i < COUNT_OF(parts); i++)
+        hash = hash_steps(hash, parts[i]);
+    return hash;
+}
+
 static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir, stoker_error *err)
 {
     const setup *s = sizes->setup;
     const value *dataset = s->type ? s->settings.dataset : NULL;
     survey v = {s, {cache_dir, &s->hooks}, dataset_files_stamp(0, dataset)};
-    uint64_t identity = hash_text(setup_fingerprint(s), s->grouping.field.name);
+    uint64_t identity = hash_sum(hash_text(setup_fingerprint(s), s->grouping.field.name), s);
     const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
     if (!steps && s->grouping.value >= s->stages.dataset_fields)
         steps = s->settings.transforms; /* another field's step may make this one */

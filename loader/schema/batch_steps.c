@@ -65,7 +65,7 @@ static stoker_status add_output(stages *s, int number, const own_step *step, int
     for (batch_field *f = stages_fields(s); f < stages_fields(s) + stages_field_count(s); f++) {
         if (is_input_of(f, number) && strcmp(f->field.name, output.field.name) == 0) {
             f->replaced_by = number;
-            fixed = fixed && is_fixed(&f->field);
+            fixed = fixed && is_fixed(&f->field) && !f->is_whole;
         }
     }
     if (!fixed)

@@ -19,28 +19,44 @@ static int64_t size_from_number(const grouping *g, const cell *c)
     return number >= 0 ? llround(fmin(number * (double)g->scale, MAX_SIZE)) : -1;
 }
 
-int64_t grouping_size_of(const grouping *g, const cell *c)
+static int64_t length_of(const cell *c)
 {
-    if (grouping_is_by_number(g))
-        return size_from_number(g, c);
     int axis = 0;
-    while (axis + 1 < g->field.ndim && g->field.shape[axis] != STOKER_VARIABLE)
+    while (axis + 1 < c->field->ndim && c->field->shape[axis] != STOKER_VARIABLE)
         axis++;
     return c->shape[axis];
+}
+
+int64_t grouping_size_of(const grouping *g, const stoker_sample *sample)
+{
+    const cell *c = &sample->cells[g->value];
+    if (g->summed_count == 0)
+        return grouping_is_by_number(g) ? size_from_number(g, c) : length_of(c);
+    int64_t sum = 0;
+    for (const summed_field *f = g->summed; f < g->summed + g->summed_count; f++)
+        sum += padding_extent(&f->padding, length_of(&sample->cells[f->value]));
+    return sum;
+}
+
+static int64_t cost_in_pack(const grouping *g, int64_t size)
+{
+    int64_t cost = size < 0 ? 1 : size + (g->eos >= 0);
+    if (cost <= g->capacity)
+        return cost;
+    return g->too_long == LONG_SKIP ? 0 : g->too_long == LONG_CUT ? g->capacity : cost;
 }
 
 int64_t grouping_cost(const grouping *g, int64_t size)
 {
     size = min_i64(size, MAX_SIZE);
-    if (grouping_packs(g))
-        return size < 0 ? 1 : size + (g->eos >= 0);
-    return max_i64(padding_extent(&g->padding, max_i64(size, 0)), 1);
+    return grouping_packs(g) ? cost_in_pack(g, size)
+                             : max_i64(padding_extent(&g->padding, max_i64(size, 0)), 1);
 }
 
 stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample, int64_t planned,
                                   stoker_error *err)
 {
-    int64_t size = grouping_size_of(g, &sample->cells[g->value]);
+    int64_t size = grouping_size_of(g, sample);
     if (size < 0)
         return FAIL(err, STOKER_ERROR_DATA, "field '%s' is negative or no number, and so no size",
                     g->field.name);
@@ -73,6 +89,8 @@ uint64_t grouping_fingerprint(const grouping *g)
     uint64_t print = 0;
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         print = derive_seed(print, facts[i]);
+    if (grouping_packs(g) && (g->too_long == LONG_SKIP || g->too_long == LONG_CUT))
+        print = derive_seed(print, g->too_long);
     for (const char *c = g->field.name; *c; c++)
         print = derive_seed(print, (uint8_t)*c);
     return print;
@@ -81,8 +99,8 @@ uint64_t grouping_fingerprint(const grouping *g)
 stoker_status grouping_fail_empty(const grouping *g, stoker_error *err)
 {
     if (grouping_packs(g))
-        return FAIL_AT(g->config, err, "there is nothing to pack: field '%s' is always empty",
-                       g->field.name);
+        return FAIL_AT(g->config, err, "there is nothing to pack: field '%s' is always empty%s",
+                       g->field.name, g->too_long == LONG_SKIP ? " or longer than `length`" : "");
     return FAIL_AT(g->config, err, "every sample is longer than the whole budget; raise `budget`");
 }
 
@@ -90,13 +108,17 @@ stoker_status grouping_fail_long(const grouping *g, int64_t index, const char *n
                                  stoker_error *err)
 {
     double scale = (double)g->scale;
-    stoker_fail(
-        err, STOKER_ERROR_CONFIG,
-        "field '%s' of sample %" PRId64 "%s%s%s has the size %.15g, and the whole budget is "
-        "%.15g; raise `budget` to %.15g",
-        g->field.name, index, name[0] ? " (" : "", name, name[0] ? ")" : "", (double)size / scale,
-        (double)g->capacity / scale, (double)grouping_cost(g, size) / scale);
-    if (!grouping_is_by_number(g))
+    bool packs = grouping_packs(g);
+    stoker_fail(err, STOKER_ERROR_CONFIG,
+                "field '%s'%s of sample %" PRId64 "%s%s%s has the size %.15g, and %s is %.15g; "
+                "raise `%s` to %.15g",
+                g->field.name, g->summed_count ? " with the others" : "", index,
+                name[0] ? " (" : "", name, name[0] ? ")" : "", (double)size / scale,
+                packs ? "a row" : "the whole budget", (double)g->capacity / scale,
+                packs ? "length" : "budget", (double)grouping_cost(g, size) / scale);
+    if (packs)
+        error_append(err, ", cut long documents with `too_long: cut`");
+    else if (!grouping_is_by_number(g))
         error_append(err, ", cut long samples with `collate: {%s: {pad: {max_length: N}}}`",
                      g->field.name);
     error_append(err, ", or leave them out with `too_long: skip`");

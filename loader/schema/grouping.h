@@ -14,6 +14,18 @@ enum { NO_LABEL = -100 };
 /* The first fields of a packed batch. */
 enum { PACK_INPUT, PACK_TARGET, PACK_SEGMENTS, PACK_POSITIONS, PACK_FIELDS };
 
+/* What becomes of a sample that is longer than the capacity. Buckets take only the first two. */
+typedef enum long_rule { LONG_FAIL, LONG_SKIP, LONG_CUT, LONG_SPLIT } long_rule;
+
+enum { MAX_SUMMED_FIELDS = 8 };
+
+/* One of the fields whose lengths a bucket adds up. */
+typedef struct summed_field {
+    int value;
+    const char *name;
+    padding padding;
+} summed_field;
+
 typedef struct grouping {
     grouping_kind kind;
     const value *config;
@@ -22,12 +34,14 @@ typedef struct grouping {
     int64_t capacity;   /* the budget, or a row's length */
     int64_t window;
     int64_t max_rows; /* in a batch */
+    long_rule too_long;
 
     /* Buckets */
     int64_t scale; /* sizes that are real numbers count in thousandths, and so does their budget */
     bool sums;     /* nothing is padded, so a batch costs the sum of its sizes */
-    bool skips_long;
     padding padding;
+    summed_field summed[MAX_SUMMED_FIELDS]; /* if `by` lists several; `field` is then the first */
+    int summed_count;
 
     /* Packs */
     stoker_dtype dtype;
@@ -35,6 +49,9 @@ typedef struct grouping {
     bool mask_has_labels; /* it holds the targets themselves, and not 0 and 1 */
     int64_t eos;          /* or -1 */
     int64_t pad, ignore;
+    /* The numbers of the fields `cu_seqlens` and `segment_indices`, or 0 if they are not wanted.
+     * `max_seqlen` follows the first, and `segment_sources` the second. */
+    int cu_seqlens_field, origins_field;
 } grouping;
 
 extern const option bucket_table[], pack_table[];
@@ -58,11 +75,18 @@ static inline bool grouping_is_by_number(const grouping *g)
     return g->field.ndim == 0;
 }
 
-/* The size of the field's value; -1 for a number that cannot be one. */
-int64_t grouping_size_of(const grouping *g, const cell *c);
+/* The size of a sample whose stages have run; -1 for a number that cannot be one. */
+int64_t grouping_size_of(const grouping *g, const stoker_sample *sample);
 
-/* The room that a sample takes. One of unknown size takes the least, and fails at its turn. */
+/* The room that a sample takes. One of unknown size takes the least, and fails at its turn. A
+ * document that is cut takes a row, and one that is skipped nothing. */
 int64_t grouping_cost(const grouping *g, int64_t size);
+
+/* Whether `too_long: fail` applies to a sample of this size. */
+static inline bool grouping_refuses(const grouping *g, int64_t size)
+{
+    return g->too_long == LONG_FAIL && grouping_cost(g, size) > g->capacity;
+}
 
 /* For a sample that has been read: fails unless it fits the room planned for that size. */
 stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample, int64_t planned,
@@ -71,7 +95,7 @@ stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample
 /* Of all that decides the groups. */
 uint64_t grouping_fingerprint(const grouping *g);
 
-/* The errors for a dataset that gives no group, and for a sample that no bucket holds. */
+/* The errors for a dataset that gives no group, and for a sample that grouping_refuses. */
 stoker_status grouping_fail_empty(const grouping *g, stoker_error *err);
 stoker_status grouping_fail_long(const grouping *g, int64_t index, const char *name, int64_t size,
                                  stoker_error *err);

@@ -15,9 +15,11 @@ enum { REAL_SIZE_SCALE = 1000 };
 
 typedef struct grouping_options {
     const char *field, *mask, *labels;
+    const value *by;
     double budget;
     int64_t length, window, eos, pad, ignore;
     int method, too_long;
+    bool cu_seqlens, origins;
 } grouping_options;
 
 #define AT(member) offsetof(grouping_options, member)
@@ -26,9 +28,9 @@ const option bucket_table[] = {
     {"budget", OPTION_REAL, AT(budget), NULL,
      "the most that a batch's rows times its padded length may come to, on each rank", true,
      .min = 0.001, .max = 1e12},
-    {"by", OPTION_TEXT, AT(field), NULL,
-     "the field whose length counts, or a number such as a duration; by default the one field "
-     "whose size varies"},
+    {"by", OPTION_VALUE, AT(by), NULL,
+     "the field whose length counts, a list of fields whose lengths are added, or a number such as "
+     "a duration; by default the one field whose size varies"},
     {"window", OPTION_INT, AT(window), "10000",
      "the most samples that are sorted together: more waste less, and are less random", .min = 1,
      .max = 1 << 24},
@@ -57,6 +59,15 @@ const option pack_table[] = {
      .min = INT32_MIN, .max = INT32_MAX},
     {"window", OPTION_INT, AT(window), "10000", "the most documents that `best_fit` fits together",
      .min = 1, .max = 1 << 24},
+    {"too_long", OPTION_CHOICE, AT(too_long), "split",
+     "a document that is longer than a row is `split` over rows, is `cut` to one, is left out by "
+     "`skip`, or makes the loader `fail`",
+     .words = "fail|skip|cut|split"},
+    {"cu_seqlens", OPTION_BOOL, AT(cu_seqlens), "false",
+     "adds `cu_seqlens` and `max_seqlen` to the batch, as FlashAttention takes them"},
+    {"origins", OPTION_BOOL, AT(origins), "false",
+     "adds `segment_indices` and `segment_sources`: each segment's document, and its source in a "
+     "`mix`"},
     {0}};
 
 static int variable_axes(const stoker_field *f)
@@ -67,7 +78,8 @@ static int variable_axes(const stoker_field *f)
 static stoker_status find_named(const stages *s, const value *name, const batch_field **found,
                                 stoker_error *err)
 {
-    const char *names[MAX_FIELDS];
+    const char *names[MAX_FIELDS], *text;
+    TRY(option_read(&(option){.type = OPTION_TEXT}, name, &text, err));
     int count = (int)min_i64(stages_field_count(s), MAX_FIELDS);
     for (int i = 0; i < count; i++) {
         *found = &stages_fields(s)[i];
@@ -87,8 +99,10 @@ static const value *mask_name_in(const value *config)
 static stoker_status find_sized(const stages *s, const value *config, const char *key,
                                 const batch_field **found, stoker_error *err)
 {
-    if (value_get(config, key))
-        return find_named(s, value_get(config, key), found, err);
+    const value *name = value_get(config, key);
+    if (name)
+        return find_named(s, name->type == VALUE_LIST && name->count > 0 ? name->items[0] : name,
+                          found, err);
     const value *mask = mask_name_in(config);
     *found = NULL;
     for (const batch_field *f = stages_fields(s); f < stages_fields(s) + stages_field_count(s);
@@ -107,13 +121,39 @@ static stoker_status find_sized(const stages *s, const value *config, const char
                             config->key);
 }
 
-static stoker_status read_bucket(grouping *g, const settings *s, const grouping_options *o,
+static bool has_one_length(const stoker_field *f)
+{
+    return variable_axes(f) == 1 || (variable_axes(f) > 0 && kind_of(f)->has_one_length);
+}
+
+static stoker_status read_summed(grouping *g, const value *list, const stages *steps,
                                  stoker_error *err)
 {
+    if (list->count > MAX_SUMMED_FIELDS)
+        return FAIL_AT(list, err, "at most %d fields can be added up", MAX_SUMMED_FIELDS);
+    for (size_t i = 0; i < list->count; i++) {
+        const batch_field *f;
+        TRY(find_named(steps, list->items[i], &f, err));
+        if (!has_one_length(&f->field))
+            return FAIL_AT(list->items[i], err,
+                           "field '%s' is %s %s, and only fields with one axis that varies can be "
+                           "added up",
+                           f->field.name, stoker_dtype_name(f->field.dtype),
+                           format_shape(f->field.shape, f->field.ndim).text);
+        g->summed[g->summed_count++] = (summed_field){f->value, f->field.name};
+    }
+    return STOKER_OK;
+}
+
+static stoker_status read_bucket(grouping *g, const settings *s, const grouping_options *o,
+                                 const stages *steps, stoker_error *err)
+{
+    if (o->by && o->by->type == VALUE_LIST && o->by->count > 1)
+        TRY(read_summed(g, o->by, steps, err));
     const stoker_field *f = &g->field;
     bool is_real = f->dtype == STOKER_FLOAT32 || f->dtype == STOKER_FLOAT64;
     bool is_number = f->ndim == 0 && (is_real || dtype_is_integer(f->dtype));
-    if (!is_number && variable_axes(f) != 1 && !(variable_axes(f) && kind_of(f)->has_one_length))
+    if (!is_number && !has_one_length(f))
         return FAIL_AT(g->config, err,
                        "field '%s' is %s %s; `by` takes a field with one axis that varies, or a "
                        "number such as a duration",
@@ -124,7 +164,6 @@ static stoker_status read_bucket(grouping *g, const settings *s, const grouping_
     g->kind = GROUP_BUCKETS;
     g->scale = is_number && is_real ? REAL_SIZE_SCALE : 1;
     g->capacity = max_i64(llround(o->budget * REAL_SIZE_SCALE) * g->scale / REAL_SIZE_SCALE, 1);
-    g->skips_long = o->too_long == 1;
     if (!value_get(s->root, "batch_size"))
         g->max_rows = min_i64(g->window, g->capacity);
     return STOKER_OK;
@@ -140,19 +179,33 @@ static stoker_status check_tokens(const stoker_field *f, const value *where, sto
                    f->name, stoker_dtype_name(f->dtype), format_shape(f->shape, f->ndim).text);
 }
 
-static stoker_status put_packed_fields(const grouping *g, stages *steps, stoker_error *err)
+static bool add_packed_field(stages *steps, const char *name, stoker_dtype dtype, int64_t length)
 {
-    static const char *const names[PACK_FIELDS] = {"input", "target", "segment_ids", "positions"};
+    batch_field f = {
+        {sizeof(stoker_field), name, dtype, length != 0, {length}}, -1, -1, NEVER_REPLACED, -1};
+    f.is_whole = length <= 0;
+    return buffer_append(&steps->fields, &f, sizeof f);
+}
+
+static bool put_packed_fields(grouping *g, const grouping_options *o, stages *steps)
+{
     steps->fields.size = 0;
     steps->unchanged = false;
-    for (int i = 0; i < PACK_FIELDS; i++) {
-        stoker_dtype dtype = i <= PACK_TARGET ? g->dtype : STOKER_INT32;
-        batch_field f = {
-            {sizeof(stoker_field), names[i], dtype, 1, {g->capacity}}, -1, -1, NEVER_REPLACED, -1};
-        if (!buffer_append(&steps->fields, &f, sizeof f))
-            return FAIL_MEMORY(err);
+    bool ok = add_packed_field(steps, "input", g->dtype, g->capacity) &&
+              add_packed_field(steps, "target", g->dtype, g->capacity) &&
+              add_packed_field(steps, "segment_ids", STOKER_INT32, g->capacity) &&
+              add_packed_field(steps, "positions", STOKER_INT32, g->capacity);
+    if (o->cu_seqlens) {
+        g->cu_seqlens_field = stages_field_count(steps);
+        ok = ok && add_packed_field(steps, "cu_seqlens", STOKER_INT32, STOKER_VARIABLE) &&
+             add_packed_field(steps, "max_seqlen", STOKER_INT32, 0);
     }
-    return STOKER_OK;
+    if (o->origins) {
+        g->origins_field = stages_field_count(steps);
+        ok = ok && add_packed_field(steps, "segment_indices", STOKER_INT64, STOKER_VARIABLE) &&
+             add_packed_field(steps, "segment_sources", STOKER_INT32, STOKER_VARIABLE);
+    }
+    return ok;
 }
 
 static void warn_of_unused_labels(const grouping *g, const stages *steps, const stoker_hooks *hooks)
@@ -198,7 +251,10 @@ static stoker_status read_pack(grouping *g, const settings *s, const grouping_op
     g->eos = o->eos;
     g->pad = o->pad;
     g->ignore = o->ignore;
-    return put_packed_fields(g, steps, err);
+    if (o->cu_seqlens && g->capacity > INT32_MAX / g->max_rows)
+        return FAIL_AT(value_get(g->config, "cu_seqlens"), err,
+                       "this is int32, so a batch must have fewer than 2^31 tokens");
+    return put_packed_fields(g, o, steps) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static stoker_status check_others(const grouping *g, const settings *s,
@@ -239,7 +295,17 @@ stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset
     g->field = sized->field;
     g->value = sized->value;
     g->window = o.window;
-    return s->pack ? read_pack(g, s, &o, steps, hooks, err) : read_bucket(g, s, &o, err);
+    g->too_long = o.too_long;
+    return s->pack ? read_pack(g, s, &o, steps, hooks, err) : read_bucket(g, s, &o, steps, err);
+}
+
+/* NULL unless the field's length counts. */
+static padding *counted_padding(grouping *g, const char *name)
+{
+    for (summed_field *f = g->summed; f < g->summed + g->summed_count; f++)
+        if (strcmp(f->name, name) == 0)
+            return &f->padding;
+    return strcmp(name, g->field.name) == 0 ? &g->padding : NULL;
 }
 
 stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, stoker_error *err)
@@ -255,9 +321,10 @@ stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, st
     for (const column *c = l->columns; c < l->columns + l->column_count; c++) {
         if (c->collate != COLLATE_PAD)
             continue;
-        bool is_sized = strcmp(c->field.name, g->field.name) == 0;
-        g->sums = g->sums && !is_sized && !grouping_is_by_number(g);
-        g->padding = is_sized ? c->padding : g->padding;
+        padding *counted = counted_padding(g, c->field.name);
+        g->sums = g->sums && !counted && !grouping_is_by_number(g);
+        if (counted)
+            *counted = c->padding;
     }
     layout_let_rows_vary(l);
     return STOKER_OK;

@@ -46,7 +46,9 @@ static stoker_tensor values_tensor(const layout *l, const column *c)
 {
     const stoker_field *f = &c->field;
     stoker_tensor t = {.dtype = f->dtype, .kind = f->kind, .ndim = 1, .shape = {STOKER_VARIABLE}};
-    if (c->collate != COLLATE_RAGGED) {
+    if (c->collate == COLLATE_WHOLE) {
+        t.ndim = f->ndim;
+    } else if (c->collate != COLLATE_RAGGED) {
         t.ndim = f->ndim + 1;
         t.shape[0] = l->rows;
         memcpy(t.shape + 1, f->shape, f->ndim * sizeof *f->shape);
@@ -66,6 +68,8 @@ static void add_tensors(layout *l, column *c)
     c->tensor = add_tensor(l, name, "", values_tensor(l, c));
     c->field.name = l->schema[c->tensor].name;
     c->offsets_tensor = c->sizes_tensor = -1;
+    if (c->collate == COLLATE_WHOLE)
+        return;
     if (c->collate == COLLATE_RAGGED)
         c->offsets_tensor = add_tensor(l, name, "_offsets", offsets);
     if (c->collate == COLLATE_PAD && shape_variable_axes(c->field.shape, c->field.ndim) == 1)
@@ -126,7 +130,8 @@ static stoker_status lay_out(layout *l, const stoker_field *fields, const collat
     l->fixed_bytes = round_up(l->valid_offset + l->rows * sizeof(bool), TENSOR_ALIGNMENT);
     for (int i = 0; i < l->column_count; i++) {
         column *c = &l->columns[i];
-        bool varies = shape_variable_axes(fields[i].shape, fields[i].ndim) > 0;
+        bool varies =
+            collate[i] == COLLATE_WHOLE || shape_variable_axes(fields[i].shape, fields[i].ndim) > 0;
         *c = (column){.field = fields[i], .collate = varies ? collate[i] : COLLATE_STACK};
         if (varies)
             l->fixed = false;
@@ -169,6 +174,8 @@ void layout_let_rows_vary(layout *l)
 void layout_set_device(layout *l, stoker_device device, int index)
 {
     for (int i = 0; i < l->tensor_count; i++) {
+        if (l->schema[i].ndim == 0)
+            continue;
         l->schema[i].device = device;
         l->schema[i].device_index = index;
     }

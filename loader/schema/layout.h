@@ -13,7 +13,12 @@
 
 enum { TENSOR_ALIGNMENT = 256 };
 
-typedef enum collation { COLLATE_STACK, COLLATE_RAGGED, COLLATE_PAD } collation;
+typedef enum collation {
+    COLLATE_STACK,
+    COLLATE_RAGGED,
+    COLLATE_PAD,
+    COLLATE_WHOLE /* no rows: a list, or a number that stays on the host, for the whole batch */
+} collation;
 
 typedef struct column {
     stoker_field field; /* one row's; its name is the tensor's */
@@ -42,7 +47,7 @@ typedef struct tensor_location {
     int64_t shape[STOKER_MAX_DIMS];
 } tensor_location;
 
-/* Fields with a fixed shape are stacked, whatever `collate` says. Names are copied. */
+/* Fields with a fixed shape are stacked, unless they are for the whole batch. Names are copied. */
 stoker_status layout_new(layout **out, const stoker_field *fields, const collation *collate,
                          int count, int64_t rows, stoker_error *err);
 layout *layout_retain(layout *l);

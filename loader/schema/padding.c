@@ -12,6 +12,7 @@
 typedef struct padding_options {
     const char *value;
     int64_t multiple, max_length;
+    int side;
 } padding_options;
 
 const option padding_table[] = {
@@ -21,18 +22,26 @@ const option padding_table[] = {
      "pad to a multiple of this length", .min = 1, .max = 1 << 30},
     {"max_length", OPTION_INT, offsetof(padding_options, max_length), "off",
      "cut the end off longer samples", .words = "off", .min = 1, .max = 1e12},
+    {"side", OPTION_CHOICE, offsetof(padding_options, side), "right",
+     "`left` puts the padding before the values, as generating text needs", .words = "right|left"},
     {0}};
 
-static bool encode_integer(const char *text, stoker_dtype dtype, uint8_t *element)
+static bool encode_integer(int64_t number, stoker_dtype dtype, uint8_t *element)
 {
     size_t size = stoker_dtype_size(dtype);
     bool is_signed = dtype_is_signed_integer(dtype);
     size_t bits = dtype == STOKER_BOOL ? 1 : 8 * size - is_signed;
-    int64_t number, most = bits >= 63 ? INT64_MAX : ((int64_t)1 << bits) - 1;
-    if (!parse_integer(text, &number) || number > most || number < (is_signed ? -most - 1 : 0))
+    int64_t most = bits >= 63 ? INT64_MAX : ((int64_t)1 << bits) - 1;
+    if (number > most || number < (is_signed ? -most - 1 : 0))
         return false;
     memcpy(element, (uint8_t *)&number + (HOST_IS_BIG_ENDIAN ? sizeof number - size : 0), size);
     return true;
+}
+
+static bool encode_integer_text(const char *text, stoker_dtype dtype, uint8_t *element)
+{
+    int64_t number;
+    return parse_integer(text, &number) && encode_integer(number, dtype, element);
 }
 
 static bool encode_real(const char *text, stoker_dtype dtype, uint8_t *element)
@@ -62,9 +71,14 @@ stoker_status padding_read(const value *v, const stoker_field *field, int64_t fi
     TRY(options_read(padding_table, v, &o, err));
     snprintf(fill_text, sizeof fill_text, "%lld", (long long)fill);
     o.value = value_get(v, "value") ? o.value : fill_text;
-    *out = (padding){.multiple = o.multiple, .max_length = max_i64(o.max_length, 0)};
+    *out = (padding){
+        .multiple = o.multiple, .max_length = max_i64(o.max_length, 0), .on_left = o.side == 1};
+    if (out->on_left && (field->kind == STOKER_KIND_TEXT || field->kind == STOKER_KIND_IMAGE))
+        return FAIL_AT(value_get(v, "side"), err,
+                       "field '%s' is %s, which is padded only on the right; remove this",
+                       field->name, field->kind == STOKER_KIND_TEXT ? "text" : "an image");
     bool whole = dtype_is_integer(field->dtype) || field->dtype == STOKER_BOOL;
-    if (!(whole ? encode_integer : encode_real)(o.value, field->dtype, out->element))
+    if (!(whole ? encode_integer_text : encode_real)(o.value, field->dtype, out->element))
         return FAIL_AT(value_get(v, "value"), err,
                        "field '%s' is %s, which cannot be padded with '%s'; choose another value, "
                        "or another dtype",
@@ -99,4 +113,12 @@ void padding_write(const padding *p, size_t element_size, uint8_t *to, size_t by
         memcpy(to, p->element, element_size);
     for (size_t done = element_size; done < bytes; done *= 2)
         memcpy(to + done, to, done < bytes - done ? done : bytes - done);
+}
+
+void padding_fill(stoker_dtype dtype, int64_t fill, uint8_t *to, size_t bytes)
+{
+    padding p = {0};
+    if (dtype_is_integer(dtype))
+        encode_integer(fill, dtype, p.element);
+    padding_write(&p, stoker_dtype_size(dtype), to, bytes);
 }

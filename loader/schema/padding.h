@@ -9,6 +9,7 @@
 typedef struct padding {
     uint8_t element[16]; /* the pad value, in the field's dtype */
     int64_t multiple, max_length;
+    bool on_left;
 } padding;
 
 extern const option padding_table[];
@@ -24,5 +25,8 @@ int64_t padding_extent(const padding *p, int64_t longest);
 
 /* `bytes` is a multiple of `element_size`. */
 void padding_write(const padding *p, size_t element_size, uint8_t *to, size_t bytes);
+
+/* The same with an integer, or with zeros if the dtype cannot hold that. */
+void padding_fill(stoker_dtype dtype, int64_t fill, uint8_t *to, size_t bytes);
 
 #endif

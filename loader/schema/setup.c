@@ -128,6 +128,9 @@ static stoker_status lay_out_columns(setup *s, stoker_field *outputs, collation 
             outputs[f->column = count++] = f->field;
     }
     TRY(collations_read(&s->settings, outputs, count, collate, err));
+    for (int i = 0; i < stages_field_count(&s->stages); i++)
+        if (stages_fields(&s->stages)[i].is_whole)
+            collate[stages_fields(&s->stages)[i].column] = COLLATE_WHOLE;
     stoker_status status =
         layout_new(&s->layout, outputs, collate, count, s->grouping.max_rows, err);
     if (status == STOKER_ERROR_CONFIG && s->type)

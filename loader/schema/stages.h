@@ -25,7 +25,8 @@ typedef struct batch_field {
     int replaced_by;   /* the batch step after which it is gone, and so has no column */
     int column;        /* in the layout; or -1 */
     bool size_guessed; /* stacked because the images looked at were all of one size */
-    int64_t fill;      /* of a mask: the class for what lies outside the image; else 0 */
+    bool is_whole;     /* it has no rows, and describes the whole batch */
+    int64_t fill;      /* for padding, such as a mask's class for what lies outside the image */
 } batch_field;
 
 /* A zeroed one is empty. */

@@ -77,7 +77,7 @@ static PyObject *worth_cloning(PyObject *Py_UNUSED(module), PyObject *tensor)
     size_t most = batch->job && is_collecting(batch) ? most_to_copy(batch) : 0;
     PyObject *indices = PyList_New(0);
     for (int i = 0; indices && most > 0 && i < batch->tensor_count; i++) {
-        if (batch->tensors[i].bytes > most)
+        if (batch->tensors[i].bytes > most || batch->tensors[i].device == STOKER_DEVICE_CPU)
             continue;
         PyObject *index = PyLong_FromLong(i);
         if (!index || PyList_Append(indices, index) < 0)

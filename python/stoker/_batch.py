@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import operator
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -145,6 +146,11 @@ def _padded_texts(text: Tensor, lengths: Tensor) -> list[str]:
     ]
 
 
+def _number(tensor: Tensor) -> int:
+    """Such as `max_seqlen`, which attention kernels take as a plain number."""
+    return int.from_bytes(tensor.tobytes(), sys.byteorder, signed=True)
+
+
 class _Part(NamedTuple):
     """One entry of a batch, and the tensors that it is made from."""
 
@@ -175,6 +181,8 @@ class BatchMaker:
 
     def _plan(self, name: str, field: Field, numbers: Mapping[str, int]) -> _Part:
         *parents, key = name.split(".")
+        if not field.shape:
+            return _Part(parents, key, _number, numbers[name], None)
         if field.dtype != "text":
             convert = self.framework.converter(field.dtype, self.device)
             return _Part(parents, key, convert, numbers[name], None)

@@ -330,3 +330,83 @@ def test_a_damaged_document_is_a_bad_sample_and_named(stoker, tmp_path):
     config = {"dataset": dataset, "pack": {"length": 32}}
     assert "a.idx: the entries of document 2 are damaged" in stoker.error(config)
     assert [x[0] for x, _ in segments(stoker.batches(config, "on_error=replace"))] == [1, 2, 4, 5]
+
+
+def numbered_documents(lengths):
+    return [np.arange(100 * i + 1, 100 * i + 1 + n, dtype=np.uint16) for i, n in enumerate(lengths)]
+
+
+@pytest.mark.parametrize("method", ["best_fit", "split"])
+@pytest.mark.parametrize("eos", [[], [9999]])
+def test_long_documents_are_cut_skipped_or_refused(stoker, tmp_path, method, eos):
+    documents = numbered_documents([3, 8, 20, 7, 9, 1, 5])
+    whole = [[*d, *eos] for d in documents]
+    pack = {"length": 8, "method": method, "eos": eos[0] if eos else "off"}
+    config = {"dataset": write_documents(tmp_path / "d", documents), "pack": pack, "batch_size": 2}
+
+    def inputs(rule):
+        batches = stoker.batches(config, f"pack.too_long={rule}")
+        return sorted(np.concatenate([x for x, _ in segments(batches)]))
+
+    assert inputs("split") == sorted(t for d in whole for t in d)
+    assert inputs("cut") == sorted(t for d in whole for t in d[:8])
+    assert inputs("skip") == sorted(t for d in whole if len(d) <= 8 for t in d)
+    message = stoker.error(config, "pack.too_long=fail")
+    assert "sample 2" in message
+    assert f"raise `length` to {20 + len(eos)}" in message
+
+
+def test_a_cut_document_keeps_its_true_last_target(stoker, tmp_path):
+    dataset = write_documents(tmp_path / "d", numbered_documents([9]))
+    pack = {"length": 4, "too_long": "cut", "eos": 77}
+    [(tokens, targets)] = segments(stoker.batches({"dataset": dataset, "pack": pack}))
+    assert (list(tokens), list(targets)) == ([1, 2, 3, 4], [2, 3, 4, 5])
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_segments_are_listed_with_their_bounds_and_origins(stoker, tmp_path, workers):
+    documents = numbered_documents(np.random.default_rng(1).integers(1, 40, 30))
+    parts = [documents[:10], documents[10:]]
+    sources = [write_documents(tmp_path / f"d{k}", p) | {"weight": 1} for k, p in enumerate(parts)]
+    config = {
+        "dataset": {"type": "mix", "datasets": sources},
+        "pack": {"length": 32, "cu_seqlens": True, "origins": True},
+        "batch_size": 7,
+        "tail": "pad",
+        "workers": workers,
+    }
+    for batch in stoker.batches(config):
+        ids = batch["segment_ids"] + 100 * np.arange(7)[:, None]
+        bounds = np.flatnonzero(np.diff(ids.ravel(), prepend=-1, append=-1))
+        assert batch["cu_seqlens"].dtype == np.int32
+        np.testing.assert_array_equal(batch["cu_seqlens"], bounds)
+        assert batch["max_seqlen"].shape == ()
+        assert batch["max_seqlen"] == np.diff(bounds).max()
+        firsts = batch["input"].ravel()[bounds[:-1]]
+        indices = np.where(firsts > 0, firsts // 100, -1)
+        np.testing.assert_array_equal(batch["segment_indices"], indices)
+        sources = np.where(firsts > 0, indices >= 10, -1)
+        np.testing.assert_array_equal(batch["segment_sources"], sources)
+
+
+def test_padding_on_the_left_keeps_the_start_of_what_is_cut(stoker, tmp_path):
+    dataset = write_documents(tmp_path / "d", numbered_documents([2, 6, 4]))
+    pad = {"side": "left", "value": -1, "max_length": 5}
+    config = {"dataset": dataset, "batch_size": 3, "collate": {"tokens": {"pad": pad}}}
+    [batch] = stoker.batches(config)
+    expected = [[-1, -1, -1, 1, 2], [101, 102, 103, 104, 105], [-1, 201, 202, 203, 204]]
+    assert batch["tokens"].tolist() == expected
+    assert batch["tokens_lengths"].tolist() == [2, 5, 4]
+
+
+def test_buckets_count_the_sum_of_several_fields(stoker, tmp_path):
+    lengths = np.random.default_rng(2).integers(1, 30, (80, 2))
+    rows = [{"a": [1] * a, "b": [2] * b} for a, b in lengths.tolist()]
+    dataset = write_table(tmp_path / "t.jsonl", rows, a={"as": "array"}, b={"as": "array"})
+    config = {"dataset": dataset, "bucket": {"budget": 120, "by": ["a", "b"]}}
+    stoker.lines(config, "bucket.by=a")  # whose kept sizes must not be taken for the sums
+    sums = sorted((lengths[b["_index"]].sum(1) for b in stoker.batches(config)), key=max)
+    assert sum(map(len, sums)) == 80
+    assert all(len(s) * s.max() <= 120 for s in sums)
+    assert all(len(s) == 120 // s.max() for s in sums[1:] if s.max() > sums[0].max())
+    assert "with the others" in stoker.error(config, "bucket.budget=40")
