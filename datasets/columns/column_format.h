@@ -25,6 +25,8 @@ typedef struct chunk_statistics {
 
 typedef struct chunk_facts {
     int64_t stored_bytes, unpacked_bytes;
+    int64_t grain_bytes; /* the largest page, as far as the footer tells; or 0 */
+    bool is_plain;       /* its values are read where they lie, with nothing to unpack */
     chunk_statistics statistics; /* arrives as unknown */
 } chunk_facts;
 
@@ -91,7 +93,8 @@ typedef struct column_format {
     void *(*new_reader)(const reader_setup *setup);
     /* `row` counts within the group. `out` arrives zeroed, and what it points to lasts until the
      * reader's next call. Reading rows in order, and going round the slots, must both be cheap.
-     * Never called for NODE_NULL or NODE_UNSUPPORTED, and neither is `chunk`. */
+     * It fails if it finds that the file has changed. Of a NODE_NULL only the levels count. Never
+     * called for NODE_UNSUPPORTED, and neither is `chunk`. */
     stoker_status (*read_row)(void *reader, const chunk_address *chunk, int64_t row, leaf_row *out,
                               stoker_error *err);
     void (*free_reader)(void *reader);
