@@ -3,13 +3,24 @@
 import faulthandler
 import os
 import signal
+import subprocess
 
 import pytest
+from servers.fixtures import BUILD, ROOT
+from servers.fixtures import bucket, hub, minio, server, setenv, stand_in, start_server  # noqa: F401
 
 DEADLINE_SECONDS = 300
 
 
+def isolate():
+    command = [ROOT / "test/isolated", BUILD.resolve() / "test/home", "env", "-0"]
+    lines = os.fsdecode(subprocess.check_output(command)).split("\0")[:-1]
+    os.environ.clear()
+    os.environ.update(line.split("=", 1) for line in lines)
+
+
 def pytest_configure(config):
+    isolate()
     # A shell starts background jobs with SIGINT ignored, and then Python leaves it so.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.real_stderr = os.dup(2)  # before it is captured

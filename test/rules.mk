@@ -13,6 +13,9 @@ TEST_SOURCES := $(filter $(if $(ONLY),$(ONLY:%=test/%%),%),$(ALL_TEST_SOURCES))
 UNMATCHED := $(strip $(foreach name,$(ONLY),$(if $(filter test/$(name)%,$(TEST_SOURCES)),,$(name))))
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 
+# What runs C programs; test/conftest.py does the same for pytest.
+ISOLATED := test/isolated $(abspath $(BUILD))/test/home
+
 # Every C program and every run of pytest leaves a report here, for test/census.py.
 RESULTS := $(BUILD)/results
 CENSUS := $(TEST_PYTHON) -B test/census.py
@@ -37,7 +40,7 @@ check: run-programs
 
 $(BUILD)/%.run: $(BUILD)/% all FORCE
 	@mkdir -p $(RESULTS)/$(*D)
-	@CK_TAP_LOG_FILE_NAME=$(RESULTS)/$*.tap $(EMULATOR) $<
+	@CK_TAP_LOG_FILE_NAME=$(RESULTS)/$*.tap $(ISOLATED) $(EMULATOR) $<
 
 check-oracles: all
 	@STOKER_BUILD=$(abspath $(BUILD)) STOKER_TEST_DATA=$(TEST_DATA) \
