@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "base/text/printable.h"
+#include "base/text/secrets.h"
 
 enum { MESSAGE_SIZE = sizeof((stoker_error *)0)->message };
 
-static void store_message(stoker_error *err, const char *text)
+static void store_message(stoker_error *err, char *text)
 {
+    hide_url_secrets(text);
     printable_copy(err->message, MESSAGE_SIZE, text);
 }
 
@@ -78,9 +80,9 @@ void error_append(stoker_error *err, const char *format, ...)
 
 bool error_mentions(const stoker_error *err, const char *name)
 {
-    char shown[MESSAGE_SIZE];
-    printable_copy(shown, sizeof shown, name);
-    return strstr(err->message, shown) != NULL;
+    stoker_error shown;
+    stoker_fail(&shown, STOKER_OK, "%s", name);
+    return strstr(err->message, shown.message) != NULL;
 }
 
 stoker_status error_copy(stoker_error *err, const stoker_error *cause)

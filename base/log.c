@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/system/clock.h"
-#include "base/text/printable.h"
 
 #define PROGRESS_INTERVAL (200 * MILLISECOND)
 
@@ -13,10 +12,10 @@ void log_event(const stoker_hooks *hooks, const stoker_event *event)
 {
     if (!hooks || !hooks->log)
         return;
-    char text[sizeof((stoker_error *)0)->message];
-    printable_copy(text, sizeof text, event->message);
+    stoker_error text; /* whose rules for a message hold here too */
+    stoker_fail(&text, STOKER_OK, "%s", event->message);
     stoker_event shown = *event;
-    shown.message = text;
+    shown.message = text.message;
     hooks->log(hooks->user, &shown);
 }
 

@@ -12,6 +12,23 @@ stoker_status object_look(const char *path, object_info *out, stoker_error *err)
     return error_name(store_of(path)->look(path, NO_HANDLE, out, err), path, err);
 }
 
+stoker_status object_look_many(const char *const *paths, size_t count, object_info *out,
+                               stoker_error *err)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        const object_store *store = store_of(paths[first]);
+        for (end = first + 1; store->look_many && end < count && store_of(paths[end]) == store;)
+            end++;
+        stoker_error why;
+        if (store->look_many)
+            TRY(store->look_many(paths + first, end - first, out + first, err));
+        else if (object_look(paths[first], &out[first], &why) != STOKER_OK &&
+                 why.system_errno != ENOENT)
+            return error_copy(err, &why);
+    }
+    return STOKER_OK;
+}
+
 bool object_exists(const char *path)
 {
     object_info info;
@@ -21,6 +38,11 @@ bool object_exists(const char *path)
 stoker_status object_list(const char *folder, const folder_reader *reader, stoker_error *err)
 {
     return store_of(folder)->list(folder, reader, err);
+}
+
+stoker_status object_list_tree(const char *folder, void *user, entry_taker take, stoker_error *err)
+{
+    return store_of(folder)->list_tree(folder, user, take, err);
 }
 
 void object_read_ahead(const char *path, int64_t offset, int64_t size)
@@ -71,6 +93,12 @@ void object_close(open_object *object)
     object->store = NULL;
 }
 
+void object_will_stream(const open_object *object)
+{
+    if (object->store->will_stream)
+        object->store->will_stream(object->handle);
+}
+
 stoker_status object_read_some(const open_object *object, int64_t offset, void *data, size_t size,
                                size_t *got, stoker_error *err)
 {
@@ -108,6 +136,8 @@ stoker_status object_check_listed(const data_file *file, const open_object *obje
 {
     object_info now = {0};
     const object_store *store = object ? object->store : store_of(file->path);
+    if (store->open_listed)
+        return STOKER_OK;
     stoker_status status = store->look(file->path, object ? object->handle : NO_HANDLE, &now, err);
     if (status == STOKER_OK)
         return compare(file, &now, err);
@@ -117,10 +147,26 @@ stoker_status object_check_listed(const data_file *file, const open_object *obje
 
 stoker_status object_open_listed(const data_file *file, open_object *out, stoker_error *err)
 {
+    const object_store *store = store_of(file->path);
+    if (store->open_listed) {
+        *out = (open_object){.path = file->path};
+        TRY(error_name(store->open_listed(file, &out->handle, err), file->path, err));
+        out->store = store;
+        return STOKER_OK;
+    }
     object_info now;
     TRY(object_open(file->path, out, &now, err));
     stoker_status status = compare(file, &now, err);
     if (status != STOKER_OK)
         object_close(out);
     return status;
+}
+
+void object_expect(const data_file *file, int64_t offset, int64_t size)
+{
+    const object_store *store = store_of(file->path);
+    if (store->expect)
+        store->expect(file, offset, size);
+    else
+        object_read_ahead(file->path, offset, size);
 }

@@ -9,10 +9,19 @@
 /* Fills `out` after a failure too, as OBJECT_ABSENT. */
 stoker_status object_look(const char *path, object_info *out, stoker_error *err);
 
+/* Looks at many at once. One that is absent, or is a remote folder, is OBJECT_ABSENT and no error.
+ * A remote store remembers its latest looks and listings, so object_look is quick afterwards. */
+stoker_status object_look_many(const char *const *paths, size_t count, object_info *out,
+                               stoker_error *err);
+
 /* Whether anything has that name, even a link that leads nowhere. */
 bool object_exists(const char *path);
 
 stoker_status object_list(const char *folder, const folder_reader *reader, stoker_error *err);
+
+/* Only where store_of(folder)->list_tree is set: gives every file at any depth, in any order, with
+ * its path below the folder. That takes far fewer requests than a walk. */
+stoker_status object_list_tree(const char *folder, void *user, entry_taker take, stoker_error *err);
 
 /* Starts fetching some bytes; a size of 0 means all. Failures show later, when they are read. Safe
  * on any thread. */
@@ -43,6 +52,9 @@ typedef struct open_object {
 stoker_status object_open(const char *path, open_object *out, object_info *info, stoker_error *err);
 void object_close(open_object *object);
 
+/* Says that it will be read in order, so that a remote store fetches ahead of each read. */
+void object_will_stream(const open_object *object);
+
 /* Callers add the path to the errors of these two. The first fails unless it gets all `size` bytes;
  * the second gives at least one, or 0 at the end. */
 stoker_status object_read(const open_object *object, int64_t offset, void *data, size_t size,
@@ -52,19 +64,16 @@ stoker_status object_read_some(const open_object *object, int64_t offset, void *
 
 /* ---- Objects that must stay as they were listed ---- */
 
-typedef struct data_file {
-    char *path;       /* absolute */
-    const char *name; /* the end of `path`: below the deepest folder that holds the whole list */
-    int64_t size;
-    uint64_t version;
-} data_file;
-
 /* Fails, naming the file, if it is gone or its size or version differ from those listed. Looks at
- * `object` unless that is NULL; but only the path shows that a file was removed or replaced. */
+ * `object` unless that is NULL; but only the path shows that a file was removed or replaced. A
+ * remote file always passes, at no cost, since each read of it is checked. */
 stoker_status object_check_listed(const data_file *file, const open_object *object,
                                   stoker_error *err);
 
 /* Opens it and makes that check. */
 stoker_status object_open_listed(const data_file *file, open_object *out, stoker_error *err);
+
+/* As object_read_ahead. A remote store need not ask what the file is before it uses its cache. */
+void object_expect(const data_file *file, int64_t offset, int64_t size);
 
 #endif

@@ -27,13 +27,27 @@ typedef struct object_info {
     bool is_link; /* told by a listing, and by a look that fails as the link leads nowhere */
 } object_info;
 
+/* An object as a listing or an index gave it. */
+typedef struct data_file {
+    char *path;       /* absolute */
+    const char *name; /* the end of `path`: below the deepest folder that holds the whole list */
+    int64_t size;
+    uint64_t version;
+} data_file;
+
+/* A remote store takes these in a data_file, and then goes by what it finds when it first asks. */
+enum { SIZE_UNKNOWN = -1, VERSION_UNKNOWN = 0 };
+
+typedef stoker_status (*entry_taker)(void *user, const char *name, const object_info *info,
+                                     stoker_error *err);
+
 /* Is given a folder's entries in any order, without "." and "..". */
 typedef struct folder_reader {
     void *user;
     /* Whether the entry's info is needed, which may cost a look. `is_file` is false in doubt. */
     bool (*needs_info)(void *user, const char *name, bool is_file);
     /* Comes next, with `info` NULL unless it is needed. A failure ends the listing. */
-    stoker_status (*take)(void *user, const char *name, const object_info *info, stoker_error *err);
+    entry_taker take;
 } folder_reader;
 
 /* What a store keeps of an open object. It is used only in the process that opened it. */
@@ -42,6 +56,7 @@ enum { NO_HANDLE = -1 };
 
 typedef struct object_store {
     const char *prefix; /* that its paths start with, such as "s3://" */
+    bool is_remote;     /* each request is slow, and any call may give STOKER_INTERRUPTED */
 
     /* Fills a zeroed `out`: from the handle, or from the path if there is none. Follows links. */
     stoker_status (*look)(const char *path, object_handle handle, object_info *out,
@@ -62,6 +77,15 @@ typedef struct object_store {
     stoker_status (*map)(object_handle handle, size_t size, void **out, stoker_error *err);
     /* Writes the one spelling that all paths to an object share, in at most PATH_MAX bytes. */
     stoker_status (*real_path)(const char *path, char *out, stoker_error *err);
+
+    /* These are the calls of the same names in object.h. */
+    stoker_status (*look_many)(const char *const *paths, size_t count, object_info *out,
+                               stoker_error *err);
+    stoker_status (*list_tree)(const char *folder, void *user, entry_taker take, stoker_error *err);
+    void (*expect)(const data_file *file, int64_t offset, int64_t size);
+    void (*will_stream)(object_handle handle);
+    /* Asks nothing. Instead, every read fails unless its bytes are of that size and version. */
+    stoker_status (*open_listed)(const data_file *file, object_handle *out, stoker_error *err);
 } object_store;
 
 extern const object_store local_store;
