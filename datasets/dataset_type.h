@@ -56,6 +56,8 @@ typedef struct dataset_extras {
     void (*expect_working_set)(void *user, int64_t bytes);
     int64_t total_size;     /* the sum of `size` over all samples */
     int64_t unmapping_time; /* what closing may take for its mapped files */
+    /* What a field of integers holds in a row of padding, where 0 would mean something. */
+    int64_t (*padding_of)(void *user, int field);
     /* For the trainer to call after it has asked for many sizes: whether they can be trusted. */
     stoker_status (*check_sizes)(void *user, stoker_error *err);
     /* With `size` and one field of one axis: reads a run without the rest of its sample. */

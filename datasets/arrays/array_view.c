@@ -93,11 +93,6 @@ void array_view_copy_row(const array_view *view, int64_t row, void *out)
     array_view_unswap(view, out, bytes);
 }
 
-bool dtype_is_signed_integer(stoker_dtype dtype)
-{
-    return dtype >= STOKER_INT8 && dtype <= STOKER_INT64;
-}
-
 bool array_view_integer(const array_view *view, int64_t index, int64_t *out)
 {
     size_t size = stoker_dtype_size(view->dtype), unused = (64 - 8 * size) % 64;

@@ -42,8 +42,6 @@ void array_view_copy(const array_view *view, void *out);
 /* Writes one entry of the first axis. */
 void array_view_copy_row(const array_view *view, int64_t row, void *out);
 
-bool dtype_is_signed_integer(stoker_dtype dtype);
-
 /* An element of a bool or integer array, counted as stored. False if it is past INT64_MAX. */
 bool array_view_integer(const array_view *view, int64_t index, int64_t *out);
 

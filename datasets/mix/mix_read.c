@@ -70,11 +70,20 @@ static stoker_status check_sizes(void *user, stoker_error *err)
     return STOKER_OK;
 }
 
+static int64_t padding_of(void *user, int field)
+{
+    const mix *m = user;
+    for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
+        if (s->extras.padding_of)
+            return s->extras.padding_of(s->dataset.user, mix_source_field(s, field));
+    return 0;
+}
+
 dataset_extras mix_extras(void *user)
 {
     const mix *m = user;
     dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
-                        .check_sizes = check_sizes};
+                        .padding_of = padding_of, .check_sizes = check_sizes};
     for (int k = 0; k < m->count; k++)
         e.unmapping_time += m->sources[k].extras.unmapping_time;
     for (int k = 0; k < m->count; k++)

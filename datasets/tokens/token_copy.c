@@ -76,21 +76,13 @@ static kernel find_kernel(size_t from_size, size_t to_size)
     return NULL;
 }
 
-/* All ones. Tokens are never past INT64_MAX. */
-static int64_t largest(stoker_dtype dtype)
-{
-    size_t bits = 8 * stoker_dtype_size(dtype) - dtype_is_signed_integer(dtype);
-    return bits >= 63 ? INT64_MAX : ((int64_t)1 << bits) - 1;
-}
-
 static stoker_status copy_each(const array_view *tokens, int64_t skipped, int64_t first,
                                int64_t count, stoker_dtype dtype, uint8_t *out, stoker_error *err)
 {
     size_t size = stoker_dtype_size(dtype);
-    int64_t most = largest(dtype), least = dtype_is_signed_integer(dtype) ? -most - 1 : 0;
     for (int64_t i = first, token; i < first + count; i++, out += size) {
         bool readable = array_view_integer(tokens, i, &token);
-        if (!readable || token < least || token > most) {
+        if (!readable || !dtype_holds(dtype, token)) {
             bool negative = readable && token < 0;
             return FAIL(err, STOKER_ERROR_DATA,
                         "token %" PRId64 " is %s%" PRIu64
@@ -114,7 +106,7 @@ static bool copy_in_blocks(const array_view *tokens, stoker_dtype dtype, const t
     const uint8_t *in = tokens->data + (size_t)t->first * size;
     const uint8_t *next = t->next ? t->next : (const uint8_t *)((uintptr_t)in + USUAL_DISTANCE);
     uint64_t bits = copy(in, count, t->entries, t->follower_count > 0 ? t->followers : NULL, next);
-    return bits <= (uint64_t)(largest(tokens->dtype) & largest(dtype));
+    return bits <= (uint64_t)(dtype_largest(tokens->dtype) & dtype_largest(dtype));
 }
 
 stoker_status token_copy(const array_view *tokens, stoker_dtype dtype, const token_transfer *t,

@@ -1,4 +1,4 @@
-/* Reading the documents of Megatron files, whole or in runs. */
+/* Reading the documents of token files, whole or in runs. */
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "datasets/tokens/token_set.h"
@@ -6,6 +6,11 @@
 static stoker_status look_up(const tokens *t, token_sample at, token_run *run, stoker_error *err)
 {
     token_file *f = at.file;
+    if (f->document_ends) {
+        int64_t first = at.number > 0 ? f->document_ends[at.number - 1] : 0;
+        *run = (token_run){first, f->document_ends[at.number] - first};
+        return STOKER_OK;
+    }
     return t->trust == NO_TRUST
                ? document_table_find(&f->documents, &f->index_file, &f->index, at.number, run, err)
                : megatron_document(&f->index, at.number, run, err);
@@ -17,6 +22,8 @@ static stoker_status find_document(const tokens *t, token_sample at, int64_t now
 {
     file_visit visit = {now, t->trust};
     mapped_file *index = &at.file->index_file;
+    if (at.file->document_ends)
+        return look_up(t, at, run, err);
     if (t->trust != NO_TRUST)
         TRY(mapped_file_check(index, visit, err));
     stoker_status status = look_up(t, at, run, err);
@@ -58,7 +65,7 @@ static stoker_status read_run(void *user, sample_run part, int64_t now, stoker_e
     TRY(find_document(t, at, now, &run, err));
     if (part.first + part.count > run.count)
         return FAIL(err, STOKER_ERROR_DATA, "%s: the document has become shorter",
-                    at.file->index_file.file->path);
+                    at.file->data.file->path);
     int64_t followers = clamp_i64(run.count - part.first - 1, 0, part.count);
     token_transfer transfer = {run.first + part.first, part.count, part.entries, followers,
                                part.followers,         part.next};
@@ -82,7 +89,9 @@ static void expect_size(void *user, int64_t index)
 {
     const tokens *t = user;
     token_sample at = locate(t, index);
-    if (t->trust == NO_TRUST)
+    if (at.file->document_ends)
+        __builtin_prefetch(&at.file->document_ends[at.number]);
+    else if (t->trust == NO_TRUST)
         document_table_prefetch(&at.file->documents, at.number);
     else
         megatron_prefetch(&at.file->index, at.number);
@@ -105,7 +114,7 @@ static stoker_status check_indexes(void *user, stoker_error *err)
         t->sizes_failure.status = STOKER_OK;
         return status;
     }
-    for (size_t i = 0; i < t->count; i++)
+    for (size_t i = 0; t->options.eos < 0 && i < t->count; i++)
         TRY(object_check_listed(t->files[i].index_file.file, NULL, err));
     return STOKER_OK;
 }
@@ -131,6 +140,6 @@ dataset_extras token_documents_extras(const tokens *t)
 {
     dataset_extras e = {.check_sizes = check_indexes, .read_run = read_run, expect_size, find_run};
     for (size_t i = 0; i < t->count; i++)
-        e.total_size += t->files[i].index.token_count;
+        e.total_size += t->files[i].tokens.shape[0];
     return e;
 }

@@ -11,6 +11,7 @@
 #include "datasets/arrays/array_file.h"
 #include "datasets/arrays/npy.h"
 #include "datasets/tokens/token_check.h"
+#include "datasets/tokens/token_search.h"
 
 enum { LLMC_HEADER_SIZE = 1024, EXTENSION_SIZE = sizeof ".bin" - 1 };
 
@@ -118,7 +119,30 @@ static stoker_status read_headerless(token_file *t, span head, stoker_dtype dtyp
     return STOKER_OK;
 }
 
-static stoker_status find_tokens(token_file *t, stoker_dtype dtype, short_text *doubt,
+/* With a vocabulary to go by, a doubt about the type is an error. */
+static stoker_status check_headerless(const token_file *t, int64_t vocab_size,
+                                      const short_text *doubt, stoker_error *err)
+{
+    if (vocab_size - 1 > dtype_largest(t->tokens.dtype))
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "`dtype` is %s, which cannot hold the %" PRId64 " tokens of `vocab_size`",
+                    stoker_dtype_name(t->tokens.dtype), vocab_size);
+    return vocab_size && doubt->text[0] ? FAIL(err, STOKER_ERROR_CONFIG, "%s", doubt->text)
+                                        : STOKER_OK;
+}
+
+/* So that the wrong tokenizer shows at open. The other tokens are checked as they are read. */
+static stoker_status check_first_tokens(const token_file *t, int64_t vocab_size, stoker_error *err)
+{
+    uint8_t room[TOKEN_CHECK_BYTES];
+    size_t size = stoker_dtype_size(t->tokens.dtype);
+    int64_t count = min_i64(t->tokens.shape[0], (int64_t)(sizeof room / size));
+    TRY(mapped_file_copy(&t->data, (span){t->tokens.data, count * size}, room, err));
+    array_view start = {t->tokens.dtype, .swapped = t->tokens.swapped, .data = room};
+    return token_check_vocabulary(&start, 0, count, vocab_size, 0, err);
+}
+
+static stoker_status find_tokens(token_file *t, token_claims claims, short_text *doubt,
                                  stoker_error *err)
 {
     if (t->index_file.file)
@@ -132,18 +156,19 @@ static stoker_status find_tokens(token_file *t, stoker_dtype dtype, short_text *
         return read_llmc(t->data.bytes, head.data, llmc, &t->tokens, err);
     if (npy_has_magic(head))
         return read_npy(&t->data, &t->tokens, doubt, err);
-    return read_headerless(t, head, dtype, doubt, err);
+    TRY(read_headerless(t, head, claims.dtype, doubt, err));
+    return check_headerless(t, claims.vocab_size, doubt, err);
 }
 
-static stoker_status read_data(token_file *t, stoker_dtype dtype, short_text *doubt,
+static stoker_status read_data(token_file *t, token_claims claims, short_text *doubt,
                                stoker_error *err)
 {
-    TRY(find_tokens(t, dtype, doubt, err));
-    if (dtype && dtype != t->tokens.dtype)
+    TRY(find_tokens(t, claims, doubt, err));
+    if (claims.dtype && claims.dtype != t->tokens.dtype)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "holds %s tokens, but `dtype` is %s; remove it (`output_dtype` converts)",
-                    stoker_dtype_name(t->tokens.dtype), stoker_dtype_name(dtype));
-    return STOKER_OK;
+                    stoker_dtype_name(t->tokens.dtype), stoker_dtype_name(claims.dtype));
+    return claims.vocab_size ? check_first_tokens(t, claims.vocab_size, err) : STOKER_OK;
 }
 
 /* Leaves `*index` NULL unless `*data` is one of a Megatron pair. */
@@ -165,7 +190,7 @@ static stoker_status find_pair(token_file *t, const data_file **data, const data
     return STOKER_OK;
 }
 
-stoker_status token_file_open(token_file *out, const data_file *file, stoker_dtype dtype,
+stoker_status token_file_open(token_file *out, const data_file *file, token_claims claims,
                               short_text *doubt, stoker_error *err)
 {
     const data_file *index = NULL;
@@ -174,9 +199,10 @@ stoker_status token_file_open(token_file *out, const data_file *file, stoker_dty
         TRY(mapped_file_open(&out->index_file, index, err));
         const mapped_file *m = &out->index_file;
         TRY(mapped_file_conclude(m, megatron_parse(m, m->bytes, &out->index, err), err));
+        out->document_count = out->index.document_count;
     }
     TRY(mapped_file_open(&out->data, file, err));
-    return mapped_file_conclude(&out->data, read_data(out, dtype, doubt, err), err);
+    return mapped_file_conclude(&out->data, read_data(out, claims, doubt, err), err);
 }
 
 void token_file_close(token_file *t)

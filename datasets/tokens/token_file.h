@@ -10,6 +10,8 @@
 typedef struct token_file {
     mapped_file data;
     array_view tokens;
+    int64_t document_count;
+    const int64_t *document_ends; /* in the dataset's index, if `eos` found them; else NULL */
     /* For Megatron; otherwise zeroed. */
     mapped_file index_file;
     megatron_index index;
@@ -17,9 +19,15 @@ typedef struct token_file {
     file_list partner; /* the one of the pair that the config did not name */
 } token_file;
 
-/* `out` arrives zeroed; close it after a failure too. `dtype` is the config's, or 0. Errors name
+/* What the config says of the tokens; 0 where it is silent. */
+typedef struct token_claims {
+    stoker_dtype dtype;
+    int64_t vocab_size;
+} token_claims;
+
+/* `out` arrives zeroed; close it after a failure too. Errors name
  * the file. `doubt` is left empty, or is a warning that lacks only the file's name. */
-stoker_status token_file_open(token_file *out, const data_file *file, stoker_dtype dtype,
+stoker_status token_file_open(token_file *out, const data_file *file, token_claims claims,
                               short_text *doubt, stoker_error *err);
 void token_file_close(token_file *t);
 

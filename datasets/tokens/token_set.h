@@ -4,14 +4,17 @@
 
 #include "base/error.h"
 #include "datasets/dataset_type.h"
+#include "datasets/index/index_cache.h"
 #include "datasets/index/shard_search.h"
 #include "datasets/tokens/token_copy.h"
 #include "datasets/tokens/token_file.h"
+#include "datasets/tokens/token_search.h"
 
 typedef struct tokens_options {
     const char *type;
     const value *path;
-    int64_t seq_len;
+    int64_t seq_len, vocab_size, ignore;
+    int64_t eos; /* negative for none */
     bool documents;
     stoker_dtype dtype, output_dtype;
 } tokens_options;
@@ -23,6 +26,7 @@ typedef struct tokens {
     int64_t *starts;
     size_t count;
     int64_t length;
+    dataset_index eos_index;
     bool any_unbacked;
     int64_t trust;
     stoker_field fields[2];
@@ -43,12 +47,16 @@ static inline token_sample locate(const tokens *t, int64_t index)
     return (token_sample){&t->files[shard], index - t->starts[shard]};
 }
 
+static inline int64_t tokens_in_run(const token_transfer *run)
+{
+    return max_i64(run->count, run->follower_count + (run->follower_count > 0));
+}
+
 /* The bytes of the file that a transfer reads. */
 static inline span bytes_of_run(const token_file *file, const token_transfer *run)
 {
     size_t size = stoker_dtype_size(file->tokens.dtype);
-    return (span){file->tokens.data + run->first * size,
-                  max_i64(run->count, run->follower_count + (run->follower_count > 0)) * size};
+    return (span){file->tokens.data + run->first * size, tokens_in_run(run) * size};
 }
 
 /* Converts from the mapping; or from `copy`, which holds bytes_of_run, unless that is NULL. */
@@ -63,9 +71,15 @@ static inline stoker_status convert_run(const tokens *t, const token_file *file,
         run.skipped = run.first;
         run.first = 0;
     }
-    return error_name(token_copy(from, t->options.output_dtype, &run, err), file->data.file->path,
-                      err);
+    stoker_status status = token_copy(from, t->options.output_dtype, &run, err);
+    if (status == STOKER_OK && t->options.vocab_size)
+        status = token_check_vocabulary(from, run.first, run.first + tokens_in_run(&run),
+                                        t->options.vocab_size, run.skipped, err);
+    return error_name(status, file->data.file->path, err);
 }
+
+/* Gives each file the documents that `eos` ends. */
+stoker_status eos_index_open(tokens *t, const dataset_context *context, stoker_error *err);
 
 /* token_documents.c: the callbacks that read documents, and what else they offer. */
 void token_documents_serve(stoker_dataset *out);

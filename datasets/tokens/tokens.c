@@ -18,13 +18,24 @@ static const option options[] = {
     {"seq_len", OPTION_INT, offsetof(tokens_options, seq_len), NULL,
      "tokens in a window; required unless `documents` is set", .min = 1, .max = 1 << 30},
     {"documents", OPTION_BOOL, offsetof(tokens_options, documents), "false",
-     "give the documents of Megatron files, as the ragged field `tokens`, in place of windows"},
+     "give whole documents, as the ragged field `tokens`, in place of windows"},
+    {"eos", OPTION_INT, offsetof(tokens_options, eos), "off",
+     "the token that ends each document, for `documents` in files with no Megatron index",
+     .words = "off", .max = INT32_MAX},
+    {"vocab_size", OPTION_INT, offsetof(tokens_options, vocab_size), NULL,
+     "makes a token that is not below this an error, and a doubtful `dtype` too", .min = 1,
+     .max = 1e10},
+    {"ignore", OPTION_INT, offsetof(tokens_options, ignore), "-100",
+     "the `target` in the rows of padding that a batch of windows may have", .min = INT32_MIN,
+     .max = UINT32_MAX},
     {"dtype", OPTION_DTYPE, offsetof(tokens_options, dtype), NULL,
      "the integer type in a file that has no header (nanoGPT's are `uint16`)"},
     {"output_dtype", OPTION_DTYPE, offsetof(tokens_options, output_dtype), "int64",
      "the integer type in batches; a token that does not fit is an error"},
     {0},
 };
+
+enum { TARGET_FIELD = 1 };
 
 /* ---- Reading ---- */
 
@@ -110,12 +121,18 @@ static void read_ahead(void *user, int64_t index)
     mapped_file_read_ahead(&locate(user, index).file->data, window_bytes(user, index));
 }
 
+static int64_t padding_of(void *user, int field)
+{
+    return field == TARGET_FIELD ? ((const tokens *)user)->options.ignore : 0;
+}
+
 static dataset_extras extras(void *user)
 {
     const tokens *t = user;
     dataset_extras e = t->options.documents
                            ? token_documents_extras(t)
-                           : (dataset_extras){.total_size = t->length * t->options.seq_len};
+                           : (dataset_extras){.total_size = t->length * t->options.seq_len,
+                                              .padding_of = padding_of};
     e.unmapping_time = mapped_files_unmapping_time(&t->list);
     return e;
 }
@@ -143,6 +160,7 @@ static void free_tokens(void *user)
         token_file_close(&t->files[i]);
     free(t->files);
     free(t->starts);
+    index_close(&t->eos_index);
     file_list_free(&t->list);
     buffer_free(&t->copies);
     free(t);
@@ -176,6 +194,10 @@ static stoker_status read_options(const value *config, tokens_options *o, stoker
                        "documents keep their own lengths; remove `seq_len` or `documents`");
     if (!o->documents && !o->seq_len)
         return FAIL_AT(config, err, "'seq_len' is missing (tokens in a window)");
+    if (!o->documents && o->eos >= 0)
+        return FAIL_AT(value_get(config, "eos"), err,
+                       "windows pay no heed to documents; remove this, or replace `seq_len` with "
+                       "`documents: true` and use `pack`");
     return STOKER_OK;
 }
 
@@ -198,24 +220,33 @@ static void log_doubts(const doubts *d, const stoker_hooks *hooks)
 static stoker_status add_file(tokens *t, const data_file *listed, doubts *d, stoker_error *err)
 {
     token_file *file = &t->files[t->count];
-    t->starts[t->count++] = t->length;
+    t->count++;
     short_text doubt = {""};
-    TRY(token_file_open(file, listed, t->options.dtype, &doubt, err));
+    TRY(token_file_open(file, listed, (token_claims){t->options.dtype, t->options.vocab_size},
+                        &doubt, err));
     t->any_unbacked |= file->data.is_unbacked;
     if (doubt.text[0] && d->count++ == 0)
         *d = (doubts){1, listed->path, doubt};
-    if (t->options.documents && !file->index_file.file)
+    if (t->options.documents && !file->index_file.file && t->options.eos < 0)
         return FAIL(err, STOKER_ERROR_CONFIG,
-                    "%s has no Megatron .idx file beside it, which `documents` needs",
+                    "%s has no Megatron .idx file beside it, so `documents` needs `eos`, the token "
+                    "that ends each (GPT-2's is 50256)",
                     listed->path);
-    /* A window's last target is the token after it. */
-    t->length += t->options.documents ? file->index.document_count
-                                      : max_i64(file->tokens.shape[0] - 1, 0) / t->options.seq_len;
     return STOKER_OK;
 }
 
-static stoker_status check_length(const tokens *t, stoker_error *err)
+static stoker_status count_samples(tokens *t, const dataset_context *context, stoker_error *err)
 {
+    if (t->options.eos >= 0)
+        TRY(eos_index_open(t, context, err));
+    for (size_t i = 0; i < t->count; i++) {
+        const token_file *file = &t->files[i];
+        t->starts[i] = t->length;
+        /* A window's last target is the token after it. */
+        t->length += t->options.documents
+                         ? file->document_count
+                         : max_i64(file->tokens.shape[0] - 1, 0) / t->options.seq_len;
+    }
     const char *path = t->files->data.file->path;
     if (t->length > 0)
         return STOKER_OK;
@@ -227,8 +258,9 @@ static stoker_status check_length(const tokens *t, stoker_error *err)
                 t->options.seq_len + 1, path, t->files->tokens.shape[0]);
 }
 
-static stoker_status open_token_files(tokens *t, const stoker_hooks *hooks, stoker_error *err)
+static stoker_status open_token_files(tokens *t, const dataset_context *context, stoker_error *err)
 {
+    const stoker_hooks *hooks = context->hooks;
     TRY(file_list_resolve_stems(t->options.path, ".bin", &t->list, err));
     t->files = calloc(t->list.count, sizeof *t->files);
     t->starts = calloc(t->list.count, sizeof *t->starts);
@@ -250,7 +282,7 @@ static stoker_status open_token_files(tokens *t, const stoker_hooks *hooks, stok
     text_set_free(&stems);
     log_doubts(&d, hooks);
     if (status == STOKER_OK)
-        status = check_length(t, err);
+        status = count_samples(t, context, err);
     if (status != STOKER_OK)
         value_locate(t->options.path, err);
     return status;
@@ -265,7 +297,7 @@ static stoker_status load(tokens *t, const value *config, const dataset_context 
                           stoker_dataset *out, stoker_error *err)
 {
     TRY(read_options(config, &t->options, err));
-    TRY(open_token_files(t, context->hooks, err));
+    TRY(open_token_files(t, context, err));
     if (t->options.documents) {
         t->fields[out->field_count++] = token_field(t, "tokens", STOKER_VARIABLE);
         token_documents_serve(out);
@@ -280,7 +312,8 @@ static stoker_status load(tokens *t, const value *config, const dataset_context 
     out->length = t->length;
     out->describe = describe;
     out->worker_init = worker_init;
-    out->fingerprint = file_list_fingerprint(&t->list, mix_bits((uint64_t)t->options.seq_len));
+    int64_t cut = t->options.eos >= 0 ? ~t->options.eos : t->options.seq_len;
+    out->fingerprint = file_list_fingerprint(&t->list, mix_bits((uint64_t)cut));
     return STOKER_OK;
 }
 

@@ -29,10 +29,7 @@ const option padding_table[] = {
 static bool encode_integer(int64_t number, stoker_dtype dtype, uint8_t *element)
 {
     size_t size = stoker_dtype_size(dtype);
-    bool is_signed = dtype_is_signed_integer(dtype);
-    size_t bits = dtype == STOKER_BOOL ? 1 : 8 * size - is_signed;
-    int64_t most = bits >= 63 ? INT64_MAX : ((int64_t)1 << bits) - 1;
-    if (number > most || number < (is_signed ? -most - 1 : 0))
+    if (!dtype_holds(dtype, number))
         return false;
     memcpy(element, (uint8_t *)&number + (HOST_IS_BIG_ENDIAN ? sizeof number - size : 0), size);
     return true;

@@ -6,6 +6,7 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "loader/schema/batch_steps.h"
@@ -118,6 +119,23 @@ static stoker_status guess_sizes(setup *s, stoker_error *err)
     return STOKER_OK;
 }
 
+static void take_datasets_padding(setup *s)
+{
+    dataset_extras e = dataset_extras_of(s->type, &s->dataset);
+    for (int i = 0; e.padding_of && i < stages_field_count(&s->stages); i++) {
+        batch_field *f = &stages_fields(&s->stages)[i];
+        int64_t fill =
+            f->value < s->stages.dataset_fields ? e.padding_of(s->dataset.user, f->value) : 0;
+        if (fill != 0 && dtype_holds(f->field.dtype, fill))
+            f->fill = fill;
+        else if (fill != 0 && s->settings.tail == TAIL_PAD)
+            log_message(&s->hooks, STOKER_EVENT_WARNING,
+                        "field '%s' is %s, which cannot hold %" PRId64
+                        ", so rows of padding hold 0 there; set `ignore` to a number that it can",
+                        f->field.name, stoker_dtype_name(f->field.dtype), fill);
+    }
+}
+
 static stoker_status lay_out_columns(setup *s, stoker_field *outputs, collation *collate,
                                      stoker_error *err)
 {
@@ -163,6 +181,7 @@ stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *er
     TRY(open_dataset(s, config, err));
     TRY(open_fields(s, config, err));
     TRY(guess_sizes(s, err));
+    take_datasets_padding(s);
     TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, &s->hooks, err));
     TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
                          s->grouping.max_rows, err));

@@ -101,3 +101,76 @@ def test_real_megatron_files(stoker, real_data):
     assert lengths.sum() == len(data) == 1361845
     check_documents(stoker, np.split(data, lengths.cumsum()[:-1]), path=path)
     check_windows(stoker, [data], path=path, seq_len=2048)
+
+
+def split_after(data, eos):
+    return [d for d in np.split(data, np.flatnonzero(data == eos) + 1) if len(d)]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32", "int64", ">u2"])
+def test_eos_finds_the_documents(stoker, tmp_path, dtype):
+    random = np.random.default_rng(0)
+    files = [random.integers(0, 250, count).astype(dtype) for count in (140000, 1, 700, 64)]
+    files[0][:131000][files[0][:131000] == 7] = 8
+    files[0][[0, 131071, 131072]] = files[2][-1] = 7
+    for i, data in enumerate(files):
+        np.save(tmp_path / f"{i}.npy", data)
+    documents = [d for data in files for d in split_after(data, 7)]
+    check_documents(stoker, documents, path="*.npy", eos=7)
+    check_documents(stoker, documents, path="*.npy", eos=7)  # from the kept index
+    files[2][100:200] = 7
+    np.save(tmp_path / "2.npy", files[2])
+    check_documents(stoker, [d for f in files for d in split_after(f, 7)], path="*.npy", eos=7)
+    assert "nowhere" in stoker.error(config(path="*.npy", documents=True, eos=65536 + 7))
+
+
+def test_documents_found_by_eos_pack_as_megatrons_do(stoker, tmp_path):
+    data = tokens(5000, "uint16") % 90
+    lengths = [len(d) for d in split_after(data, 3)]
+    data.tofile(tmp_path / "bare.bin")
+    write_megatron(tmp_path / "m", data, lengths, range(len(lengths) + 1))
+    found = config(path="bare.bin", dtype="uint16", documents=True, eos=3)
+    listed = config(path="m", documents=True)
+    for workers in 0, 2:
+        keys = "pack.length=128", f"workers={workers}"
+        assert stoker.lines(found, *keys) == stoker.lines(listed, *keys)
+    assert "needs `eos`" in stoker.error(found, "dataset.eos=off")
+    assert "pay no heed" in stoker.error(config(path="m", seq_len=8, eos=3))
+
+
+@pytest.mark.parametrize("stored", ["uint16", "uint32", "int64"])
+@pytest.mark.parametrize("claimed", ["uint8", "int16", "uint16", "uint32", "int64"])
+def test_vocab_size_makes_a_wrong_dtype_an_error(stoker, tmp_path, stored, claimed):
+    data = (tokens(4000, "uint16") % 50257).astype(stored)
+    data.tofile(tmp_path / "t.bin")
+    keys = {"path": "t.bin", "seq_len": 70, "dtype": claimed, "vocab_size": 50257}
+    if stored == claimed:
+        check_windows(stoker, [data], **keys)
+    else:
+        message = stoker.error(config(**keys))
+        assert "t.bin" in message
+        assert "`dtype`" in message
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("stranger", [1000, -100])
+def test_a_late_token_outside_the_vocabulary_is_found(stoker, tmp_path, workers, stranger):
+    data = tokens(9001, "int32") % 1000
+    data[9000] = stranger
+    np.save(tmp_path / "t.npy", data)
+    message = stoker.error(config(path="t.npy", seq_len=300, vocab_size=1000), f"workers={workers}")
+    assert f"token 9000 is {stranger}" in message
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_rows_of_padding_have_no_targets(stoker, tmp_path, mixed):
+    np.save(tmp_path / "t.npy", tokens(31, "uint16"))
+    plain = config(path="t.npy", seq_len=10) | {"tail": "pad", "batch_size": 5}
+    if mixed:
+        plain["dataset"] = {"type": "mix", "datasets": [plain["dataset"] | {"weight": 1}]}
+    [batch] = stoker.batches(plain)
+    assert (batch["target"][3:] == -100).all()
+    assert (batch["input"][3:] == 0).all()
+    if not mixed:
+        assert (stoker.batches(plain, "dataset.ignore=-1")[0]["target"][3:] == -1).all()
+        assert "set `ignore`" in stoker.run("dump", plain, "dataset.output_dtype=uint16").stderr
