@@ -49,10 +49,12 @@ static inline stoker_status error_name(stoker_status status, const char *name, s
 
 bool error_mentions(const stoker_error *err, const char *name); /* `err` is not NULL here */
 
-/* Whether memory, descriptors or processes ran out, so that another try might succeed. */
+/* Whether memory, descriptors or processes ran out, a store was down, or the wait for it was
+ * interrupted, so that another try might succeed. */
 static inline bool error_is_shortage(const stoker_error *err)
 {
-    return err->status == STOKER_ERROR_MEMORY ||
+    return err->status == STOKER_ERROR_MEMORY || err->status == STOKER_ERROR_UNAVAILABLE ||
+           err->status == STOKER_INTERRUPTED ||
            (err->status == STOKER_ERROR_SYSTEM &&
             (err->system_errno == EAGAIN ||
              status_for_errno(err->system_errno, STOKER_ERROR_IO) != STOKER_ERROR_IO));
@@ -62,7 +64,8 @@ static inline bool error_is_shortage(const stoker_error *err)
 static inline bool is_runtime_failure(stoker_status status)
 {
     return status == STOKER_ERROR_MEMORY || status == STOKER_ERROR_ARGUMENT ||
-           status == STOKER_ERROR_SYSTEM || status == STOKER_ERROR_WORKER;
+           status == STOKER_ERROR_SYSTEM || status == STOKER_ERROR_WORKER ||
+           status == STOKER_ERROR_UNAVAILABLE;
 }
 
 /* Copies `cause` and returns its status. */

@@ -13,6 +13,13 @@ typedef enum tally_item {
     TALLY_PIXEL_HITS,  /* and those that the pixel cache did */
     TALLY_SEEK_BYTES,  /* put into each cache */
     TALLY_PIXEL_BYTES,
+    TALLY_REQUESTS, /* to remote stores, */
+    TALLY_RETRIES,  /* and those that repeated a failed or slow one */
+    TALLY_FETCHED_BYTES,
+    TALLY_REMOTE_READS,
+    TALLY_REMOTE_HITS,  /* reads that did not wait for the network, */
+    TALLY_NETWORK_TIME, /* and the nanoseconds that the others did */
+    TALLY_CACHED_BYTES, /* read from the disk cache */
     TALLY_ITEMS
 } tally_item;
 

@@ -56,6 +56,13 @@ void print_figures_as_json(const figures *f)
         {"slot_bytes", (double)f->stats.slot_bytes},
         {"seek_cache_bytes", (double)f->stats.seek_cache_bytes},
         {"pixel_cache_bytes", (double)f->stats.pixel_cache_bytes},
+        {"requests", (double)f->stats.requests},
+        {"retries", (double)f->stats.retries},
+        {"fetched_bytes", (double)f->stats.fetched_bytes},
+        {"requests_per_s", r->requests_per_s},
+        {"fetched_bytes_per_s", r->fetched_bytes_per_s},
+        {"disk_cache_share", r->disk_cache_share},
+        {"network_share", of_the_workers_time(f, r->network_seconds)},
         {"restarts", (double)f->stats.restarts},
         {"replaced_samples", (double)f->stats.replaced_samples},
     };
@@ -84,6 +91,18 @@ static void print_time(const figures *f)
     printf("cpu           %.2f us a sample\n", f->cpu_s_per_sample * 1e6);
 }
 
+static void print_network(const figures *f)
+{
+    const stoker_report *r = &f->report;
+    printf("network       %.0f requests/s, %.1f MB/s; hits are %.1f%% of the reads, and the rest "
+           "wait %.1f%% of the time\n",
+           r->requests_per_s, r->fetched_bytes_per_s / 1e6, 100 * r->disk_cache_share,
+           100 * of_the_workers_time(f, r->network_seconds));
+    printf("fetched       %.1f MB since opening, in %" PRId64 " requests with %" PRId64
+           " retries\n",
+           (double)f->stats.fetched_bytes / 1e6, f->stats.requests, f->stats.retries);
+}
+
 void print_figures(const figures *f)
 {
     const stoker_report *r = &f->report;
@@ -95,6 +114,8 @@ void print_figures(const figures *f)
         printf("sequences     %.0f tokens/s; padding is %.2f%% of the cells\n", r->tokens_per_s,
                100 * r->padding_share);
     print_time(f);
+    if (f->stats.requests > 0 || f->stats.remote_reads > 0)
+        print_network(f);
     printf("memory        %.1f MiB, of which %.1f MiB in %" PRId64 " slots\n",
            mebibytes(r->memory_bytes), mebibytes(f->stats.slot_bytes), f->stats.slots);
     if (f->stats.seek_cache_bytes > 0 || f->stats.pixel_cache_bytes > 0)

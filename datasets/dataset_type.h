@@ -54,6 +54,11 @@ typedef struct dataset_extras {
     /* Called in a worker before its first sample in the lane order, and when the number changes:
      * the bytes of the windows that all of this rank's workers read from at any one time. */
     void (*expect_working_set)(void *user, int64_t bytes);
+    /* Some samples' bytes are fetched. `read_ahead` is then called for all samples, well before
+     * their turn and on the thread that fills, so it should not wait. */
+    bool is_remote;
+    /* Likewise for a run of samples that will all be read soon, in any order. */
+    void (*read_ahead_run)(void *user, int64_t first, int64_t count);
     int64_t total_size;     /* the sum of `size` over all samples */
     int64_t unmapping_time; /* what closing may take for its mapped files */
     /* What a field of integers holds in a row of padding, where 0 would mean something. */

@@ -42,20 +42,21 @@ STOKER_API const char *stoker_version(void);
 
 typedef enum stoker_status {
     STOKER_OK = 0,
-    STOKER_END = 1,                /* the epoch, or a stream's lane, is over */
-    STOKER_AGAIN = 2,              /* stoker_try_next: no batch yet */
-    STOKER_INTERRUPTED = 3,        /* by stoker_interrupt or a hook; nothing is lost */
-    STOKER_ERROR_ARGUMENT = -1,    /* the call broke a contract of this header */
-    STOKER_ERROR_CONFIG = -2,      /* a wrong key, value or path */
-    STOKER_ERROR_IO = -3,          /* a file could not be read or written */
-    STOKER_ERROR_DATA = -4,        /* a file or a sample is not what it should be */
-    STOKER_ERROR_MEMORY = -5,      /* out of memory, or past memory_limit */
-    STOKER_ERROR_SYSTEM = -6,      /* a system call failed */
-    STOKER_ERROR_WORKER = -7,      /* the loader has lost its workers for good; close it */
-    STOKER_ERROR_TIMEOUT = -8,     /* no batch within `timeout`; nothing is lost */
-    STOKER_ERROR_DEVICE = -9,      /* the GPU driver is missing or failed */
-    STOKER_ERROR_STATE = -10,      /* a saved state is damaged or belongs to other data */
-    STOKER_ERROR_UNSUPPORTED = -11 /* a format or feature that this build lacks */
+    STOKER_END = 1,                 /* the epoch, or a stream's lane, is over */
+    STOKER_AGAIN = 2,               /* stoker_try_next: no batch yet */
+    STOKER_INTERRUPTED = 3,         /* by stoker_interrupt or a hook; nothing is lost */
+    STOKER_ERROR_ARGUMENT = -1,     /* the call broke a contract of this header */
+    STOKER_ERROR_CONFIG = -2,       /* a wrong key, value or path */
+    STOKER_ERROR_IO = -3,           /* a file could not be read or written */
+    STOKER_ERROR_DATA = -4,         /* a file or a sample is not what it should be */
+    STOKER_ERROR_MEMORY = -5,       /* out of memory, or past memory_limit */
+    STOKER_ERROR_SYSTEM = -6,       /* a system call failed */
+    STOKER_ERROR_WORKER = -7,       /* the loader has lost its workers for good; close it */
+    STOKER_ERROR_TIMEOUT = -8,      /* no batch within `timeout`; nothing is lost */
+    STOKER_ERROR_DEVICE = -9,       /* the GPU driver is missing or failed */
+    STOKER_ERROR_STATE = -10,       /* a saved state is damaged or belongs to other data */
+    STOKER_ERROR_UNSUPPORTED = -11, /* a format or feature that this build lacks */
+    STOKER_ERROR_UNAVAILABLE = -12  /* a store stayed down for `retry_for`; nothing is lost */
 } stoker_status;
 
 typedef struct stoker_error {
@@ -508,6 +509,12 @@ typedef struct stoker_stats {
     int64_t pixel_cache_bytes;
     int64_t sequence_cells; /* of padded and packed fields in the batches handed over, */
     int64_t padding_cells;  /* and those of them that are padding */
+    int64_t requests;       /* to remote stores, also while opening and reading ahead, */
+    int64_t retries;        /* and those of them that repeated a failed or slow one */
+    int64_t fetched_bytes;
+    int64_t remote_reads;    /* of samples' bytes, */
+    int64_t disk_cache_hits; /* and those of them that did not wait for the network */
+    double network_seconds;  /* the part of read_seconds that did */
 } stoker_stats;
 
 /* The loader owns both. The statistics are a snapshot, which the next call of this overwrites. */
@@ -534,7 +541,11 @@ typedef struct stoker_report {
     double seek_cache_share;        /* of the images, from 0 to 1 */
     double pixel_cache_share;
     double padding_share;
-    const char *verdict; /* one sentence: what limits the pipeline, and which option to change */
+    const char *verdict;   /* one sentence: what limits the pipeline, and which option to change */
+    double requests_per_s; /* to remote stores */
+    double fetched_bytes_per_s;
+    double disk_cache_share; /* of the remote reads */
+    double network_seconds;  /* the part of read_seconds that waited for the network */
 } stoker_report;
 
 /* Begin one after a warm-up. Getting one takes milliseconds, and overwrites the last, which the

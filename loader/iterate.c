@@ -9,17 +9,23 @@
 #include "loader/loader.h"
 #include "loader/schema/reply.h"
 
+/* Drops the batches under way, so that the next plan is for where the caller stands. */
+static void drop_jobs(stoker_loader *l)
+{
+    engine_cancel(l->engine);
+    foresight_replan(&l->foresight);
+}
+
 static stoker_status submit_one(stoker_loader *l, stoker_error *err)
 {
     job_request request = {.bytes = l->setup.layout->fixed_bytes};
     l->payload.size = 0;
-    TRY(l->feed->ops->plan(l->feed, &l->payload, &request, err));
+    stoker_status status = foresight_plan(&l->foresight, &l->payload, &request, err);
     request.payload = (span){l->payload.data, l->payload.size};
-    stoker_status status = engine_submit(l->engine, &request, err);
-    if (status != STOKER_OK) { /* the plan is lost, so plan again from where the caller stands */
-        engine_cancel(l->engine);
-        l->feed->ops->replan(l->feed);
-    }
+    if (status == STOKER_OK)
+        status = engine_submit(l->engine, &request, err);
+    if (status != STOKER_OK) /* a plan may be lost */
+        drop_jobs(l);
     return status;
 }
 
@@ -40,8 +46,7 @@ static void work_ahead(stoker_loader *l)
 
 void loader_restart(stoker_loader *l)
 {
-    engine_cancel(l->engine);
-    l->feed->ops->replan(l->feed);
+    drop_jobs(l);
     work_ahead(l);
 }
 
@@ -124,6 +129,16 @@ static stoker_status make_batch(stoker_loader *l, job *j, const arrival *a, stok
     return STOKER_OK;
 }
 
+/* The feed stays where it is. Nothing starts before the next call, since by then the store may be
+ * back, and a failure from the meantime would be stale. */
+static stoker_status report_outage(stoker_loader *l, job *j, stoker_error *err)
+{
+    error_copy(err, job_get_result(j).error);
+    job_release(j, false);
+    drop_jobs(l);
+    return STOKER_ERROR_UNAVAILABLE;
+}
+
 static stoker_status take_job(stoker_loader *l, bool wait, stoker_batch **batch, stoker_error *err)
 {
     job *j;
@@ -133,6 +148,9 @@ static stoker_status take_job(stoker_loader *l, bool wait, stoker_batch **batch,
         loader_name_sample(l, err);
     TRY(status);
     job_result result = job_get_result(j);
+    if (result.error && result.error->status == STOKER_ERROR_UNAVAILABLE)
+        return report_outage(l, j, err);
+    result.payload = foresight_plan_in(&l->foresight, result.payload);
     int64_t epoch = l->feed->epoch, step = l->feed->step;
     trace_job(l->trace, j, epoch, step);
     arrival a = {0};

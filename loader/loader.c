@@ -160,6 +160,7 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
         TRY(map_feed_open(&l->feed, &l->setup, config, r, err));
     else
         TRY(grouped_feed_open(&l->feed, &l->setup, config, r, err));
+    l->foresight = (foresight){l->feed, forecast_is_made(&l->setup)};
     TRY(validation_warn(&l->setup, config, err));
     limits machine = limits_read("");
     TRY(budget_plan(&b, l->feed, &machine, err));
@@ -214,6 +215,7 @@ void stoker_close(stoker_loader *loader)
     trace_close(loader->trace);
     if (loader->feed)
         loader->feed->ops->free(loader->feed);
+    foresight_free(&loader->foresight);
     setup_close(&loader->setup);
     buffer_free(&loader->payload);
     free(loader);

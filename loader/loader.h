@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_LOADER_H
 #define STOKER_LOADER_LOADER_H
 
-#include "loader/feed/feed.h"
+#include "loader/feed/foresight.h"
 #include "loader/fill/filler.h"
 #include "loader/report.h"
 #include "loader/trace.h"
@@ -12,6 +12,7 @@ struct stoker_loader {
     filler filler;
     worker_body body;
     feed *feed;
+    foresight foresight;
     engine *engine;
     buffer payload;
     int64_t epoch_errors; /* replaced samples in this epoch */

@@ -75,7 +75,11 @@ const stoker_report *stoker_get_report(stoker_loader *loader)
                         .seek_cache_share = share(SINCE(seek_cache_hits), SINCE(images)),
                         .pixel_cache_share = share(SINCE(pixel_cache_hits), SINCE(images)),
                         .padding_share = share(SINCE(padding_cells), SINCE(sequence_cells)),
-                        .verdict = r->verdict};
+                        .verdict = r->verdict,
+                        .requests_per_s = SINCE(requests) / seconds,
+                        .fetched_bytes_per_s = SINCE(fetched_bytes) / seconds,
+                        .disk_cache_share = share(SINCE(disk_cache_hits), SINCE(remote_reads)),
+                        .network_seconds = SINCE(network_seconds)};
     limits machine = limits_read("");
     circumstances c = {.workers = workers,
                        .lanes = loader->info.lanes,
@@ -84,6 +88,8 @@ const stoker_report *stoker_get_report(stoker_loader *loader)
                        .decodes_images = SINCE(images) > 0,
                        .has_pixel_cache = s->pixel_cache > 0,
                        .has_seek_cache = s->seek_cache == SETTING_AUTO || s->seek_cache > 0,
+                       .reads_ahead = s->read_ahead,
+                       .retry_share = share(SINCE(retries), SINCE(requests)),
                        .cpu_seconds = cpu_seconds};
     verdict_write(&r->report, &c, r->verdict, sizeof r->verdict);
     return &r->report;

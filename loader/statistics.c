@@ -26,6 +26,12 @@ static void take_in_tally(stoker_stats *stats, const int64_t *counts)
     stats->pixel_cache_hits = counts[TALLY_PIXEL_HITS];
     stats->seek_cache_bytes = counts[TALLY_SEEK_BYTES];
     stats->pixel_cache_bytes = counts[TALLY_PIXEL_BYTES];
+    stats->requests = counts[TALLY_REQUESTS];
+    stats->retries = counts[TALLY_RETRIES];
+    stats->fetched_bytes = counts[TALLY_FETCHED_BYTES];
+    stats->remote_reads = counts[TALLY_REMOTE_READS];
+    stats->disk_cache_hits = counts[TALLY_REMOTE_HITS];
+    stats->network_seconds = (double)min_i64(counts[TALLY_NETWORK_TIME], work - steps) / SECOND;
 }
 
 const stoker_stats *stoker_get_stats(stoker_loader *loader)

@@ -9,6 +9,7 @@
 /* Shares of the time. */
 #define NO_WAIT 0.02
 #define SATURATED 0.7
+#define NOTICEABLE 0.2
 
 /* Below this, a batch costs the workers little more than the messages about it do. */
 #define CHEAP_BATCH_SECONDS 100e-6
@@ -58,6 +59,22 @@ static bool blame_the_gpu_path(const stoker_report *r, const circumstances *c, s
                "The copy to the GPU is the limit (under way %d%% of the time): choose a smaller "
                "dtype under `output`.",
                percent(r->copy_seconds, r->seconds));
+}
+
+static bool blame_the_network(const stoker_report *r, const circumstances *c, sentence s)
+{
+    double all = c->workers > 0 ? work_of(r) + r->idle_seconds : work_of(r);
+    const char *cure =
+        !c->reads_ahead ? "set `read_ahead: true`"
+        : c->retry_share > NOTICEABLE / 2
+            ? "many requests fail or stall, so try `stoker doctor URL`"
+            : "run nearer to the store, or let `disk_cache` hold the data for later epochs";
+    return r->network_seconds > NOTICEABLE * all &&
+           say(s,
+               "The network is the limit (reads wait %d%% of the time, at %.0f MB/s and %.0f "
+               "requests/s): %s.",
+               percent(r->network_seconds, all), r->fetched_bytes_per_s / 1e6, r->requests_per_s,
+               cure);
 }
 
 static bool blame_dealing(const stoker_report *r, const circumstances *c, sentence s)
@@ -157,7 +174,8 @@ static void blame_the_costliest_part(const stoker_report *r, const circumstances
 void verdict_write(const stoker_report *r, const circumstances *c, char *text, size_t capacity)
 {
     sentence s = {text, capacity};
-    if (!blame_the_trainer(r, s) && !blame_the_gpu_path(r, c, s) && !blame_dealing(r, c, s) &&
-        !blame_other_work(r, c, s) && !blame_idling(r, c, s) && !blame_the_workers_number(r, c, s))
+    if (!blame_the_trainer(r, s) && !blame_the_gpu_path(r, c, s) && !blame_the_network(r, c, s) &&
+        !blame_dealing(r, c, s) && !blame_other_work(r, c, s) && !blame_idling(r, c, s) &&
+        !blame_the_workers_number(r, c, s))
         blame_the_costliest_part(r, c, s);
 }

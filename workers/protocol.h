@@ -9,7 +9,7 @@
 #include "base/tally.h"
 #include "stoker.h"
 
-enum { PROTOCOL_VERSION = 1 };
+enum { PROTOCOL_VERSION = 2 };
 
 enum {
     MESSAGE_HELLO = 1, /* to the worker: wire_hello; descriptors: activity table, done event */
@@ -74,7 +74,7 @@ typedef struct wire_result {
     uint8_t unused[5];
 } wire_result;
 
-_Static_assert(sizeof(worker_activity) == 128 && sizeof(wire_hello) == 24 &&
+_Static_assert(sizeof(worker_activity) == 192 && sizeof(wire_hello) == 24 &&
                    sizeof(fatal_work) == 128 && sizeof(wire_ticket) == 96 &&
                    sizeof(wire_result) == 40,
                "a change of layout needs a new PROTOCOL_VERSION");

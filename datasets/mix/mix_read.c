@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/sizes.h"
 #include "datasets/index/shard_search.h"
 #include "datasets/mix/mix.h"
 
@@ -41,6 +42,13 @@ static void read_ahead(void *user, int64_t index)
     const mix_source *s = locate(user, &index);
     if (s->dataset.read_ahead)
         s->dataset.read_ahead(s->dataset.user, index);
+}
+
+static void read_ahead_run(void *user, int64_t first, int64_t count)
+{
+    const mix_source *s = locate(user, &first);
+    if (s->extras.read_ahead_run)
+        s->extras.read_ahead_run(s->dataset.user, first, min_i64(count, s->dataset.length - first));
 }
 
 static stoker_status read_run(void *user, sample_run run, int64_t now, stoker_error *err)
@@ -83,9 +91,12 @@ dataset_extras mix_extras(void *user)
 {
     const mix *m = user;
     dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
-                        .padding_of = padding_of, .check_sizes = check_sizes};
-    for (int k = 0; k < m->count; k++)
+                        .read_ahead_run = read_ahead_run, .padding_of = padding_of,
+                        .check_sizes = check_sizes};
+    for (int k = 0; k < m->count; k++) {
         e.unmapping_time += m->sources[k].extras.unmapping_time;
+        e.is_remote |= m->sources[k].extras.is_remote;
+    }
     for (int k = 0; k < m->count; k++)
         if (!m->sources[k].extras.read_run)
             return e;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/system/clock.h"
+#include "loader/order/forecast.h"
 
 typedef stoker_status (*init_hook)(void *user, const stoker_worker_info *info, stoker_error *err);
 
@@ -45,12 +46,23 @@ static void note_task(task *t, int worker, int64_t start, const tally *counted)
                             counted->counts[TALLY_DECODE_TIME]};
 }
 
+/* Leaves the task with only its plan. */
+static void follow_forecast(const filler *f, task *t)
+{
+    forecast coming = forecast_take(&t->payload);
+    if (t->first == 0)
+        forecast_read_ahead(&coming, f->setup);
+}
+
 static stoker_status run(void *user, task *t, stoker_error *err)
 {
     filler *f = user;
     const setup *s = f->setup;
-    bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s);
+    bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s) &&
+                       !f->gets_forecasts;
     int64_t began = clock_now();
+    if (f->gets_forecasts)
+        follow_forecast(f, t);
     if (reads_ahead)
         lookahead_before(&f->lookahead, &s->dataset, &f->rows.worker, t);
     rows_begin(&f->rows, t);
@@ -81,7 +93,10 @@ static void stop(void *user, const stoker_worker_info *info)
 
 worker_body filler_body(filler *f, const setup *s)
 {
-    *f = (filler){.setup = s, .fills_many = setup_fills_many(s), .document = -1};
+    *f = (filler){.setup = s,
+                  .fills_many = setup_fills_many(s),
+                  .gets_forecasts = forecast_is_made(s),
+                  .document = -1};
     if (stages_count(&s->stages) == 0 && s->grouping.dtype == s->grouping.field.dtype &&
         s->grouping.mask_value < 0)
         f->runs = dataset_extras_of(s->type, &s->dataset);

@@ -8,7 +8,7 @@
 typedef struct filler {
     const setup *setup;
     rows rows;
-    bool fills_many;
+    bool fills_many, gets_forecasts;
     buffer lanes;        /* of lane_reader, by this rank's lane number */
     dataset_extras runs; /* for packing: a short cut past whole documents, unless zeroed */
     int64_t document;    /* and the one that `rows` holds, or -1 */

@@ -23,6 +23,8 @@ static const char *class_name(stoker_status status)
         return "WorkerError";
     case STOKER_ERROR_TIMEOUT:
         return "BatchTimeoutError";
+    case STOKER_ERROR_UNAVAILABLE:
+        return "OutageError";
     case STOKER_ERROR_DEVICE:
         return "DeviceError";
     case STOKER_ERROR_STATE:

@@ -44,6 +44,12 @@ PyObject *report_stats(stoker_loader *loader)
     MEMBER(pixel_cache_bytes);
     MEMBER(sequence_cells);
     MEMBER(padding_cells);
+    MEMBER(requests);
+    MEMBER(retries);
+    MEMBER(fetched_bytes);
+    MEMBER(remote_reads);
+    MEMBER(disk_cache_hits);
+    MEMBER(network_seconds);
     return dict;
 }
 
@@ -70,6 +76,10 @@ PyObject *report_figures(stoker_loader *loader)
     MEMBER(pixel_cache_share);
     MEMBER(padding_share);
     MEMBER(verdict);
+    MEMBER(requests_per_s);
+    MEMBER(fetched_bytes_per_s);
+    MEMBER(disk_cache_share);
+    MEMBER(network_seconds);
     return dict;
 }
 

@@ -37,6 +37,10 @@ class BatchTimeoutError(Error, TimeoutError):
     """No batch came within `timeout`. Nothing is lost."""
 
 
+class OutageError(Error, ConnectionError):
+    """A store stayed down for `retry_for`. Nothing is lost."""
+
+
 class DeviceError(Error, RuntimeError):
     """The GPU driver is missing or failed."""
 

@@ -1,0 +1,113 @@
+#include "loader/feed/foresight.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/system/clock.h"
+#include "loader/order/plan.h"
+
+/* The queue grows or shrinks until a plan waits this long in it, whatever the trainer's pace. That
+ * covers a slow request and its retry. */
+#define LEAD (500 * MILLISECOND)
+
+enum { LEAST_SAMPLES = 256, MOST_JOBS = 1024 };
+#define MOST_BYTES (16 * MIB)
+
+typedef struct waiting_job {
+    job_request request;
+    int64_t samples, planned_at;
+    size_t plan_size;
+} waiting_job;
+
+static const waiting_job *oldest(const foresight *s)
+{
+    return (const waiting_job *)(s->queue.data + s->head);
+}
+
+static size_t size_in_queue(const waiting_job *j)
+{
+    return sizeof *j + round_up(j->plan_size, sizeof(int64_t));
+}
+
+static bool note_needs(foresight *s, const map_plan *plan, int64_t count)
+{
+    int64_t *indices = buffer_extend(&s->indices, (size_t)count * sizeof *indices);
+    if (indices && count > 0)
+        plan_find_indices(plan, 0, count, indices);
+    return indices && buffer_append(&s->runs, s->feed->new_runs.data, s->feed->new_runs.size);
+}
+
+/* After running out of memory a plan is lost, and only a replan mends that. */
+static stoker_status plan_another(foresight *s, buffer *plan, stoker_error *err)
+{
+    waiting_job j = {.request.bytes = s->feed->setup->layout->fixed_bytes};
+    plan->size = s->feed->new_runs.size = 0;
+    TRY(s->feed->ops->plan(s->feed, plan, &j.request, err));
+    j.samples = plan_index_count((const map_plan *)plan->data);
+    j.planned_at = clock_now();
+    j.plan_size = plan->size;
+    uint8_t *room = buffer_extend(&s->queue, size_in_queue(&j));
+    if (!room || !note_needs(s, (const map_plan *)plan->data, j.samples))
+        return FAIL_MEMORY(err);
+    memcpy(mempcpy(room, &j, sizeof j), plan->data, plan->size);
+    s->jobs++;
+    s->samples += j.samples;
+    return STOKER_OK;
+}
+
+static bool is_full(const foresight *s)
+{
+    return s->jobs > 1 && (s->jobs >= MOST_JOBS || s->queue.size - s->head >= MOST_BYTES);
+}
+
+static stoker_status fill_queue(foresight *s, buffer *scratch, stoker_error *err)
+{
+    int64_t waited = s->jobs > 0 ? clock_now() - oldest(s)->planned_at : LEAD;
+    int more = waited < LEAD ? 2 : waited < 2 * LEAD ? 1 : 0;
+    while (!is_full(s) &&
+           (more-- > 0 || s->jobs < 2 || s->samples - oldest(s)->samples < LEAST_SAMPLES))
+        TRY(plan_another(s, scratch, err));
+    return STOKER_OK;
+}
+
+static void drop_oldest(foresight *s)
+{
+    s->jobs--;
+    s->samples -= oldest(s)->samples;
+    s->head += size_in_queue(oldest(s));
+    s->indices.size = s->runs.size = 0;
+    if (s->head > s->queue.size / 2) {
+        memmove(s->queue.data, s->queue.data + s->head, s->queue.size -= s->head);
+        s->head = 0;
+    }
+}
+
+stoker_status foresight_plan(foresight *s, buffer *payload, job_request *request, stoker_error *err)
+{
+    if (!s->is_on)
+        return s->feed->ops->plan(s->feed, payload, request, err);
+    TRY(fill_queue(s, payload, err));
+    const waiting_job *j = oldest(s);
+    payload->size = 0;
+    if (!forecast_append(payload, &s->indices, &s->runs) ||
+        !buffer_append(payload, j + 1, j->plan_size))
+        return FAIL_MEMORY(err);
+    *request = j->request;
+    drop_oldest(s);
+    return STOKER_OK;
+}
+
+void foresight_replan(foresight *s)
+{
+    s->queue.size = s->head = s->indices.size = s->runs.size = 0;
+    s->jobs = s->samples = 0;
+    s->feed->ops->replan(s->feed);
+}
+
+void foresight_free(foresight *s)
+{
+    buffer_free(&s->queue);
+    buffer_free(&s->indices);
+    buffer_free(&s->runs);
+}
