@@ -53,11 +53,10 @@ static stoker_status read_raw(void *stream, void *data, size_t size, size_t *got
 
 static stoker_status sniff(byte_stream *s, stoker_error *err)
 {
-    enum { MAGIC_SIZE = 2 };
-    for (size_t got = 1; got > 0 && s->ahead.size < MAGIC_SIZE; s->ahead.size += got)
+    for (size_t got = 1; got > 0 && s->ahead.size < COMPRESSION_MAGIC_SIZE; s->ahead.size += got)
         TRY(read_raw(s, s->block + s->ahead.size, sizeof s->block - s->ahead.size, &got, err));
     s->sniffed = true;
-    if (!gzip_has_magic(s->ahead))
+    if (!is_compressed(s->ahead))
         return STOKER_OK;
     if (!s->gzip)
         TRY(gzip_reader_new(&s->gzip, DEFLATE_IN_GZIP, err));
@@ -124,7 +123,6 @@ const char *foreign_format_advice(span start)
     static const struct {
         const char *magic, *advice;
     } formats[] = {
-        {"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it with `zstd -dc`"},
         {"\xfd\x37zXZ", "compressed with xz; unpack it with `xz -dc`"},
         {"BZh", "compressed with bzip2; unpack it with `bzip2 -dc`"},
         {"PK\3\4", "a zip file or a spreadsheet; unpack or export it"},

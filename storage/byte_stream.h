@@ -1,4 +1,4 @@
-/* Reading a file or a command's output from start to end, gunzipped if it is gzip. */
+/* Reading a file or a command's output from start to end, unpacked if it is gzip or zstd. */
 #ifndef STOKER_STORAGE_BYTE_STREAM_H
 #define STOKER_STORAGE_BYTE_STREAM_H
 

@@ -1,15 +1,21 @@
-/* Decompressing gzip as a stream.
+/* Decompressing gzip or zstd as a stream; the first bytes tell which.
  *
- * Several members read as one, and zeros after the last are ignored. Truncation, a wrong checksum
- * and any other trailing bytes are STOKER_ERROR_DATA. Callers add the file's name. */
+ * Several members or frames read as one, and zeros after the last are ignored. Truncation, a wrong
+ * checksum and any other trailing bytes are STOKER_ERROR_DATA. Callers add the file's name. */
 #ifndef STOKER_STORAGE_GZIP_H
 #define STOKER_STORAGE_GZIP_H
 
 #include "base/buffer.h"
 
+/* These need no more than COMPRESSION_MAGIC_SIZE bytes. */
+enum { COMPRESSION_MAGIC_SIZE = 4 };
 bool gzip_has_magic(span start);
+bool is_compressed(span start);
 
-/* Can be started any number of times, and allocates nothing after its first use. */
+/* Without a last ".gz", ".zst" or ".zstd". */
+span name_without_compression(span name);
+
+/* Can be started any number of times, and keeps its memory. */
 typedef struct gzip_reader gzip_reader;
 
 /* A zip file's members are bare. */

@@ -141,7 +141,7 @@ static stoker_status scan_input(array_input *in, const array_sink *sink, stoker_
     span head;
     TRY(array_input_head(in, FIRST_BYTES, &head, err));
     /* A safetensors file starts with a length, which may look like gzip's or zip's magic number. */
-    if (gzip_has_magic(head) && !safetensors_has_magic(head)) {
+    if (is_compressed(head) && !safetensors_has_magic(head)) {
         TRY(array_input_inflate(in, DEFLATE_IN_GZIP, sink->memory, sink->progress, err));
         TRY(array_input_head(in, FIRST_BYTES, &head, err));
     }

@@ -25,7 +25,7 @@ static const option options[] = {
      "without `path`, each field's file or shards: `{x: a.npy, y: b-idx1-ubyte.gz}`; with it, the "
      "members to take: `[x, y]`, or `{image: x_train}` to rename them"},
     {"decompress_limit", OPTION_BYTES, offsetof(arrays_options, decompress_limit), "8GiB",
-     "the most memory that gzipped files and deflated members may take, together"},
+     "the most memory that compressed files and deflated members may take, together"},
     {0},
 };
 
@@ -195,7 +195,7 @@ static stoker_status open_arrays(const value *config, const dataset_context *con
 
 const dataset_type arrays_dataset_type = {
     .name = "arrays",
-    .help = "Rows of the first axis of arrays in .npy, IDX (plain or gzipped), .npz and "
+    .help = "Rows of the first axis of arrays in .npy, IDX (plain, gzip or zstd), .npz and "
             "safetensors files. The fields are named by `fields`, or after the members of `path`.",
     .options = options,
     .open = open_arrays,

@@ -5,7 +5,7 @@
 enum { READ_SIZE = 64 << 10, WORST_GROWTH = 4 };
 
 /* Real tables shrink by a tenth of this at best. */
-enum { MAX_GZIP_RATIO = 500 };
+enum { MAX_UNPACKED_RATIO = 500 };
 #define SMALL_ENOUGH (128 * MIB)
 
 static bool open_converter(const char *encoding, iconv_t *converter)
@@ -52,9 +52,10 @@ static stoker_status read_more(line_reader *r, buffer *into, stoker_error *err)
     stoker_status status =
         byte_stream_read(&r->bytes, into->data + into->size, READ_SIZE, &got, err);
     into->size += got;
-    if (r->bytes.offset > SMALL_ENOUGH && r->bytes.offset / MAX_GZIP_RATIO > r->bytes.consumed)
-        status = FAIL(err, STOKER_ERROR_DATA,
-                      "decompresses to more than the limit of %d times its size", MAX_GZIP_RATIO);
+    if (r->bytes.offset > SMALL_ENOUGH && r->bytes.offset / MAX_UNPACKED_RATIO > r->bytes.consumed)
+        status =
+            FAIL(err, STOKER_ERROR_DATA, "decompresses to more than the limit of %d times its size",
+                 MAX_UNPACKED_RATIO);
     if (status != STOKER_OK)
         error_prefix(err, "%s", r->file->path);
     return status;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "datasets/records/file_names.h"
 #include "datasets/records/record_dataset.h"
 #include "datasets/tar/tar_fields.h"
 
@@ -31,7 +32,7 @@ static const option options[] = {
      "`last_dot`",
      .words = "first_dot|last_dot"},
     {"stream", OPTION_BOOL, offsetof(settings, stream.on),
-     .help = "read the shards from start to end, with no index; gzipped shards and commands are "
+     .help = "read the shards from start to end, with no index; compressed shards and commands are "
              "always read so"},
     {"pipe", OPTION_TEXT, offsetof(settings, pipe),
      .help =
@@ -42,14 +43,14 @@ static const option options[] = {
     {0},
 };
 
-static stoker_status starts_as_gzip(const data_file *file, bool *gzipped, stoker_error *err)
+static stoker_status starts_compressed(const data_file *file, bool *compressed, stoker_error *err)
 {
     open_object shard = {0};
-    uint8_t start[2];
+    uint8_t start[COMPRESSION_MAGIC_SIZE];
     stoker_status status = object_open_listed(file, &shard, err);
-    *gzipped = status == STOKER_OK &&
-               object_read(&shard, 0, start, sizeof start, NULL) == STOKER_OK &&
-               gzip_has_magic((span){start, sizeof start});
+    *compressed = status == STOKER_OK &&
+                  object_read(&shard, 0, start, sizeof start, NULL) == STOKER_OK &&
+                  is_compressed((span){start, sizeof start});
     object_close(&shard);
     return status == STOKER_ERROR_IO ? STOKER_OK : status; /* that shows when the shard is read */
 }
@@ -60,8 +61,8 @@ static stoker_status must_stream(const shard_list *shards, bool *must, stoker_er
     *must = shard_list_is_piped(shards);
     for (size_t i = 0; !*must && i < shards->files.count; i++) {
         const data_file *file = &shards->files.files[i];
-        if (i == 0 || text_ends_with(text_of(file->path), "gz"))
-            TRY(starts_as_gzip(file, must, err));
+        if (i == 0 || text_is_among(after_last(text_of(file->path), '.'), "gz tgz zst zstd tzst"))
+            TRY(starts_compressed(file, must, err));
     }
     return STOKER_OK;
 }
@@ -85,7 +86,7 @@ static stoker_status read_config(const value *config, record_files *files, stoke
         TRY(must_stream(&files->shards, &files->stream.on, err));
     if (files->stream.on && !set.stream.on && value_get(config, "stream"))
         return FAIL_AT(value_get(config, "stream"), err,
-                       "gzipped shards and commands cannot be indexed, only streamed");
+                       "compressed shards and commands cannot be indexed, only streamed");
     return STOKER_OK;
 }
 

@@ -68,6 +68,19 @@ static int choice_of(const field_spec *spec, span extension)
     return -1;
 }
 
+/* `from: json` takes a member that ends in .json.zst, unless a field asks for those very bytes. */
+static void see_through_zstd(const field_set *fields, member_name *name)
+{
+    span bare = name_without_compression(name->extension);
+    if (bare.size == name->extension.size || name->gzipped)
+        return;
+    for (int i = 0; i < fields->count; i++)
+        if (choice_of(&fields->specs[i], name->extension) >= 0)
+            return;
+    name->extension = bare;
+    name->gzipped = true;
+}
+
 /* The record that a member joins, or -1. */
 static int64_t record_for(const member_grouper *g, const record_block *b, const member_name *name)
 {
@@ -186,7 +199,7 @@ static stoker_status next_member(member_grouper *g, stoker_error *err)
     TRY(format_report(g->in, g->archive.bytes.consumed, err));
     if (status >= 0 && g->archive.bytes.gzipped)
         return FAIL(err, STOKER_ERROR_CONFIG,
-                    "a gzipped shard cannot be indexed; set `stream: true`, or unpack it");
+                    "a compressed shard cannot be indexed; set `stream: true`, or unpack it");
     TRY(status);
     return resolve_link(g, &g->archive.member) ? STOKER_OK : FAIL_MEMORY(err);
 }
@@ -198,6 +211,7 @@ static stoker_status take_member(member_grouper *g, record_block *b, stoker_erro
     member_name name;
     if (!tar_split_name(g->in->files->options, g->archive.member.name, &name))
         return STOKER_OK;
+    see_through_zstd(g->fields, &name);
     int64_t index = record_for(g, b, &name);
     g->member_waits = index < 0 && !g->in->builder && takes_no_more_records(g, b);
     if (!g->member_waits)

@@ -32,6 +32,7 @@ static const struct mark {
     MARK(0, "Obj\1", "an Avro file" SAVE_ADVICE),
     MARK(0, "\x80\2\x8a\nl\xfc", "a file from torch.save" SAVE_ADVICE),
     MARK(0, "\4\x22\x4d\x18", "compressed with LZ4; unpack it with `lz4 -dc`"),
+    MARK(0, "\x28\xb5\x2f\xfd", "compressed with zstd; unpack it with `zstd -dc`"),
     MARK(0, "\x50\x2a\x4d\x18", "compressed with zstd; unpack it with `zstd -dc`"),
     MARK(0, "\xff\6\0\0sNaPpY", "compressed with Snappy; unpack it"),
     MARK(0, "7z\xbc\xaf\x27\x1c", "a 7-Zip archive; unpack it"),

@@ -161,7 +161,7 @@ START_TEST(gzipped_shards_stream_unasked_and_their_checksum_counts)
                    "cannot be indexed");
     require(link("b.tgz", "b.tar") == 0);
     assert_refused("{type: tar, path: [a.tar, b.tar], fields: {x: cls}}", STOKER_ERROR_CONFIG,
-                   "b.tar: a gzipped shard cannot be indexed; set `stream: true`");
+                   "b.tar: a compressed shard cannot be indexed; set `stream: true`");
     assert_samples("{type: tar, path: 'pipe:head -c -4 b.tgz', fields: {x: cls}}", "2 3 !");
     assert_contains(err.message, "compressed data is truncated");
 }

@@ -185,8 +185,8 @@ START_TEST(damage_is_named_with_its_place)
     assert_bad_shard(_i, "A|1 !", "16 MiB of zeros");
     write_text("a.tar", "");
     assert_bad_shard(_i, "!", "it is empty");
-    write_text("a.tar", "\x28\xb5\x2f\xfd...");
-    assert_bad_shard(_i, "!", "zstd");
+    write_text("a.tar", "BZh...");
+    assert_bad_shard(_i, "!", "bzip2");
 }
 END_TEST
 
