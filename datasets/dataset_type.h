@@ -26,11 +26,22 @@ typedef struct dataset_blocks {
     bool are_costly; /* fetched or unpacked, so that a shuffle uses lanes unless told not to */
 } dataset_blocks;
 
+/* Tells of each file that a dataset's fingerprint rests on, by the name that it has there. */
+typedef void (*file_visitor)(void *visitor, const char *name, int64_t size);
+typedef void (*file_lister)(void *user, file_visitor visit, void *visitor);
+
 /* The samples that one source gives to a mix. */
 typedef struct mix_part {
     int64_t start, length;
     double weight;
     dataset_blocks blocks; /* counted from `start` */
+    const char *name;      /* "outer/inner" within another mix */
+    bool is_named;         /* else the name is, or holds, a source's number */
+    uint64_t fingerprint;  /* of its data and its length */
+    int source;            /* in the schedule, */
+    double share;          /* and its weight for each unit of the weight there */
+    file_lister list_files;
+    void *user; /* for that */
 } mix_part;
 
 /* Where some consecutive entries of a sample are to go; and as many from one further on, or as many
@@ -50,6 +61,8 @@ typedef stoker_status (*run_reader)(void *user, sample_run run, int64_t now, sto
 typedef struct dataset_extras {
     const mix_part *parts;
     int part_count;
+    const struct mix_schedule *schedule; /* with `parts` */
+    file_lister list_files;              /* so that a refused state can name the file */
     dataset_blocks blocks;
     /* Called in a worker before its first sample in the lane order, and when the number changes:
      * the bytes of the windows that all of this rank's workers read from at any one time. */

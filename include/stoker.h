@@ -521,6 +521,15 @@ typedef struct stoker_stats {
 STOKER_API const stoker_info *stoker_get_info(const stoker_loader *loader);
 STOKER_API const stoker_stats *stoker_get_stats(stoker_loader *loader);
 
+/* One source of a `mix`. */
+typedef struct stoker_source_stats {
+    const char *name;
+    int64_t samples; /* handed over by this loader since open; under `pack`, documents begun */
+    int64_t tokens;  /* theirs, without padding: the entries of the first field that is a row of
+                        integers, or what was packed */
+    double passes;   /* how often the whole run has gone through it, on all ranks together */
+} stoker_source_stats;
+
 /* Where the time went, since stoker_open or stoker_begin_report. */
 typedef struct stoker_report {
     double seconds;

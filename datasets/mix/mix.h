@@ -3,22 +3,26 @@
 #define STOKER_DATASETS_MIX_MIX_H
 
 #include "datasets/mix/mix_fields.h"
+#include "datasets/mix/mix_schedule.h"
 #include "storage/open_files.h"
 
 typedef struct mix_options {
     const char *type;
-    const value *datasets;
+    const value *datasets, *schedule;
     int weigh;
 } mix_options;
 
 typedef struct mix {
     mix_options options;
-    value *tree; /* the config, without the sources' weights */
+    value *tree; /* the config, without the sources' weights and names */
     mix_source *sources;
     int64_t *starts;
     int count; /* of those opened */
     int64_t length;
     buffer parts;
+    char **names;    /* of the sources */
+    double *weights; /* likewise */
+    mix_schedule schedule;
     shared_fields shared;
     open_files open_files; /* for all sources, unless an outer mix has its own */
 } mix;

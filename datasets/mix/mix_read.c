@@ -87,10 +87,28 @@ static int64_t padding_of(void *user, int field)
     return 0;
 }
 
+static int64_t appetite_of(const mix_source *s)
+{
+    return s->extras.expect_working_set ? max_i64(s->extras.blocks.grain_bytes, MIB) : 0;
+}
+
+/* Windows grow with the grain. */
+static void expect_working_set(void *user, int64_t bytes)
+{
+    const mix *m = user;
+    int64_t all = 0;
+    for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
+        all += appetite_of(s);
+    for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
+        if (s->extras.expect_working_set)
+            s->extras.expect_working_set(s->dataset.user, mul_div_up(bytes, appetite_of(s), all));
+}
+
 dataset_extras mix_extras(void *user)
 {
     const mix *m = user;
-    dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
+    dataset_extras e = {(const mix_part *)m->parts.data,  (int)(m->parts.size / sizeof(mix_part)),
+                        .schedule = &m->schedule,         .expect_working_set = expect_working_set,
                         .read_ahead_run = read_ahead_run, .padding_of = padding_of,
                         .check_sizes = check_sizes};
     for (int k = 0; k < m->count; k++) {

@@ -41,6 +41,10 @@ typedef struct feed_ops {
     json_t *(*save)(const feed *f); /* NULL when memory runs out */
     void (*free)(feed *f);
     int64_t (*count_steps)(feed *f); /* of the current epoch, or -1 */
+    /* Optional. The settings have a new batch_size, and a replan follows. A failure changes
+     * nothing. */
+    stoker_status (*resize)(feed *f, stoker_error *err);
+    void (*count_passes)(feed *f); /* optional: brings the `passes` of `sources` up to date */
 } feed_ops;
 
 struct feed {
@@ -53,6 +57,12 @@ struct feed {
     int64_t epoch, step;  /* of the next batch */
     bool ended;           /* the epoch's last batch is handed over, and STOKER_END is not */
     int64_t error_base;   /* the samples of which max_errors is a share */
+    /* A mix whose place lists its `sources` checks their data itself. Where `order_print` holds
+     * their weights, such a state is checked against `rules_print` instead. */
+    bool checks_sources;
+    uint64_t rules_print;
+    stoker_source_stats *sources;
+    int source_count;
     buffer new_runs; /* of index_run: the lanes' windows that the last plan was first to enter */
 };
 

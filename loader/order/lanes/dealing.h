@@ -1,5 +1,6 @@
 /* Which of a step's samples or groups a rank takes in the lane order. Each takes those of its own
- * lanes, as far as it has room; what is left over goes, lane by lane, to the ranks that are short. */
+ * lanes, as far as it has room; what is left over goes, lane by lane, to the ranks that are short.
+ */
 #ifndef STOKER_LOADER_ORDER_LANES_DEALING_H
 #define STOKER_LOADER_ORDER_LANES_DEALING_H
 

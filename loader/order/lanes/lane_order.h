@@ -31,8 +31,8 @@ typedef struct lane_order {
     bool shuffle;
     int64_t length, window;
     int lanes;
-    int *turns;           /* the lane that has each turn */
-    int64_t *lane_starts; /* on the line; one more than there are lanes */
+    int *turns;                         /* the lane that has each turn */
+    int64_t *lane_starts;               /* on the line; one more than there are lanes */
     int64_t block_count, *block_starts; /* in members, without the empty ones; one more again */
     lane_line lines[2];                 /* of the latest even and odd pass */
 } lane_order;
