@@ -14,38 +14,12 @@
 
 enum { SIZE_SEALS = F_SEAL_SHRINK | F_SEAL_GROW };
 
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22 /* Linux 5.14 */
-#endif
-#ifndef MADV_COLLAPSE
-#define MADV_COLLAPSE 25 /* Linux 6.1 */
-#endif
-
-/* A huge page is mapped as one only at an address that is a multiple of its size. */
-static void *map_aligned(int fd, size_t size)
-{
-    size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-    if (slack == 0)
-        return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    uint8_t *area = mmap(NULL, size + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (area == MAP_FAILED)
-        return MAP_FAILED;
-    size_t lead = -(uintptr_t)area % HUGE_PAGE;
-    void *data = mmap(area + lead, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
-    int failure = errno;
-    munmap(area, data == MAP_FAILED ? size + slack : lead);
-    if (data != MAP_FAILED)
-        munmap(area + lead + size, slack - lead);
-    errno = failure;
-    return data;
-}
-
 static stoker_status map_segment(segment **out, int fd, size_t size, stoker_error *err)
 {
     segment *s = malloc(sizeof *s);
     if (!s)
         return FAIL_MEMORY(err);
-    void *data = map_aligned(fd, size);
+    void *data = map_shared(fd, size);
     if (data == MAP_FAILED) {
         stoker_status status =
             FAIL_ERRNO(err, STOKER_ERROR_MEMORY, "cannot map %s of shared memory",
@@ -105,13 +79,7 @@ stoker_status segment_adopt(segment **out, int fd, stoker_error *err)
 bool segment_make_huge(const segment *s, size_t offset)
 {
     offset -= offset % HUGE_PAGE;
-    if (offset + HUGE_PAGE > s->size)
-        return false;
-    /* The kernel collapses only a range that has a page. Unlike MADV_HUGEPAGE, this works where
-     * shmem_enabled is "never", as it is by default. */
-    uint8_t *page = s->data + offset;
-    return madvise(page, 1, MADV_POPULATE_READ) == 0 &&
-           (madvise(page, HUGE_PAGE, MADV_COLLAPSE) == 0 || errno == EAGAIN || errno == EBUSY);
+    return offset + HUGE_PAGE <= s->size && huge_page_make(s->data + offset);
 }
 
 segment *segment_retain(segment *s)

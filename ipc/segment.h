@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/system/huge_pages.h"
 #include "stoker.h"
 
 typedef struct segment {
@@ -23,9 +24,7 @@ stoker_status segment_create(segment **out, const char *label, size_t size, stok
  * shrink. */
 stoker_status segment_adopt(segment **out, int fd, stoker_error *err);
 
-/* Asks for one huge page, the one around `offset`, and keeps its content. Those are touched and
- * freed over ten times faster. False if asking for the next is no use. */
-enum { HUGE_PAGE = 2 << 20 };
+/* huge_page_make, for the one around `offset`. */
 bool segment_make_huge(const segment *s, size_t offset);
 
 /* On any thread. The last release unmaps and closes; NULL is fine. */

@@ -1,9 +1,9 @@
 /* Unpacked pages, in memory that a loader's workers share, so that each is unpacked about once
  * however many of them read from it. A page is any run of bytes that follows from its key alone.
  *
- * The cache is a ring, in which the oldest pages give way. There is no lock: a user shows which page
- * it is reading, and others write around that. One that wants a page in the making waits for it, but
- * makes the page itself if the maker dies or takes too long.
+ * The cache is a ring, in which the oldest pages give way. There is no lock: a user shows which
+ * page it is reading, and others write around that. One that wants a page in the making waits for
+ * it, but makes the page itself if the maker dies or takes too long.
  *
  * The ring starts small, and grows when pages are needed again soon after they gave way. */
 #ifndef STOKER_DATASETS_COLUMNS_PAGE_CACHE_H
@@ -39,7 +39,7 @@ page_cache_counts page_cache_count(const page_cache *cache);
  * once has a user for each. */
 typedef struct page_user page_user;
 
-/* `worker` may be NULL. Gives NULL when memory runs out. */
+/* `worker` may be NULL. With no `cache` it keeps only its last page. NULL when memory runs out. */
 page_user *page_user_new(page_cache *cache, const stoker_worker_info *worker);
 void page_user_free(page_user *user); /* NULL is fine */
 
