@@ -1,0 +1,183 @@
+#include "transforms/text/models/merges.h"
+
+#include <stdlib.h>
+
+#define FREE_PLACE UINT64_MAX
+
+enum { MAX_EVICTIONS = 500, SHORT_RUN = 64 };
+
+/* ---- The table ---- */
+
+static uint64_t *place_of(const merges *m, uint64_t entry, int which)
+{
+    return &m->table[(entry >> RANK_BITS) * m->factors[which] >> m->shift];
+}
+
+static bool insert(merges *m, uint64_t entry)
+{
+    uint64_t *place = place_of(m, entry, 0);
+    for (int i = 0; i < MAX_EVICTIONS; i++) {
+        uint64_t evicted = *place;
+        *place = entry;
+        if (evicted == FREE_PLACE)
+            return true;
+        entry = evicted;
+        place = place_of(m, entry, place == place_of(m, entry, 0));
+    }
+    return false;
+}
+
+static bool insert_all(merges *m, const merge *list, size_t count)
+{
+    for (size_t rank = count; rank-- > 0;) {
+        const merge *e = &list[rank];
+        m->results[rank] = e->result;
+        if (merges_rank(m, e->left, e->right) == NO_RANK &&
+            !insert(m, ((uint64_t)e->left << ID_BITS | e->right) << RANK_BITS | rank))
+            return false;
+    }
+    return true;
+}
+
+stoker_status merges_build(merges *m, const buffer *list, stoker_error *err)
+{
+    size_t count = list->size / sizeof(merge);
+    if (count >= NO_RANK)
+        return FAIL_FILE(err, "it has more than the limit of %d merges", NO_RANK - 1);
+    if (!(m->results = calloc(count + 1, sizeof *m->results)))
+        return FAIL_MEMORY(err);
+    int bits = 4;
+    while ((size_t)1 << bits < count * 9 / 4)
+        bits++;
+    rng random = {0};
+    for (int attempt = 1;; bits += attempt++ % 4 == 0) {
+        free(m->table);
+        if (!(m->table = malloc(sizeof *m->table << bits)))
+            return FAIL_MEMORY(err);
+        memset(m->table, 0xff, sizeof *m->table << bits);
+        m->shift = 64 - bits;
+        m->factors[0] = rng_bits(&random) | 1;
+        m->factors[1] = rng_bits(&random) | 1;
+        if (insert_all(m, (const merge *)list->data, count))
+            return STOKER_OK;
+    }
+}
+
+void merges_free(merges *m)
+{
+    free(m->table);
+    free(m->results);
+    buffer_free(&m->links);
+    buffer_free(&m->queue);
+}
+
+/* ---- Short runs: a search of all pairs for each merge ---- */
+
+/* A pair's rank and then its place, so that the least is the one to merge. */
+static inline int32_t turn_of(const merges *m, uint32_t left, uint32_t right, size_t place)
+{
+    return (int32_t)(merges_rank(m, left, right) << 8 | place);
+}
+
+enum { NEVER = NO_RANK << 8 };
+
+static inline int32_t least_of(const int32_t *turns, size_t count)
+{
+    int32_t least = NEVER;
+    for (size_t i = 0; i < count; i++)
+        least = turns[i] < least ? turns[i] : least;
+    return least;
+}
+
+/* Bit i of `alive` says that ids[i] is still there. */
+static size_t merge_short(const merges *m, uint32_t *ids, size_t count)
+{
+    int32_t turns[SHORT_RUN];
+    uint64_t alive = UINT64_MAX >> (64 - count);
+    for (size_t i = 0; i + 1 < count; i++)
+        turns[i] = turn_of(m, ids[i], ids[i + 1], i);
+    for (int32_t least; (least = least_of(turns, count - 1)) < NEVER;) {
+        size_t at = least & 255;
+        uint64_t before = alive & ((UINT64_C(1) << at) - 1), after = alive & ~UINT64_C(1) << at;
+        size_t gone = (size_t)__builtin_ctzll(after);
+        uint32_t id = ids[at] = m->results[least >> 8];
+        after &= after - 1;
+        alive ^= UINT64_C(1) << gone;
+        turns[gone] = NEVER;
+        turns[at] = after ? turn_of(m, id, ids[__builtin_ctzll(after)], at) : NEVER;
+        if (before) {
+            size_t left = 63 - (size_t)__builtin_clzll(before);
+            turns[left] = turn_of(m, ids[left], id, left);
+        }
+    }
+    for (count = 0; alive; alive &= alive - 1)
+        ids[count++] = ids[__builtin_ctzll(alive)];
+    return count;
+}
+
+/* ---- Long runs: a tournament, whose root is the pair to merge ---- */
+
+typedef struct link {
+    uint32_t before, after;
+} link;
+
+typedef struct tournament {
+    uint64_t *turns; /* node i has the children 2i and 2i + 1, and pair i is node count + i */
+    size_t count;
+} tournament;
+
+static inline uint64_t lesser_child(const uint64_t *turns, size_t parent)
+{
+    return turns[2 * parent] < turns[2 * parent + 1] ? turns[2 * parent] : turns[2 * parent + 1];
+}
+
+static void set_rank(const tournament *t, size_t place, uint32_t rank)
+{
+    t->turns[t->count + place] = (uint64_t)rank << 32 | place;
+    for (size_t i = (t->count + place) / 2; i > 0; i /= 2) {
+        uint64_t least = lesser_child(t->turns, i);
+        if (t->turns[i] == least)
+            break;
+        t->turns[i] = least;
+    }
+}
+
+static size_t merge_long(const merges *m, uint32_t *ids, size_t count)
+{
+    link *links = (link *)m->links.data;
+    tournament t = {(uint64_t *)m->queue.data, count};
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t rank = i + 1 < count ? merges_rank(m, ids[i], ids[i + 1]) : NO_RANK;
+        links[i] = (link){i - 1, i + 1};
+        t.turns[count + i] = (uint64_t)rank << 32 | i;
+    }
+    for (size_t i = count - 1; i > 0; i--)
+        t.turns[i] = lesser_child(t.turns, i);
+    while (t.turns[1] >> 32 != NO_RANK) {
+        uint32_t at = (uint32_t)t.turns[1], id = ids[at] = m->results[t.turns[1] >> 32];
+        uint32_t gone = links[at].after, before = links[at].before, after = links[gone].after;
+        links[at].after = after;
+        links[after].before = at;
+        set_rank(&t, gone, NO_RANK);
+        if (at > 0)
+            set_rank(&t, before, merges_rank(m, ids[before], id));
+        set_rank(&t, at, after < count ? merges_rank(m, id, ids[after]) : NO_RANK);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i = links[i].after)
+        ids[kept++] = ids[i];
+    return kept;
+}
+
+stoker_status merges_apply(merges *m, numbers *ids, size_t first, stoker_error *err)
+{
+    size_t count = ids->count - first;
+    if (count < 2)
+        return STOKER_OK;
+    if (count > SHORT_RUN && (!buffer_reserve(&m->links, (count + 1) * sizeof(link)) ||
+                              !buffer_reserve(&m->queue, 2 * count * sizeof(uint64_t))))
+        return FAIL_MEMORY(err);
+    uint32_t *run = numbers_of(ids) + first;
+    ids->count = first + (count > SHORT_RUN ? merge_long(m, run, count) : merge_short(m, run, count));
+    return STOKER_OK;
+}

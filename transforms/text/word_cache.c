@@ -1,0 +1,194 @@
+#include "transforms/text/word_cache.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <xxhash.h>
+
+#include "base/random.h"
+#include "base/sizes.h"
+
+enum {
+    TABLE_BITS = 18,
+    SHORT_WORD = 15, /* its bytes and its size are the key */
+    LONG_WORD = 512, /* the most that is remembered */
+    INLINE_IDS = 4,
+    COUNT_SHIFT = 24,
+    SPILLED = 255,
+    BATCH = 128
+};
+
+typedef struct word_key {
+    uint64_t low, high;
+} word_key;
+
+/* The top byte of the last id is their count. If that is SPILLED, the first is a place in the
+ * spill, and the second the count. There, a long word's bytes follow its ids. */
+typedef struct word_entry {
+    word_key key;
+    uint32_t ids[INLINE_IDS];
+} word_entry;
+
+/* One cache line. The first word to come keeps its entry, since frequent words come early. */
+typedef struct word_pair {
+    word_entry entries[2];
+} word_pair;
+
+#define TABLE_SIZE (sizeof(word_pair) << TABLE_BITS)
+#define SPILL_SIZE ((size_t)(8 * MIB))
+#define HUGE_PAGE ((size_t)(2 * MIB))
+#define MAPPING_SIZE (TABLE_SIZE + SPILL_SIZE + HUGE_PAGE)
+
+stoker_status word_cache_open(word_cache *c, word_encoder *encode, void *user, stoker_error *err)
+{
+    uint8_t *mapping =
+        mmap(NULL, MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return FAIL_MEMORY(err);
+    uint8_t *start = mapping + -(uintptr_t)mapping % HUGE_PAGE;
+    madvise(start, TABLE_SIZE + SPILL_SIZE, MADV_HUGEPAGE);
+    *c = (word_cache){encode, user, mapping, (word_pair *)start, (uint32_t *)(start + TABLE_SIZE)};
+    return STOKER_OK;
+}
+
+void word_cache_close(word_cache *c)
+{
+    if (c->mapping)
+        munmap(c->mapping, MAPPING_SIZE);
+}
+
+/* For each size: the bits of 16 bytes that belong to the word. */
+#define ONES(bytes) ((UINT64_C(1) << 8 * (bytes)) - 1)
+#define BELOW_8(bytes) {ONES(bytes), 0}
+#define FROM_8(bytes) {UINT64_MAX, ONES((bytes) - 8)}
+static const word_key masks[SHORT_WORD + 1] = {
+    BELOW_8(0), BELOW_8(1), BELOW_8(2), BELOW_8(3), BELOW_8(4), BELOW_8(5), BELOW_8(6), BELOW_8(7),
+    FROM_8(8),  FROM_8(9),  FROM_8(10), FROM_8(11), FROM_8(12), FROM_8(13), FROM_8(14), FROM_8(15)};
+
+/* A long word's key has its hash, and a top byte that no short one has. */
+static inline word_key key_of(const uint8_t *word, size_t size)
+{
+    if (__builtin_expect(size > SHORT_WORD, 0))
+        return (word_key){size <= LONG_WORD ? XXH3_64bits(word, size) : 0, ~(uint64_t)size};
+    uint64_t low, high;
+    memcpy(&low, word, sizeof low);
+    memcpy(&high, word + sizeof low, sizeof high);
+    return (word_key){low & masks[size].low, (high & masks[size].high) | (uint64_t)size << 56};
+}
+
+static inline word_pair *pair_of(word_pair *table, word_key key)
+{
+    uint64_t hash = (key.low ^ key.high * UINT64_C(0xbf58476d1ce4e5b9) >> 7) * GOLDEN_GAMMA;
+    return &table[hash >> (64 - TABLE_BITS)];
+}
+
+static inline uint64_t difference(word_key a, word_key b)
+{
+    return (a.low ^ b.low) | (a.high ^ b.high);
+}
+
+static inline word_entry *likely_entry(word_pair *pair, word_key key)
+{
+    return &pair->entries[difference(pair->entries[0].key, key) != 0];
+}
+
+static void spill(word_cache *c, word_entry *e, span word, const uint32_t *ids, size_t count)
+{
+    size_t bytes = word.size > SHORT_WORD ? word.size : 0, needed = count + (bytes + 3) / 4;
+    if (c->spill_used + needed > SPILL_SIZE / sizeof *ids) {
+        memset(c->table, 0, TABLE_SIZE);
+        c->spill_used = 0;
+    }
+    uint32_t *place = c->spill + c->spill_used;
+    memcpy(place, ids, count * sizeof *ids);
+    memcpy(place + count, word.data, bytes);
+    e->ids[0] = (uint32_t)c->spill_used;
+    e->ids[1] = (uint32_t)count;
+    e->ids[INLINE_IDS - 1] = (uint32_t)SPILLED << COUNT_SHIFT;
+    c->spill_used += needed;
+}
+
+/* There is room for INLINE_IDS after `ids`. */
+static void remember(word_cache *c, word_key key, span word, const uint32_t *ids, size_t count)
+{
+    word_entry e = {key};
+    if (count > INLINE_IDS || word.size > SHORT_WORD) {
+        spill(c, &e, word, ids, count);
+    } else {
+        memcpy(e.ids, ids, sizeof e.ids);
+        e.ids[INLINE_IDS - 1] &= CACHED_ID_MASK;
+        e.ids[INLINE_IDS - 1] |= (uint32_t)count << COUNT_SHIFT;
+    }
+    word_pair *pair = pair_of(c->table, key);
+    pair->entries[pair->entries[0].key.high != 0] = e;
+}
+
+/* For a word whose ids are in the spill, or nowhere. Leaves room for the rest of a batch. */
+static __attribute__((noinline)) stoker_status
+encode_rare(word_cache *c, const word_entry *e, word_key key, span word, numbers *ids,
+            stoker_error *err)
+{
+    size_t first = ids->count, count = 0;
+    const uint32_t *spilled = difference(e->key, key) == 0 ? c->spill + e->ids[0] : NULL;
+    bool is_known = spilled && (word.size <= SHORT_WORD ||
+                                memcmp(spilled + e->ids[1], word.data, word.size) == 0);
+    if (is_known)
+        count = e->ids[1];
+    else
+        TRY(c->encode(c->user, word, ids, err));
+    uint32_t *room = numbers_room(ids, count + (size_t)BATCH * INLINE_IDS);
+    if (!room)
+        return FAIL_MEMORY(err);
+    if (is_known)
+        memcpy(room, spilled, count * sizeof *room);
+    else if (word.size <= LONG_WORD && ids->count - first <= 4 * (size_t)LONG_WORD)
+        remember(c, key, word, numbers_of(ids) + first, ids->count - first);
+    ids->count += count;
+    return STOKER_OK;
+}
+
+typedef struct lookup {
+    word_key key;
+    word_pair *pair;
+} lookup;
+
+/* Asks for all the cache lines first, so that the misses overlap. */
+static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint32_t *bounds,
+                                  size_t stride, size_t count, numbers *ids, stoker_error *err)
+{
+    lookup lookups[BATCH];
+    word_pair *table = c->table;
+    const uint32_t *bound = bounds;
+    for (lookup *l = lookups; l < lookups + count; l++, bound += stride) {
+        word_key key = key_of(text + bound[0], bound[1] - bound[0]);
+        *l = (lookup){key, pair_of(table, key)};
+        __builtin_prefetch(l->pair);
+    }
+    uint32_t *out = numbers_room(ids, (size_t)BATCH * INLINE_IDS);
+    if (!out)
+        return FAIL_MEMORY(err);
+    for (const lookup *l = lookups; l < lookups + count; l++) {
+        const word_entry *e = likely_entry(l->pair, l->key);
+        size_t found = e->ids[INLINE_IDS - 1] >> COUNT_SHIFT;
+        if (__builtin_expect(difference(e->key, l->key) == 0 && found != SPILLED, 1)) {
+            memcpy(out, e->ids, sizeof e->ids);
+            out += found;
+            continue;
+        }
+        bound = bounds + (size_t)(l - lookups) * stride;
+        ids->count = (size_t)(out - numbers_of(ids));
+        TRY(encode_rare(c, e, l->key, (span){text + bound[0], bound[1] - bound[0]}, ids, err));
+        out = numbers_of(ids) + ids->count;
+    }
+    ids->count = (size_t)(out - numbers_of(ids));
+    return STOKER_OK;
+}
+
+stoker_status word_cache_encode(word_cache *c, span text, const cuts *words, numbers *ids,
+                                stoker_error *err)
+{
+    size_t count = cuts_count(words);
+    for (size_t at = 0; at < count; at += BATCH)
+        TRY(encode_batch(c, text.data, numbers_of(&words->bounds) + at * words->stride,
+                         words->stride, count - at < BATCH ? count - at : BATCH, ids, err));
+    return STOKER_OK;
+}
