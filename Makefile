@@ -18,11 +18,11 @@ found = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo $(1))
 flags_of = $(shell $(PKG_CONFIG) $(1) $(2) 2>/dev/null)
 
 REQUIRED := yaml-0.1 jansson zlib libxxhash libutf8proc
-OPTIONAL := $(foreach name,numa libzstd liblz4 snappy libbrotlidec,$(call found,$(name)))
+OPTIONAL := $(foreach name,numa libzstd liblz4 snappy libbrotlidec libpcre2-8,$(call found,$(name)))
 ifeq ($(MEDIA),yes)
 OPTIONAL += $(foreach name,libjpeg spng libwebp sndfile,$(call found,$(name)))
 endif
-FEATURES := $(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL:lib%=%) | tr a-z A-Z))
+FEATURES := $(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL:lib%=%) | tr a-z- A-Z_))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
             $(if $(findstring clang,$(shell command -v $(CC) >/dev/null && $(CC) --version)),,-Wno-format-truncation) \

@@ -45,6 +45,12 @@ static bool checksum_of(const json_t *state, number_text *checksum)
     return ok;
 }
 
+static bool add_tokenizers(const stoker_loader *l, json_t *state)
+{
+    uint64_t print = stages_fingerprint(&l->setup.stages);
+    return print == 0 || json_object_set_new(state, "tokenizers", json_string(hex(print).text)) == 0;
+}
+
 /* Leaves a terminator after `out->size`. */
 static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
 {
@@ -55,7 +61,7 @@ static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
         "shuffle", l->setup.settings.shuffle, "sampler", hex(l->feed->order_print).text, "errors",
         (json_int_t)l->epoch_errors, "place", l->feed->ops->save(l->feed));
     number_text checksum;
-    bool ok = state && checksum_of(state, &checksum) &&
+    bool ok = state && add_tokenizers(l, state) && checksum_of(state, &checksum) &&
               json_object_set_new(state, "checksum", json_string(checksum.text)) == 0 &&
               json_append(state, 0, out) && buffer_printf(out, "\n");
     json_decref(state);
@@ -100,6 +106,11 @@ static stoker_status check_same_order(const stoker_loader *l, const json_t *stat
     if (!has_text(state, "data", hex(setup_fingerprint(&l->setup)).text))
         return FAIL(err, STOKER_ERROR_STATE,
                     "it is from other data: the dataset's files, their sizes or its length differ");
+    uint64_t tokenizers = stages_fingerprint(&l->setup.stages);
+    if (json_object_get(state, "tokenizers") && !has_text(state, "tokenizers", hex(tokenizers).text))
+        return FAIL(err, STOKER_ERROR_STATE,
+                    "it was saved with another `tokenize` step: the tokenizer's file differs, or "
+                    "`special_tokens`, `eos` or `max_length` does");
     if (!has_text(state, "seed", seed_of(l).text))
         return FAIL(err, STOKER_ERROR_STATE, "it was saved with seed %s, and the seed is now %s",
                     seed ? seed : "none", seed_of(l).text);

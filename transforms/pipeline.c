@@ -11,6 +11,7 @@ static const pipeline_type *const types[] = {
     &image_pipeline_type,
     &array_pipeline_type,
     &audio_pipeline_type,
+    &text_pipeline_type,
 };
 
 static const pipeline_type *type_for(const stoker_field *input)
@@ -23,11 +24,6 @@ static const pipeline_type *type_for(const stoker_field *input)
 
 static stoker_status refuse_steps(const stoker_field *input, const value *list, stoker_error *err)
 {
-    if (kind_of(input)->is_bytes)
-        return FAIL_AT(list, err,
-                       "field '%s' holds %s, which no step takes; remove its steps, or have the "
-                       "dataset give it as an image or as audio",
-                       input->name, kind_of(input)->name);
     return FAIL_AT(list, err, "field '%s' is %s %s, which no step takes; remove its steps",
                    input->name, stoker_dtype_name(input->dtype),
                    format_shape(input->shape, input->ndim).text);
@@ -40,6 +36,10 @@ stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list 
     if (steps.count == 0 && !kind_of(input)->is_encoded && !options.follows)
         return STOKER_OK;
 
+    if (steps.count > 0 && step_find(text_pipeline_type.steps, steps.items[0]) &&
+        !text_pipeline_type.takes(input))
+        return FAIL_AT(steps.items[0], err, "this step needs text, and field '%s' holds %s",
+                       input->name, kind_of(input)->name);
     const pipeline_type *type = options.follows ? &mask_pipeline_type : type_for(input);
     if (!type)
         return refuse_steps(input, steps.written, err);
@@ -67,6 +67,16 @@ void pipeline_free(pipeline *p)
 const stoker_field *pipeline_output(const pipeline *p)
 {
     return &p->output;
+}
+
+uint64_t pipeline_fingerprint(const pipeline *p)
+{
+    return p->fingerprint;
+}
+
+int64_t pipeline_vocab_size(const pipeline *p)
+{
+    return p->vocab_size;
 }
 
 stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *output,

@@ -12,11 +12,18 @@
 
 typedef struct pipeline pipeline;
 
+/* Reads all of the file that a step names, or the one called `file` in the folder or the hub's model
+ * that it names. `path` gets where that was, with a terminator. `err` is not NULL. */
+typedef stoker_status step_file_reader(const value *name, const char *file, buffer *bytes,
+                                       buffer *path, stoker_error *err);
+
 /* What a pipeline needs from the loader. Zeroed, they are the defaults. The pointers outlive it. */
 typedef struct pipeline_options {
     bool only_libjpeg;
     struct image_caches *caches;
     tally *tally;
+    const stoker_hooks *hooks;
+    step_file_reader *read_file; /* needed for text */
     /* For a mask: the geometry of an image whose pipeline has always just run on the same sample;
      * and the value for what lies outside the image. */
     const struct geometry *follows;
@@ -31,6 +38,11 @@ void pipeline_free(pipeline *p); /* NULL is fine */
 /* The field that comes out, with the input's name, and STOKER_VARIABLE where sizes follow the data.
  */
 const stoker_field *pipeline_output(const pipeline *p);
+
+/* For a pipeline that tokenizes, and else 0: a hash of all that decides its ids, and a number above
+ * all of them. */
+uint64_t pipeline_fingerprint(const pipeline *p);
+int64_t pipeline_vocab_size(const pipeline *p);
 
 /* Calls cell_reserve on `output` and writes all of it. The same input and seed give the same bytes.
  * An error gives the cause; the caller adds the sample's name. */

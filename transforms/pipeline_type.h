@@ -12,6 +12,8 @@ struct pipeline {
     pipeline_options options;
     stoker_field input;
     stoker_field output;
+    uint64_t fingerprint; /* these two as in pipeline.h */
+    int64_t vocab_size;
 };
 
 struct pipeline_type {
@@ -37,6 +39,7 @@ struct pipeline_type {
 extern const pipeline_type image_pipeline_type;
 extern const pipeline_type array_pipeline_type;
 extern const pipeline_type audio_pipeline_type;
+extern const pipeline_type text_pipeline_type;
 extern const pipeline_type mask_pipeline_type; /* for a field that follows an image */
 
 #endif

@@ -5,7 +5,9 @@
 #include <xxhash.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "loader/config/config.h"
+#include "loader/schema/step_files.h"
 #include "loader/schema/transform_entries.h"
 
 /* How far one entry has come. */
@@ -218,6 +220,7 @@ stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
                           pipeline_options options, stoker_error *err)
 {
     buffer entries = {0};
+    options.read_file = step_file_read;
     stage_builder p = {s, own, options};
     stoker_status status =
         transform_entries_read(transforms, stages_values(s), s->dataset_fields, &entries, err);
@@ -253,4 +256,13 @@ const stage *stages_sole_pipeline(const stages *s, int value_number)
             return found->pipeline && found->input < s->dataset_fields ? found : NULL;
     }
     return NULL;
+}
+
+uint64_t stages_fingerprint(const stages *s)
+{
+    uint64_t print = 0;
+    for (const stage *each = stages_list(s); each < stages_list(s) + stages_count(s); each++)
+        if (each->pipeline && pipeline_fingerprint(each->pipeline))
+            print = derive_seed(print, pipeline_fingerprint(each->pipeline));
+    return print;
 }

@@ -79,6 +79,9 @@ static inline int stages_field_count(const stages *s)
     return (int)(s->fields.size / sizeof(batch_field));
 }
 
+/* Changes with the tokenizers' files and options; 0 if no field is tokenized. */
+uint64_t stages_fingerprint(const stages *s);
+
 /* The stage that makes a value straight from a dataset's field with a pipeline; else NULL. */
 const stage *stages_sole_pipeline(const stages *s, int value_number);
 

@@ -11,7 +11,7 @@
 /* Trainer and server must agree on the samples, and on where they go in a slot. */
 static uint64_t agreement(const setup *s)
 {
-    uint64_t print = setup_fingerprint(s);
+    uint64_t print = setup_fingerprint(s) + stages_fingerprint(&s->stages);
     for (int i = 0; i < s->layout->column_count; i++)
         print = derive_seed(print + s->layout->columns[i].collate, s->layout->columns[i].row_bytes);
     return print;

@@ -149,19 +149,19 @@ bool text_append_spelled(buffer *b, span text)
     return true;
 }
 
-bool text_append_replacing(buffer *b, span text, uint8_t byte, span character)
+bool text_append_replacing(buffer *b, span text, uint8_t byte, span with)
 {
-    uint8_t *out = text_room(b, character.size * text.size + text.size);
+    uint8_t *out = text_room(b, with.size * text.size + text.size);
     if (!out)
         return false;
     uint32_t replacement = 0;
-    memcpy(&replacement, character.data, character.size);
+    memcpy(&replacement, with.data, with.size);
     /* With masks, since a branch would be guessed wrong at every word. */
     for (size_t i = 0; i < text.size; i++) {
         uint32_t found = -(uint32_t)(text.data[i] == byte);
         uint32_t bytes = text.data[i] ^ (found & (replacement ^ byte));
         memcpy(out, &bytes, sizeof bytes);
-        out += (uint32_t)(1 + (found & (character.size - 1)));
+        out += (uint32_t)(1 + (found & (with.size - 1)));
     }
     b->size = (size_t)(out - b->data);
     return true;

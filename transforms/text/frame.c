@@ -1,5 +1,6 @@
 #include "transforms/text/frame.h"
 
+#include "base/random.h"
 #include "base/sizes.h"
 #include "transforms/text/word_cache.h"
 
@@ -125,6 +126,30 @@ void frame_free(frame *f)
 {
     buffer_free(&f->opening.store);
     buffer_free(&f->closing.store);
+}
+
+uint64_t frame_fingerprint(const frame *f)
+{
+    int64_t facts[] = {f->max_length, f->pad_length, f->pad_multiple, (int64_t)f->opening.count};
+    uint64_t print = 0;
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        print = derive_seed(print, (uint64_t)facts[i]);
+    for (size_t i = 0; i < f->closing.count; i++)
+        print = derive_seed(print, numbers_of(&f->closing)[i]);
+    return print;
+}
+
+static int64_t limit_of(const numbers *ids)
+{
+    int64_t limit = 0;
+    for (size_t i = 0; i < ids->count; i++)
+        limit = max_i64(limit, numbers_of(ids)[i] + 1);
+    return limit;
+}
+
+int64_t frame_id_limit(const frame *f)
+{
+    return max_i64(max_i64(limit_of(&f->opening), limit_of(&f->closing)), f->pad_id + 1);
 }
 
 /* ---- Writing ---- */

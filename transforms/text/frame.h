@@ -19,6 +19,9 @@ typedef struct frame {
 stoker_status frame_read(frame *f, const node *root, stoker_error *err);
 void frame_free(frame *f);
 
+uint64_t frame_fingerprint(const frame *f);
+int64_t frame_id_limit(const frame *f); /* above the ids that it adds */
+
 /* How many ids there will be for so many of a text's; and writing them. The limit leaves room for
  * the opening and the closing. */
 size_t frame_length(const frame *f, size_t count);

@@ -1,0 +1,23 @@
+"""Downloads the real tokenizers that tests and benchmarks use into the folder given."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+MODELS = {
+    "gpt2": "openai-community/gpt2",
+    "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "roberta": "FacebookAI/roberta-base",
+    "whisper": "openai/whisper-tiny",
+    "bert": "google-bert/bert-base-uncased",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "t5": "google-t5/t5-small",
+    "xlm-roberta": "FacebookAI/xlm-roberta-base",
+}
+
+folder = Path(sys.argv[1])
+folder.mkdir(parents=True, exist_ok=True)
+for name, model in MODELS.items():
+    shutil.copyfile(hf_hub_download(model, "tokenizer.json"), folder / f"{name}.json")
