@@ -48,7 +48,8 @@ static bool checksum_of(const json_t *state, number_text *checksum)
 static bool add_tokenizers(const stoker_loader *l, json_t *state)
 {
     uint64_t print = stages_fingerprint(&l->setup.stages);
-    return print == 0 || json_object_set_new(state, "tokenizers", json_string(hex(print).text)) == 0;
+    return print == 0 ||
+           json_object_set_new(state, "tokenizers", json_string(hex(print).text)) == 0;
 }
 
 /* Leaves a terminator after `out->size`. */
@@ -107,7 +108,8 @@ static stoker_status check_same_order(const stoker_loader *l, const json_t *stat
         return FAIL(err, STOKER_ERROR_STATE,
                     "it is from other data: the dataset's files, their sizes or its length differ");
     uint64_t tokenizers = stages_fingerprint(&l->setup.stages);
-    if (json_object_get(state, "tokenizers") && !has_text(state, "tokenizers", hex(tokenizers).text))
+    if (json_object_get(state, "tokenizers") &&
+        !has_text(state, "tokenizers", hex(tokenizers).text))
         return FAIL(err, STOKER_ERROR_STATE,
                     "it was saved with another `tokenize` step: the tokenizer's file differs, or "
                     "`special_tokens`, `eos` or `max_length` does");

@@ -64,7 +64,12 @@ run_pytest = @PYTHONPATH=$(abspath python) PYTHONDONTWRITEBYTECODE= \
     $(1) -m pytest -q -p no:cacheprovider $(ONLY_PYTHON)
 TESTED_PARTS := all python $(BUILD)/test/fake-cuda/libcuda.so.1
 
-check-python: $(TESTED_PARTS) $(CHECK_ENVIRONMENT)
+# The tests themselves reach no hub.
+build/tokenizers/ready: test/python/text/fetch_tokenizers.py | $(CHECK_ENVIRONMENT)
+	$(CHECK_PYTHON) $< $(@D)
+	@touch $@
+
+check-python: $(TESTED_PARTS) $(CHECK_ENVIRONMENT) build/tokenizers/ready
 	$(call run_pytest,$(CHECK_PYTHON))
 
 # conda-forge builds Python for an old glibc, so its `os`, `fcntl` and `signal` lack many names.

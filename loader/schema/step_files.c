@@ -24,7 +24,8 @@ static stoker_status locate(const value *name, const char *file, const char *wri
     char found[PATH_MAX];
     stoker_status status = object_look(written, &info, err);
     bool is_url = strstr(written, "://") != NULL;
-    if (info.type == OBJECT_FOLDER || (is_url && info.type == OBJECT_ABSENT && !names_a_file(written)))
+    if (info.type == OBJECT_FOLDER ||
+        (is_url && info.type == OBJECT_ABSENT && !names_a_file(written)))
         return buffer_printf(path, "%s/%s", written, file) ? STOKER_OK : FAIL_MEMORY(err);
     if (status != STOKER_OK && !names_a_file(name->text) && hub_is_model_name(name->text)) {
         written = found;

@@ -42,8 +42,8 @@ static stoker_status list_tokens(added_tokens *a, const node *spec, buffer *entr
         added_token t;
         TRY(read_token(item, &t, err));
         trie_entry entry = {t.content, count_of(a)};
-        if (t.content.size > 0 &&
-            (!buffer_append(entries, &entry, sizeof entry) || !buffer_append(&a->list, &t, sizeof t)))
+        if (t.content.size > 0 && (!buffer_append(entries, &entry, sizeof entry) ||
+                                   !buffer_append(&a->list, &t, sizeof t)))
             return FAIL_MEMORY(err);
     }
     return STOKER_OK;

@@ -117,7 +117,8 @@ static stoker_status read_padding(frame *f, const node *spec, stoker_error *err)
 
 stoker_status frame_read(frame *f, const node *root, stoker_error *err)
 {
-    TRY(error_name(read_processor(f, node_get(root, "post_processor"), err), "post_processor", err));
+    TRY(error_name(read_processor(f, node_get(root, "post_processor"), err), "post_processor",
+                   err));
     TRY(error_name(read_truncation(f, node_get(root, "truncation"), err), "truncation", err));
     return error_name(read_padding(f, node_get(root, "padding"), err), "padding", err);
 }

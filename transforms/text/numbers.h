@@ -2,8 +2,8 @@
 #ifndef STOKER_TRANSFORMS_TEXT_NUMBERS_H
 #define STOKER_TRANSFORMS_TEXT_NUMBERS_H
 
-#include "base/error.h"
 #include "base/buffer.h"
+#include "base/error.h"
 
 typedef struct numbers {
     buffer store; /* only its capacity counts */

@@ -58,8 +58,14 @@ void word_cache_close(word_cache *c)
 
 /* For each size: the bits of 16 bytes that belong to the word. */
 #define ONES(bytes) ((UINT64_C(1) << 8 * (bytes)) - 1)
-#define BELOW_8(bytes) {ONES(bytes), 0}
-#define FROM_8(bytes) {UINT64_MAX, ONES((bytes) - 8)}
+#define BELOW_8(bytes)                                                                             \
+    {                                                                                              \
+        ONES(bytes), 0                                                                             \
+    }
+#define FROM_8(bytes)                                                                              \
+    {                                                                                              \
+        UINT64_MAX, ONES((bytes)-8)                                                                \
+    }
 static const word_key masks[SHORT_WORD + 1] = {
     BELOW_8(0), BELOW_8(1), BELOW_8(2), BELOW_8(3), BELOW_8(4), BELOW_8(5), BELOW_8(6), BELOW_8(7),
     FROM_8(8),  FROM_8(9),  FROM_8(10), FROM_8(11), FROM_8(12), FROM_8(13), FROM_8(14), FROM_8(15)};
@@ -123,9 +129,9 @@ static void remember(word_cache *c, word_key key, span word, const uint32_t *ids
 }
 
 /* For a word whose ids are in the spill, or nowhere. Leaves room for the rest of a batch. */
-static __attribute__((noinline)) stoker_status
-encode_rare(word_cache *c, const word_entry *e, word_key key, span word, numbers *ids,
-            stoker_error *err)
+static __attribute__((noinline)) stoker_status encode_rare(word_cache *c, const word_entry *e,
+                                                           word_key key, span word, numbers *ids,
+                                                           stoker_error *err)
 {
     size_t first = ids->count, count = 0;
     const uint32_t *spilled = difference(e->key, key) == 0 ? c->spill + e->ids[0] : NULL;

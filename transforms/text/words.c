@@ -50,7 +50,8 @@ static void add_models_cuts(words *w)
     const bool *joins = bpe_joins_before_marks(w->model);
     const pass *last = w->pre.count > 0 ? &w->pre.passes[w->pre.count - 1] : NULL;
     if (joins && (!last || last->type == PASS_MARK_SPACES || last->type == PASS_PATTERN))
-        w->pre.passes[w->pre.count++] = (pass){PASS_BEFORE_MARKS, .mark = SPACE_MARK, .joins = joins};
+        w->pre.passes[w->pre.count++] =
+            (pass){PASS_BEFORE_MARKS, .mark = SPACE_MARK, .joins = joins};
 }
 
 /* As early as the pieces are words, but after all that depends on where they stand. */

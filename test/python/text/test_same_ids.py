@@ -67,7 +67,9 @@ FAMILIES = {
     "clip": {
         "model": {"end_of_word_suffix": "</w>", "unk_token": "<unk>"},
         "normalizer": normalizers(part("NFC"), replace(" ", Regex=r"\s+"), part("Lowercase")),
-        "pre_tokenizer": cutters(split(r"\p{L}+|\p{N}|[^\s\p{L}\p{N}]+", "Removed", True), byte_level()),
+        "pre_tokenizer": cutters(
+            split(r"\p{L}+|\p{N}|[^\s\p{L}\p{N}]+", "Removed", True), byte_level()
+        ),
     },
     "prefixes": {
         "model": {"continuing_subword_prefix": "##", "unk_token": "<unk>"},

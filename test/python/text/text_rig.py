@@ -27,10 +27,24 @@ PROSE = [
     "مرحبا بالعالم ١٢٣٤٥ ﷺ שָׁלוֹם עוֹלָם",
     "नमस्ते दुनिया क्षत्रिय १२३ தமிழ் ภาษาไทยง่ายนิดเดียว น้ำ",
     "👩‍👩‍👧‍👦 🇩🇪🇫🇷 👍🏽 ❤️ 1️⃣ 𝒳𝓎 𠀋",
-    'def parseHTTPResponse(x):\n\tif x[0] != "a/b":\r\n        return {**y, \'s\': 0x1F}  # ok\n\n',
+    "def parseHTTPResponse(x):\n\tif x[0] != \"a/b\":\r\n        return {**y, 's': 0x1F}  # ok\n\n",
     "<div class='a'>\n  <b>bold</b> </div>\n// https://example.org/a_b?c=1&d=2;\n/\n",
 ]
-SPACES = [" ", " ", " ", "\n", "\r\n", "\r", "\t", "\v", "\x85", "\xa0", "\u2003", "\u2028", "\u3000"]
+SPACES = [
+    " ",
+    " ",
+    " ",
+    "\n",
+    "\r\n",
+    "\r",
+    "\t",
+    "\v",
+    "\x85",
+    "\xa0",
+    "\u2003",
+    "\u2028",
+    "\u3000",
+]
 ODD = [
     *"\0\x01\x1c\x7f\xad\u180e\u200b\u200d\ufeff\ufffd\ue000\u0600\u11a7▁Ġ'''.,-_/#<>[]",
     *"\u0301\u0323\u0327\u0345\u05b0\u093c\u3099",

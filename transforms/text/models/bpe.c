@@ -51,8 +51,9 @@ static void note_join(bpe *b, span left, span right, span unknown)
     if (!text_begins(right, text_of(SPACE_MARK)))
         return;
     b->joins_before_mark[left.data[left.size - 1]] = true;
-    b->joins_odd_tokens |= memmem(left.data, left.size, "<0x", 3) ||
-                           (unknown.size && memmem(left.data, left.size, unknown.data, unknown.size));
+    b->joins_odd_tokens |=
+        memmem(left.data, left.size, "<0x", 3) ||
+        (unknown.size && memmem(left.data, left.size, unknown.data, unknown.size));
 }
 
 static stoker_status list_merges(bpe *b, const node *spec, buffer *list, stoker_error *err)

@@ -178,6 +178,7 @@ stoker_status merges_apply(merges *m, numbers *ids, size_t first, stoker_error *
                               !buffer_reserve(&m->queue, 2 * count * sizeof(uint64_t))))
         return FAIL_MEMORY(err);
     uint32_t *run = numbers_of(ids) + first;
-    ids->count = first + (count > SHORT_RUN ? merge_long(m, run, count) : merge_short(m, run, count));
+    ids->count =
+        first + (count > SHORT_RUN ? merge_long(m, run, count) : merge_short(m, run, count));
     return STOKER_OK;
 }

@@ -24,13 +24,15 @@ size_t drop_marks(uint32_t code, uint8_t *out)
 
 size_t drop_nonspacing_marks(uint32_t code, uint8_t *out)
 {
-    return utf8proc_category((int32_t)code) == UTF8PROC_CATEGORY_MN ? 0 : character_write(code, out);
+    return utf8proc_category((int32_t)code) == UTF8PROC_CATEGORY_MN ? 0
+                                                                    : character_write(code, out);
 }
 
 size_t clean_as_bert(uint32_t code, uint8_t *out)
 {
     utf8proc_category_t category = utf8proc_category((int32_t)code);
-    bool is_control = category >= UTF8PROC_CATEGORY_CC && code != '\t' && code != '\n' && code != '\r';
+    bool is_control =
+        category >= UTF8PROC_CATEGORY_CC && code != '\t' && code != '\n' && code != '\r';
     return is_control || code == 0xfffd ? 0 : character_write(is_space(code) ? ' ' : code, out);
 }
 

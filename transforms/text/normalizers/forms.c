@@ -70,8 +70,9 @@ static bool decompose(change *c, uint32_t code)
     int32_t *room = (int32_t *)text_room(&c->scratch, MAX_DECOMPOSITION * sizeof *room);
     utf8proc_option_t options = UTF8PROC_DECOMPOSE | (c->is_compatible ? UTF8PROC_COMPAT : 0);
     if (room)
-        c->scratch.size += sizeof *room * (size_t)utf8proc_decompose_char(
-                                              (int32_t)code, room, MAX_DECOMPOSITION, options, &unused);
+        c->scratch.size +=
+            sizeof *room * (size_t)utf8proc_decompose_char((int32_t)code, room, MAX_DECOMPOSITION,
+                                                           options, &unused);
     return room != NULL;
 }
 

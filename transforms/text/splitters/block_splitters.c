@@ -36,7 +36,7 @@ typedef struct window {
     span text;
     size_t at;
     masks last, now, next;
-    uint64_t starts;              /* of words */
+    uint64_t starts;                 /* of words */
     uint64_t start_next, go_on_next; /* what is settled already for the next block */
 } window;
 
@@ -225,8 +225,11 @@ MASKS_INLINE bool split_solids(span text, bool punctuation_apart, cuts *out)
         if (!numbers_room(&out->bounds, 2 * BLOCK + 2))
             return false;
         uint32_t *starts = numbers_of(&out->bounds), *ends = starts + 1;
-        start_count = (size_t)(write_places(starts + start_count, 2, solid & (~follows | breaks), at) - starts);
-        end_count = (size_t)(write_places(ends + end_count, 2, follows & (~solid | breaks), at) - ends);
+        start_count =
+            (size_t)(write_places(starts + start_count, 2, solid & (~follows | breaks), at) -
+                     starts);
+        end_count =
+            (size_t)(write_places(ends + end_count, 2, follows & (~solid | breaks), at) - ends);
         out->bounds.count = start_count;
         last_solid = solid;
         last_apart = apart;

@@ -198,13 +198,10 @@ static size_t match_punctuation(span text)
 DEFINE_FINDER(digit)
 DEFINE_FINDER(punctuation)
 DEFINE_FINDER(word_or_symbols)
-static DEFINE_FINDER(o200k)
-static DEFINE_FINDER(tekken)
-static DEFINE_FINDER(three_digits)
-static DEFINE_FINDER(han_and_kana)
-static DEFINE_FINDER(deepseek_word)
+static DEFINE_FINDER(o200k) static DEFINE_FINDER(tekken) static DEFINE_FINDER(
+    three_digits) static DEFINE_FINDER(han_and_kana) static DEFINE_FINDER(deepseek_word)
 
-static span find_blanks(span text)
+    static span find_blanks(span text)
 {
     span found = {memmem(text.data, text.size, "  ", 2), 2};
     while (found.data && found.data + found.size < text.data + text.size &&
@@ -218,7 +215,8 @@ static span find_blanks(span text)
 #define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
 #define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
 #define SPACES "\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
-#define CL100K(digits) CONTRACTION "|" PREFIX "\\p{L}+|" digits "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|" SPACES
+#define CL100K(digits)                                                                             \
+    CONTRACTION "|" PREFIX "\\p{L}+|" digits "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|" SPACES
 #define O200K(ending, digits)                                                                      \
     PREFIX UPPER "*" LOWER "+" ending "|" PREFIX UPPER "+" LOWER "*" ending "|" digits             \
                  "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n/]*|" SPACES
@@ -233,7 +231,8 @@ static const known_pattern patterns[] = {
     /* DeepSeek's three, of which the last has its newlines as they are, and not escaped. */
     {"\\p{N}{1,3}", find_three_digits},
     {"[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+", find_han_and_kana},
-    {"[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
+    {"[!\"#$%&'()*+,\\-./"
+     ":;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
      "| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
      find_deepseek_word},
     /* Models that come from SentencePiece shorten runs of spaces. */

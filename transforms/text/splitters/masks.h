@@ -37,11 +37,12 @@ MASKS_INLINE uint64_t bytes_between(const uint8_t *p, uint8_t set, uint8_t low, 
 #ifdef __SSE2__
 #pragma GCC unroll 4
     for (int i = 0; i < BLOCK; i += 16) {
-        __m128i bytes = _mm_or_si128(_mm_loadu_si128((const void *)(p + i)), _mm_set1_epi8((char)set));
-        __m128i found = low == high
-                            ? _mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)low))
-                            : _mm_cmpgt_epi8(_mm_set1_epi8((char)(high - low + 0x81)),
-                                             _mm_add_epi8(bytes, _mm_set1_epi8((char)(0x80 - low))));
+        __m128i bytes =
+            _mm_or_si128(_mm_loadu_si128((const void *)(p + i)), _mm_set1_epi8((char)set));
+        __m128i found =
+            low == high ? _mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)low))
+                        : _mm_cmpgt_epi8(_mm_set1_epi8((char)(high - low + 0x81)),
+                                         _mm_add_epi8(bytes, _mm_set1_epi8((char)(0x80 - low))));
         bits |= (uint64_t)_mm_movemask_epi8(found) << i;
     }
 #else

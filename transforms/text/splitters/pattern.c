@@ -45,8 +45,9 @@ stoker_status pattern_next(const pattern *p, span text, span *match, stoker_erro
     else if (p->regex)
         return next_of_regex(p->regex, text, from, match, err);
     else if (p->literal.size > 0)
-        *match = (span){memmem(text.data + from, text.size - from, p->literal.data, p->literal.size),
-                        p->literal.size};
+        *match =
+            (span){memmem(text.data + from, text.size - from, p->literal.data, p->literal.size),
+                   p->literal.size};
     return STOKER_OK;
 }
 
