@@ -11,6 +11,7 @@ int run_bench(int argc, char **argv);
 int run_check(int argc, char **argv);
 int run_doctor(int argc, char **argv);
 int run_dump(int argc, char **argv);
+int run_index(int argc, char **argv);
 int run_preview(int argc, char **argv);
 
 /* ---- arguments.c ---- */

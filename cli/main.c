@@ -36,6 +36,8 @@ static const struct command {
      "      lists the bad ones."},
     {"preview", run_preview, "CONFIG [key=value...] --out FILE.png [--field NAME]",
      "Draws the first batch's images, as the model will see them, on one sheet."},
+    {"index", run_index, "CONFIG [key=value...] --out FILE",
+     "Writes an index to publish beside the data, for `dataset.index`."},
     {"doctor", run_doctor, "",
      "Reports CPUs, memory limits, NUMA, the GPU, the pin modes that work and the\n"
      "      formats built in."},

@@ -102,6 +102,17 @@ uint64_t dataset_config_hash(uint64_t hash, const value *config)
     return mix_bits(hash);
 }
 
+uint64_t dataset_content_hash(uint64_t hash, const value *config)
+{
+    if (!config || (config->key && dataset_is_whole(config->parent) &&
+                    text_is_among(text_of(config->key), "path root index weight stream")))
+        return hash;
+    hash = hash_text(hash_text(hash, config->key), config->text);
+    for (size_t i = 0; i < config->count; i++)
+        hash = dataset_content_hash(hash, config->items[i]);
+    return mix_bits(hash);
+}
+
 uint64_t dataset_files_stamp(uint64_t stamp, const value *config)
 {
     const value *path = value_get(config, "path"), *sources = sources_of(config);

@@ -9,10 +9,20 @@
 #include "base/config/options.h"
 
 typedef struct dataset_context {
-    const char *cache_dir;         /* for indexes; perhaps not made yet; NULL to keep none */
-    const stoker_hooks *hooks;     /* for base/log.h; valid only while opening */
-    struct open_files *open_files; /* a mix's, which outlives its sources; or NULL */
+    const char *cache_dir;             /* for indexes; perhaps not made yet; NULL to keep none */
+    const stoker_hooks *hooks;         /* for base/log.h; valid only while opening */
+    struct open_files *open_files;     /* a mix's, which outlives its sources; or NULL */
+    struct index_collector *collector; /* gets each index, to publish it; or NULL */
+    bool needs_indices; /* the loader's options pick samples by number, so a stream will not do */
 } dataset_context;
+
+/* For the option table of each type that has an index. The index layer reads it by itself. */
+#define INDEX_OPTION(settings)                                                                     \
+    {                                                                                              \
+        "index", OPTION_TEXT, offsetof(settings, index),                                           \
+            .help = "a file or URL with the index that `stoker index` wrote, to use in place of "  \
+                    "building one"                                                                 \
+    }
 
 /* The runs of neighbouring samples that are cheap to read together, such as shards or row groups.
  * The lane order keeps to a few windows of them at a time, and may cut a block anywhere. A saved
@@ -142,6 +152,9 @@ bool dataset_keep_only(value *config, const char *field);
 
 /* A hash of all in it that decides what each sample holds. */
 uint64_t dataset_config_hash(uint64_t hash, const value *config);
+
+/* The same without all that says where the data lies. */
+uint64_t dataset_content_hash(uint64_t hash, const value *config);
 
 /* A hash of its files' versions, which a dataset's fingerprint leaves out. */
 uint64_t dataset_files_stamp(uint64_t stamp, const value *config);

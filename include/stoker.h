@@ -626,6 +626,11 @@ STOKER_API stoker_status stoker_batch_to_legacy_dlpack(stoker_batch *batch, cons
 STOKER_API stoker_status stoker_write_diagnosis(stoker_write_fn write, void *user,
                                                 stoker_error *err);
 
+/* Builds the indexes that the config's dataset needs, whatever `dataset.index` says, and writes
+ * them to one local file. That serves any copy of the data, when `dataset.index` names it. */
+STOKER_API stoker_status stoker_write_index(const stoker_config *config, const char *path,
+                                            stoker_error *err);
+
 /* ---- Saving and resuming --------------------------------------------------------------------- */
 
 /* A state is a short JSON text that says which batch comes next. It counts batches handed over, and

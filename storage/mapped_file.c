@@ -73,8 +73,9 @@ static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
         }
         if (m != in_hand) {
             object_close(&object);
-            if ((status = object_check_listed(m->file, NULL, err)) == STOKER_OK)
-                status = object_open_listed(m->file, &object, err);
+            status = object_open_listed(m->file, &object, err);
+            if (status == STOKER_ERROR_IO) /* which says best how it has changed */
+                TRY(object_check_listed(m->file, NULL, err));
             in_hand = m;
         }
         if (status == STOKER_OK)
@@ -86,13 +87,26 @@ static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
     return status;
 }
 
+/* Asks for the unbacked parts all at once, unless there is only one. True if there are any. */
+static bool expect_unbacked(const mapped_gather *g)
+{
+    bool any = false;
+    for (size_t i = 0; i < g->count; i++) {
+        const mapped_file *m = g->files[i];
+        any |= m && m->is_unbacked;
+        if (m && m->is_unbacked && g->count > 1)
+            mapped_file_read_ahead(m, (span){g->parts[i].iov_base, g->parts[i].iov_len});
+    }
+    return any;
+}
+
 /* The kernel gives EFAULT where we would get SIGBUS. The parts are the call's local side, which it
  * reads at the speed of memory; it would pin the pages of each remote one. */
 stoker_status mapped_gather_flush(mapped_gather *g, stoker_error *err)
 {
     struct iovec room = {g->out, g->bytes};
-    if (g->bytes > 0 &&
-        process_vm_writev(getpid(), g->parts, g->count, &room, 1, 0) != (ssize_t)g->bytes)
+    if (g->bytes > 0 && (expect_unbacked(g) || process_vm_writev(getpid(), g->parts, g->count,
+                                                                 &room, 1, 0) != (ssize_t)g->bytes))
         TRY(read_parts(g, err));
     mapped_gather_begin(g, g->out + g->bytes);
     return STOKER_OK;
@@ -129,7 +143,7 @@ void mapped_file_read_ahead(const mapped_file *m, span part)
         return;
     size_t into_page = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
     if (m->is_unbacked)
-        object_read_ahead(m->file->path, part.data - m->bytes.data, (int64_t)part.size);
+        object_expect(m->file, part.data - m->bytes.data, (int64_t)part.size);
     else
         madvise((uint8_t *)part.data - into_page, part.size + into_page, MADV_WILLNEED);
 }

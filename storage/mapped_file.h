@@ -39,6 +39,13 @@ int64_t mapped_files_unmapping_time(const file_list *list);
 /* Starts fetching a part of the file, and touches none of it. Ignores ordinary memory. */
 void mapped_file_read_ahead(const mapped_file *m, span part);
 
+/* The same before a long run of small copies, which the kernel would notice by itself. */
+static inline void mapped_file_expect(const mapped_file *m, span part)
+{
+    if (m && m->is_unbacked)
+        mapped_file_read_ahead(m, part);
+}
+
 /* ---- Guarded copies ---- */
 
 /* `part` lies in the mapping, or else in ordinary memory, and then `m` may be NULL. */

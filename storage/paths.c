@@ -6,6 +6,8 @@
 #include <xxhash.h>
 
 #include "base/error.h"
+#include "base/sizes.h"
+#include "storage/remote_files.h"
 #include "storage/wildcards.h"
 
 char *path_resolve(const value *v)
@@ -21,8 +23,8 @@ static stoker_status blame_config(stoker_error *why, stoker_error *err)
     return error_copy(err, why);
 }
 
-static stoker_status append_file(file_list *list, const char *path, const object_info *info,
-                                 stoker_error *err)
+stoker_status file_list_append(file_list *list, const char *path, const object_info *info,
+                               stoker_error *err)
 {
     if (list->count == FILE_LIST_MAX)
         return FAIL(err, STOKER_ERROR_CONFIG, "more than the limit of %d files", FILE_LIST_MAX);
@@ -34,14 +36,18 @@ static stoker_status append_file(file_list *list, const char *path, const object
         list->files = files;
         list->capacity = capacity;
     }
-    char *copy = strdup(path);
+    /* A query signs a URL and is no part of its name, which then needs a copy of its own. */
+    size_t size = strlen(path) + 1, named = is_web_address(path) ? strcspn(path, "?") : size - 1;
+    char *copy = calloc(path[named] ? size + named + 1 : size, 1);
     if (!copy)
         return FAIL_MEMORY(err);
-    list->files[list->count++] = (data_file){copy, copy, info->size, info->version};
+    memcpy(copy, path, size);
+    const char *name = path[named] ? memcpy(copy + size, path, named) : copy;
+    list->files[list->count++] = (data_file){copy, name, info->size, info->version};
     return STOKER_OK;
 }
 
-static stoker_status add_file(file_list *list, const char *path, stoker_error *err)
+stoker_status file_list_add(file_list *list, const char *path, stoker_error *err)
 {
     object_info info;
     stoker_error why;
@@ -56,7 +62,7 @@ static stoker_status add_file(file_list *list, const char *path, stoker_error *e
                     path);
     if (info.type != OBJECT_FILE)
         return FAIL(err, STOKER_ERROR_CONFIG, "%s is not a regular file", path);
-    return append_file(list, path, &info, err);
+    return file_list_append(list, path, &info, err);
 }
 
 /* The end of `path` that the user wrote; before it stands the config's folder or the home. */
@@ -73,7 +79,7 @@ static stoker_status add_matches(file_list *list, const char *path, const char *
     if (status == STOKER_OK && found.count == 0)
         status = FAIL(err, STOKER_ERROR_CONFIG, "no file matches %s", path);
     for (size_t i = 0; status == STOKER_OK && i < found.count; i++)
-        status = add_file(list, found.items[i], err);
+        status = file_list_add(list, found.items[i], err);
     text_list_free(&found);
     return status;
 }
@@ -85,7 +91,7 @@ static stoker_status add_named(file_list *list, const char *path, const char *en
     bool is_stem = ending && !object_exists(path) &&
                    snprintf(longer, sizeof longer, "%s%s", path, ending) < PATH_MAX &&
                    object_exists(longer);
-    return add_file(list, is_stem ? longer : path, err);
+    return file_list_add(list, is_stem ? longer : path, err);
 }
 
 static stoker_status add_expanded(file_list *list, const value *v, char *text, const char *ending,
@@ -114,7 +120,7 @@ static stoker_status add_item(file_list *list, const value *v, const char *endin
         return FAIL_MEMORY(err);
     text_list texts = {0};
     stoker_status status =
-        object_exists(path) ? add_file(list, path, err) : braces_expand(v->text, &texts, err);
+        object_exists(path) ? file_list_add(list, path, err) : braces_expand(v->text, &texts, err);
     for (size_t i = 0; status == STOKER_OK && i < texts.count; i++)
         status = add_expanded(list, v, texts.items[i], ending, err);
     text_list_free(&texts);
@@ -138,12 +144,12 @@ size_t file_list_shared_start(const file_list *list)
 /* Until now each name is the whole path. */
 static void shorten_names(file_list *list)
 {
-    const char *first = list->files[0].path;
+    const char *first = list->files[0].name;
     size_t shared = file_list_shared_start(list);
     while (shared > 0 && first[shared - 1] != '/')
         shared--;
     for (size_t i = 0; i < list->count; i++)
-        list->files[i].name = list->files[i].path + shared;
+        list->files[i].name += shared;
 }
 
 stoker_status file_list_resolve(const value *v, file_list *out, stoker_error *err)
@@ -151,14 +157,27 @@ stoker_status file_list_resolve(const value *v, file_list *out, stoker_error *er
     return file_list_resolve_stems(v, NULL, out, err);
 }
 
+/* How many items are remote, from `first` on without a break. */
+static size_t count_remote_items(const value *v, size_t first)
+{
+    size_t end = first;
+    while (end < value_list_count(v) && value_list_at(v, end)->type == VALUE_TEXT &&
+           store_of(value_list_at(v, end)->text)->is_remote)
+        end++;
+    return end - first;
+}
+
 stoker_status file_list_resolve_stems(const value *v, const char *ending, file_list *out,
                                       stoker_error *err)
 {
     *out = (file_list){0};
-    for (size_t i = 0; i < value_list_count(v); i++) {
-        stoker_status status = add_item(out, value_list_at(v, i), ending, err);
+    for (size_t i = 0, remote; i < value_list_count(v); i += remote + !remote) {
+        remote = count_remote_items(v, i);
+        stoker_status status = remote ? remote_files_add(out, v, i, remote, ending, err)
+                                      : add_item(out, value_list_at(v, i), ending, err);
         if (status != STOKER_OK) {
-            value_locate(value_list_at(v, i), err);
+            if (!remote)
+                value_locate(value_list_at(v, i), err);
             file_list_free(out);
             return status;
         }
@@ -172,7 +191,7 @@ stoker_status file_list_resolve_stems(const value *v, const char *ending, file_l
 stoker_status file_list_of_one(const char *path, file_list *out, stoker_error *err)
 {
     *out = (file_list){0};
-    stoker_status status = add_file(out, path, err);
+    stoker_status status = file_list_add(out, path, err);
     if (status != STOKER_OK)
         file_list_free(out);
     return status;
@@ -184,6 +203,34 @@ void file_list_free(file_list *list)
         free(list->files[i].path);
     free(list->files);
     *list = (file_list){0};
+}
+
+bool file_list_is_remote(const file_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (store_of(list->files[i].path)->is_remote)
+            return true;
+    return false;
+}
+
+int64_t file_list_bytes(const file_list *list)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < list->count; i++)
+        bytes += (uint64_t)list->files[i].size;
+    return (int64_t)(bytes & INT64_MAX);
+}
+
+void file_list_expect_ends(const file_list *list, size_t at, int64_t head, int64_t tail)
+{
+    for (size_t i = at == 0 ? 0 : at + FILES_AHEAD; i <= at + FILES_AHEAD && i < list->count; i++) {
+        const data_file *file = &list->files[i];
+        if (!store_of(file->path)->is_remote || file->size == 0)
+            continue;
+        object_expect(file, 0, min_i64(head, file->size));
+        if (tail > 0 && file->size > head)
+            object_expect(file, max_i64(file->size - tail, 0), min_i64(tail, file->size));
+    }
 }
 
 uint64_t hash_text(uint64_t hash, const char *text)
@@ -203,11 +250,12 @@ uint64_t file_list_fingerprint(const file_list *list, uint64_t seed)
 
 static stoker_status find_folder(const char *path, char real[PATH_MAX], stoker_error *err)
 {
-    object_info info;
-    TRY(object_look(path, &info, err));
+    const object_store *store = store_of(path);
+    object_info info = {OBJECT_FOLDER};
+    if (!store->is_remote)
+        TRY(object_look(path, &info, err));
     if (info.type != OBJECT_FOLDER)
         return FAIL(err, STOKER_ERROR_CONFIG, "%s is not a folder", path);
-    const object_store *store = store_of(path);
     if (store->real_path)
         return error_name(store->real_path(path, real, err), path, err);
     size_t size = strlen(path);

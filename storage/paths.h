@@ -6,6 +6,7 @@
 
 #include "base/config/value.h"
 #include "storage/object.h"
+#include "storage/path_join.h"
 
 enum { FILE_LIST_MAX = 1 << 20 };
 
@@ -27,6 +28,19 @@ stoker_status file_list_resolve_stems(const value *v, const char *ending, file_l
 
 void file_list_free(file_list *list);
 
+/* For building a list. The first looks at the file, and fails unless it is a regular one. */
+stoker_status file_list_add(file_list *list, const char *path, stoker_error *err);
+stoker_status file_list_append(file_list *list, const char *path, const object_info *info,
+                               stoker_error *err);
+
+bool file_list_is_remote(const file_list *list); /* any of its files */
+int64_t file_list_bytes(const file_list *list);
+
+/* For one who is about to open each file in turn, and is at file `at`: asks in good time for so
+ * many bytes at each end of the remote ones. */
+void file_list_expect_ends(const file_list *list, size_t at, int64_t head, int64_t tail);
+enum { FILES_AHEAD = 64 };
+
 /* How many bytes all the names begin with. The list is not empty. */
 size_t file_list_shared_start(const file_list *list);
 
@@ -42,7 +56,8 @@ stoker_status file_list_of_one(const char *path, file_list *out, stoker_error *e
 /* As value_path, but a path with a store's prefix is absolute too. */
 char *path_resolve(const value *v);
 
-/* The real path of the folder that a config's text names, or an error located at `v`. */
+/* The real path of the folder that a config's text names, or an error located at `v`. A remote one
+ * is taken on trust, since only a listing could tell. */
 stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *err);
 
 #endif

@@ -26,9 +26,17 @@ static stoker_status check(const sample_file *file, stoker_error *err)
     return STOKER_OK;
 }
 
+static stoker_status open_listed(sample_file *file, stoker_error *err)
+{
+    file->listed = (data_file){(char *)file->path, file->path, file->known_size, file->version};
+    file->info = (object_info){OBJECT_FILE, file->known_size, file->version};
+    return object_open_listed(&file->listed, &file->object, err);
+}
+
 stoker_status sample_file_open(sample_file *file, stoker_error *err)
 {
-    TRY(object_open(file->path, &file->object, &file->info, err));
+    TRY(file->is_listed ? open_listed(file, err)
+                        : object_open(file->path, &file->object, &file->info, err));
     stoker_status status = check(file, err);
     if (status != STOKER_OK)
         object_close(&file->object);
@@ -46,7 +54,8 @@ stoker_status sample_file_read(sample_file *file, void *data, stoker_error *err)
 static bool cell_remembers(cell *c, const char *path, const object_info *info, int64_t offset,
                            int64_t size)
 {
-    if (!c->reader.is_cached || info->change_time > wall_clock() || object_settling_time(info) > 0)
+    if (!c->reader.is_cached || (info->version == VERSION_UNKNOWN && store_of(path)->is_remote) ||
+        info->change_time > wall_clock() || object_settling_time(info) > 0)
         return false;
     file_version version = {path, offset, size, info->change_time, object_stamp(info)};
     return c->reader.is_cached(c->reader.user, &version, &c->note);

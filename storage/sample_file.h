@@ -12,7 +12,10 @@ typedef struct sample_file {
     const char *path;
     int64_t known_size; /* from the index; -1 if it has none */
     int64_t run_start;  /* wall_clock() when the dataset was opened */
-    open_object object; /* these two are set by sample_file_open */
+    bool is_listed; /* a remote one: it must have `known_size` and this version, if that is known */
+    uint64_t version;
+    data_file listed; /* these three are set by sample_file_open */
+    open_object object;
     object_info info;
 } sample_file;
 

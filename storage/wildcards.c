@@ -110,12 +110,35 @@ static stoker_status match(walk *w, size_t length, const char *rest)
     return match_entries(w, length, rest);
 }
 
+stoker_status wildcards_check(const char *pattern, stoker_error *err)
+{
+    const char *deep = strstr(pattern, "**");
+    if (deep && strstr(deep + 2, "**")) /* a file could match in two ways */
+        return FAIL(err, STOKER_ERROR_CONFIG, "a pattern may have only one **");
+    return STOKER_OK;
+}
+
+bool wildcards_match(const char *pattern, const char *path)
+{
+    char part[PATH_MAX], name[PATH_MAX];
+    size_t part_size = strcspn(pattern, "/"), name_size = strcspn(path, "/");
+    snprintf(part, sizeof part, "%.*s", (int)part_size, pattern);
+    snprintf(name, sizeof name, "%.*s", (int)name_size, path);
+    const char *rest = pattern + part_size + strspn(pattern + part_size, "/");
+    bool is_deep = strcmp(part, "**") == 0;
+    if (is_deep && *rest && wildcards_match(rest, path))
+        return true;
+    if (fnmatch(part, name, FNM_PERIOD) != 0)
+        return false;
+    if (!path[name_size])
+        return !*rest;
+    return (is_deep || *rest) && wildcards_match(is_deep ? pattern : rest, path + name_size + 1);
+}
+
 stoker_status wildcards_expand(const char *pattern, size_t literal, text_list *out,
                                stoker_error *err)
 {
-    const char *deep = strstr(pattern + literal, "**");
-    if (deep && strstr(deep + 2, "**")) /* a file could match in two ways */
-        return FAIL(err, STOKER_ERROR_CONFIG, "a pattern may have only one **");
+    TRY(wildcards_check(pattern + literal, err));
     walk w = {.out = out, .err = err};
     size_t length = 0;
     if (literal == 0)

@@ -14,4 +14,8 @@ bool has_wildcards(const char *text);
 stoker_status wildcards_expand(const char *pattern, size_t literal, text_list *out,
                                stoker_error *err);
 
+/* For a store that lists whole paths: the same rules, for a pattern that passes the check. */
+stoker_status wildcards_check(const char *pattern, stoker_error *err);
+bool wildcards_match(const char *pattern, const char *path);
+
 #endif

@@ -163,6 +163,26 @@ void array_column_read_ahead(const array_column *c, int64_t index)
         mapped_file_read_ahead(&c->files[shard], row);
 }
 
+static void expect_rows(const array_column *c, size_t shard, int64_t row, int64_t count)
+{
+    const array_view *view = &c->views[shard];
+    size_t size = view->fortran ? stoker_dtype_size(view->dtype) : c->row_bytes;
+    for (size_t at = 0; at < c->row_bytes; at += size)
+        mapped_file_expect(&c->files[shard],
+                           (span){view->data + (size_t)row * size + at * (size_t)view->shape[0],
+                                  (size_t)count * size});
+}
+
+void array_column_expect_run(const array_column *c, int64_t first, int64_t count)
+{
+    for (int64_t taken; count > 0; first += taken, count -= taken) {
+        size_t shard = shard_search(c->starts, c->count, first);
+        int64_t row = first - c->starts[shard];
+        taken = min_i64(count, c->views[shard].shape[0] - row);
+        expect_rows(c, shard, row, taken);
+    }
+}
+
 void array_column_describe(const array_column *c, int64_t index, char *text, size_t capacity)
 {
     size_t shard = shard_search(c->starts, c->count, index);

@@ -32,6 +32,9 @@ stoker_status array_column_read(const array_column *c, const int64_t *indices, i
 
 void array_column_read_ahead(const array_column *c, int64_t index);
 
+/* Starts fetching some rows, of files that cannot be mapped. */
+void array_column_expect_run(const array_column *c, int64_t first, int64_t count);
+
 /* Writes "<file> row <n>". */
 void array_column_describe(const array_column *c, int64_t index, char *text, size_t capacity);
 

@@ -58,6 +58,7 @@ static stoker_status convert_parts(const mapped_file *file, const array_view *vi
     array_view part = *view;
     part.data = copy;
     int64_t first = 0;
+    mapped_file_expect(file, (span){view->data, view->bytes});
     do {
         part.shape[0] = min_i64(view->shape[0] - first, (int64_t)(sizeof copy / size));
         part.bytes = (size_t)part.shape[0] * size;

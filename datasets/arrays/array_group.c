@@ -118,6 +118,8 @@ static stoker_status check_members(const scan *s, stoker_error *err)
 static stoker_status scan_file(scan *s, stoker_error *err)
 {
     mapped_file *mapped = &s->group->files[s->file];
+    file_list_expect_ends(&s->group->list, s->file, 64 * KIB,
+                          s->choice == TAKE_THE_ONLY_MEMBER ? 0 : 66 * KIB);
     TRY(mapped_file_open(mapped, &s->group->list.files[s->file], err));
     s->arrays->any_unbacked |= mapped->is_unbacked;
     s->members = (short_text){""};

@@ -70,6 +70,7 @@ stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, ar
                                   progress *p, stoker_error *err)
 {
     TRY(gzip_reader_new(&in->inflater, wrapping, err));
+    mapped_file_expect(in->file, in->stored);
     gzip_reader_start(in->inflater, (span){0}, read_stored, in);
     in->head.size = 0;
     in->memory = memory;

@@ -20,7 +20,7 @@ typedef struct arrays {
     stoker_field fields[MAX_FIELDS];
     int column_count;
     array_memory memory;
-    bool any_unbacked;
+    bool any_unbacked, any_remote;
     int64_t trust;
     uint64_t fingerprint; /* of the files as listed, whichever way they are then paired */
 } arrays;

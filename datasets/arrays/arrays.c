@@ -63,6 +63,13 @@ static void read_ahead(void *user, int64_t index)
         array_column_read_ahead(&a->columns[i], index);
 }
 
+static void read_ahead_run(void *user, int64_t first, int64_t count)
+{
+    const arrays *a = user;
+    for (int i = 0; i < a->column_count; i++)
+        array_column_expect_run(&a->columns[i], first, count);
+}
+
 static stoker_status worker_init(void *user, const stoker_worker_info *info, stoker_error *err)
 {
     (void)err;
@@ -89,7 +96,13 @@ static void free_arrays(void *user)
 static dataset_extras extras(void *user)
 {
     const arrays *a = user;
-    dataset_extras e = {0};
+    dataset_extras e = {.blocks = {a->columns->starts, (int64_t)a->columns->count},
+                        .read_ahead_run = read_ahead_run};
+    for (const array_column *c = a->columns; c < a->columns + a->column_count; c++) {
+        e.blocks.bytes += c->rows * (int64_t)c->row_bytes;
+        e.is_remote |= a->any_remote && c->is_mapped;
+    }
+    e.blocks.are_costly = e.is_remote;
     for (size_t i = 0; i < a->group_count; i++)
         e.unmapping_time += mapped_files_unmapping_time(&a->groups[i].list);
     return e;
@@ -110,6 +123,7 @@ static stoker_status list_group(arrays *a, const value *path, stoker_error *err)
 {
     file_list *list = &a->groups[a->group_count++].list;
     TRY(file_list_resolve(path, list, err));
+    a->any_remote |= file_list_is_remote(list);
     a->fingerprint = file_list_fingerprint(list, a->fingerprint);
     return STOKER_OK;
 }

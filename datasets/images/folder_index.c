@@ -22,19 +22,18 @@ static folder_index view_of(const dataset_index *kept)
         .class_names = (const uint64_t *)sections[FOLDER_CLASSES].data,
         .class_count = (int64_t)(sections[FOLDER_CLASSES].size / sizeof(uint64_t)),
     };
+    if (!kept->is_published &&
+        sections[FOLDER_VERSIONS].size == index.image_count * sizeof(uint64_t))
+        index.versions = (const uint64_t *)sections[FOLDER_VERSIONS].data;
     span fingerprint = sections[FOLDER_FINGERPRINT];
     span_read(&fingerprint, &index.fingerprint, sizeof index.fingerprint);
     return index;
 }
 
-static size_t folder_count(const folder_index *index)
-{
-    return index->kept.sections[FOLDER_FOLDERS].size / sizeof(indexed_folder);
-}
-
 static bool is_well_formed(const folder_index *index)
 {
-    size_t names = index->kept.sections[FOLDER_NAMES].size, folders = folder_count(index);
+    size_t names = index->kept.sections[FOLDER_NAMES].size,
+           folders = folder_index_folder_count(index);
     bool ok = index->image_count > 0;
     for (size_t i = 0; ok && i < folders; i++)
         ok = index->folders[i].name < names;
@@ -47,7 +46,7 @@ static bool is_well_formed(const folder_index *index)
 
 static bool folders_are_unchanged(const folder_index *index, const char *root)
 {
-    for (size_t i = 0; i < folder_count(index); i++) {
+    for (size_t i = 0; i < folder_index_folder_count(index); i++) {
         char path[PATH_MAX];
         object_info info;
         snprintf(path, sizeof path, "%s/%s", root, index->names + index->folders[i].name);
@@ -72,17 +71,34 @@ static bool sizes_are_unchanged(const folder_index *index, const char *root)
     return true;
 }
 
+/* Only a listing shows what a remote folder holds, but one does for all who were waiting for it. */
 static bool is_current(void *user, const dataset_index *kept)
 {
     const folder_choice *choice = user;
     folder_index index = view_of(kept);
+    if (store_of(choice->root)->is_remote)
+        return is_well_formed(&index) && (int64_t)index.folders->stamp >= choice->run_start &&
+               (int64_t)index.folders->stamp <= wall_clock();
     return is_well_formed(&index) && folders_are_unchanged(&index, choice->root) &&
            sizes_are_unchanged(&index, choice->root);
 }
 
-static uint64_t identity_of(const folder_choice *choice)
+static bool is_sound(void *user, const dataset_index *kept)
 {
-    uint64_t hash = hash_text(choice->flat, choice->root);
+    (void)user;
+    folder_index index = view_of(kept);
+    return is_well_formed(&index);
+}
+
+static stoker_status fits(void *user, const dataset_index *kept, stoker_error *err)
+{
+    folder_index index = view_of(kept);
+    return folder_index_fits(&index, ((const folder_choice *)user)->root, err);
+}
+
+static uint64_t hash_choice(const folder_choice *choice, const char *root)
+{
+    uint64_t hash = hash_text(choice->flat, root);
     for (size_t i = 0; i < choice->classes.count; i++)
         hash = hash_text(hash, choice->classes.items[i]);
     return hash;
@@ -93,10 +109,14 @@ stoker_status folder_index_open(folder_choice *choice, const dataset_context *co
 {
     index_recipe recipe = {.name = "images",
                            .label = "listing images",
-                           .identity = identity_of(choice),
+                           .identity = hash_choice(choice, choice->root),
                            .user = choice,
                            .build = folder_scan,
-                           .is_current = is_current};
+                           .is_current = is_current,
+                           .config = choice->config,
+                           .content = hash_choice(choice, NULL),
+                           .is_sound = is_sound,
+                           .fits = fits};
     dataset_index kept;
     TRY(index_open(&recipe, context, &kept, err));
     *out = view_of(&kept);
@@ -107,6 +127,8 @@ void folder_index_path(const folder_index *index, const char *root, int64_t imag
                        size_t capacity)
 {
     const indexed_image *entry = &index->images[image];
-    snprintf(path, capacity, "%s/%s%s", root, index->names + index->folders[entry->folder].name,
+    char below[2 * PATH_MAX];
+    snprintf(below, sizeof below, "%s%s", index->names + index->folders[entry->folder].name,
              index->names + entry->name);
+    path_join(path, capacity, text_of(root), text_of(below));
 }

@@ -7,8 +7,8 @@
 
 /* Each `name` is an offset into `names`. */
 typedef struct indexed_folder {
-    uint64_t name; /* its path from the root, with a slash after each part; "" for the root */
-    uint64_t stamp;
+    uint64_t name;  /* its path from the root, with a slash after each part; "" for the root */
+    uint64_t stamp; /* of a remote root: the wall_clock() at which its listing ended */
     int64_t label;
 } indexed_folder;
 
@@ -24,6 +24,8 @@ typedef struct folder_index {
     const indexed_folder *folders;
     const indexed_image *images;
     int64_t image_count;
+    const uint64_t
+        *versions; /* of the images, from this run's listing of a remote folder; or NULL */
     const uint64_t *class_names;
     int64_t class_count; /* 0 for a flat folder */
     uint64_t fingerprint;
@@ -33,18 +35,35 @@ typedef struct folder_choice {
     const char *root;  /* a real path */
     bool flat;         /* all images below it are taken, and there are no classes */
     text_list classes; /* the folders to take, by label; empty for all, sorted */
+    const value *config;
+    int64_t run_start;
 } folder_choice;
 
 stoker_status folder_index_open(folder_choice *choice, const dataset_context *context,
                                 folder_index *out, stoker_error *err);
 
-/* Writes an image's whole path, as snprintf does. */
+/* As the `fits` of an index_recipe. */
+stoker_status folder_index_fits(const folder_index *index, const char *root, stoker_error *err);
+
+/* Writes an image's whole path, cut short if need be. */
 void folder_index_path(const folder_index *index, const char *root, int64_t image, char *path,
                        size_t capacity);
 
 /* ---- Between the index and the scan that builds it ------------------------------------------- */
 
-enum { FOLDER_NAMES, FOLDER_FOLDERS, FOLDER_IMAGES, FOLDER_CLASSES, FOLDER_FINGERPRINT };
+enum {
+    FOLDER_NAMES,
+    FOLDER_FOLDERS,
+    FOLDER_IMAGES,
+    FOLDER_CLASSES,
+    FOLDER_FINGERPRINT,
+    FOLDER_VERSIONS
+};
+
+static inline size_t folder_index_folder_count(const folder_index *index)
+{
+    return index->kept.sections[FOLDER_FOLDERS].size / sizeof(indexed_folder);
+}
 
 /* The `build` of an index_recipe whose user is the folder_choice. */
 stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err);

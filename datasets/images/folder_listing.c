@@ -1,5 +1,6 @@
 #include "datasets/images/folder_listing.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -25,17 +26,39 @@ static stoker_status take_entry(void *user, const char *name, const object_info 
     bool is_file = info && info->type != OBJECT_FOLDER && info->type != OBJECT_ABSENT;
     if (!info || (is_file && !l->entry_is_image))
         return index_advance(l->builder, 0, err);
-    listed_entry entry = {indexed_size(info), info->type, info->is_link};
+    listed_entry entry = {info->version, indexed_size(info), info->type, info->is_link};
     if (!buffer_append(&l->entries, &entry, sizeof entry) ||
         !buffer_append(&l->entries, name, strlen(name) + 1))
         return FAIL_MEMORY(err);
-    return index_advance(l->builder, is_file, err);
+    return index_advance(l->builder, is_file && l->tree.sorted.size == 0, err);
 }
 
-stoker_status folder_listing_read(folder_listing *l, const char *path, stoker_error *err)
+static stoker_status count_file(void *builder, stoker_error *err)
 {
+    return index_advance(builder, 1, err);
+}
+
+stoker_status folder_listing_begin(folder_listing *l, const char *root, stoker_error *err)
+{
+    const object_store *store = store_of(root);
+    if (store->is_remote && !store->list_tree)
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "%s: a web server cannot list its files; run `stoker index` on a local copy, "
+                    "and set `index` to what that writes",
+                    root);
+    return store->is_remote ? object_tree_read(&l->tree, root, count_file, l->builder, err)
+                            : STOKER_OK;
+}
+
+stoker_status folder_listing_read(folder_listing *l, const char *root, const char *below,
+                                  stoker_error *err)
+{
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", root, below);
+    folder_reader reader = {l, needs_info, take_entry};
     l->count = l->entries.size = l->sorted.size = 0;
-    TRY(object_list(path, &(folder_reader){l, needs_info, take_entry}, err));
+    TRY(store_of(root)->is_remote ? object_tree_list(&l->tree, below, &reader, err)
+                                  : object_list(path, &reader, err));
     for (size_t at = 0; at < l->entries.size; l->count++) {
         const char *name = (const char *)l->entries.data + at + sizeof(listed_entry);
         if (!buffer_append(&l->sorted, &name, sizeof name))
@@ -56,6 +79,7 @@ const char *folder_listing_at(const folder_listing *l, size_t number, listed_ent
 
 void folder_listing_free(folder_listing *l)
 {
+    object_tree_free(&l->tree);
     buffer_free(&l->entries);
     buffer_free(&l->sorted);
 }

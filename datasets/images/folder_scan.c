@@ -27,6 +27,7 @@ typedef struct folder_node {
 typedef struct scan {
     const char *root;
     index_builder *builder;
+    bool is_remote;
     buffer nodes;
     buffer pending;         /* folder numbers, with the least path last */
     folder_listing listing; /* of the folder in hand */
@@ -114,8 +115,9 @@ static stoker_status add_subfolder(scan *s, uint32_t parent, const char *name, b
 {
     char path[2 * PATH_MAX + NAME_MAX];
     snprintf(path, sizeof path, "%s/%s%s", s->root, s->prefix, name);
-    object_info info;
-    TRY(object_look(path, &info, err));
+    object_info info = {0};
+    if (!s->is_remote)
+        TRY(object_look(path, &info, err));
     if (is_link && leads_back(s, parent, &info))
         return STOKER_OK;
     folder_node node = {info.device, info.inode, parent, node_at(s, parent)->links + is_link};
@@ -126,12 +128,14 @@ static stoker_status add_subfolder(scan *s, uint32_t parent, const char *name, b
     return add_folder(s, name, node, &info, err);
 }
 
-static stoker_status add_image(scan *s, uint32_t folder, const char *name, uint32_t size,
+static stoker_status add_image(scan *s, uint32_t folder, const char *name, listed_entry entry,
                                stoker_error *err)
 {
-    indexed_image image = {.folder = folder, .size = size};
+    indexed_image image = {.folder = folder, .size = entry.size};
     bool ok = add_name(s, name, &image.name) &&
-              buffer_append(section(s, FOLDER_IMAGES), &image, sizeof image);
+              buffer_append(section(s, FOLDER_IMAGES), &image, sizeof image) &&
+              (!s->is_remote ||
+               buffer_append(section(s, FOLDER_VERSIONS), &entry.version, sizeof entry.version));
     return ok ? STOKER_OK : FAIL_MEMORY(err);
 }
 
@@ -140,7 +144,7 @@ static stoker_status add_dead_link(scan *s, uint32_t folder, const char *name, s
 {
     if (!index_warn(s->builder, "%s/%s%s is a link that leads nowhere", s->root, s->prefix, name))
         return FAIL_MEMORY(err);
-    return is_image_name(name) ? add_image(s, folder, name, 0, err)
+    return is_image_name(name) ? add_image(s, folder, name, (listed_entry){0}, err)
                                : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
 }
 
@@ -152,16 +156,14 @@ static stoker_status add_entry(scan *s, uint32_t folder, size_t number, stoker_e
         return add_dead_link(s, folder, name, err);
     if (entry.type == OBJECT_FOLDER)
         return add_subfolder(s, folder, name, entry.is_link, err);
-    return add_image(s, folder, name, entry.size, err);
+    return add_image(s, folder, name, entry, err);
 }
 
 /* Adds the folder's images, and its subfolders by name, without visiting those. */
 static stoker_status visit(scan *s, uint32_t folder, stoker_error *err)
 {
     snprintf(s->prefix, sizeof s->prefix, "%s", name_at(s, folder_at(s, folder)->name));
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", s->root, s->prefix);
-    TRY(folder_listing_read(&s->listing, path, err));
+    TRY(folder_listing_read(&s->listing, s->root, s->prefix, err));
     for (size_t i = 0; i < s->listing.count; i++)
         TRY(add_entry(s, folder, i, err));
     return STOKER_OK;
@@ -278,11 +280,16 @@ static bool warn_of_empty_classes(scan *s)
     return ok;
 }
 
+static void drop_front(buffer *b, size_t size)
+{
+    memmove(b->data, b->data + size, b->size -= size);
+}
+
 static bool drop_loose_images(scan *s, size_t count)
 {
-    buffer *images = section(s, FOLDER_IMAGES);
-    images->size -= count * sizeof(indexed_image);
-    memmove(images->data, images->data + count * sizeof(indexed_image), images->size);
+    drop_front(section(s, FOLDER_IMAGES), count * sizeof(indexed_image));
+    if (s->is_remote)
+        drop_front(section(s, FOLDER_VERSIONS), count * sizeof(uint64_t));
     return count == 0 ||
            index_warn(s->builder,
                       "%s holds %zu image%s outside its class folders, left out; `flat: true` "
@@ -322,9 +329,13 @@ static uint64_t fingerprint_of(const scan *s)
 
 static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_error *err)
 {
-    object_info info;
-    TRY(object_look(s->root, &info, err));
+    object_info info = {0};
+    if (!s->is_remote)
+        TRY(object_look(s->root, &info, err));
+    TRY(folder_listing_begin(&s->listing, s->root, err));
     TRY(add_folder(s, "", (folder_node){info.device, info.inode, NO_PARENT}, &info, err));
+    if (s->is_remote)
+        folder_at(s, ROOT)->stamp = (uint64_t)wall_clock();
     TRY(add_given_classes(s, &choice->classes, err));
     TRY(choice->flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
     if (image_count(s) == 0)
@@ -340,7 +351,10 @@ static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_erro
 stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err)
 {
     const folder_choice *choice = user;
-    scan s = {.root = choice->root, .builder = builder, .listing.builder = builder};
+    scan s = {.root = choice->root,
+              .builder = builder,
+              .is_remote = store_of(choice->root)->is_remote,
+              .listing.builder = builder};
     stoker_status status = scan_root(&s, choice, err);
     buffer_free(&s.nodes);
     buffer_free(&s.pending);

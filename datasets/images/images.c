@@ -12,7 +12,7 @@ enum { IMAGE_FIELD, LABEL_FIELD, FIELD_COUNT };
 
 typedef struct settings {
     const char *type;
-    const char *path;
+    const char *path, *index;
     bool flat;
     const value *classes;
     image_options image;
@@ -28,12 +28,14 @@ static const option options[] = {
     {"classes", OPTION_VALUE, offsetof(settings, classes),
      .help = "the class folders to take, in the order of their labels: a list, or braces such as "
              "`\"{0..11}\"`"},
+    INDEX_OPTION(settings),
     IMAGE_OPTIONS(settings),
     {0},
 };
 
 typedef struct image_folder {
     char root[PATH_MAX];
+    bool is_remote;
     int64_t run_start;
     folder_index index;
     const char **class_names;
@@ -46,6 +48,11 @@ static void describe(void *user, int64_t index, char *text, size_t capacity)
     folder_index_path(&folder->index, folder->root, index, text, capacity);
 }
 
+static uint64_t version_of(const image_folder *folder, int64_t index)
+{
+    return folder->index.versions ? folder->index.versions[index] : VERSION_UNKNOWN;
+}
+
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
     const image_folder *folder = user;
@@ -55,16 +62,25 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
 
     char path[2 * PATH_MAX];
     describe(user, index, path, sizeof path);
-    sample_file file = {path, image->size, folder->run_start};
+    sample_file file = {path, image->size, folder->run_start, folder->is_remote,
+                        version_of(folder, index)};
     TRY(sample_file_open(&file, err));
     return sample_file_fill(&file, sample, IMAGE_FIELD, err);
 }
 
 static void read_ahead(void *user, int64_t index)
 {
+    const image_folder *folder = user;
     char path[2 * PATH_MAX];
     describe(user, index, path, sizeof path);
-    object_read_ahead(path, 0, 0);
+    int64_t size = folder->index.images[index].size;
+    object_expect(&(data_file){path, path, size, version_of(folder, index)}, 0, size);
+}
+
+/* Each image takes a request of its own in any order, so there are no blocks to keep to. */
+static dataset_extras extras(void *user)
+{
+    return (dataset_extras){.is_remote = ((const image_folder *)user)->is_remote};
 }
 
 static void close_folder(void *user)
@@ -96,7 +112,8 @@ static stoker_status declare_fields(image_folder *folder, image_options image, s
 static stoker_status open_index(image_folder *folder, const value *path, const settings *set,
                                 const dataset_context *context, stoker_error *err)
 {
-    folder_choice choice = {folder->root, set->flat};
+    folder_choice choice = {folder->root, set->flat, .config = path->parent,
+                            .run_start = folder->run_start};
     if (set->classes && set->flat)
         return FAIL_AT(set->classes, err, "there are no classes under `flat: true`");
     stoker_status status =
@@ -125,6 +142,7 @@ static stoker_status load(image_folder *folder, const value *config, const datas
     TRY(options_read(options, config, &set, err));
     const value *path = value_get(config, "path");
     TRY(folder_resolve(path, folder->root, err));
+    folder->is_remote = store_of(folder->root)->is_remote;
     folder->run_start = wall_clock();
     TRY(open_index(folder, path, &set, context, err));
     TRY(declare_fields(folder, set.image, err));
@@ -155,4 +173,5 @@ const dataset_type images_dataset_type = {
         "by name; 0 in a flat folder).",
     .options = options,
     .open = open_folder,
+    .extras = extras,
 };

@@ -13,6 +13,7 @@
 #include "base/system/io.h"
 #include "base/system/replace.h"
 #include "datasets/index/index_file.h"
+#include "datasets/index/published.h"
 
 enum { MAX_WARNINGS = 10 };
 
@@ -23,6 +24,16 @@ uint64_t index_stamp(const index_builder *builder, const object_info *info)
     for (int64_t wait; builder->lock && (wait = object_settling_time(info)) > 0;)
         poll_for(NULL, 0, wait);
     return object_stamp(info);
+}
+
+uint64_t file_stamp(const index_builder *builder, const data_file *file)
+{
+    object_info info = {OBJECT_FILE, file->size, file->version};
+    if (!store_of(file->path)->is_remote)
+        object_look(file->path, &info, NULL);
+    else if (file->version == VERSION_UNKNOWN) /* nothing would tell of a change, so never match */
+        return builder != NULL;
+    return builder ? index_stamp(builder, &info) : object_stamp(&info);
 }
 
 stoker_status index_advance(index_builder *builder, int64_t work, stoker_error *err)
@@ -72,8 +83,7 @@ static stoker_status build(const index_recipe *recipe, const dataset_context *co
     progress_end(&builder.progress);
     if (status == STOKER_OK)
         status = index_assemble(&builder, recipe->identity, out, err);
-    for (int i = 0; i <= INDEX_SECTIONS; i++)
-        buffer_free(&builder.sections[i]);
+    index_builder_free(&builder);
     return status;
 }
 
@@ -109,12 +119,29 @@ static stoker_status open_cached(const index_recipe *recipe, const dataset_conte
     return status;
 }
 
+static stoker_status open_own(const index_recipe *recipe, const dataset_context *context,
+                              dataset_index *out, stoker_error *err)
+{
+    /* A kept index may lag behind the data in small ways, which a published one must not. */
+    TRY(context->cache_dir && !context->collector ? open_cached(recipe, context, out, err)
+                                                  : build(recipe, context, NULL, out, err));
+    stoker_status status =
+        context->collector && recipe->is_sound
+            ? index_collector_add(context->collector, recipe, out, context->hooks, err)
+            : STOKER_OK;
+    if (status != STOKER_OK)
+        index_close(out);
+    return status;
+}
+
 stoker_status index_open(const index_recipe *recipe, const dataset_context *context,
                          dataset_index *out, stoker_error *err)
 {
     *out = (dataset_index){0};
-    TRY(context->cache_dir ? open_cached(recipe, context, out, err)
-                           : build(recipe, context, NULL, out, err));
+    const value *published = context->collector ? NULL : published_index_of(recipe->config);
+    stoker_status status =
+        published ? published_index_open(published, recipe, context->hooks, out, err) : STOKER_END;
+    TRY(status == STOKER_END ? open_own(recipe, context, out, err) : status);
     log_warnings(out, context->hooks);
     return STOKER_OK;
 }

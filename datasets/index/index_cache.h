@@ -20,6 +20,11 @@ typedef struct dataset_index {
     span sections[INDEX_SECTIONS + 1];
     void *mapping;
     size_t mapping_size;
+
+    bool is_published; /* its stamps and versions are then of another copy of the data */
+    span seals;        /* see index_recipe; they lie in `proof` */
+    void *proof;
+    size_t proof_size;
 } dataset_index;
 
 typedef struct index_builder {
@@ -38,16 +43,33 @@ typedef struct index_recipe {
     stoker_status (*build)(void *user, index_builder *builder, stoker_error *err);
     /* Whether a kept index is well formed, and the data still as it was. */
     bool (*is_current)(void *user, const dataset_index *index);
+
+    /* The rest is for publishing (published.h). */
+    const value *config; /* the dataset's map, whose `index` may name a file */
+    uint64_t content;    /* as `identity`, but of the options alone */
+    const file_list
+        *files;         /* that it rests on, to be compared by name, size and content; or NULL */
+    bool copies_values; /* out of those, so that without seals all their bytes are compared */
+    bool is_optional;   /* it is built if the published file lacks it */
+    bool (*is_sound)(void *user, const dataset_index *index); /* well formed, for these files */
+    /* Optional: further checks of a sound one. A misfit is STOKER_ERROR_CONFIG. */
+    stoker_status (*fits)(void *user, const dataset_index *index, stoker_error *err);
+    /* Optional: what the dataset will check each sample against, as it reads it. */
+    stoker_status (*seal)(void *user, const dataset_index *index, buffer *seals, progress *sealing,
+                          stoker_error *err);
 } index_recipe;
 
-/* Reads the kept index or builds one, and logs its warnings, and a note if it cannot be kept.
- * Leaves no descriptor open. */
+/* Reads the published or the kept index, or builds one, and logs its warnings, and a note if it
+ * cannot be kept. Leaves no descriptor open. */
 stoker_status index_open(const index_recipe *recipe, const dataset_context *context,
                          dataset_index *out, stoker_error *err);
 void index_close(dataset_index *index); /* a zeroed one is fine */
 
 /* For `build`. Take each stamp before reading what it stands for. */
 uint64_t index_stamp(const index_builder *builder, const object_info *info);
+/* The same for a listed file, which costs a remote store no request; 0 if it is gone. `builder` is
+ * NULL in `is_current`. */
+uint64_t file_stamp(const index_builder *builder, const data_file *file);
 stoker_status index_advance(index_builder *builder, int64_t work, stoker_error *err);
 /* Kept with the index, and so repeated at every open. False when memory runs out. */
 bool index_warn(index_builder *builder, const char *format, ...) STOKER_PRINTF(2, 3);

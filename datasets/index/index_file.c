@@ -73,6 +73,12 @@ stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_
     return STOKER_OK;
 }
 
+void index_builder_free(index_builder *builder)
+{
+    for (int i = 0; i <= INDEX_SECTIONS; i++)
+        buffer_free(&builder->sections[i]);
+}
+
 /* So that a large file of another kind is not read whole. */
 static bool has_size_of_index(int fd, int64_t size)
 {
@@ -112,6 +118,17 @@ bool index_load(const char *path, uint64_t identity, dataset_index *out)
     return loaded;
 }
 
+stoker_status index_read(const open_object *object, int64_t offset, size_t size, dataset_index *out,
+                         stoker_error *err)
+{
+    if (size < sizeof(index_header))
+        return STOKER_END;
+    if (!map_memory(out, size))
+        return FAIL_MEMORY(err);
+    TRY(object_read(object, offset, out->mapping, size, err));
+    return is_intact(out, ((const index_header *)out->mapping)->identity) ? STOKER_OK : STOKER_END;
+}
+
 static void unmap_and_free(void *user)
 {
     dataset_index *index = user;
@@ -121,6 +138,8 @@ static void unmap_and_free(void *user)
 
 void index_close(dataset_index *index)
 {
+    if (index->proof)
+        munmap(index->proof, index->proof_size);
     dataset_index *large = index->mapping_size > QUICK_TO_RELEASE ? malloc(sizeof *large) : NULL;
     if (large)
         thread_free_later(unmap_and_free, memcpy(large, index, sizeof *large));

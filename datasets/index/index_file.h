@@ -22,6 +22,12 @@ typedef struct index_header {
 stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_index *out,
                              stoker_error *err);
 
+void index_builder_free(index_builder *builder);
+
+/* Reads one that lies within an object; STOKER_END if it is damaged. Close it in any case. */
+stoker_status index_read(const open_object *object, int64_t offset, size_t size, dataset_index *out,
+                         stoker_error *err);
+
 /* False if the file is absent, damaged or another index. */
 bool index_load(const char *path, uint64_t identity, dataset_index *out);
 

@@ -23,6 +23,7 @@ static const option options[] = {
     {"schedule", OPTION_VALUE, offsetof(mix_options, schedule), NULL,
      "weights that hold from the N-th sample of the run on, over all ranks: `[{at: N, weights: "
      "{web: 1, code: 3}}]`; a source that is left out keeps its weight"},
+    INDEX_OPTION(mix_options),
     {0},
 };
 
@@ -238,6 +239,7 @@ static stoker_status load(mix *m, const value *config, const dataset_context *co
     if (!m->sources || !m->starts || !m->names || !m->weights)
         return FAIL_MEMORY(err);
     dataset_context within = *context;
+    within.needs_indices = true;
     if (!within.open_files)
         within.open_files = &m->open_files;
     for (size_t i = 0; i < list->count; i++)

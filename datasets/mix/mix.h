@@ -7,7 +7,7 @@
 #include "storage/open_files.h"
 
 typedef struct mix_options {
-    const char *type;
+    const char *type, *index;
     const value *datasets, *schedule;
     int weigh;
 } mix_options;

@@ -35,6 +35,7 @@ typedef struct stream_options {
 
 /* What a dataset's records are read from, and how. */
 typedef struct record_files {
+    const value *config; /* the dataset's map */
     shard_list shards;
     field_set fields;
     image_options image;

@@ -5,9 +5,10 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "datasets/index/published.h"
 #include "datasets/records/class_names.h"
+#include "datasets/records/record_extents.h"
 #include "datasets/records/record_fill.h"
-#include "datasets/records/record_index.h"
 #include "storage/open_files.h"
 
 typedef struct record_dataset {
@@ -15,6 +16,8 @@ typedef struct record_dataset {
     dataset_index index;
     record_filler filler;
     open_files own_files, *open_files; /* the second is the first, or a mix's */
+    int64_t *starts;                   /* of the shards */
+    bool has_extents, names_urls;
 } record_dataset;
 
 /* Opens the record's shard if it leaves files there, and gives that in `*opened`; else NULL. */
@@ -25,10 +28,11 @@ static stoker_status take_record(record_dataset *d, int64_t index, record *r,
     *opened = NULL;
     if (!record_index_get(&d->index, &d->files, index, r, &shard))
         return FAIL_RECORD(err);
-    for (int i = 0; i < d->files.fields.count; i++)
-        if (r->values[i].holds == HOLDS_FILE_IN_SHARD)
-            *opened = &d->files.shards.files.files[shard];
-    return *opened ? open_files_find(d->open_files, *opened, &d->filler.shard, err) : STOKER_OK;
+    if (!record_has_extents(r, d->files.fields.count))
+        return STOKER_OK;
+    *opened = &d->files.shards.files.files[shard];
+    TRY(open_files_find(d->open_files, *opened, &d->filler.shard, err));
+    return record_extents_check(&d->index, index, r, d->files.fields.count, d->filler.shard, err);
 }
 
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
@@ -61,13 +65,58 @@ static void read_ahead(void *user, int64_t index)
     const record_dataset *d = user;
     record r;
     size_t shard;
-    if (record_index_get(&d->index, &d->files, index, &r, &shard))
-        record_read_ahead(&d->files, &r);
+    if (!record_index_get(&d->index, &d->files, index, &r, &shard))
+        return;
+    record_read_ahead(&d->files, &r);
+    if (record_has_extents(&r, d->files.fields.count))
+        record_extents_expect(&d->index, &d->files, index, 1);
+}
+
+static void read_ahead_run(void *user, int64_t first, int64_t count)
+{
+    const record_dataset *d = user;
+    record_extents_expect(&d->index, &d->files, first, count);
+}
+
+dataset_extras record_dataset_extras(void *user)
+{
+    const record_dataset *d = user;
+    const file_list *list = &d->files.shards.files;
+    bool is_remote = file_list_is_remote(list);
+    if (d->files.stream.on)
+        return (dataset_extras){.is_remote = is_remote && !shard_list_is_piped(&d->files.shards)};
+    bool is_costly = is_remote && d->has_extents;
+    return (dataset_extras){
+        .blocks = {d->starts, (int64_t)list->count, file_list_bytes(list), .are_costly = is_costly},
+        .is_remote = is_costly || d->names_urls,
+        .read_ahead_run = is_costly ? read_ahead_run : NULL};
+}
+
+/* Some records stand for all, in where their files lie. */
+static stoker_status survey(record_dataset *d, int64_t count, stoker_error *err)
+{
+    enum { RECORDS_SURVEYED = 256 };
+    const shard_entry *entries = (const shard_entry *)d->index.sections[SHARD_ENTRIES].data;
+    if (!(d->starts = calloc(d->files.shards.count, sizeof *d->starts)))
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < d->files.shards.count; i++)
+        d->starts[i] = entries[i].first_record;
+    for (int64_t i = 0; i < count; i += divide_up(count, RECORDS_SURVEYED)) {
+        record r;
+        size_t shard;
+        if (!record_index_get(&d->index, &d->files, i, &r, &shard))
+            continue;
+        d->has_extents |= record_has_extents(&r, d->files.fields.count);
+    }
+    return STOKER_OK;
 }
 
 /* At every open, since the index does not know when the files that it names change. */
 static stoker_status probe_index(record_dataset *d, int64_t count, stoker_error *err)
 {
+    bool is_remote = record_dataset_extras(d).is_remote;
+    for (int64_t i = 0; is_remote && i < count; i += divide_up(count, ARRAYS_PROBED))
+        read_ahead(d, i);
     for (int64_t i = 0; i < count; i += divide_up(count, ARRAYS_PROBED)) {
         record r;
         const data_file *opened;
@@ -84,6 +133,7 @@ static stoker_status open_indexed(record_dataset *d, const record_dataset_type *
 {
     TRY(record_index_open(&d->files, type->name, type->label, context, &d->index, err));
     out->length = record_index_count(&d->index);
+    TRY(survey(d, out->length, err));
     out->fill = fill;
     out->describe = describe;
     out->read_ahead = read_ahead;
@@ -91,11 +141,25 @@ static stoker_status open_indexed(record_dataset *d, const record_dataset_type *
     return field_set_needs_probe(&d->files.fields) ? probe_index(d, out->length, err) : STOKER_OK;
 }
 
+static stoker_status choose_streaming(record_files *files, const record_dataset_type *type,
+                                      const dataset_context *context, stoker_error *err)
+{
+    const value *index = value_get(files->config, "index");
+    if (files->stream.on && index)
+        return FAIL_AT(index, err, "these files are read as a stream, which uses no index");
+    files->stream.on |= type->streams_when_remote && !context->needs_indices &&
+                        !value_get(files->config, "stream") && !published_index_of(files->config) &&
+                        file_list_is_remote(&files->shards.files);
+    return STOKER_OK;
+}
+
 static stoker_status load(record_dataset *d, const record_dataset_type *type, const value *config,
                           const dataset_context *context, stoker_dataset *out, stoker_error *err)
 {
     field_set *fields = &d->files.fields;
     TRY(type->read_config(config, &d->files, err));
+    d->files.config = config;
+    TRY(choose_streaming(&d->files, type, context, err));
     for (int i = 0; d->files.stream.on && i < fields->count; i++)
         if (field_has_classes(&fields->specs[i]) && !fields->specs[i].classes)
             return FAIL_AT(
@@ -127,6 +191,7 @@ static void close_dataset(void *user)
     index_close(&d->index);
     field_set_free(&d->files.fields);
     shard_list_free(&d->files.shards);
+    free(d->starts);
     free(d->files.options);
     free(d);
 }

@@ -37,9 +37,8 @@ static stoker_status write_block(indexer *x, stoker_error *err)
 
 static stoker_status write_shard(indexer *x, size_t shard, stoker_error *err)
 {
-    object_info info;
-    TRY(object_look(shard_name(&x->files->shards, shard), &info, err));
-    shard_entry entry = {index_stamp(x->builder, &info), x->count};
+    file_list_expect_ends(&x->files->shards.files, shard, MIB, 0);
+    shard_entry entry = {file_stamp(x->builder, &x->files->shards.files.files[shard]), x->count};
     if (!buffer_append(&x->builder->sections[SHARD_ENTRIES], &entry, sizeof entry))
         return FAIL_MEMORY(err);
     stoker_status status;

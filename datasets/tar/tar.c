@@ -12,7 +12,7 @@ typedef struct settings {
     const value *path;
     const value *fields;
     int key_ends;
-    const char *pipe;
+    const char *pipe, *index;
     stream_options stream;
     image_options image;
 } settings;
@@ -33,11 +33,12 @@ static const option options[] = {
      .words = "first_dot|last_dot"},
     {"stream", OPTION_BOOL, offsetof(settings, stream.on),
      .help = "read the shards from start to end, with no index; compressed shards and commands are "
-             "always read so"},
+             "always read so, and by default remote shards that have no `index`"},
     {"pipe", OPTION_TEXT, offsetof(settings, pipe),
      .help =
          "a command that writes the shard named `{}`, such as `aws s3 cp {} -`; `path` may then "
          "hold URLs"},
+    INDEX_OPTION(settings),
     SHUFFLE_OPTIONS(settings),
     IMAGE_OPTIONS(settings),
     {0},
@@ -55,13 +56,17 @@ static stoker_status starts_compressed(const data_file *file, bool *compressed, 
     return status == STOKER_ERROR_IO ? STOKER_OK : status; /* that shows when the shard is read */
 }
 
-/* Looks inside only the first shard and those named so, since there may be thousands. */
+/* Looks inside only the first shard and those named so, since there may be thousands; and
+ * inside no remote one, since that would hold up every start. */
 static stoker_status must_stream(const shard_list *shards, bool *must, stoker_error *err)
 {
     *must = shard_list_is_piped(shards);
     for (size_t i = 0; !*must && i < shards->files.count; i++) {
         const data_file *file = &shards->files.files[i];
-        if (i == 0 || text_is_among(after_last(text_of(file->path), '.'), "gz tgz zst zstd tzst"))
+        bool is_named = text_is_among(after_last(text_of(file->name), '.'), "gz tgz zst zstd tzst");
+        if (store_of(file->path)->is_remote)
+            *must = is_named;
+        else if (i == 0 || is_named)
             TRY(starts_compressed(file, must, err));
     }
     return STOKER_OK;
@@ -98,7 +103,8 @@ static uint64_t fingerprint(const shard_list *shards, int64_t length)
 static stoker_status open_tar(const value *config, const dataset_context *context,
                               stoker_dataset *out, stoker_error *err)
 {
-    static const record_dataset_type type = {"tar", "indexing shards", read_config, fingerprint};
+    static const record_dataset_type type = {"tar", "indexing shards", read_config, fingerprint,
+                                             .streams_when_remote = true};
     return record_dataset_open(&type, config, context, out, err);
 }
 
@@ -111,4 +117,5 @@ const dataset_type tar_dataset_type = {
     .item_title = "A field of a `tar` dataset",
     .item_options = tar_field_options,
     .open = open_tar,
+    .extras = record_dataset_extras,
 };

@@ -6,7 +6,7 @@
 #include "datasets/tokens/token_set.h"
 
 enum { FILE_ENTRIES, DOCUMENT_ENDS };
-enum { EOS_INDEX_VERSION = 1, TOKENS_AT_ONCE = 128 << 10 };
+enum { EOS_INDEX_VERSION = 1, TOKENS_AT_ONCE = 128 << 10, TOKENS_AHEAD = 16 << 20 };
 
 typedef struct file_entry {
     uint64_t stamp;
@@ -47,11 +47,13 @@ static stoker_status scan_file(scan *s, const token_file *f, stoker_error *err)
     buffer *sections = s->builder->sections;
     size_t before = sections[DOCUMENT_ENDS].size;
     int64_t total = f->tokens.shape[0];
-    object_info info;
-    TRY(object_look(f->data.file->path, &info, err));
-    file_entry entry = {index_stamp(s->builder, &info)};
-    for (int64_t first = 0; first < total; first += TOKENS_AT_ONCE)
+    file_entry entry = {file_stamp(s->builder, f->data.file)};
+    for (int64_t first = 0; first < total; first += TOKENS_AT_ONCE) {
+        token_transfer coming = {first, min_i64(2 * TOKENS_AHEAD, total - first)};
+        if (first % TOKENS_AHEAD == 0)
+            mapped_file_expect(&f->data, bytes_of_run(f, &coming));
         TRY(scan_part(s, f, first, min_i64(TOKENS_AT_ONCE, total - first), err));
+    }
     TRY(object_check_listed(f->data.file, NULL, err));
     if (total > 0 && !add_end(s, total))
         return FAIL_MEMORY(err);
@@ -84,7 +86,7 @@ static bool rise_to(const int64_t *ends, int64_t count, int64_t total)
     return last == total;
 }
 
-static bool is_current(void *user, const dataset_index *index)
+static bool is_sound(void *user, const dataset_index *index)
 {
     const tokens *t = user;
     const file_entry *entries = (const file_entry *)index->sections[FILE_ENTRIES].data;
@@ -94,15 +96,22 @@ static bool is_current(void *user, const dataset_index *index)
         return false;
     for (size_t i = 0; i < t->count; i++) {
         int64_t count = entries[i].document_count;
-        object_info info;
-        if (object_look(t->files[i].data.file->path, &info, NULL) != STOKER_OK ||
-            entries[i].stamp != object_stamp(&info) || count < 0 || count > left ||
-            !rise_to(ends, count, t->files[i].tokens.shape[0]))
+        if (count < 0 || count > left || !rise_to(ends, count, t->files[i].tokens.shape[0]))
             return false;
         ends += count;
         left -= count;
     }
     return left == 0;
+}
+
+static bool is_current(void *user, const dataset_index *index)
+{
+    const tokens *t = user;
+    const file_entry *entries = (const file_entry *)index->sections[FILE_ENTRIES].data;
+    bool ok = is_sound(user, index);
+    for (size_t i = 0; ok && i < t->count; i++)
+        ok = entries[i].stamp == file_stamp(NULL, t->files[i].data.file);
+    return ok;
 }
 
 stoker_status eos_index_open(tokens *t, const dataset_context *context, stoker_error *err)
@@ -112,9 +121,14 @@ stoker_status eos_index_open(tokens *t, const dataset_context *context, stoker_e
                            .identity = derive_seed(EOS_INDEX_VERSION, (uint64_t)t->options.eos),
                            .user = t,
                            .build = build,
-                           .is_current = is_current};
+                           .is_current = is_current,
+                           .config = t->options.path->parent,
+                           .files = &t->list,
+                           .is_sound = is_sound};
+    recipe.content = recipe.identity;
     for (const token_file *f = t->files; f < t->files + t->count; f++) {
         recipe.work += f->tokens.shape[0];
+        recipe.content = derive_seed(recipe.content, f->tokens.dtype);
         recipe.identity =
             derive_seed(hash_text(recipe.identity, f->data.file->path), f->tokens.dtype);
     }

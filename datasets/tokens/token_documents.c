@@ -1,4 +1,5 @@
 /* Reading the documents of token files, whole or in runs. */
+#include "base/dtype.h"
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "datasets/tokens/token_set.h"
@@ -44,6 +45,20 @@ static stoker_status copy_run(tokens *t, token_file *file, token_transfer run, i
     return convert_run(t, file, run, t->trust == NO_TRUST ? t->copies.data : NULL, err);
 }
 
+/* Token files often share one size, so a published index may be of others than it seems. */
+static stoker_status check_end(const tokens *t, token_sample at, const void *entries, int64_t count,
+                               stoker_error *err)
+{
+    int64_t eos = t->options.eos;
+    if (!t->eos_index.is_published || count == 0 || at.number == at.file->document_count - 1 ||
+        dtype_integer_at(t->options.output_dtype, entries, count - 1) == eos)
+        return STOKER_OK;
+    return FAIL(err, STOKER_ERROR_DATA,
+                "%s: `index` does not fit the data: the document does not end with `eos`; write "
+                "the index again with `stoker index`",
+                at.file->data.file->path);
+}
+
 static stoker_status fill_document(void *user, int64_t index, stoker_sample *sample,
                                    stoker_error *err)
 {
@@ -53,8 +68,10 @@ static stoker_status fill_document(void *user, int64_t index, stoker_sample *sam
     int64_t now = clock_now();
     TRY(find_document(t, at, now, &run, err));
     void *out = stoker_sample_reserve(sample, 0, run.count);
-    return out ? copy_run(t, at.file, (token_transfer){run.first, run.count, out}, now, err)
-               : FAIL_MEMORY(err);
+    if (!out)
+        return FAIL_MEMORY(err);
+    TRY(copy_run(t, at.file, (token_transfer){run.first, run.count, out}, now, err));
+    return check_end(t, at, out, run.count, err);
 }
 
 static stoker_status read_run(void *user, sample_run part, int64_t now, stoker_error *err)
@@ -69,7 +86,9 @@ static stoker_status read_run(void *user, sample_run part, int64_t now, stoker_e
     int64_t followers = clamp_i64(run.count - part.first - 1, 0, part.count);
     token_transfer transfer = {run.first + part.first, part.count, part.entries, followers,
                                part.followers,         part.next};
-    return copy_run(t, at.file, transfer, now, err);
+    TRY(copy_run(t, at.file, transfer, now, err));
+    return part.first + part.count == run.count ? check_end(t, at, part.entries, part.count, err)
+                                                : STOKER_OK;
 }
 
 static int64_t document_size(void *user, int64_t index, int field)
@@ -79,6 +98,8 @@ static int64_t document_size(void *user, int64_t index, int field)
     token_sample at = locate(t, index);
     token_run run;
     stoker_error why;
+    if (t->is_remote && t->sizes_failure.status != STOKER_OK) /* each would wait out an outage */
+        return -1;
     stoker_status status = look_up(t, at, &run, &why);
     if (status != STOKER_OK && status != STOKER_ERROR_DATA) /* no fault of the document's */
         t->sizes_failure = why;
@@ -119,14 +140,22 @@ static stoker_status check_indexes(void *user, stoker_error *err)
     return STOKER_OK;
 }
 
+span token_documents_bytes(const tokens *t, token_sample first, int64_t count)
+{
+    token_run start, last;
+    if (look_up(t, first, &start, NULL) != STOKER_OK ||
+        look_up(t, (token_sample){first.file, first.number + count - 1}, &last, NULL) !=
+            STOKER_OK ||
+        last.first < start.first)
+        return (span){0};
+    return bytes_of_run(first.file,
+                        &(token_transfer){start.first, last.first + last.count - start.first});
+}
+
 static void read_ahead(void *user, int64_t index)
 {
-    const tokens *t = user;
-    token_sample at = locate(t, index);
-    token_run run;
-    if (look_up(t, at, &run, NULL) == STOKER_OK)
-        mapped_file_read_ahead(&at.file->data,
-                               bytes_of_run(at.file, &(token_transfer){run.first, run.count}));
+    token_sample at = locate(user, index);
+    mapped_file_read_ahead(&at.file->data, token_documents_bytes(user, at, 1));
 }
 
 void token_documents_serve(stoker_dataset *out)

@@ -12,6 +12,7 @@
 #include "datasets/arrays/npy.h"
 #include "datasets/tokens/token_check.h"
 #include "datasets/tokens/token_search.h"
+#include "storage/braces.h"
 
 enum { LLMC_HEADER_SIZE = 1024, EXTENSION_SIZE = sizeof ".bin" - 1 };
 
@@ -171,37 +172,103 @@ static stoker_status read_data(token_file *t, token_claims claims, short_text *d
     return claims.vocab_size ? check_first_tokens(t, claims.vocab_size, err) : STOKER_OK;
 }
 
-/* Leaves `*index` NULL unless `*data` is one of a Megatron pair. */
-static stoker_status find_pair(token_file *t, const data_file **data, const data_file **index,
-                               stoker_error *err)
+/* ---- Megatron pairs ---- */
+
+static bool may_have_partner(const data_file *file)
 {
-    const char *path = (*data)->path;
-    bool is_index = ends_with(path, ".idx");
-    if (!is_index && !ends_with(path, ".bin"))
-        return STOKER_OK;
-    char partner[PATH_MAX];
-    snprintf(partner, sizeof partner, "%.*s%s", (int)stem_of(path).size, path,
-             is_index ? ".bin" : ".idx");
-    if (!is_index && !object_exists(partner))
-        return STOKER_OK;
-    TRY(file_list_of_one(partner, &t->partner, err));
-    *index = is_index ? *data : t->partner.files;
-    *data = is_index ? t->partner.files : *data;
+    return ends_with(file->path, ".bin") || ends_with(file->path, ".idx");
+}
+
+static stoker_status name_partners(const file_list *list, text_list *paths, stoker_error *err)
+{
+    for (const data_file *file = list->files; file < list->files + list->count; file++) {
+        if (!may_have_partner(file))
+            continue;
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s", (int)stem_of(file->path).size, file->path,
+                 ends_with(file->path, ".idx") ? ".bin" : ".idx");
+        TRY(text_list_append(paths, path, err));
+    }
     return STOKER_OK;
 }
 
-stoker_status token_file_open(token_file *out, const data_file *file, token_claims claims,
-                              short_text *doubt, stoker_error *err)
+static stoker_status pair_up(const file_list *list, const text_list *paths, object_info *infos,
+                             file_list *partners, stoker_error *err)
 {
-    const data_file *index = NULL;
-    TRY(find_pair(out, &file, &index, err));
+    TRY(object_look_many((const char *const *)paths->items, paths->count, infos, err));
+    for (size_t i = 0, at = 0; i < list->count; i++) {
+        const data_file *file = &list->files[i];
+        partners->count = i;
+        if (!may_have_partner(file))
+            continue;
+        const object_info *info = &infos[at];
+        const char *path = paths->items[at++];
+        if (info->type == OBJECT_FILE)
+            TRY(file_list_append(partners, path, info, err));
+        else if (info->type != OBJECT_ABSENT || info->is_link || ends_with(file->path, ".idx"))
+            TRY(file_list_add(partners, path, err)); /* which says what is wrong */
+    }
+    return STOKER_OK;
+}
+
+stoker_status token_partners_find(const file_list *list, file_list *partners, stoker_error *err)
+{
+    text_list paths = {0};
+    *partners = (file_list){calloc(list->count, sizeof(data_file)), .capacity = list->count};
+    object_info *infos = calloc(list->count, sizeof *infos);
+    stoker_status status =
+        partners->files && infos ? name_partners(list, &paths, err) : FAIL_MEMORY(err);
+    if (status == STOKER_OK)
+        status = pair_up(list, &paths, infos, partners, err);
+    partners->count = partners->files ? list->count : 0;
+    text_list_free(&paths);
+    free(infos);
+    return status;
+}
+
+static const data_file *index_among(const data_file *file, const data_file *partner)
+{
+    return !partner->path ? NULL : ends_with(file->path, ".idx") ? file : partner;
+}
+
+/* ---- Opening ---- */
+
+static void expect_around(const data_file *file, int64_t offset)
+{
+    int64_t start = max_i64(offset - TOKEN_CHECK_BYTES, 0);
+    if (start < file->size)
+        object_expect(file, start, min_i64(2 * TOKEN_CHECK_BYTES, file->size - start));
+}
+
+/* An index has 4, 8 and 8 bytes for each document, and opening reads the ends of two such lists. */
+void token_file_expect(const data_file *file, const data_file *partner, bool documents)
+{
+    const data_file *index = index_among(file, partner), *data = index == file ? partner : file;
+    if (!store_of(file->path)->is_remote)
+        return;
+    expect_around(data, 0);
+    if (!index) {
+        expect_around(data, data->size / 2);
+    } else if (documents) {
+        object_expect(index, 0, index->size);
+    } else {
+        expect_around(index, 0);
+        expect_around(index, index->size / 5);
+        expect_around(index, index->size / 5 * 3);
+    }
+}
+
+stoker_status token_file_open(token_file *out, const data_file *file, const data_file *partner,
+                              token_claims claims, short_text *doubt, stoker_error *err)
+{
+    const data_file *index = index_among(file, partner);
     if (index) {
         TRY(mapped_file_open(&out->index_file, index, err));
         const mapped_file *m = &out->index_file;
         TRY(mapped_file_conclude(m, megatron_parse(m, m->bytes, &out->index, err), err));
         out->document_count = out->index.document_count;
     }
-    TRY(mapped_file_open(&out->data, file, err));
+    TRY(mapped_file_open(&out->data, index == file ? partner : file, err));
     return mapped_file_conclude(&out->data, read_data(out, claims, doubt, err), err);
 }
 
@@ -210,7 +277,6 @@ void token_file_close(token_file *t)
     mapped_file_close(&t->data);
     mapped_file_close(&t->index_file);
     free(t->documents.entries);
-    file_list_free(&t->partner);
 }
 
 bool token_stems_of_bins(const file_list *list, text_set *stems)

@@ -16,7 +16,6 @@ typedef struct token_file {
     mapped_file index_file;
     megatron_index index;
     document_table documents;
-    file_list partner; /* the one of the pair that the config did not name */
 } token_file;
 
 /* What the config says of the tokens; 0 where it is silent. */
@@ -25,10 +24,17 @@ typedef struct token_claims {
     int64_t vocab_size;
 } token_claims;
 
+/* For each file of the list, the other one of its Megatron pair, or one with no path. Free
+ * `partners` after a failure too. */
+stoker_status token_partners_find(const file_list *list, file_list *partners, stoker_error *err);
+
+/* Starts fetching what opening it will read, or with `documents` its whole index. */
+void token_file_expect(const data_file *file, const data_file *partner, bool documents);
+
 /* `out` arrives zeroed; close it after a failure too. Errors name
  * the file. `doubt` is left empty, or is a warning that lacks only the file's name. */
-stoker_status token_file_open(token_file *out, const data_file *file, token_claims claims,
-                              short_text *doubt, stoker_error *err);
+stoker_status token_file_open(token_file *out, const data_file *file, const data_file *partner,
+                              token_claims claims, short_text *doubt, stoker_error *err);
 void token_file_close(token_file *t);
 
 /* Adds the paths of the list's .bin files, without that ending. False when memory runs out. */

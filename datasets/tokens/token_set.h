@@ -13,6 +13,7 @@
 typedef struct tokens_options {
     const char *type;
     const value *path;
+    const char *index;
     int64_t seq_len, vocab_size, ignore;
     int64_t eos; /* negative for none */
     bool documents;
@@ -21,13 +22,13 @@ typedef struct tokens_options {
 
 typedef struct tokens {
     tokens_options options;
-    file_list list;
+    file_list list, partners;
     token_file *files;
     int64_t *starts;
     size_t count;
     int64_t length;
     dataset_index eos_index;
-    bool any_unbacked;
+    bool any_unbacked, is_remote;
     int64_t trust;
     stoker_field fields[2];
     /* Under NO_TRUST. */
@@ -84,5 +85,7 @@ stoker_status eos_index_open(tokens *t, const dataset_context *context, stoker_e
 /* token_documents.c: the callbacks that read documents, and what else they offer. */
 void token_documents_serve(stoker_dataset *out);
 dataset_extras token_documents_extras(const tokens *t);
+/* What some documents of one file span; empty if that cannot be told. */
+span token_documents_bytes(const tokens *t, token_sample first, int64_t count);
 
 #endif

@@ -28,6 +28,7 @@ static const option options[] = {
     {"ignore", OPTION_INT, offsetof(tokens_options, ignore), "-100",
      "the `target` in the rows of padding that a batch of windows may have", .min = INT32_MIN,
      .max = UINT32_MAX},
+    INDEX_OPTION(tokens_options),
     {"dtype", OPTION_DTYPE, offsetof(tokens_options, dtype), NULL,
      "the integer type in a file that has no header (nanoGPT's are `uint16`)"},
     {"output_dtype", OPTION_DTYPE, offsetof(tokens_options, output_dtype), "int64",
@@ -121,6 +122,26 @@ static void read_ahead(void *user, int64_t index)
     mapped_file_read_ahead(&locate(user, index).file->data, window_bytes(user, index));
 }
 
+/* Of one file's samples from `at` on. */
+static span run_bytes(const tokens *t, token_sample at, int64_t count)
+{
+    if (t->options.documents)
+        return token_documents_bytes(t, at, count);
+    return bytes_of_run(
+        at.file, &(token_transfer){at.number * t->options.seq_len, count * t->options.seq_len + 1});
+}
+
+static void read_ahead_run(void *user, int64_t first, int64_t count)
+{
+    const tokens *t = user;
+    for (int64_t taken; count > 0; first += taken, count -= taken) {
+        token_sample at = locate(t, first);
+        size_t next = (size_t)(at.file - t->files) + 1;
+        taken = min_i64(count, (next < t->count ? t->starts[next] : t->length) - first);
+        mapped_file_expect(&at.file->data, run_bytes(t, at, taken));
+    }
+}
+
 static int64_t padding_of(void *user, int field)
 {
     return field == TARGET_FIELD ? ((const tokens *)user)->options.ignore : 0;
@@ -133,6 +154,11 @@ static dataset_extras extras(void *user)
                            ? token_documents_extras(t)
                            : (dataset_extras){.total_size = t->length * t->options.seq_len,
                                               .padding_of = padding_of};
+    e.blocks = (dataset_blocks){t->starts, (int64_t)t->count, .are_costly = t->is_remote};
+    for (size_t i = 0; i < t->count; i++)
+        e.blocks.bytes += (int64_t)t->files[i].tokens.bytes;
+    e.is_remote = t->is_remote;
+    e.read_ahead_run = read_ahead_run;
     e.unmapping_time = mapped_files_unmapping_time(&t->list);
     return e;
 }
@@ -162,6 +188,7 @@ static void free_tokens(void *user)
     free(t->starts);
     index_close(&t->eos_index);
     file_list_free(&t->list);
+    file_list_free(&t->partners);
     buffer_free(&t->copies);
     free(t);
 }
@@ -222,8 +249,8 @@ static stoker_status add_file(tokens *t, const data_file *listed, doubts *d, sto
     token_file *file = &t->files[t->count];
     t->count++;
     short_text doubt = {""};
-    TRY(token_file_open(file, listed, (token_claims){t->options.dtype, t->options.vocab_size},
-                        &doubt, err));
+    TRY(token_file_open(file, listed, &t->partners.files[listed - t->list.files],
+                        (token_claims){t->options.dtype, t->options.vocab_size}, &doubt, err));
     t->any_unbacked |= file->data.is_unbacked;
     if (doubt.text[0] && d->count++ == 0)
         *d = (doubts){1, listed->path, doubt};
@@ -266,11 +293,16 @@ static stoker_status open_token_files(tokens *t, const dataset_context *context,
     t->starts = calloc(t->list.count, sizeof *t->starts);
     if (!t->files || !t->starts)
         return FAIL_MEMORY(err);
+    t->is_remote = file_list_is_remote(&t->list);
+    TRY(token_partners_find(&t->list, &t->partners, err));
     text_set stems = {0};
     stoker_status status = token_stems_of_bins(&t->list, &stems) ? STOKER_OK : FAIL_MEMORY(err);
     doubts d = {0};
     progress opening = progress_begin(hooks, "opening token files", (int64_t)t->list.count);
-    for (size_t i = 0; status == STOKER_OK && i < t->list.count; i++) {
+    for (size_t i = 0, asked = 0; status == STOKER_OK && i < t->list.count; i++) {
+        for (; asked < t->list.count && asked <= i + FILES_AHEAD; asked++)
+            token_file_expect(&t->list.files[asked], &t->partners.files[asked],
+                              t->options.documents && t->options.eos < 0);
         const data_file *listed = &t->list.files[i];
         /* A glob may list both halves of a pair. */
         if (!token_file_is_index_of(listed, &stems))

@@ -13,6 +13,7 @@ struct stoker_config {
     bool is_whole;           /* it was loaded, so what is set from now on is set later */
     bool indices_set_later, weights_set_later;
     stoker_config *training; /* what it was before `part: validation` was applied; or NULL */
+    struct index_collector *collector; /* stoker_write_index's; or NULL */
 };
 
 /* `from` has no `training`. */

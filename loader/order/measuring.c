@@ -1,6 +1,7 @@
 #include "loader/order/measuring.h"
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "loader/schema/inputs.h"
 
 /* A dataset whose one field is another's size. */
@@ -12,6 +13,9 @@ typedef struct size_dataset {
     stoker_sample spare;
     value *narrow_config;
     stoker_dataset narrow; /* the dataset with that field alone; or zeroed */
+    bool is_remote;
+    const int64_t *indices; /* that are measured, or NULL for all */
+    int64_t count, asked;   /* of those; and how far this process has read ahead */
 } size_dataset;
 
 static const stoker_dataset *dataset_of(const size_dataset *sizer)
@@ -33,15 +37,26 @@ static stoker_status read_sample(size_dataset *sizer, int64_t index, stoker_erro
     return stages_run(&sizer->stages, sample, &sizer->spare, err);
 }
 
+static void read_ahead(size_dataset *sizer, int64_t index)
+{
+    enum { SAMPLES_AHEAD = 256 };
+    const stoker_dataset *d = dataset_of(sizer);
+    int64_t at = sizer->indices ? 0 : index, end = min_i64(at + SAMPLES_AHEAD, sizer->count);
+    for (sizer->asked = max_i64(sizer->asked, at); sizer->asked < end; sizer->asked++)
+        d->read_ahead(d->user, sizer->indices ? sizer->indices[sizer->asked] : sizer->asked);
+}
+
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
     size_dataset *sizer = user;
     const grouping *how = &sizer->setup->grouping;
     sizer->in.sample.worker = sample->worker;
+    if (sizer->is_remote)
+        read_ahead(sizer, index);
     stoker_status status = read_sample(sizer, index, err);
     *(int64_t *)stoker_sample_data(sample, 0) =
         status == STOKER_OK ? grouping_size_of(how, &sizer->in.sample) : -1;
-    return is_runtime_failure(status) ? status : STOKER_OK;
+    return is_runtime_failure(status) || status == STOKER_INTERRUPTED ? status : STOKER_OK;
 }
 
 static stoker_status worker_init(void *user, const stoker_worker_info *info, stoker_error *err)
@@ -88,9 +103,10 @@ static void try_to_narrow(size_dataset *sizer, const dataset_context *context)
     if (!s->type || s->dataset.field_count == 1 || s->grouping.summed_count > 0 ||
         !(sizer->narrow_config = value_copy(s->settings.dataset)) ||
         !dataset_keep_only(sizer->narrow_config, stages_values(&s->stages)[sizer->root].name) ||
-        s->type->open(sizer->narrow_config,
-                      &(dataset_context){context->cache_dir, &(stoker_hooks){0}}, &narrow,
-                      &unused) != STOKER_OK)
+        s->type->open(
+            sizer->narrow_config,
+            &(dataset_context){context->cache_dir, &(stoker_hooks){0}, .needs_indices = true},
+            &narrow, &unused) != STOKER_OK)
         return;
     if (narrow.length == s->dataset.length)
         sizer->narrow = narrow;
@@ -174,12 +190,13 @@ stoker_status measure_samples(const setup *s, const dataset_context *context,
                               const int64_t *indices, int64_t count, int64_t *sizes,
                               index_builder *builder, stoker_error *err)
 {
-    size_dataset sizer = {s, s->stages};
+    size_dataset sizer = {s, s->stages, .indices = indices, .count = count};
     stoker_loader *loader = NULL;
     sizer.stages.list = (buffer){0};
     stoker_status status = keep_stages(&sizer) ? STOKER_OK : FAIL_MEMORY(err);
     if (status == STOKER_OK) {
         try_to_narrow(&sizer, context);
+        sizer.is_remote = dataset_extras_of(s->type, dataset_of(&sizer)).is_remote;
         status = open_loader(&loader, &sizer, indices, count, err);
     }
     if (status == STOKER_OK)

@@ -73,16 +73,18 @@ static stoker_status build(void *user, index_builder *builder, stoker_error *err
     return STOKER_OK;
 }
 
+static bool is_sound(void *user, const dataset_index *index)
+{
+    const survey *v = user;
+    return index->sections[SECTION_SIZES].size == v->setup->dataset.length * sizeof(int64_t);
+}
+
 /* Files that a table names, and users' code, can change with no trace in the stamp. */
-static bool is_current(void *user, const dataset_index *index)
+static stoker_status fits(void *user, const dataset_index *index, stoker_error *err)
 {
     const survey *v = user;
     const stoker_dataset *d = &v->setup->dataset;
-    span stamp = index->sections[SECTION_STAMP], kept = index->sections[SECTION_SIZES];
-    if (stamp.size != sizeof v->stamp || memcmp(stamp.data, &v->stamp, stamp.size) != 0 ||
-        kept.size != d->length * sizeof(int64_t))
-        return false;
-    const int64_t *sizes = (const int64_t *)kept.data;
+    const int64_t *sizes = (const int64_t *)index->sections[SECTION_SIZES].data;
     int64_t indices[2 * SPOT_CHECKS], found[2 * SPOT_CHECKS];
     int count = 0;
     for (; count < SPOT_CHECKS; count++)
@@ -90,12 +92,20 @@ static bool is_current(void *user, const dataset_index *index)
     for (int64_t i = 0; i < d->length && count < 2 * SPOT_CHECKS; i++)
         if (sizes[i] < 0)
             indices[count++] = i;
-    stoker_error unused = {0};
-    bool same =
-        measure_samples(v->setup, &v->context, indices, count, found, NULL, &unused) == STOKER_OK;
-    for (int i = 0; same && i < count; i++)
-        same = found[i] == sizes[indices[i]];
-    return same;
+    TRY(measure_samples(v->setup, &v->context, indices, count, found, NULL, err));
+    for (int i = 0; i < count; i++)
+        if (found[i] != sizes[indices[i]])
+            return FAIL(err, STOKER_ERROR_CONFIG, "sample %" PRId64 " has another size than it had",
+                        indices[i]);
+    return STOKER_OK;
+}
+
+static bool is_current(void *user, const dataset_index *index)
+{
+    const survey *v = user;
+    span stamp = index->sections[SECTION_STAMP];
+    return stamp.size == sizeof v->stamp && memcmp(stamp.data, &v->stamp, stamp.size) == 0 &&
+           is_sound(user, index) && fits(user, index, &(stoker_error){0}) == STOKER_OK;
 }
 
 /* A sum counts each field as it is padded or cut. */
@@ -117,12 +127,24 @@ static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir,
     const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
     if (!steps && s->grouping.value >= s->stages.dataset_fields)
         steps = s->settings.transforms; /* another field's step may make this one */
-    identity =
-        derive_seed(hash_steps(dataset_config_hash(identity, dataset), steps), SIZES_VERSION);
-    index_recipe recipe = {"sizes", "measuring samples", s->dataset.length, identity, &v,
-                           build,   is_current};
+    index_recipe recipe = {
+        .name = "sizes",
+        .label = "measuring samples",
+        .work = s->dataset.length,
+        .identity =
+            derive_seed(hash_steps(dataset_config_hash(identity, dataset), steps), SIZES_VERSION),
+        .user = &v,
+        .build = build,
+        .is_current = is_current,
+        .config = dataset,
+        .content =
+            derive_seed(hash_steps(dataset_content_hash(identity, dataset), steps), SIZES_VERSION),
+        .is_optional = true,
+        .is_sound = is_sound,
+        .fits = fits};
     /* Without a fingerprint, nothing tells this dataset from another of its length. */
-    dataset_context context = {s->dataset.fingerprint ? cache_dir : NULL, &s->hooks};
+    dataset_context context = {s->dataset.fingerprint ? cache_dir : NULL, &s->hooks,
+                               .collector = s->collector};
     TRY(index_open(&recipe, &context, &sizes->index, err));
     span measured = sizes->index.sections[SECTION_SIZES];
     sizes->measured = (const int64_t *)measured.data;

@@ -7,7 +7,8 @@
 
 /* Reads the headers of samples spread over a map dataset. If all that can be read agree, `output`
  * gets their shape. */
-stoker_status image_sizes_find_common(const stoker_dataset *dataset, const stages *s,
-                                      const stage *maker, stoker_field *output, stoker_error *err);
+stoker_status image_sizes_find_common(const stoker_dataset *dataset, bool is_remote,
+                                      const stages *s, const stage *maker, stoker_field *output,
+                                      stoker_error *err);
 
 #endif

@@ -30,6 +30,14 @@ stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_erro
     return *folder ? STOKER_OK : FAIL_MEMORY(err);
 }
 
+static bool needs_indices(const setup *s)
+{
+    const settings *o = &s->settings;
+    return s->collector || s->has_callers_picks || o->subset ||
+           (o->weights && !settings_weights_are_off(o)) || o->split || o->repeats > 1 ||
+           o->shuffle_block > 0;
+}
+
 stoker_status setup_open_dataset(setup *s, stoker_error *err)
 {
     stoker_dataset *dataset = &s->dataset;
@@ -40,8 +48,9 @@ stoker_status setup_open_dataset(setup *s, stoker_error *err)
     TRY(dataset_type_find(s->settings.dataset, &s->type, err));
     TRY(setup_find_cache_dir(&s->settings, &cache_dir, err));
     *dataset = (stoker_dataset){.struct_size = sizeof *dataset};
-    stoker_status status =
-        s->type->open(s->settings.dataset, &(dataset_context){cache_dir, &s->hooks}, dataset, err);
+    dataset_context context = {cache_dir, &s->hooks, .collector = s->collector,
+                               .needs_indices = needs_indices(s)};
+    stoker_status status = s->type->open(s->settings.dataset, &context, dataset, err);
     if (status != STOKER_OK)
         *dataset = (stoker_dataset){0};
     free(cache_dir);
@@ -113,7 +122,8 @@ static stoker_status guess_sizes(setup *s, stoker_error *err)
         if (!maker || value_get(s->settings.collate, f->field.name) ||
             !could_share_a_size(s, maker->pipeline, &f->field))
             continue;
-        TRY(image_sizes_find_common(&s->dataset, &s->stages, maker, &f->field, err));
+        TRY(image_sizes_find_common(&s->dataset, dataset_extras_of(s->type, &s->dataset).is_remote,
+                                    &s->stages, maker, &f->field, err));
         f->size_guessed = shape_variable_axes(f->field.shape, f->field.ndim) == 0;
     }
     return STOKER_OK;
@@ -174,7 +184,10 @@ static stoker_status make_layout(setup *s, stoker_error *err)
 
 stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err)
 {
-    *s = (setup){.root = value_copy(config->root), .hooks = config->hooks};
+    *s = (setup){.root = value_copy(config->root),
+                 .hooks = config->hooks,
+                 .has_callers_picks = config->indices.data || config->weights.data,
+                 .collector = config->collector};
     if (!s->root)
         return FAIL_MEMORY(err);
     TRY(settings_read(s->root, &s->settings, err));

@@ -21,6 +21,8 @@ typedef struct setup {
     buffer batch_steps; /* of own_step */
     buffer transforms;  /* of stoker_transform: the caller's and the plugins' */
     bool has_callers_transforms;
+    bool has_callers_picks; /* indices or weights */
+    struct index_collector *collector;
     tally *tally; /* each process has its own copy */
     struct image_caches *caches;
     layout *layout;
