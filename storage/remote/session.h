@@ -24,7 +24,7 @@ stoker_status remote_session_new(remote_session **out, remote_settings settings,
 void remote_session_free(remote_session *s); /* NULL is fine; no other thread may be using it */
 
 /* Ends its thread and its connections, as before a fork, until they are next needed. Open objects
- * stay good. No other thread may be using it. */
+ * stay good. No other thread may be using it. NULL is the thread's session. */
 void remote_session_rest(remote_session *s);
 
 /* Is asked every 20 ms of a wait, on the thread that entered. `trouble` is NULL unless requests are

@@ -1,0 +1,291 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/system/clock.h"
+#include "base/system/limits.h"
+#include "storage/remote/client.h"
+
+#define CHECK_INTERVAL (50 * MILLISECOND)
+#define FIRST_BACKOFF (50 * MILLISECOND)
+#define LONGEST_BACKOFF (3 * SECOND)
+#define NAME_PATIENCE (5 * SECOND) /* before any answer, a host with no address is a typing slip */
+#define LEAST_HEDGE_DELAY (500 * MILLISECOND)
+#define BLIND_HEDGE_DELAY (2 * SECOND)
+
+enum { MOST_REQUESTS = 256, MOST_REDIRECTS = 10, MOST_MENDINGS = 3, MOST_SPARE_HEDGES = 32 };
+enum { MOST_OWN_BYTES = 256 << 20, SLOWNESS_TO_HEDGE = 4, ANSWERS_TO_A_HEDGE = 5 };
+
+void exchange_set_init(exchange_set *set)
+{
+    *set = (exchange_set){.limit = (int)min_i64(MOST_REQUESTS, limits_spare_descriptors()),
+                          .spare_hedges = MOST_SPARE_HEDGES,
+                          .jitter = {derive_seed((uint64_t)clock_now(), (uint64_t)getpid())}};
+    TAILQ_INIT(&set->all);
+}
+
+exchange *exchange_new(void)
+{
+    return calloc(1, sizeof(exchange));
+}
+
+static void drop_reply(client *c, http_reply *reply)
+{
+    body_pool_give(&c->bodies, &reply->body);
+    http_reply_free(reply);
+}
+
+static void end_attempt(client *c, attempt *a)
+{
+    transfer_stop(&a->transfer);
+    drop_reply(c, &a->transfer.reply);
+    http_request_free(&a->request);
+    a->redirects = 0;
+}
+
+static bool is_under_way(const attempt *a)
+{
+    return a->transfer.transport != NULL;
+}
+
+void exchange_free(client *c, exchange *x)
+{
+    end_attempt(c, &x->attempts[0]);
+    end_attempt(c, &x->attempts[1]);
+    drop_reply(c, &x->ask.reply);
+    TAILQ_REMOVE(&c->exchanges.all, x, link);
+    c->exchanges.count--;
+    free(x);
+}
+
+static void **state_of(client *c, const remote_service *service)
+{
+    struct service_state *at = c->session->services;
+    while (at->service && at->service != service && at + 1 < c->session->services + MOST_SERVICES)
+        at++;
+    at->service = service;
+    return &at->state;
+}
+
+static stoker_status send_request(client *c, exchange *x, attempt *a)
+{
+    bool is_read = x->ask.purpose == ASK_READ;
+    a->transfer = (transfer){&a->request, x->offset, is_read ? x->size : x->looks_by_get,
+                             x->if_match, .user = x};
+    a->transfer.limit = x->ask.purpose == ASK_OWN ? MOST_OWN_BYTES : (size_t)a->transfer.size;
+    client_count(c, TALLY_REQUESTS, 1);
+    return transfer_start(&c->transport, &a->transfer, &x->error);
+}
+
+static void tell_trouble(client *c, const exchange *x)
+{
+    pthread_mutex_lock(&c->lock);
+    c->trouble = x->error;
+    error_name(x->error.status, x->ask.path, &c->trouble);
+    pthread_mutex_unlock(&c->lock);
+}
+
+/* After a failure that may pass, which is in `x->error`. */
+static void retry_later(client *c, exchange *x, int64_t wait, int64_t patience)
+{
+    if (is_under_way(&x->attempts[0]) || is_under_way(&x->attempts[1]))
+        return;
+    int64_t now = clock_now();
+    if (x->failures++ == 0)
+        x->first_failure = now;
+    x->error.status = STOKER_ERROR_UNAVAILABLE;
+    x->error.system_errno = 0;
+    int64_t left = patience - (now - x->first_failure);
+    if (left <= 0) {
+        if (x->failures > 1)
+            error_append(&x->error, "; gave up after %d tries in %s (see `retry_for`)", x->failures,
+                         format_duration(now - x->first_failure).text);
+        x->done(c, x);
+        return;
+    }
+    int64_t longest = min_i64(FIRST_BACKOFF << min_i64(x->failures - 1, 16), LONGEST_BACKOFF);
+    wait += longest / 4 + (int64_t)rng_below(&c->exchanges.jitter, (uint64_t)longest * 3 / 4);
+    x->retry_at = now + min_i64(wait, left);
+    c->exchanges.next_check = min_i64(c->exchanges.next_check, x->retry_at);
+    tell_trouble(c, x);
+}
+
+static bool was_told_to_stop(void)
+{
+    return poll_for(&(struct pollfd){remote_stop_fd(), POLLIN}, 1, 0) > 0;
+}
+
+static void fail_to_send(client *c, exchange *x, attempt *a, stoker_status status)
+{
+    end_attempt(c, a);
+    x->error.status = status;
+    if (was_told_to_stop()) /* which may have been meant for another */
+        x->retry_at = c->exchanges.next_check = clock_now();
+    else if (status == STOKER_ERROR_UNAVAILABLE)
+        retry_later(c, x, 0, c->session->settings.retry_for);
+    else
+        x->done(c, x);
+}
+
+/* Like all that may fail, this may end the exchange. */
+static void try_anew(client *c, exchange *x, attempt *a)
+{
+    end_attempt(c, a);
+    x->retry_at = 0;
+    a->request.method = x->ask.purpose == ASK_LOOK && !x->looks_by_get ? "HEAD" : "GET";
+    c->session->is_in_service = true;
+    stoker_status status =
+        x->service->prepare(state_of(c, x->service), &x->ask, &a->request, &x->error);
+    c->session->is_in_service = false;
+    if (status == STOKER_OK)
+        status = send_request(c, x, a);
+    if (status != STOKER_OK)
+        fail_to_send(c, x, a, status);
+}
+
+void exchange_start(client *c, exchange *x)
+{
+    x->service = (const remote_service *)store_of(x->ask.path);
+    TAILQ_INSERT_TAIL(&c->exchanges.all, x, link);
+    c->exchanges.count++;
+    try_anew(c, x, &x->attempts[0]);
+}
+
+static void follow(client *c, exchange *x, attempt *a)
+{
+    stoker_status status =
+        a->redirects++ == MOST_REDIRECTS
+            ? FAIL(&x->error, STOKER_ERROR_SYSTEM, "the server redirects more than %d times",
+                   MOST_REDIRECTS)
+            : http_redirect(&a->request, http_header(&x->ask.reply, "Location"), &x->error);
+    if (status == STOKER_OK)
+        status = send_request(c, x, a);
+    if (status != STOKER_OK)
+        fail_to_send(c, x, a, status);
+}
+
+static int64_t *usual_time_of(client *c, const exchange *x)
+{
+    int size_class = x->ask.purpose == ASK_OWN ? 0 : x->size <= MIB / 2 ? 1 : x->size <= 2 * MIB ? 2 : 3;
+    return &c->exchanges.usual_time[size_class];
+}
+
+static void succeed(client *c, exchange *x, const attempt *a)
+{
+    exchange_set *set = &c->exchanges;
+    int64_t *usual = usual_time_of(c, x), took = clock_now() - a->transfer.started;
+    *usual = *usual ? *usual + (took - *usual) / 16 : took;
+    if (set->spare_hedges < MOST_SPARE_HEDGES)
+        set->spare_hedges += 1.0 / ANSWERS_TO_A_HEDGE;
+    x->error.status = STOKER_OK;
+    if (c->trouble.status != STOKER_OK)
+        tell_trouble(c, x);
+    x->done(c, x);
+}
+
+static void take_answer(client *c, exchange *x, attempt *a)
+{
+    int64_t wait = 0;
+    drop_reply(c, &x->ask.reply);
+    x->ask.reply = a->transfer.reply;
+    a->transfer.reply = (http_reply){0};
+    c->session->was_answered = c->session->is_in_service = true;
+    reply_meaning meaning = reply_understand(x, *state_of(c, x->service), a, &wait);
+    c->session->is_in_service = false;
+    if (meaning == MEANS_DONE)
+        succeed(c, x, a);
+    else if (meaning == MEANS_MOVED)
+        follow(c, x, a);
+    else if (meaning == MEANS_LATER)
+        retry_later(c, x, wait, c->session->settings.retry_for);
+    else if (meaning == MEANS_AGAIN && x->mendings++ < MOST_MENDINGS + x->looks_by_get)
+        try_anew(c, x, a);
+    else
+        x->done(c, x);
+}
+
+static void take_breakage(client *c, exchange *x, const transfer *t)
+{
+    int64_t patience = c->session->settings.retry_for;
+    stoker_fail(&x->error, STOKER_ERROR_SYSTEM, "%s", t->cause);
+    if (t->end == TRANSFER_NO_ADDRESS && !c->session->was_answered)
+        patience = min_i64(patience, NAME_PATIENCE);
+    if (t->end == TRANSFER_REFUSED)
+        x->done(c, x);
+    else
+        retry_later(c, x, 0, patience);
+}
+
+void exchanges_take_replies(client *c)
+{
+    for (transfer *t; (t = transport_take_ended(&c->transport));) {
+        exchange *x = t->user;
+        if (x->ask.purpose == ASK_READ && t->reply.status / 100 == 2)
+            client_count(c, TALLY_FETCHED_BYTES, (int64_t)t->reply.body.size);
+        if (t->end == TRANSFER_ANSWERED || t->end == TRANSFER_TOO_LONG)
+            take_answer(c, x, &x->attempts[t == &x->attempts[1].transfer]);
+        else
+            take_breakage(c, x, t);
+    }
+}
+
+/* Silent for long, or so slow that a fresh request would finish first. */
+static bool is_lagging(const attempt *a, int64_t usual, int64_t now)
+{
+    const transfer *t = &a->transfer;
+    int64_t delay = usual ? max_i64(SLOWNESS_TO_HEDGE * usual, LEAST_HEDGE_DELAY) : BLIND_HEDGE_DELAY;
+    return !is_under_way(a) || now - t->last_arrival > delay ||
+           (usual && now - t->started > delay && (int64_t)t->reply.body.size < t->size / 2);
+}
+
+static bool drop_if_silent(client *c, exchange *x, attempt *a, int64_t now)
+{
+    int64_t patience = a->request.patience
+                           ? a->request.patience
+                           : clamp_i64(c->session->settings.retry_for, 2 * SECOND, 20 * SECOND);
+    if (!is_under_way(a) || now - a->transfer.last_arrival < patience)
+        return false;
+    end_attempt(c, a);
+    stoker_fail(&x->error, STOKER_ERROR_UNAVAILABLE, "the server sent nothing for %s",
+                format_duration(patience).text);
+    if (x->failures == 0) { /* the outage began when the silence did */
+        x->failures = 1;
+        x->first_failure = now - min_i64(patience, c->session->settings.retry_for / 2);
+    }
+    retry_later(c, x, 0, c->session->settings.retry_for);
+    return true;
+}
+
+/* The older attempt stays, so that its silence can come to count as a failure. */
+static void check(client *c, exchange *x, int64_t now)
+{
+    attempt *a = &x->attempts[0], *b = &x->attempts[1];
+    int64_t usual = *usual_time_of(c, x);
+    if (x->retry_at > now) {
+        c->exchanges.next_check = min_i64(c->exchanges.next_check, x->retry_at);
+    } else if (x->retry_at) {
+        client_count(c, TALLY_RETRIES, 1);
+        try_anew(c, x, a);
+    } else if (!drop_if_silent(c, x, a, now) && !drop_if_silent(c, x, b, now) &&
+               c->exchanges.spare_hedges >= 1 && x->failures < 2 && is_lagging(a, usual, now) &&
+               is_lagging(b, usual, now)) {
+        c->exchanges.spare_hedges--;
+        client_count(c, TALLY_RETRIES, 1);
+        bool a_stays = is_under_way(a) && (!is_under_way(b) || a->transfer.started < b->transfer.started);
+        try_anew(c, x, a_stays ? b : a);
+    }
+}
+
+void exchanges_check(client *c)
+{
+    exchange_set *set = &c->exchanges;
+    int64_t now = clock_now();
+    if (now >= set->next_check) {
+        set->next_check = now + CHECK_INTERVAL;
+        for (exchange *x = TAILQ_FIRST(&set->all), *next; x; x = next) {
+            next = TAILQ_NEXT(x, link);
+            check(c, x, now);
+        }
+    }
+}

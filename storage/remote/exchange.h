@@ -1,0 +1,74 @@
+/* An exchange gets one ask answered: it has the service prepare requests, follows redirects, retries
+ * with backoff, and sends a second request beside one that is far slower than its fellows. All of
+ * it is for the network's thread. */
+#ifndef STOKER_STORAGE_REMOTE_EXCHANGE_H
+#define STOKER_STORAGE_REMOTE_EXCHANGE_H
+
+#include <sys/queue.h>
+
+#include "base/random.h"
+#include "storage/http/transport.h"
+#include "storage/remote/service.h"
+
+typedef struct client client;
+
+typedef struct attempt {
+    http_request request;
+    transfer transfer;
+    int redirects;
+} attempt;
+
+typedef struct exchange {
+    /* Set by its owner. */
+    remote_ask ask;
+    int64_t offset, size; /* of a read */
+    const char *if_match; /* or NULL */
+    /* Is called once, and frees it. Its outcome is `error.status`. */
+    void (*done)(client *c, struct exchange *x);
+    void *owner;
+    size_t number; /* the owner's */
+
+    stoker_error error;
+    object_info found; /* after a look or a read; the reply's body is then what was read */
+
+    const remote_service *service;
+    attempt attempts[2];
+    bool looks_by_get; /* since HEAD was refused */
+    int failures, mendings;
+    int64_t first_failure, retry_at;
+    TAILQ_ENTRY(exchange) link;
+} exchange;
+
+enum { SIZE_CLASSES = 4 };
+
+typedef struct exchange_set {
+    TAILQ_HEAD(, exchange) all;
+    int count, limit; /* the limit is for what nobody waits for */
+    int64_t next_check;
+    int64_t usual_time[SIZE_CLASSES]; /* a moving average; 0 until one has been answered */
+    double spare_hedges;
+    rng jitter;
+} exchange_set;
+
+void exchange_set_init(exchange_set *set);
+
+exchange *exchange_new(void); /* NULL when memory runs out */
+/* `done` may be called before this returns. */
+void exchange_start(client *c, exchange *x);
+/* Also before it is done, and then `done` is not called. */
+void exchange_free(client *c, exchange *x);
+
+void exchanges_take_replies(client *c);
+/* Retries and hedges whatever is due. While there are any, call it again by `next_check`. */
+void exchanges_check(client *c);
+
+/* ---- reply.c: what a reply means ---- */
+
+typedef enum reply_meaning { MEANS_DONE, MEANS_MOVED, MEANS_AGAIN, MEANS_LATER, MEANS_FAILED } reply_meaning;
+
+/* Of the reply in `x->ask`. Fills `x->found`, or `x->error`, and for MEANS_LATER perhaps `*wait`. */
+reply_meaning reply_understand(exchange *x, void *state, const attempt *a, int64_t *wait);
+
+#define CHANGED_CAUSE "it has changed since the dataset was opened"
+
+#endif
