@@ -1,8 +1,10 @@
 #include "base/text/text.h"
-#include "storage/store.h"
+#include "storage/remote/service.h"
 
 /* One line for each store that has a prefix. */
 static const object_store *const stores[] = {
+    &http_service.store,
+    &https_service.store,
     NULL,
 };
 

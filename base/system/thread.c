@@ -5,15 +5,35 @@
 
 #include "base/error.h"
 
+_Thread_local void *thread_heritage;
+
+typedef struct beginning {
+    void *(*run)(void *);
+    void *user, *heritage;
+} beginning;
+
+static void *begin(void *user)
+{
+    beginning b = *(beginning *)user;
+    free(user);
+    thread_heritage = b.heritage;
+    return b.run(b.user);
+}
+
 stoker_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *user,
                            stoker_error *err)
 {
+    beginning *b = malloc(sizeof *b);
+    if (!b)
+        return FAIL_MEMORY(err);
+    *b = (beginning){run, user, thread_heritage};
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int failure = pthread_create(thread, NULL, run, user);
+    int failure = pthread_create(thread, NULL, begin, b);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (failure) {
+        free(b);
         errno = failure;
         return FAIL_ERRNO(err, STOKER_ERROR_SYSTEM, "cannot start the %s thread", name);
     }

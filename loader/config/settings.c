@@ -128,7 +128,14 @@ const option settings_table[] = {
     {"trace", OPTION_VALUE, AT(trace), NULL,
      "a file to write a timeline to, which Perfetto opens; ranks past 0 add `.N` to its name"},
     {"cache_dir", OPTION_VALUE, AT(cache_dir), "auto",
-     "where indexes are kept; `auto` is `stoker` in the user's cache folder; `off` keeps none"},
+     "where indexes and remote bytes are kept; `auto` is `stoker` in the user's cache folder; `off` "
+     "keeps none"},
+    {"disk_cache", OPTION_BYTES, AT(disk_cache), "auto",
+     "the room for remote bytes under `cache_dir`, shared by a machine's ranks and runs; `auto` is "
+     "half of what that disk has free",
+     .words = "auto|off"},
+    {"retry_for", OPTION_DURATION, AT(retry_for), "5min",
+     "how long a store may stay down before `next` fails", .max = 0x1p61},
     {0}};
 
 static stoker_status read_device(settings *s, stoker_error *err)

@@ -32,6 +32,7 @@ typedef struct settings {
     int64_t max_error_count; /* or -1 for a share */
     double max_error_share;
     int64_t max_restarts, timeout, sample_timeout, status_interval, shutdown_grace;
+    int64_t disk_cache, retry_for;
     const value *device_text, *max_errors_text;
 } settings;
 
