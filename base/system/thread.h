@@ -6,7 +6,8 @@
 
 #include "stoker.h"
 
-/* A thread starts with the one that its starter had. It is a session of storage/remote/, or NULL. */
+/* A thread starts with the one that its starter had. It is a session of storage/remote/, or NULL.
+ */
 extern _Thread_local void *thread_heritage;
 
 /* Starts a named thread with all signals blocked, so that the host's handlers never run on it. */

@@ -128,7 +128,8 @@ const option settings_table[] = {
     {"trace", OPTION_VALUE, AT(trace), NULL,
      "a file to write a timeline to, which Perfetto opens; ranks past 0 add `.N` to its name"},
     {"cache_dir", OPTION_VALUE, AT(cache_dir), "auto",
-     "where indexes and remote bytes are kept; `auto` is `stoker` in the user's cache folder; `off` "
+     "where indexes and remote bytes are kept; `auto` is `stoker` in the user's cache folder; "
+     "`off` "
      "keeps none"},
     {"disk_cache", OPTION_BYTES, AT(disk_cache), "auto",
      "the room for remote bytes under `cache_dir`, shared by a machine's ranks and runs; `auto` is "

@@ -26,7 +26,8 @@ typedef struct disk_cache {
 bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, int64_t run_start);
 void disk_cache_close(disk_cache *c);
 
-/* Makes room for `bytes` more on a shelf, and locks it until disk_cache_end_write; or gives false. */
+/* Makes room for `bytes` more on a shelf, and locks it until disk_cache_end_write; or gives false.
+ */
 bool disk_cache_begin_write(disk_cache *c, int shelf, int64_t bytes);
 void disk_cache_end_write(disk_cache *c, int shelf);
 

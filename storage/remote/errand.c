@@ -64,7 +64,7 @@ static void start_next(client *c, errand *e)
         return;
     exchange *x = exchange_new();
     if (!x) {
-        FAIL_MEMORY(&e->error);
+        e->error.status = FAIL_MEMORY(&e->error);
         return;
     }
     x->ask = e->asks ? (remote_ask){e->asks[i].path, ASK_OWN, e->asks[i].detail}

@@ -10,7 +10,9 @@
 #define CHECK_INTERVAL (50 * MILLISECOND)
 #define FIRST_BACKOFF (50 * MILLISECOND)
 #define LONGEST_BACKOFF (3 * SECOND)
-#define NAME_PATIENCE (5 * SECOND) /* before any answer, a host with no address is a typing slip */
+#define NAME_PATIENCE                                                                              \
+    (5 * SECOND) /* before any answer, a host with no address is a typing slip                     \
+                  */
 #define LEAST_HEDGE_DELAY (500 * MILLISECOND)
 #define BLIND_HEDGE_DELAY (2 * SECOND)
 
@@ -167,7 +169,10 @@ static void follow(client *c, exchange *x, attempt *a)
 
 static int64_t *usual_time_of(client *c, const exchange *x)
 {
-    int size_class = x->ask.purpose == ASK_OWN ? 0 : x->size <= MIB / 2 ? 1 : x->size <= 2 * MIB ? 2 : 3;
+    int size_class = x->ask.purpose == ASK_OWN ? 0
+                     : x->size <= MIB / 2      ? 1
+                     : x->size <= 2 * MIB      ? 2
+                                               : 3;
     return &c->exchanges.usual_time[size_class];
 }
 
@@ -234,7 +239,8 @@ void exchanges_take_replies(client *c)
 static bool is_lagging(const attempt *a, int64_t usual, int64_t now)
 {
     const transfer *t = &a->transfer;
-    int64_t delay = usual ? max_i64(SLOWNESS_TO_HEDGE * usual, LEAST_HEDGE_DELAY) : BLIND_HEDGE_DELAY;
+    int64_t delay =
+        usual ? max_i64(SLOWNESS_TO_HEDGE * usual, LEAST_HEDGE_DELAY) : BLIND_HEDGE_DELAY;
     return !is_under_way(a) || now - t->last_arrival > delay ||
            (usual && now - t->started > delay && (int64_t)t->reply.body.size < t->size / 2);
 }
@@ -272,7 +278,8 @@ static void check(client *c, exchange *x, int64_t now)
                is_lagging(b, usual, now)) {
         c->exchanges.spare_hedges--;
         client_count(c, TALLY_RETRIES, 1);
-        bool a_stays = is_under_way(a) && (!is_under_way(b) || a->transfer.started < b->transfer.started);
+        bool a_stays =
+            is_under_way(a) && (!is_under_way(b) || a->transfer.started < b->transfer.started);
         try_anew(c, x, a_stays ? b : a);
     }
 }

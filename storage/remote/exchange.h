@@ -1,6 +1,6 @@
-/* An exchange gets one ask answered: it has the service prepare requests, follows redirects, retries
- * with backoff, and sends a second request beside one that is far slower than its fellows. All of
- * it is for the network's thread. */
+/* An exchange gets one ask answered: it has the service prepare requests, follows redirects,
+ * retries with backoff, and sends a second request beside one that is far slower than its fellows.
+ * All of it is for the network's thread. */
 #ifndef STOKER_STORAGE_REMOTE_EXCHANGE_H
 #define STOKER_STORAGE_REMOTE_EXCHANGE_H
 
@@ -64,9 +64,16 @@ void exchanges_check(client *c);
 
 /* ---- reply.c: what a reply means ---- */
 
-typedef enum reply_meaning { MEANS_DONE, MEANS_MOVED, MEANS_AGAIN, MEANS_LATER, MEANS_FAILED } reply_meaning;
+typedef enum reply_meaning {
+    MEANS_DONE,
+    MEANS_MOVED,
+    MEANS_AGAIN,
+    MEANS_LATER,
+    MEANS_FAILED
+} reply_meaning;
 
-/* Of the reply in `x->ask`. Fills `x->found`, or `x->error`, and for MEANS_LATER perhaps `*wait`. */
+/* Of the reply in `x->ask`. Fills `x->found`, or `x->error`, and for MEANS_LATER perhaps `*wait`.
+ */
 reply_meaning reply_understand(exchange *x, void *state, const attempt *a, int64_t *wait);
 
 #define CHANGED_CAUSE "it has changed since the dataset was opened"

@@ -187,8 +187,10 @@ static bool want_gap(client *c, known_object *o, byte_range gap, int64_t bytes, 
                      fetch_state state)
 {
     fetch *before = sides[0], *after = sides[1];
-    bool joins_before = before && state == FETCH_HINTED && can_join(before, gap.start - before->range.end);
-    bool joins_after = after && state == FETCH_HINTED && can_join(after, after->range.start - gap.end);
+    bool joins_before =
+        before && state == FETCH_HINTED && can_join(before, gap.start - before->range.end);
+    bool joins_after =
+        after && state == FETCH_HINTED && can_join(after, after->range.start - gap.end);
     if (!joins_before && !joins_after) {
         fetch *f = state == FETCH_URGENT || c->fetches.count < MOST_HINTS
                        ? fetch_new(c, o, gap, state)

@@ -1,5 +1,5 @@
-/* Carrying out a fetch: leaving out what the disk cache holds or another process is fetching, asking
- * for the rest, and keeping what arrives. */
+/* Carrying out a fetch: leaving out what the disk cache holds or another process is fetching,
+ * asking for the rest, and keeping what arrives. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -132,7 +132,7 @@ static void ask(client *c, fetch *f, ask_purpose purpose)
     exchange *x = exchange_new();
     if (!x) {
         stoker_error why;
-        FAIL_MEMORY(&why);
+        why.status = FAIL_MEMORY(&why);
         end(c, f, &why);
         return;
     }

@@ -50,7 +50,8 @@ known_object *known_object_find(known_objects *all, const object_identity *ident
     return o;
 }
 
-known_object *known_object_use(known_objects *all, const char *path, const object_identity *identity)
+known_object *known_object_use(known_objects *all, const char *path,
+                               const object_identity *identity)
 {
     known_object *o = known_object_find(all, identity);
     if (!o) {

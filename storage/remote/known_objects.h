@@ -37,7 +37,8 @@ void identity_complete(object_identity *to, const object_identity *from);
 known_object *known_object_find(known_objects *all, const object_identity *identity);
 
 /* Finds or makes one, completes it and becomes a user; NULL when memory runs out. */
-known_object *known_object_use(known_objects *all, const char *path, const object_identity *identity);
+known_object *known_object_use(known_objects *all, const char *path,
+                               const object_identity *identity);
 void known_object_release(known_objects *all, known_object *o);
 
 /* Keeps what a look or a listing found. */

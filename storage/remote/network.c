@@ -117,7 +117,8 @@ static stoker_status send_and_wait(transport *t, transfer *x, stoker_error *err)
     }
     if (x->end == TRANSFER_TOO_LONG)
         return FAIL(err, STOKER_ERROR_SYSTEM, "the reply is too long");
-    stoker_status status = x->end == TRANSFER_REFUSED ? STOKER_ERROR_SYSTEM : STOKER_ERROR_UNAVAILABLE;
+    stoker_status status =
+        x->end == TRANSFER_REFUSED ? STOKER_ERROR_SYSTEM : STOKER_ERROR_UNAVAILABLE;
     return x->end == TRANSFER_ANSWERED ? STOKER_OK : FAIL(err, status, "%s", x->cause);
 }
 

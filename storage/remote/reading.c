@@ -84,7 +84,8 @@ static fetch *demand(client *c, known_object *known, const reading *r)
 }
 
 /* With the lock. Success means only that there is more to see. */
-static stoker_status await(client *c, known_object *known, reading *r, bool force, stoker_error *err)
+static stoker_status await(client *c, known_object *known, reading *r, bool force,
+                           stoker_error *err)
 {
     read_fetched(c, known, r);
     if (is_satisfied(r))
@@ -191,8 +192,8 @@ void remote_will_stream(object_handle handle)
     object_of(handle)->is_stream = true;
 }
 
-stoker_status remote_read(object_handle handle, int64_t offset, void *data, size_t size, size_t *got,
-                          stoker_error *err)
+stoker_status remote_read(object_handle handle, int64_t offset, void *data, size_t size,
+                          size_t *got, stoker_error *err)
 {
     client *c;
     remote_object *o = object_of(handle);

@@ -73,11 +73,12 @@ static reply_meaning understand_whole(exchange *x, const transfer *t)
         x->found.size = (int64_t)x->ask.reply.body.size;
     if (x->found.size >= 0 && (x->ask.purpose == ASK_LOOK || (is_complete && t->offset == 0)))
         return MEANS_DONE;
-    return FAIL_FOR_GOOD(x, STOKER_ERROR_SYSTEM,
-                         "the server ignores Range%s, so no part of a file can be read from it; use "
-                         "a server that honours Range (Python's http.server does not), copy the "
-                         "files, or stream them with `pipe: \"curl -fsSL {}\"`",
-                         x->found.size < 0 ? " and tells no size" : "");
+    return FAIL_FOR_GOOD(
+        x, STOKER_ERROR_SYSTEM,
+        "the server ignores Range%s, so no part of a file can be read from it; use "
+        "a server that honours Range (Python's http.server does not), copy the "
+        "files, or stream them with `pipe: \"curl -fsSL {}\"`",
+        x->found.size < 0 ? " and tells no size" : "");
 }
 
 static reply_meaning understand_success(exchange *x, void *state, const transfer *t)
@@ -86,7 +87,8 @@ static reply_meaning understand_success(exchange *x, void *state, const transfer
     if (x->ask.purpose == ASK_OWN)
         return t->end == TRANSFER_ANSWERED
                    ? MEANS_DONE
-                   : FAIL_FOR_GOOD(x, STOKER_ERROR_SYSTEM, "the reply is larger than the limit of %s",
+                   : FAIL_FOR_GOOD(x, STOKER_ERROR_SYSTEM,
+                                   "the reply is larger than the limit of %s",
                                    format_bytes((int64_t)t->limit).text);
     if (!range && x->ask.reply.status != 200)
         return FAIL_FOR_GOOD(x, STOKER_ERROR_SYSTEM, "the server answers %d with no Content-Range",
@@ -158,7 +160,7 @@ static reply_meaning understand_status(exchange *x, void *state, const transfer 
     if (x->ask.purpose == ASK_READ && (status == 412 || status == 416))
         return FAIL_FOR_GOOD(x, STOKER_ERROR_IO, CHANGED_CAUSE);
     return status == 408 || status == 429 || (status >= 500 && status != 501) ? MEANS_LATER
-                                                                             : MEANS_FAILED;
+                                                                              : MEANS_FAILED;
 }
 
 reply_meaning reply_understand(exchange *x, void *state, const attempt *a, int64_t *wait)

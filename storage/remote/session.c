@@ -17,6 +17,11 @@ static remote_session *current_session(void)
     return thread_heritage ? thread_heritage : &plain;
 }
 
+remote_session *remote_current(void)
+{
+    return thread_heritage;
+}
+
 remote_scope remote_enter(remote_scope scope)
 {
     remote_scope before = entered;

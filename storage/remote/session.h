@@ -43,6 +43,8 @@ remote_scope remote_enter(remote_scope scope);
 
 /* ---- For the thread's session ---- */
 
+remote_session *remote_current(void); /* NULL if it has entered none */
+
 /* Ends all waits, now and until the next remote_enter: for one who gives up on its helpers. */
 void remote_interrupt(void);
 bool remote_was_interrupted(void); /* since the last remote_enter */
