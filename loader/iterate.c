@@ -44,10 +44,27 @@ static void work_ahead(stoker_loader *l)
         top_up(l, NULL);
 }
 
+static bool keeps_waiting(void *loader, const char *trouble)
+{
+    stoker_loader *l = loader;
+    if (store_access_keeps_waiting(&l->setup.access, trouble) && !engine_consume_interrupt(l->engine))
+        return true;
+    engine_interrupt(l->engine); /* so that it is reported even if this wait was for working ahead */
+    return false;
+}
+
+/* For planning, which may ask a remote dataset for sizes. */
+static remote_scope loader_enter(stoker_loader *l)
+{
+    return remote_enter((remote_scope){l->setup.access.session, keeps_waiting, l});
+}
+
 void loader_restart(stoker_loader *l)
 {
+    remote_scope outer = loader_enter(l);
     drop_jobs(l);
     work_ahead(l);
+    remote_enter(outer);
 }
 
 static int64_t errors_allowed(const stoker_loader *l)
@@ -209,7 +226,11 @@ static stoker_status next(stoker_loader *l, bool wait, stoker_batch **batch, sto
     TRY(loader_check(l, err));
     stoker_error error;
     int64_t start = l->trace ? clock_now() : 0;
+    remote_scope outer = loader_enter(l);
     stoker_status status = advance(l, wait, batch, &error);
+    if (status == STOKER_INTERRUPTED && remote_was_interrupted())
+        engine_consume_interrupt(l->engine);
+    remote_enter(outer);
     if (l->trace && status != STOKER_AGAIN)
         trace_call(l->trace, start, clock_now());
     if (status == STOKER_OK)
@@ -257,7 +278,10 @@ stoker_status stoker_seek(stoker_loader *loader, int64_t epoch, int64_t step, st
     if (step == 0 && f->ended && epoch == f->epoch + 1) {
         f->ops->start_next_epoch(f);
     } else if (step != 0 || f->step != 0 || f->ended || epoch != f->epoch) {
-        TRY(f->ops->seek(f, epoch, step, err));
+        remote_scope outer = store_access_enter(&loader->setup.access);
+        stoker_status status = f->ops->seek(f, epoch, step, err);
+        remote_enter(outer);
+        TRY(status);
         loader_restart(loader);
     }
     loader->epoch_errors = 0;

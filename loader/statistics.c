@@ -48,6 +48,7 @@ const stoker_stats *stoker_get_stats(stoker_loader *loader)
     stats->wait_seconds = (double)counts.wait_time / SECOND;
     stats->pin_seconds = (double)counts.pinning.pin / SECOND;
     stats->copy_seconds = (double)counts.pinning.copy / SECOND;
+    remote_session_add_counts(loader->setup.access.session, &counts.counted);
     take_in_tally(stats, counts.counted.counts);
     stats->worker_cpu_seconds = 0;
     for (int id = 0; id < loader->info.workers; id++)

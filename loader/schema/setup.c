@@ -182,6 +182,27 @@ static stoker_status make_layout(setup *s, stoker_error *err)
     return status;
 }
 
+static stoker_status open_access(setup *s, stoker_error *err)
+{
+    char *cache_dir;
+    TRY(setup_find_cache_dir(&s->settings, &cache_dir, err));
+    stoker_status status = store_access_open(&s->access, &s->settings, cache_dir, &s->hooks, err);
+    free(cache_dir);
+    return status;
+}
+
+static stoker_status open_parts(setup *s, const stoker_config *config, stoker_error *err)
+{
+    TRY(open_dataset(s, config, err));
+    TRY(open_fields(s, config, err));
+    TRY(guess_sizes(s, err));
+    take_datasets_padding(s);
+    TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, &s->hooks, err));
+    TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
+                         s->grouping.max_rows, err));
+    return make_layout(s, err);
+}
+
 stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err)
 {
     *s = (setup){.root = value_copy(config->root),
@@ -191,14 +212,11 @@ stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *er
     if (!s->root)
         return FAIL_MEMORY(err);
     TRY(settings_read(s->root, &s->settings, err));
-    TRY(open_dataset(s, config, err));
-    TRY(open_fields(s, config, err));
-    TRY(guess_sizes(s, err));
-    take_datasets_padding(s);
-    TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, &s->hooks, err));
-    TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
-                         s->grouping.max_rows, err));
-    return make_layout(s, err);
+    TRY(open_access(s, err));
+    remote_scope outer = store_access_enter(&s->access);
+    stoker_status status = open_parts(s, config, err);
+    remote_enter(outer);
+    return status;
 }
 
 void setup_close(setup *s)
@@ -211,6 +229,7 @@ void setup_close(setup *s)
     image_caches_close(s->caches);
     if (s->dataset.close)
         s->dataset.close(s->dataset.user);
+    store_access_close(&s->access);
     value_free(s->root);
 }
 

@@ -6,6 +6,7 @@
 #include "datasets/dataset_type.h"
 #include "loader/config/config.h"
 #include "loader/config/settings.h"
+#include "loader/config/store_access.h"
 #include "loader/schema/grouping.h"
 #include "loader/schema/layout.h"
 #include "loader/schema/stages.h"
@@ -14,6 +15,7 @@ typedef struct setup {
     value *root;
     settings settings;
     stoker_hooks hooks;
+    store_access access;
     const dataset_type *type; /* NULL for the caller's own */
     stoker_dataset dataset;
     stages stages;

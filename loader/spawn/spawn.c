@@ -50,6 +50,7 @@ stoker_status spawn_make_body(span recipe, worker_body *body, stoker_error *err)
     TRY(status);
     if (agreement(&the_setup) != expected)
         return FAIL(err, STOKER_ERROR_DATA, "the dataset changed while it was being opened");
+    remote_session_rest(the_setup.access.session); /* since workers are forked from here */
     *body = filler_body(&the_filler, &the_setup);
     return STOKER_OK;
 }
