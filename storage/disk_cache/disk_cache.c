@@ -85,40 +85,33 @@ static int open_private_folder(const char *cache_dir)
     return fd;
 }
 
-/* Its size tells whether it was ever finished, since the last shelf is entered last. */
-static bool open_ledger(disk_cache *c)
-{
-    c->ledger = fd_above_stdio(openat(c->folder, "ledger", O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-    if (c->ledger >= 0 && lseek(c->ledger, 0, SEEK_END) < CACHE_SHELVES * (off_t)sizeof(int64_t))
-        for (int shelf = 0; shelf < CACHE_SHELVES; shelf++)
-            disk_cache_recount(c, shelf);
-    return c->ledger >= 0;
-}
-
-static int64_t automatic_budget(const disk_cache *c)
-{
-    struct statvfs disk;
-    if (fstatvfs(c->folder, &disk) != 0)
-        return 0;
-    return ((int64_t)(disk.f_bavail * disk.f_frsize) + ledger_total(c)) / 2;
-}
-
 bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, int64_t run_start)
 {
-    *c = (disk_cache){open_private_folder(cache_dir), -1, run_start,
+    *c = (disk_cache){open_private_folder(cache_dir), -1, run_start, budget,
                       .next_shelf = (int)(mix_bits((uint64_t)clock_now()) % CACHE_SHELVES)};
-    if (c->folder < 0 || !open_ledger(c)) {
+    if (c->folder >= 0)
+        c->ledger = fd_above_stdio(openat(c->folder, "ledger", O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    if (c->ledger < 0)
         disk_cache_close(c);
-        return false;
-    }
-    c->budget = budget < 0 ? automatic_budget(c) : budget;
-    return true;
+    return c->ledger >= 0;
 }
 
 void disk_cache_close(disk_cache *c)
 {
     fd_close(&c->ledger);
     fd_close(&c->folder);
+}
+
+/* The ledger's size tells whether it was ever finished, since the last shelf is entered last. */
+static void prepare_to_write(disk_cache *c)
+{
+    if (lseek(c->ledger, 0, SEEK_END) < CACHE_SHELVES * (off_t)sizeof(int64_t))
+        for (int shelf = 0; shelf < CACHE_SHELVES; shelf++)
+            disk_cache_recount(c, shelf);
+    struct statvfs disk;
+    if (c->budget < 0 && fstatvfs(c->folder, &disk) == 0)
+        c->budget = ((int64_t)(disk.f_bavail * disk.f_frsize) + ledger_total(c)) / 2;
+    c->is_prepared = true;
 }
 
 /* The total is read after the entry is written, so of two writers at least one sees both. */
@@ -134,6 +127,8 @@ static bool enter_within(disk_cache *c, int shelf, int64_t bytes, int64_t budget
 bool disk_cache_begin_write(disk_cache *c, int shelf, int64_t bytes)
 {
     enum { SWEEPS = 3 };
+    if (!c->is_prepared)
+        prepare_to_write(c);
     int64_t budget = clock_now() < c->squeezed_until ? c->squeezed_budget : c->budget;
     for (int sweeps = 0; bytes <= budget / 2 && shelf_lock(c, shelf); sweeps++) {
         if (enter_within(c, shelf, bytes, budget))
@@ -154,6 +149,6 @@ void disk_cache_end_write(disk_cache *c, int shelf)
 void disk_cache_note_full(disk_cache *c)
 {
     int64_t total = ledger_total(c);
-    c->squeezed_budget = min_i64(c->budget, total - total / 8);
+    c->squeezed_budget = (c->budget < 0 ? total : min_i64(c->budget, total)) / 8 * 7;
     c->squeezed_until = clock_now() + SQUEEZE_TIME;
 }

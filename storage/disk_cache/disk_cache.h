@@ -17,6 +17,7 @@ typedef struct disk_cache {
 
     /* For the one thread that writes. */
     int64_t budget;
+    bool is_prepared;
     int64_t squeezed_budget, squeezed_until; /* after the disk was full */
     int next_shelf;                          /* to sweep */
 } disk_cache;

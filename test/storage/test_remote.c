@@ -260,22 +260,33 @@ START_TEST(a_child_has_its_own_connections_and_counts)
     end();
 }
 
-#else
+#endif
 
-START_TEST(the_missing_library_is_named)
+static bool hides_libraries;
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+void *__real_dlopen(const char *name, int flags);
+void *__wrap_dlopen(const char *name, int flags);
+void *__wrap_dlopen(const char *name, int flags)
+{
+    return __real_dlopen(hides_libraries ? "./absent.so" : name, flags);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+START_TEST(a_missing_libcurl_is_named)
 {
     served_file f;
+    hides_libraries = true;
     begin(DISK_CACHE_OFF);
     serve_file(&f, "f", 1, 1);
     assert_fails(read_whole(&f), STOKER_ERROR_UNSUPPORTED, "needs libcurl");
     end();
 }
 
-#endif
-
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, secrets_are_taken_out_of_urls);
+    tcase_add_test(tests, a_missing_libcurl_is_named);
 #ifdef HAVE_CURL
     tcase_add_loop_test(tests, any_range_gives_the_right_bytes, 0, 3);
     tcase_add_loop_test(tests, a_file_of_unknown_size_takes_no_look, 0, 3);
@@ -291,7 +302,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_server_that_ignores_range_serves_only_whole_files);
     tcase_add_loop_test(tests, every_wait_can_be_ended, 0, 2);
     tcase_add_test(tests, a_child_has_its_own_connections_and_counts);
-#else
-    tcase_add_test(tests, the_missing_library_is_named);
 #endif
 }
