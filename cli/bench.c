@@ -10,7 +10,7 @@
 
 typedef struct bench_options {
     double seconds, step_ms;
-    int64_t warmup_epochs;
+    int64_t warmup_epochs, epochs;
     const char *trace;
     bool json;
 } bench_options;
@@ -20,6 +20,31 @@ static double own_cpu_seconds(void)
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+static void use_batch(stoker_batch *batch, double step_ms, int64_t *bytes)
+{
+    for (int i = 0; stoker_batch_at(batch, i); i++)
+        *bytes += (int64_t)stoker_batch_at(batch, i)->bytes;
+    sleep_ms(step_ms);
+    stoker_batch_release(batch);
+}
+
+/* The epoch that is under way counts as one. */
+static stoker_status consume_epochs(stoker_loader *loader, const bench_options *o, int64_t *bytes,
+                                    stoker_error *err)
+{
+    for (int64_t ended = 0; ended < o->epochs;) {
+        stoker_batch *batch;
+        stoker_status status = stoker_next(loader, &batch, err);
+        if (status == STOKER_OK)
+            use_batch(batch, o->step_ms, bytes);
+        else if (status == STOKER_END)
+            ended++;
+        else
+            return status;
+    }
+    return STOKER_OK;
 }
 
 /* Takes at least one batch, and goes on for at least `seconds`. */
@@ -33,10 +58,7 @@ static stoker_status consume(stoker_loader *loader, double seconds, double step_
         stoker_status status = next_across_epochs(loader, &batch, err);
         if (status != STOKER_OK)
             return status;
-        for (int i = 0; stoker_batch_at(batch, i); i++)
-            *bytes += (int64_t)stoker_batch_at(batch, i)->bytes;
-        sleep_ms(step_ms);
-        stoker_batch_release(batch);
+        use_batch(batch, step_ms, bytes);
     } while (seconds_now() < end);
     return STOKER_OK;
 }
@@ -51,7 +73,8 @@ static stoker_status warm_up(stoker_loader *loader, const bench_options *o, doub
     while (status == STOKER_OK && stoker_get_stats(loader)->epoch < o->warmup_epochs)
         status = consume(loader, 0, 0, &bytes, err);
     double seconds = fmin(o->seconds * WARM_UP_SHARE, LONGEST_WARM_UP);
-    return status == STOKER_OK ? consume(loader, seconds, o->step_ms, &bytes, err) : status;
+    return status == STOKER_OK && o->epochs == 0 ? consume(loader, seconds, o->step_ms, &bytes, err)
+                                                 : status;
 }
 
 /* All that is printed is copied, since the loader is closed first. */
@@ -70,10 +93,11 @@ static void keep_figures(stoker_loader *loader, figures *f)
 static stoker_status measure(stoker_loader *loader, const bench_options *o, figures *f,
                              stoker_error *err)
 {
-    int64_t bytes;
+    int64_t bytes = 0;
     stoker_begin_report(loader);
     double cpu_before = own_cpu_seconds();
-    stoker_status status = consume(loader, o->seconds, o->step_ms, &bytes, err);
+    stoker_status status = o->epochs > 0 ? consume_epochs(loader, o, &bytes, err)
+                                         : consume(loader, o->seconds, o->step_ms, &bytes, err);
     double own_cpu = own_cpu_seconds() - cpu_before;
     keep_figures(loader, f);
     f->bytes_per_s = (double)bytes / f->report.seconds;
@@ -86,6 +110,7 @@ int run_bench(int argc, char **argv)
 {
     bench_options o = {.seconds = 5};
     const flag flags[] = {{"--seconds", .number = &o.seconds},
+                          {"--epochs", .count = &o.epochs},
                           {"--step-ms", .number = &o.step_ms},
                           {"--warmup-epochs", .count = &o.warmup_epochs},
                           {"--trace", .text = &o.trace},

@@ -5,8 +5,9 @@
 #include "stoker.h"
 
 /* For a path that leads nowhere. From `start` on, turns Windows' backslashes into slashes, and
- * gives each part the spelling of accents, composed or not, under which it exists. True if the path
- * has changed. */
-bool path_respell(char *path, size_t start, size_t capacity);
+ * gives each part the spelling of accents, composed or not, under which it exists. Fails only if
+ * the store cannot tell. */
+stoker_status path_respell(char *path, size_t start, size_t capacity, bool *changed,
+                           stoker_error *err);
 
 #endif

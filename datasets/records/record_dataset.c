@@ -107,6 +107,7 @@ static stoker_status survey(record_dataset *d, int64_t count, stoker_error *err)
         if (!record_index_get(&d->index, &d->files, i, &r, &shard))
             continue;
         d->has_extents |= record_has_extents(&r, d->files.fields.count);
+        d->names_urls |= record_names_urls(&d->files, &r);
     }
     return STOKER_OK;
 }

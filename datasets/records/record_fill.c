@@ -33,19 +33,24 @@ static void find_path(const record_files *files, const record *r, int field, fil
     span name = bytes_of(&r->values[field]), folder = text_of(files->root);
     if (folder.size == 0) {
         folder = text_of(r->shard);
+        if (is_web_address(r->shard))
+            folder.size = strcspn(r->shard, "?");
         folder.size -= after_last(folder, '/').size + 1;
     }
-    path->name = text_starts_with(name, "/") ? 0 : folder.size + 1;
-    snprintf(path->text, sizeof path->text, "%.*s%s%.*s", path->name ? (int)folder.size : 0,
-             (const char *)folder.data, path->name ? "/" : "", (int)name.size,
-             (const char *)name.data);
+    if (text_starts_with(name, "/") || name_is_url(name)) {
+        snprintf(path->text, sizeof path->text, "%.*s", (int)name.size, (const char *)name.data);
+        path->name = 0;
+    } else {
+        path_join(path->text, sizeof path->text, folder, name);
+        path->name = (size_t)min_i64((int64_t)folder.size + 1, (int64_t)strlen(path->text));
+    }
 }
 
 /* A name whose first folder is there starts from the right folder. */
 static bool may_need_root(const record_files *files, const file_path *path)
 {
-    if (!path->name || files->root[0])
-        return false;
+    if (!path->name || files->root[0] || store_of(path->text)->is_remote)
+        return path->name && !files->root[0];
     size_t size = path->name + strspn(path->text + path->name, "./");
     size += strcspn(path->text + size, "/");
     char first[sizeof path->text];
@@ -62,8 +67,10 @@ static stoker_status open_named_file(const record_files *files, const record *r,
     if (sample_file_open(file, &why) == STOKER_OK)
         return STOKER_OK;
     bool absent = why.system_errno == ENOENT || why.system_errno == ENAMETOOLONG;
-    if (absent && path_respell(path->text, path->name, sizeof path->text) &&
-        sample_file_open(file, &why) == STOKER_OK)
+    bool changed = false;
+    if (absent)
+        TRY(path_respell(path->text, path->name, sizeof path->text, &changed, err));
+    if (changed && sample_file_open(file, &why) == STOKER_OK)
         return STOKER_OK;
     if (why.system_errno == ENOENT && may_need_root(files, path))
         error_append(&why, " (`root` sets the folder that names start from)");
@@ -261,15 +268,25 @@ void record_describe(const field_set *fields, const record *r, char *text, size_
 void record_read_ahead(const record_files *files, const record *r)
 {
     for (int i = 0; i < files->fields.count; i++) {
-        const column_value *v = &r->values[i];
-        if (v->holds == HOLDS_FILE_IN_SHARD && v->size > 0) {
-            object_read_ahead(r->shard, v->offset, v->size);
-        } else if (names_file(&files->fields.specs[i], v)) {
-            file_path path;
-            find_path(files, r, i, &path);
-            object_read_ahead(path.text, 0, 0);
-        }
+        file_path path;
+        if (!names_file(&files->fields.specs[i], &r->values[i]))
+            continue;
+        find_path(files, r, i, &path);
+        object_read_ahead(path.text, 0, 0);
     }
+}
+
+bool record_names_urls(const record_files *files, const record *r)
+{
+    for (int i = 0; i < files->fields.count; i++) {
+        file_path path;
+        if (!names_file(&files->fields.specs[i], &r->values[i]))
+            continue;
+        find_path(files, r, i, &path);
+        if (store_of(path.text)->is_remote)
+            return true;
+    }
+    return false;
 }
 
 void record_filler_free(record_filler *f)

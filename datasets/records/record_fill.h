@@ -24,7 +24,8 @@ stoker_status record_probe(record_filler *f, const record *r, field_set *fields,
 /* "train.csv:12, cats/7.jpg", or "train.tar: 17" */
 void record_describe(const field_set *fields, const record *r, char *text, size_t capacity);
 
-/* Starts fetching its files. Safe on any thread. */
+/* Starts fetching the files that it names. Safe on any thread. */
 void record_read_ahead(const record_files *files, const record *r);
+bool record_names_urls(const record_files *files, const record *r); /* whether any is remote */
 
 #endif

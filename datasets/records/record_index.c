@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "datasets/index/varint.h"
+#include "datasets/records/record_extents.h"
 #include "storage/sample_file.h"
 
 /* Raise it when a format comes to give other records, or their packed form changes. */
@@ -122,7 +123,7 @@ static bool column_is_well_formed(const dataset_index *index, int field)
     return ok;
 }
 
-static bool is_current(void *user, const dataset_index *index)
+static bool is_sound(void *user, const dataset_index *index)
 {
     const record_files *files = user;
     const file_list *list = &files->shards.files;
@@ -131,12 +132,20 @@ static bool is_current(void *user, const dataset_index *index)
               index->sections[COLUMN_ENTRIES].size == files->fields.count * sizeof(column_entry);
     for (int i = 0; ok && i < files->fields.count; i++)
         ok = column_is_well_formed(index, i);
-    for (size_t i = 0; ok && i < list->count; i++) {
-        object_info info;
-        ok = object_look(list->files[i].path, &info, NULL) == STOKER_OK &&
-             object_stamp(&info) == shards[i].stamp;
-    }
+    for (size_t i = 0; ok && i < list->count; i++)
+        ok = shards[i].first_record >= (i > 0 ? shards[i - 1].first_record : 0) &&
+             shards[i].first_record <= (i > 0 ? record_index_count(index) : 0);
     return ok && record_index_count(index) > 0;
+}
+
+static bool is_current(void *user, const dataset_index *index)
+{
+    const file_list *list = &((const record_files *)user)->shards.files;
+    const shard_entry *shards = (const shard_entry *)index->sections[SHARD_ENTRIES].data;
+    bool ok = is_sound(user, index);
+    for (size_t i = 0; ok && i < list->count; i++)
+        ok = file_stamp(NULL, &list->files[i]) == shards[i].stamp;
+    return ok;
 }
 
 static stoker_status adopt_column(const dataset_index *index, int field, field_spec *spec,
@@ -161,20 +170,24 @@ stoker_status record_index_open(record_files *files, const char *name, const cha
                                 stoker_error *err)
 {
     const file_list *list = &files->shards.files;
-    uint64_t bytes = 0;
-    uint64_t identity =
+    uint64_t content =
         derive_seed(field_set_hash(&files->fields, files->options_hash), RECORDS_VERSION);
-    for (size_t i = 0; i < list->count; i++) {
+    uint64_t identity = content;
+    for (size_t i = 0; i < list->count; i++)
         identity = hash_text(identity, list->files[i].path);
-        bytes += (uint64_t)list->files[i].size;
-    }
     index_recipe recipe = {.name = name,
                            .label = label,
-                           .work = (int64_t)(bytes & INT64_MAX),
+                           .work = file_list_bytes(list),
                            .identity = identity,
                            .user = files,
                            .build = record_index_build,
-                           .is_current = is_current};
+                           .is_current = is_current,
+                           .config = files->config,
+                           .content = content,
+                           .files = list,
+                           .copies_values = true,
+                           .is_sound = is_sound,
+                           .seal = record_extents_seal};
     TRY(index_open(&recipe, context, out, err));
     for (int i = 0; i < files->fields.count; i++)
         TRY(adopt_column(out, i, &files->fields.specs[i], err));

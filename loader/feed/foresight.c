@@ -1,5 +1,6 @@
 #include "loader/feed/foresight.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -30,12 +31,31 @@ static size_t size_in_queue(const waiting_job *j)
     return sizeof *j + round_up(j->plan_size, sizeof(int64_t));
 }
 
-static bool note_needs(foresight *s, const map_plan *plan, int64_t count)
+static int count_listeners(const foresight *s)
 {
-    int64_t *indices = buffer_extend(&s->indices, (size_t)count * sizeof *indices);
-    if (indices && count > 0)
-        plan_find_indices(plan, 0, count, indices);
-    return indices && buffer_append(&s->runs, s->feed->new_runs.data, s->feed->new_runs.size);
+    return s->feed->setup->fetches_alone ? (int)max_i64(s->feed->workers, 1) : 1;
+}
+
+static buffer *indices_for(const foresight *s, const job_request *request)
+{
+    return &s->indices[count_listeners(s) > 1 ? request->worker : 0];
+}
+
+/* Every worker reads from every window, so without a shared cache none fetches a whole one. */
+static bool note_needs(foresight *s, const waiting_job *j, const map_plan *plan)
+{
+    int64_t *indices =
+        buffer_extend(indices_for(s, &j->request), (size_t)j->samples * sizeof *indices);
+    if (indices && j->samples > 0)
+        plan_find_indices(plan, 0, j->samples, indices);
+    s->last_pass = plan->pass;
+    return indices && (count_listeners(s) > 1 ||
+                       buffer_append(&s->runs, s->feed->new_runs.data, s->feed->new_runs.size));
+}
+
+static bool is_in_next_pass(const foresight *s)
+{
+    return s->last_pass > s->feed->epoch;
 }
 
 /* After running out of memory a plan is lost, and only a replan mends that. */
@@ -45,10 +65,12 @@ static stoker_status plan_another(foresight *s, buffer *plan, stoker_error *err)
     plan->size = s->feed->new_runs.size = 0;
     TRY(s->feed->ops->plan(s->feed, plan, &j.request, err));
     j.samples = plan_index_count((const map_plan *)plan->data);
+    if (count_listeners(s) > 1)
+        j.request.worker = (int)(s->planned++ % count_listeners(s));
     j.planned_at = clock_now();
     j.plan_size = plan->size;
     uint8_t *room = buffer_extend(&s->queue, size_in_queue(&j));
-    if (!room || !note_needs(s, (const map_plan *)plan->data, j.samples))
+    if (!room || !note_needs(s, &j, (const map_plan *)plan->data))
         return FAIL_MEMORY(err);
     memcpy(mempcpy(room, &j, sizeof j), plan->data, plan->size);
     s->jobs++;
@@ -58,15 +80,18 @@ static stoker_status plan_another(foresight *s, buffer *plan, stoker_error *err)
 
 static bool is_full(const foresight *s)
 {
-    return s->jobs > 1 && (s->jobs >= MOST_JOBS || s->queue.size - s->head >= MOST_BYTES);
+    if (is_in_next_pass(s))
+        return s->jobs > 0;
+    return s->jobs > count_listeners(s) &&
+           (s->jobs >= MOST_JOBS || s->queue.size - s->head >= MOST_BYTES);
 }
 
 static stoker_status fill_queue(foresight *s, buffer *scratch, stoker_error *err)
 {
     int64_t waited = s->jobs > 0 ? clock_now() - oldest(s)->planned_at : LEAD;
     int more = waited < LEAD ? 2 : waited < 2 * LEAD ? 1 : 0;
-    while (!is_full(s) &&
-           (more-- > 0 || s->jobs < 2 || s->samples - oldest(s)->samples < LEAST_SAMPLES))
+    while (!is_full(s) && (more-- > 0 || s->jobs <= count_listeners(s) ||
+                           s->samples - oldest(s)->samples < LEAST_SAMPLES))
         TRY(plan_another(s, scratch, err));
     return STOKER_OK;
 }
@@ -76,7 +101,6 @@ static void drop_oldest(foresight *s)
     s->jobs--;
     s->samples -= oldest(s)->samples;
     s->head += size_in_queue(oldest(s));
-    s->indices.size = s->runs.size = 0;
     if (s->head > s->queue.size / 2) {
         memmove(s->queue.data, s->queue.data + s->head, s->queue.size -= s->head);
         s->head = 0;
@@ -87,27 +111,35 @@ stoker_status foresight_plan(foresight *s, buffer *payload, job_request *request
 {
     if (!s->is_on)
         return s->feed->ops->plan(s->feed, payload, request, err);
+    if (!s->indices && !(s->indices = calloc(count_listeners(s), sizeof *s->indices)))
+        return FAIL_MEMORY(err);
     TRY(fill_queue(s, payload, err));
     const waiting_job *j = oldest(s);
+    buffer *indices = indices_for(s, &j->request),
+           *runs = is_in_next_pass(s) ? &(buffer){0} : &s->runs;
     payload->size = 0;
-    if (!forecast_append(payload, &s->indices, &s->runs) ||
-        !buffer_append(payload, j + 1, j->plan_size))
+    if (!forecast_append(payload, indices, runs) || !buffer_append(payload, j + 1, j->plan_size))
         return FAIL_MEMORY(err);
     *request = j->request;
+    indices->size = runs->size = 0;
     drop_oldest(s);
     return STOKER_OK;
 }
 
 void foresight_replan(foresight *s)
 {
-    s->queue.size = s->head = s->indices.size = s->runs.size = 0;
-    s->jobs = s->samples = 0;
+    s->queue.size = s->head = s->runs.size = 0;
+    s->jobs = s->samples = s->last_pass = 0;
+    for (int i = 0; s->indices && i < count_listeners(s); i++)
+        s->indices[i].size = 0;
     s->feed->ops->replan(s->feed);
 }
 
 void foresight_free(foresight *s)
 {
     buffer_free(&s->queue);
-    buffer_free(&s->indices);
+    for (int i = 0; s->indices && i < count_listeners(s); i++)
+        buffer_free(&s->indices[i]);
+    free(s->indices);
     buffer_free(&s->runs);
 }

@@ -2,7 +2,11 @@
  * turn. It works for any indexed feed, since it only reads the plans.
  *
  * Each job then begins with a forecast: what the batches that were planned along with it will read.
- * The worker that gets the job's first rows asks for that. */
+ * The worker that gets the job's first rows asks for that. Where workers share no cache, each batch
+ * is given to one of them when it is planned, and only that one hears of it.
+ *
+ * A run may well stop at the end of a pass, so of the next one it asks only for the batches that
+ * are submitted anyway. */
 #ifndef STOKER_LOADER_FEED_FORESIGHT_H
 #define STOKER_LOADER_FEED_FORESIGHT_H
 
@@ -16,8 +20,10 @@ typedef struct foresight {
 
     buffer queue; /* from `head` on: each waiting job, and then its plan */
     size_t head;
-    int64_t jobs, samples; /* in the queue */
-    buffer indices, runs;  /* of the next forecast */
+    int64_t jobs, samples;      /* in the queue */
+    int64_t planned, last_pass; /* jobs so far; and the pass of the latest */
+    buffer *indices;            /* for the next forecast to each worker, or to any */
+    buffer runs;
 } foresight;
 
 /* As the feed's `plan` and `replan`. */
