@@ -21,8 +21,9 @@ static const struct command {
 } commands[] = {
     {"bench", run_bench,
      "CONFIG [key=value...] [--seconds S] [--step-ms MS]\n"
-     "               [--warmup-epochs N] [--trace FILE] [--json]",
+     "               [--epochs N] [--warmup-epochs N] [--trace FILE] [--json]",
      "Measures throughput for S seconds (5) after a warm-up, across epochs.\n"
+     "      --epochs measures N whole epochs instead, from the first batch on.\n"
      "      --step-ms sleeps after each batch, in place of a training step.\n"
      "      --warmup-epochs lets N whole epochs pass first, to fill the caches.\n"
      "      --trace writes a timeline that Perfetto opens."},

@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "loader/order/plan.h"
+#include "storage/remote/session.h"
 
 /* The queue grows or shrinks until a plan waits this long in it, whatever the trainer's pace. That
  * covers a slow request and its retry. */
@@ -31,14 +32,9 @@ static size_t size_in_queue(const waiting_job *j)
     return sizeof *j + round_up(j->plan_size, sizeof(int64_t));
 }
 
-static int count_listeners(const foresight *s)
-{
-    return s->feed->setup->fetches_alone ? (int)max_i64(s->feed->workers, 1) : 1;
-}
-
 static buffer *indices_for(const foresight *s, const job_request *request)
 {
-    return &s->indices[count_listeners(s) > 1 ? request->worker : 0];
+    return &s->indices[s->listeners > 1 ? request->worker : 0];
 }
 
 /* Every worker reads from every window, so without a shared cache none fetches a whole one. */
@@ -49,7 +45,7 @@ static bool note_needs(foresight *s, const waiting_job *j, const map_plan *plan)
     if (indices && j->samples > 0)
         plan_find_indices(plan, 0, j->samples, indices);
     s->last_pass = plan->pass;
-    return indices && (count_listeners(s) > 1 ||
+    return indices && (s->listeners > 1 ||
                        buffer_append(&s->runs, s->feed->new_runs.data, s->feed->new_runs.size));
 }
 
@@ -65,8 +61,10 @@ static stoker_status plan_another(foresight *s, buffer *plan, stoker_error *err)
     plan->size = s->feed->new_runs.size = 0;
     TRY(s->feed->ops->plan(s->feed, plan, &j.request, err));
     j.samples = plan_index_count((const map_plan *)plan->data);
-    if (count_listeners(s) > 1)
-        j.request.worker = (int)(s->planned++ % count_listeners(s));
+    if (s->listeners > 1) {
+        j.request.worker = (int)(s->planned++ % s->listeners);
+        j.request.grain = j.request.items;
+    }
     j.planned_at = clock_now();
     j.plan_size = plan->size;
     uint8_t *room = buffer_extend(&s->queue, size_in_queue(&j));
@@ -82,7 +80,7 @@ static bool is_full(const foresight *s)
 {
     if (is_in_next_pass(s))
         return s->jobs > 0;
-    return s->jobs > count_listeners(s) &&
+    return s->jobs > s->listeners &&
            (s->jobs >= MOST_JOBS || s->queue.size - s->head >= MOST_BYTES);
 }
 
@@ -90,7 +88,7 @@ static stoker_status fill_queue(foresight *s, buffer *scratch, stoker_error *err
 {
     int64_t waited = s->jobs > 0 ? clock_now() - oldest(s)->planned_at : LEAD;
     int more = waited < LEAD ? 2 : waited < 2 * LEAD ? 1 : 0;
-    while (!is_full(s) && (more-- > 0 || s->jobs <= count_listeners(s) ||
+    while (!is_full(s) && (more-- > 0 || s->jobs <= s->listeners ||
                            s->samples - oldest(s)->samples < LEAST_SAMPLES))
         TRY(plan_another(s, scratch, err));
     return STOKER_OK;
@@ -111,7 +109,9 @@ stoker_status foresight_plan(foresight *s, buffer *payload, job_request *request
 {
     if (!s->is_on)
         return s->feed->ops->plan(s->feed, payload, request, err);
-    if (!s->indices && !(s->indices = calloc(count_listeners(s), sizeof *s->indices)))
+    if (!s->indices)
+        s->listeners = s->feed->workers > 1 && !remote_shares_fetches() ? s->feed->workers : 1;
+    if (!s->indices && !(s->indices = calloc(s->listeners, sizeof *s->indices)))
         return FAIL_MEMORY(err);
     TRY(fill_queue(s, payload, err));
     const waiting_job *j = oldest(s);
@@ -130,7 +130,7 @@ void foresight_replan(foresight *s)
 {
     s->queue.size = s->head = s->runs.size = 0;
     s->jobs = s->samples = s->last_pass = 0;
-    for (int i = 0; s->indices && i < count_listeners(s); i++)
+    for (int i = 0; s->indices && i < s->listeners; i++)
         s->indices[i].size = 0;
     s->feed->ops->replan(s->feed);
 }
@@ -138,7 +138,7 @@ void foresight_replan(foresight *s)
 void foresight_free(foresight *s)
 {
     buffer_free(&s->queue);
-    for (int i = 0; s->indices && i < count_listeners(s); i++)
+    for (int i = 0; s->indices && i < s->listeners; i++)
         buffer_free(&s->indices[i]);
     free(s->indices);
     buffer_free(&s->runs);

@@ -22,7 +22,8 @@ typedef struct foresight {
     size_t head;
     int64_t jobs, samples;      /* in the queue */
     int64_t planned, last_pass; /* jobs so far; and the pass of the latest */
-    buffer *indices;            /* for the next forecast to each worker, or to any */
+    int listeners;              /* the workers, if each must fetch for itself; else 1 */
+    buffer *indices;            /* for the next forecast to each listener */
     buffer runs;
 } foresight;
 
