@@ -14,6 +14,15 @@ typedef struct kind_facts {
     bool has_one_length; /* the first axis. Others may vary, but are never cut or rounded up */
 } kind_facts;
 
+/* The flags of an encoded sound that its dataset gives at this rate, below 2^24; none for 0. */
+enum { FIELD_HAS_RATE = 128, FIELD_RATE_SHIFT = 8 };
+#define FIELD_RESAMPLED(rate) ((rate) ? FIELD_HAS_RATE | (unsigned)(rate) << FIELD_RATE_SHIFT : 0)
+
+static inline int field_rate(const stoker_field *field)
+{
+    return field->flags & FIELD_HAS_RATE ? (int)(field->flags >> FIELD_RATE_SHIFT) : 0;
+}
+
 /* A number that is no stoker_kind gets facts that are all false. */
 const kind_facts *kind_of(const stoker_field *field);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/text/numbers.h"
 #include "base/text/text.h"
 
 bool json_text_parse(span text, size_t flags, json_t **root, json_error_t *why)
@@ -9,6 +10,51 @@ bool json_text_parse(span text, size_t flags, json_t **root, json_error_t *why)
     errno = 0; /* jansson may report a failed allocation as bad syntax */
     *root = json_loadb((const char *)text.data, text.size, flags, why);
     return *root || errno != ENOMEM;
+}
+
+static bool append_escape(buffer *out, uint8_t c)
+{
+    return c == '\n'  ? buffer_append(out, "\\n", 2)
+           : c < 0x20 ? buffer_printf(out, "\\u%04x", c)
+                      : buffer_append(out, (uint8_t[]){'\\', c}, 2);
+}
+
+bool json_text_append(buffer *out, span text)
+{
+    bool ok = buffer_append(out, "\"", 1);
+    while (ok && text.size > 0) {
+        size_t plain = 0;
+        while (plain < text.size && text.data[plain] >= 0x20 && text.data[plain] != '"' &&
+               text.data[plain] != '\\')
+            plain++;
+        ok = buffer_append(out, text.data, plain) &&
+             (plain == text.size || append_escape(out, text.data[plain]));
+        text = text_from(text, plain + (plain < text.size));
+    }
+    return ok && buffer_append(out, "\"", 1);
+}
+
+enum { SHORT_REAL_DIGITS = 15 };
+
+static int append_dumped(const char *text, size_t size, void *out)
+{
+    return buffer_append(out, text, size) ? 0 : -1;
+}
+
+/* So that 0.1 stays 0.1. */
+static size_t precision_for(const json_t *item)
+{
+    char text[32] = "";
+    size_t flag = JSON_REAL_PRECISION(SHORT_REAL_DIGITS);
+    bool exact = json_is_real(item) &&
+                 json_dumpb(item, text, sizeof text - 1, JSON_ENCODE_ANY | flag) > 0 &&
+                 strtod_plain(text, NULL) == json_real_value(item);
+    return exact ? flag : 0;
+}
+
+bool json_text_append_value(buffer *out, const json_t *item)
+{
+    return json_dump_callback(item, append_dumped, out, JSON_ENCODE_ANY | precision_for(item)) == 0;
 }
 
 enum { ESCAPE_SIZE = 6 };

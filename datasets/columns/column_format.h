@@ -25,8 +25,8 @@ typedef struct chunk_statistics {
 
 typedef struct chunk_facts {
     int64_t stored_bytes, unpacked_bytes;
-    int64_t grain_bytes; /* the largest page, as far as the footer tells; or 0 */
-    bool is_plain;       /* its values are read where they lie, with nothing to unpack */
+    int64_t grain_bytes;         /* the largest page, as far as the footer tells; or 0 */
+    bool is_plain;               /* its values are read where they lie, with nothing to unpack */
     chunk_statistics statistics; /* arrives as unknown */
 } chunk_facts;
 
@@ -82,6 +82,8 @@ typedef struct column_format {
                                  stoker_error *err);
     /* The value of one of the file's own keys, such as "huggingface"; empty if it has none. */
     span (*metadata)(void *footer, const char *key);
+    /* Optional: why the file may not be whole, though it can be read; or NULL. */
+    const char *(*doubt)(void *footer);
     /* Called for each group in order, and followed by `chunk` for each leaf that is wanted. */
     stoker_status (*next_group)(void *footer, int64_t *row_count, stoker_error *err);
     /* Appends the chunk's place, which should be short. */

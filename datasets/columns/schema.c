@@ -1,7 +1,8 @@
 #include "datasets/columns/schema.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
-#include "base/sizes.h"
 
 #define MAX_NAME_BYTES (16 * MIB)
 
@@ -35,4 +36,15 @@ void schema_free(column_schema *s)
 {
     buffer_free(&s->nodes);
     buffer_free(&s->names);
+}
+
+short_text node_path(const column_schema *s, int node)
+{
+    int parent = schema_at(s, node)->parent;
+    short_text path = parent > 0 ? node_path(s, parent) : (short_text){""};
+    size_t used = strlen(path.text);
+    if (parent >= 0 && schema_at(s, parent)->type != NODE_LIST)
+        snprintf(path.text + used, sizeof path.text - used, "%s%.*s", parent > 0 ? "." : "",
+                 SHOWN(schema_name(s, node)));
+    return path;
 }

@@ -1,7 +1,9 @@
-/* The schema of a self-describing file: a tree of structs and lists, whose leaves hold the values. */
+/* The schema of a self-describing file: a tree of structs and lists, whose leaves hold the values.
+ */
 #ifndef STOKER_DATASETS_COLUMNS_SCHEMA_H
 #define STOKER_DATASETS_COLUMNS_SCHEMA_H
 
+#include "base/sizes.h"
 #include "base/text/text.h"
 
 enum { MAX_SCHEMA_NODES = 1 << 17, MAX_SCHEMA_DEPTH = 32 };
@@ -30,10 +32,11 @@ typedef struct schema_node {
     char type_name[32]; /* for messages, where the rest does not tell: "union"; optional */
 
     /* The rest is set by schema_add. */
-    int32_t parent;     /* -1 for the root */
-    int32_t end;        /* one past its last descendant, so also its next sibling */
-    int32_t depth;      /* 0 for the root */
-    int32_t list_depth; /* how many lists lie above it, which is a leaf's highest repetition level */
+    int32_t parent; /* -1 for the root */
+    int32_t end;    /* one past its last descendant, so also its next sibling */
+    int32_t depth;  /* 0 for the root */
+    int32_t
+        list_depth; /* how many lists lie above it, which is a leaf's highest repetition level */
     uint32_t name, name_size;
 } schema_node;
 
@@ -47,6 +50,9 @@ typedef struct column_schema {
 stoker_status schema_add(column_schema *s, int parent, span name, schema_node node, int *number,
                          stoker_error *err);
 void schema_free(column_schema *s);
+
+/* For messages: "messages.content". */
+short_text node_path(const column_schema *s, int node);
 
 static inline int schema_count(const column_schema *s)
 {

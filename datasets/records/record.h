@@ -12,6 +12,7 @@ typedef enum value_form {
     HOLDS_FILE, /* a file's content, such as a JPEG or a .npy */
     HOLDS_FILE_IN_SHARD, /* the same, left at `offset` in the shard; only for an index */
     HOLDS_CLASSES,       /* their numbers as varints; only record_check gives these */
+    HOLDS_VECTOR,        /* its entries, in the field's dtype */
     VALUE_FORMS
 } value_form;
 
@@ -38,7 +39,8 @@ typedef struct record {
 
 static inline bool holds_bytes(const column_value *v)
 {
-    return v->holds == HOLDS_TEXT || v->holds == HOLDS_FILE || v->holds == HOLDS_CLASSES;
+    return v->holds == HOLDS_TEXT || v->holds == HOLDS_FILE || v->holds == HOLDS_CLASSES ||
+           v->holds == HOLDS_VECTOR;
 }
 
 static inline bool holds_file(const column_value *v)
@@ -54,6 +56,22 @@ static inline span bytes_of(const column_value *v)
 static inline column_value value_of_bytes(value_form form, span bytes)
 {
     return (column_value){form, .size = (int64_t)bytes.size, .data = bytes.data};
+}
+
+static inline bool holds_number(const column_value *v)
+{
+    return v->holds == HOLDS_INTEGER || v->holds == HOLDS_REAL;
+}
+
+static inline parsed_number number_of_value(const column_value *v)
+{
+    return v->holds == HOLDS_REAL ? number_of_real(v->real) : number_of_integer(v->integer);
+}
+
+static inline column_value value_of_number(parsed_number n)
+{
+    return n.is_whole && n.spelt_as_integer ? (column_value){HOLDS_INTEGER, .integer = n.integer}
+                                            : (column_value){HOLDS_REAL, .real = n.real};
 }
 
 #define ENCODING_ADVICE "set `encoding`, such as windows-1252"

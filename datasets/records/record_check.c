@@ -1,6 +1,7 @@
 #include "datasets/records/record_check.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/text/unicode.h"
@@ -8,6 +9,8 @@
 
 stoker_status record_checker_init(record_checker *c, const field_set *fields, stoker_error *err)
 {
+    if (!(c->columns = calloc((size_t)fields->count, sizeof *c->columns)))
+        return FAIL_MEMORY(err);
     c->fields = fields;
     for (int i = 0; i < fields->count; i++)
         if (field_has_classes(&fields->specs[i]))
@@ -19,6 +22,7 @@ void record_checker_free(record_checker *c)
 {
     for (int i = 0; c->fields && i < c->fields->count; i++)
         class_column_free(&c->columns[i].labels);
+    free(c->columns);
 }
 
 static void note_array(column_facts *column, const array_view *view)
@@ -29,6 +33,11 @@ static void note_array(column_facts *column, const array_view *view)
         column->has_empty_arrays = true;
     else
         array_layout_merge(&column->arrays, view);
+}
+
+void record_checker_note_array(record_checker *c, int field, const array_view *view)
+{
+    note_array(&c->columns[field], view);
 }
 
 array_layout record_checker_arrays(const record_checker *c, int field)
@@ -90,6 +99,28 @@ static stoker_status check_text(record_checker *c, record *r, int field, stoker_
     return STOKER_OK;
 }
 
+static stoker_status number_classes(record_checker *c, record *r, int field, stoker_error *err)
+{
+    span numbers;
+    if (!class_column_number(&c->columns[field].labels, &numbers))
+        return FAIL_MEMORY(err);
+    r->values[field] = value_of_bytes(HOLDS_CLASSES, numbers);
+    return STOKER_OK;
+}
+
+stoker_status record_check_field(record_checker *c, record *r, int field, stoker_error *err)
+{
+    r->problem = (span){0};
+    if (!text_is_utf8(bytes_of(&r->values[field])))
+        return FAIL(err, STOKER_ERROR_DATA, "column '%s' is not UTF-8",
+                    column_name(&c->fields->specs[field]));
+    TRY(check_text(c, r, field, err));
+    if (r->problem.size > 0)
+        return FAIL(err, STOKER_ERROR_DATA, "%s", c->problem);
+    return field_has_classes(&c->fields->specs[field]) ? number_classes(c, r, field, err)
+                                                       : STOKER_OK;
+}
+
 stoker_status record_check(record_checker *c, record *r, stoker_error *err)
 {
     const field_set *fields = c->fields;
@@ -99,14 +130,10 @@ stoker_status record_check(record_checker *c, record *r, stoker_error *err)
     /* Only now, so that a bad sample brings in no class. Its files still show their arrays. */
     for (int i = 0; i < fields->count; i++) {
         column_value *v = &r->values[i];
-        span numbers;
-        if (r->problem.size > 0 && !holds_file(v)) {
+        if (r->problem.size > 0 && !holds_file(v))
             *v = (column_value){HOLDS_NOTHING};
-        } else if (field_has_classes(&fields->specs[i])) {
-            if (!class_column_number(&c->columns[i].labels, &numbers))
-                return FAIL_MEMORY(err);
-            *v = value_of_bytes(HOLDS_CLASSES, numbers);
-        }
+        else if (field_has_classes(&fields->specs[i]))
+            TRY(number_classes(c, r, i, err));
     }
     return STOKER_OK;
 }

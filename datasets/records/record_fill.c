@@ -166,7 +166,15 @@ static stoker_status fill_from_held_file(record_filler *f, const column_value *v
 
 /* ---- Records ---- */
 
-static stoker_status fill_field(record_filler *f, const record *r, int field, stoker_sample *sample,
+static stoker_status fill_vector(const column_value *v, cell *c, stoker_error *err)
+{
+    if (v->holds != HOLDS_VECTOR || (size_t)v->size != c->bytes)
+        return FAIL_RECORD(err);
+    memcpy(c->data, v->data, c->bytes);
+    return STOKER_OK;
+}
+
+stoker_status record_fill_field(record_filler *f, const record *r, int field, stoker_sample *sample,
                                 stoker_error *err)
 {
     const field_set *fields = &f->files->fields;
@@ -176,6 +184,8 @@ static stoker_status fill_field(record_filler *f, const record *r, int field, st
         return v->holds == HOLDS_CLASSES && field_put_classes(fields, field, bytes_of(v), sample)
                    ? STOKER_OK
                    : FAIL_RECORD(err);
+    if (field_is_vector(spec))
+        return fill_vector(v, &sample->cells[field], err);
     if (holds_file(v))
         return fill_from_held_file(f, v, field, sample, err);
     if (names_file(spec, v))
@@ -184,11 +194,9 @@ static stoker_status fill_field(record_filler *f, const record *r, int field, st
         return field_put_inline_array(fields, field, bytes_of(v), sample, err);
     if (v->holds == HOLDS_TEXT)
         return field_put_file(fields, field, bytes_of(v), sample, err);
-    if (!field_is_number(spec) || (v->holds != HOLDS_INTEGER && v->holds != HOLDS_REAL))
+    if (!field_is_number(spec) || !holds_number(v))
         return FAIL_RECORD(err);
-    parsed_number n =
-        v->holds == HOLDS_REAL ? number_of_real(v->real) : number_of_integer(v->integer);
-    return field_put_number(fields, field, n, sample, err);
+    return field_put_number(fields, field, number_of_value(v), sample, err);
 }
 
 /* "train.csv:12", or "train.tar: 17.jpg" */
@@ -210,7 +218,7 @@ stoker_status record_fill(record_filler *f, const record *r, stoker_sample *samp
     if (r->problem.size > 0)
         return record_fail_if_bad(r, err);
     for (int i = 0; i < fields->count; i++) {
-        stoker_status status = fill_field(f, r, i, sample, err);
+        stoker_status status = record_fill_field(f, r, i, sample, err);
         if (status != STOKER_OK) {
             locate_value(&fields->specs[i], r, i, err);
             return status;
@@ -219,7 +227,7 @@ stoker_status record_fill(record_filler *f, const record *r, stoker_sample *samp
     return STOKER_OK;
 }
 
-static stoker_status probe_field(record_filler *f, const record *r, int field, field_spec *spec,
+stoker_status record_probe_field(record_filler *f, const record *r, int field, field_spec *spec,
                                  stoker_error *err)
 {
     span content = {0};
@@ -243,7 +251,7 @@ stoker_status record_probe(record_filler *f, const record *r, field_set *fields,
     for (int i = 0; i < fields->count; i++) {
         field_spec *spec = &fields->specs[i];
         stoker_error why;
-        if (!field_needs_probe(spec) || probe_field(f, r, i, spec, &why) == STOKER_OK)
+        if (!field_needs_probe(spec) || record_probe_field(f, r, i, spec, &why) == STOKER_OK)
             continue;
         if (error_is_shortage(&why))
             return error_copy(err, &why);

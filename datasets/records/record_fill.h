@@ -21,6 +21,12 @@ stoker_status record_fill(record_filler *f, const record *r, stoker_sample *samp
 /* Shows the record's array files to the fields that need a probe. Fails only for a shortage. */
 stoker_status record_probe(record_filler *f, const record *r, field_set *fields, stoker_error *err);
 
+/* The same two for one field, of a record that need have no other. Errors do not name it. */
+stoker_status record_fill_field(record_filler *f, const record *r, int field, stoker_sample *sample,
+                                stoker_error *err);
+stoker_status record_probe_field(record_filler *f, const record *r, int field, field_spec *spec,
+                                 stoker_error *err);
+
 /* "train.csv:12, cats/7.jpg", or "train.tar: 17" */
 void record_describe(const field_set *fields, const record *r, char *text, size_t capacity);
 

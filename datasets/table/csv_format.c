@@ -1,6 +1,7 @@
 /* Delimited files. A first pass settles what only the whole file can tell: whether quotes quote,
  * and which mark is the decimal one. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "datasets/table/csv_layout.h"
 
@@ -89,7 +90,7 @@ static stoker_status next_row(csv_reader *r, stoker_error *err)
 
 static bool row_is_whole(const csv_reader *r)
 {
-    for (int i = 0; i < r->table.fields->count; i++)
+    for (int i = 0; i < field_input_count(r->table.fields); i++)
         if (r->layout.columns[i] >= csv_count(&r->record))
             return false;
     return csv_filled_count(&r->record) <= r->layout.width;
@@ -133,6 +134,13 @@ static bool swallows_rows(const csv_reader *r)
     return separators > 0 && separators >= lines * (r->layout.width - 1);
 }
 
+static bool reads_numbers(const field_set *fields, int input)
+{
+    return input < fields->first_condition
+               ? field_is_number(field_input_at(fields, input)->spec)
+               : condition_has_numbers(&fields->conditions[input - fields->first_condition]);
+}
+
 static stoker_status survey(csv_reader *r, stoker_error *err)
 {
     r->point = r->comma = r->either = (first_cell){0};
@@ -142,8 +150,9 @@ static stoker_status survey(csv_reader *r, stoker_error *err)
     while ((status = next_row(r, err)) == STOKER_OK) {
         if (!r->swallowing_line && may_lack_quoting(r) && swallows_rows(r))
             r->swallowing_line = r->line;
-        for (int i = 0; i < r->table.fields->count; i++)
-            if (field_is_number(&r->table.fields->specs[i]) && row_is_whole(r))
+        bool is_whole = row_is_whole(r);
+        for (int i = 0; is_whole && i < field_input_count(r->table.fields); i++)
+            if (reads_numbers(r->table.fields, i))
                 survey_number(r, csv_cell(&r->record, r->layout.columns[i]));
     }
     return status == STOKER_END ? STOKER_OK : status;
@@ -201,6 +210,14 @@ static stoker_status add_broken_row(csv_reader *r, record_block *block, stoker_e
     return text_table_add_bad(&r->table, block, r->line, problem, err);
 }
 
+/* White space is nothing, except as text. */
+static column_value value_of_cell(const field_input *input, span cell)
+{
+    bool is_text = input->spec && input->spec->as == AS_TEXT;
+    return value_of_bytes((is_text ? cell : text_trimmed(cell)).size ? HOLDS_TEXT : HOLDS_NOTHING,
+                          cell);
+}
+
 static stoker_status read_csv(void *reader, record_block *block, stoker_error *err)
 {
     csv_reader *r = reader;
@@ -209,10 +226,10 @@ static stoker_status read_csv(void *reader, record_block *block, stoker_error *e
     TRY(next_row(r, err));
     if (!row_is_whole(r))
         return add_broken_row(r, block, err);
-    span cells[MAX_FIELDS];
-    for (int i = 0; i < r->table.fields->count; i++)
-        cells[i] = csv_cell(&r->record, r->layout.columns[i]);
-    return text_table_add(&r->table, block, r->line, cells, r->style, err);
+    for (int i = 0; i < field_input_count(r->table.fields); i++)
+        r->table.cells[i] = value_of_cell(field_input_at(r->table.fields, i),
+                                          csv_cell(&r->record, r->layout.columns[i]));
+    return text_table_add(&r->table, block, r->line, r->style, err);
 }
 
 static stoker_status open_csv(void *reader, format_input *in, int64_t offset, stoker_error *err)
@@ -231,7 +248,8 @@ static stoker_status open_csv(void *reader, format_input *in, int64_t offset, st
 static void close_csv(void *reader)
 {
     csv_reader *r = reader;
-    line_reader_free(&r->table.lines);
+    text_table_free(&r->table);
+    free(r->layout.columns);
     csv_free(&r->record);
     buffer_free(&r->header);
 }

@@ -1,6 +1,7 @@
 #include "datasets/table/csv_layout.h"
 
-#include "base/text/numbers.h"
+#include <stdlib.h>
+
 #include "datasets/records/file_names.h"
 #include "datasets/table/part_columns.h"
 
@@ -77,25 +78,24 @@ static bool is_padded(finder *f, int line, char separator)
     return count > 1 || separator == ' ';
 }
 
-/* A number in quotes is a name. */
-static bool column_number(const field_spec *spec, size_t *column)
+/* Setting `header` says that columns go by number. */
+static bool column_number(const finder *f, const field_input *input, size_t *column)
 {
-    int64_t number;
-    if (!spec->from || spec->from->quoted || !parse_integer(spec->from->text, &number) ||
-        number < 0)
+    if (input->numbering == IS_NAME ||
+        (input->numbering == MAY_BE_POSITION && f->table->options->header == TRISTATE_AUTO))
         return false;
-    *column = (size_t)number;
+    *column = input->position;
     return true;
 }
 
 /* Returns how many cells of `record` have the name, exactly or else loosely. */
-static int find_column(const finder *f, const field_spec *spec, size_t *column)
+static int find_column(const finder *f, const field_input *input, size_t *column)
 {
     int found = 0;
     for (int exact = 1; exact >= 0 && found == 0; exact--) {
         for (size_t i = 0; i < csv_count(&f->record); i++) {
             if ((exact ? text_equals : names_are_alike)(csv_cell(&f->record, i),
-                                                        text_of(column_name(spec)))) {
+                                                        text_of(input->name))) {
                 *column = i;
                 found++;
             }
@@ -104,12 +104,13 @@ static int find_column(const finder *f, const field_spec *spec, size_t *column)
     return found;
 }
 
-static int count_named_fields(const field_set *fields)
+static int count_named_inputs(const finder *f)
 {
+    const field_set *fields = f->table->fields;
     int named = 0;
     size_t column;
-    for (int i = 0; i < fields->count; i++)
-        named += !column_number(&fields->specs[i], &column);
+    for (int i = 0; i < field_input_count(fields); i++)
+        named += !column_number(f, field_input_at(fields, i), &column);
     return named;
 }
 
@@ -120,9 +121,9 @@ static candidate try_header(finder *f, int line, char separator)
 {
     candidate c = {line, separator, .cells = split(f, line, separator)};
     size_t column;
-    for (int i = 0; i < f->table->fields->count; i++) {
-        const field_spec *spec = &f->table->fields->specs[i];
-        c.matches += !column_number(spec, &column) && find_column(f, spec, &column) > 0;
+    for (int i = 0; i < field_input_count(f->table->fields); i++) {
+        const field_input *input = field_input_at(f->table->fields, i);
+        c.matches += !column_number(f, input, &column) && find_column(f, input, &column) > 0;
     }
     return c;
 }
@@ -141,10 +142,12 @@ static candidate best_header(finder *f, const char *separators, int wanted)
     return best;
 }
 
-static stoker_status fail_no_column(finder *f, const field_spec *spec, int line, stoker_error *err)
+static stoker_status fail_no_column(finder *f, const field_input *input, int line,
+                                    stoker_error *err)
 {
-    stoker_fail(err, STOKER_ERROR_CONFIG, "%s:%" PRId64 ": no column '%s' for field '%s' among",
-                f->table->input->name, f->lines[line].number, column_name(spec), spec->config->key);
+    stoker_fail(err, STOKER_ERROR_CONFIG, "%s:%" PRId64 ": no column '%s' for %s among",
+                f->table->input->name, f->lines[line].number, input->name,
+                field_input_user(input).text);
     for (size_t i = 0; i < csv_count(&f->record) && i < 20; i++)
         error_append(err, "%s '%.*s'", i ? "," : "", SHOWN(csv_cell(&f->record, i)));
     if (!text_is_utf8(line_text(f, line)))
@@ -167,17 +170,17 @@ static stoker_status find_by_name(finder *f, int wanted, csv_layout *out, stoker
     out->dialect.padded = is_padded(f, header.line, out->dialect.separator);
     out->header_line = f->lines[header.line].number;
     out->width = split(f, header.line, header.separator);
-    for (int i = 0; i < f->table->fields->count; i++) {
-        const field_spec *spec = &f->table->fields->specs[i];
+    for (int i = 0; i < field_input_count(f->table->fields); i++) {
+        const field_input *input = field_input_at(f->table->fields, i);
         int found =
-            column_number(spec, &out->columns[i]) ? 1 : find_column(f, spec, &out->columns[i]);
+            column_number(f, input, &out->columns[i]) ? 1 : find_column(f, input, &out->columns[i]);
         if (found == 0)
-            return fail_no_column(f, spec, header.line, err);
+            return fail_no_column(f, input, header.line, err);
         if (found > 1)
             return FAIL_AT_LINE(&f->table->lines, out->header_line, err,
                                 "%d columns are named '%s'; set `from` to a column's number, from "
                                 "0, and `header: true`",
-                                found, column_name(spec));
+                                found, input->name);
     }
     return STOKER_OK;
 }
@@ -219,13 +222,14 @@ static candidate best_separator(finder *f, size_t last_column)
 }
 
 /* Whether the cell is a number or a file's name, as its field expects. */
-static bool looks_like_data(finder *f, int line, const csv_layout *layout, int field)
+static bool looks_like_data(finder *f, int line, const csv_layout *layout, int input)
 {
-    if (split(f, line, layout->dialect.separator) <= layout->columns[field])
+    if (split(f, line, layout->dialect.separator) <= layout->columns[input])
         return false;
-    span cell = csv_cell(&f->record, layout->columns[field]);
+    span cell = csv_cell(&f->record, layout->columns[input]);
     parsed_number number;
-    field_use use = f->table->fields->specs[field].as;
+    const field_spec *spec = field_input_at(f->table->fields, input)->spec;
+    field_use use = spec ? spec->as : AS_TEXT;
     if (use == AS_INT || use == AS_FLOAT)
         return number_read(cell, NUMBER_POINT, &number) || number_read(cell, NUMBER_COMMA, &number);
     return use == AS_TEXT || use == AS_CLASS || use == AS_CLASSES || file_extension(cell).size > 0;
@@ -235,8 +239,9 @@ static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *er
 {
     const field_set *fields = f->table->fields;
     size_t last_column = 0;
-    for (int i = 0; i < fields->count; i++)
-        if (column_number(&fields->specs[i], &out->columns[i]) && out->columns[i] > last_column)
+    for (int i = 0; i < field_input_count(fields); i++)
+        if (column_number(f, field_input_at(fields, i), &out->columns[i]) &&
+            out->columns[i] > last_column)
             last_column = out->columns[i];
     candidate best = best_separator(f, last_column);
     out->dialect.separator = best.separator;
@@ -244,7 +249,7 @@ static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *er
     out->width = best.cells;
     out->header_line = f->table->options->header == TRISTATE_TRUE ? f->lines[0].number : 0;
     bool in_doubt = f->table->options->header == TRISTATE_AUTO && f->line_count > 1;
-    for (int i = 0; in_doubt && i < fields->count; i++)
+    for (int i = 0; in_doubt && i < field_input_count(fields); i++)
         if (!looks_like_data(f, 0, out, i) && looks_like_data(f, f->line_count - 1, out, i))
             return FAIL_AT_LINE(&f->table->lines, f->lines[0].number, err,
                                 "'%.*s' looks like a header or a title; set `header` to true or "
@@ -255,7 +260,7 @@ static stoker_status find_by_number(finder *f, csv_layout *out, stoker_error *er
 
 static bool is_read(const finder *f, const csv_layout *layout, size_t column)
 {
-    for (int i = 0; i < f->table->fields->count; i++)
+    for (int i = 0; i < field_input_count(f->table->fields); i++)
         if (layout->columns[i] == column)
             return true;
     return false;
@@ -275,19 +280,19 @@ static void seek_part_columns(finder *f, const csv_layout *layout)
 static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
 {
     const field_set *fields = f->table->fields;
-    int named = count_named_fields(fields);
+    int named = count_named_inputs(f);
     if (named > 0 && f->table->options->header == TRISTATE_FALSE)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "under `header: false`, each field's `from` is a column's number, from 0");
     TRY(read_preview(f, err));
     TRY(named > 0 ? find_by_name(f, named, out, err) : find_by_number(f, out, err));
-    for (int i = 0; i < fields->count; i++)
+    for (int i = 0; i < field_input_count(fields); i++)
         if (out->columns[i] >= out->width)
             return FAIL(err, STOKER_ERROR_CONFIG,
-                        "%s: field '%s' reads column %zu, but they count from 0 and the last is "
+                        "%s: %s reads column %zu, but they count from 0 and the last is "
                         "%zu; check `from`, or set `separator`",
-                        f->table->input->name, fields->specs[i].config->key, out->columns[i],
-                        out->width - 1);
+                        f->table->input->name, field_input_user(field_input_at(fields, i)).text,
+                        out->columns[i], out->width - 1);
     if (out->header_line > 0)
         seek_part_columns(f, out);
     return STOKER_OK;
@@ -296,6 +301,8 @@ static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
 stoker_status csv_layout_find(text_table *table, csv_layout *out, stoker_error *err)
 {
     *out = (csv_layout){.dialect.quotes = table->options->quotes != TRISTATE_FALSE};
+    if (!(out->columns = calloc((size_t)field_input_count(table->fields), sizeof *out->columns)))
+        return FAIL_MEMORY(err);
     finder f = {.table = table};
     stoker_status status = find(&f, out, err);
     buffer_free(&f.text);

@@ -10,7 +10,7 @@ typedef struct csv_layout {
     csv_dialect dialect;
     int64_t header_line; /* rows begin after it; 0 if there is none */
     size_t width;        /* in columns */
-    size_t columns[MAX_FIELDS];
+    size_t *columns;     /* one for each input; the caller frees it, after a failure too */
 } csv_layout;
 
 /* Gives STOKER_END for a file that holds only blank lines. */

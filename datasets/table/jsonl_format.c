@@ -1,13 +1,12 @@
 /* JSON Lines: an object a line. A wanted value is read as the same text in a cell would be. */
 #include <stdio.h>
 
-#include "base/text/numbers.h"
 #include "datasets/json_text.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/row.h"
 #include "datasets/table/part_columns.h"
 
-enum { SHORT_REAL_DIGITS = 15, KEYS_REMEMBERED = 1024 };
+enum { KEYS_REMEMBERED = 1024 };
 
 typedef struct jsonl_reader {
     text_table table;
@@ -72,9 +71,13 @@ static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoke
     return STOKER_OK;
 }
 
-/* The member of that very name, or else of a like one. */
+/* The member of that very name, or else of a like one; or a list's item of that number. */
 static json_t *find_member(json_t *object, span name)
 {
+    parsed_number n;
+    if (json_is_array(object) && number_read(name, NUMBER_PLAIN, &n) && n.is_whole)
+        return json_array_get(object,
+                              (size_t)n.integer + (n.integer < 0 ? json_array_size(object) : 0));
     for (int exact = 1; exact >= 0; exact--)
         for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
             if ((exact ? text_equals : names_are_alike)(text_of(json_object_iter_key(at)), name))
@@ -82,7 +85,7 @@ static json_t *find_member(json_t *object, span name)
     return NULL;
 }
 
-/* Dots lead into nested objects, unless a key has them itself. */
+/* Dots lead into nested objects and lists, unless a key has them itself. */
 static json_t *find_value(json_t *object, const char *name)
 {
     for (;;) {
@@ -96,37 +99,20 @@ static json_t *find_value(json_t *object, const char *name)
     }
 }
 
-static int append_dumped(const char *text, size_t size, void *out)
-{
-    return buffer_append(out, text, size) ? 0 : -1;
-}
-
-/* So that 0.1 stays 0.1. */
-static size_t precision_for(const json_t *item)
-{
-    char text[32] = "";
-    size_t flag = JSON_REAL_PRECISION(SHORT_REAL_DIGITS);
-    bool exact = json_is_real(item) &&
-                 json_dumpb(item, text, sizeof text - 1, JSON_ENCODE_ANY | flag) > 0 &&
-                 strtod_plain(text, NULL) == json_real_value(item);
-    return exact ? flag : 0;
-}
-
 static bool append_cell(buffer *out, const json_t *item)
 {
     if (json_is_string(item))
         return buffer_append(out, json_string_value(item), json_string_length(item));
     if (json_is_integer(item))
         return buffer_printf(out, "%lld", (long long)json_integer_value(item));
-    return json_is_null(item) ||
-           json_dump_callback(item, append_dumped, out, JSON_ENCODE_ANY | precision_for(item)) == 0;
+    return !item || json_is_null(item) || json_text_append_value(out, item);
 }
 
-static void report_missing_key(jsonl_reader *r, json_t *object, const field_spec *spec)
+static void report_missing_key(jsonl_reader *r, json_t *object, const field_input *input)
 {
     size_t capacity = sizeof r->problem;
-    size_t used = (size_t)snprintf(r->problem, capacity, "no key '%s' for field '%s' %s",
-                                   column_name(spec), spec->config->key,
+    size_t used = (size_t)snprintf(r->problem, capacity, "no key '%s' for %s %s", input->name,
+                                   field_input_user(input).text,
                                    json_object_size(object) ? "among" : "in an empty object");
     void *first = json_object_iter(object);
     for (void *at = first; at && used < capacity; at = json_object_iter_next(object, at))
@@ -136,8 +122,8 @@ static void report_missing_key(jsonl_reader *r, json_t *object, const field_spec
 
 static bool is_read(const field_set *fields, json_t *root, const json_t *item)
 {
-    for (int i = 0; i < fields->count; i++)
-        if (find_value(root, column_name(&fields->specs[i])) == item)
+    for (int i = 0; i < field_input_count(fields); i++)
+        if (find_value(root, field_input_at(fields, i)->name) == item)
             return true;
     return false;
 }
@@ -167,30 +153,42 @@ static bool seek_part_keys(jsonl_reader *r, json_t *root, json_t *object)
     return ok;
 }
 
-/* Gives a cell for each field, or else the line's problem. */
-static stoker_status take_cells(jsonl_reader *r, json_t *root, span *cells, stoker_error *err)
+/* An empty string is a value as text, and elsewhere an empty cell. */
+static bool is_nothing(const field_input *input, const json_t *item)
+{
+    return !item || json_is_null(item) ||
+           (json_is_string(item) && json_string_length(item) == 0 && input->spec &&
+            input->spec->as != AS_TEXT);
+}
+
+/* Gives the table its cells, or else the line its problem. */
+static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err)
 {
     const field_set *fields = r->table.fields;
-    size_t ends[MAX_FIELDS + 1] = {0};
+    column_value *cells = r->table.cells;
     r->cells.size = 0;
     if (!json_is_object(root)) {
         snprintf(r->problem, sizeof r->problem,
                  "the line is a JSON array, not an object; `jq -c '.[]'` makes JSON Lines of it");
         return STOKER_OK;
     }
-    for (int i = 0; i < fields->count; i++) {
-        const json_t *item = find_value(root, column_name(&fields->specs[i]));
-        if (!item) {
-            report_missing_key(r, root, &fields->specs[i]);
-            return STOKER_OK;
-        }
+    const field_input *missing = NULL;
+    for (int i = 0; i < field_input_count(fields); i++) {
+        const field_input *input = field_input_at(fields, i);
+        const json_t *item = find_value(root, input->name);
+        if (!item && !missing && input->spec && !input->fallback)
+            missing = input;
+        int64_t start = (int64_t)r->cells.size;
         if (!buffer_reserve(&r->cells, 1) || !append_cell(&r->cells, item))
             return FAIL_MEMORY(err);
-        ends[i + 1] = r->cells.size;
+        cells[i] = (column_value){is_nothing(input, item) ? HOLDS_NOTHING : HOLDS_TEXT,
+                                  .size = (int64_t)r->cells.size - start, .offset = start};
     }
-    for (int i = 0; i < fields->count; i++)
-        cells[i] = (span){r->cells.data + ends[i], ends[i + 1] - ends[i]};
-    return seek_part_keys(r, root, root) ? STOKER_OK : FAIL_MEMORY(err);
+    for (int i = 0; i < field_input_count(fields); i++)
+        cells[i].data = r->cells.data + cells[i].offset;
+    if (missing && row_passes(fields, cells, NUMBER_PLAIN))
+        report_missing_key(r, root, missing);
+    return missing || seek_part_keys(r, root, root) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static stoker_status next_filled_line(line_reader *lines, span *line, stoker_error *err)
@@ -208,7 +206,7 @@ static stoker_status read_jsonl(void *reader, record_block *block, stoker_error 
     line_reader *lines = &r->table.lines;
     if (text_table_ends_block(&r->table, block))
         return STOKER_OK;
-    span line, cells[MAX_FIELDS];
+    span line;
     TRY(next_filled_line(lines, &line, err));
     if (text_equals(line, text_of("[")))
         return FAIL_AT_LINE(lines, lines->number, err,
@@ -216,12 +214,11 @@ static stoker_status read_jsonl(void *reader, record_block *block, stoker_error 
     r->problem[0] = '\0';
     json_t *root;
     TRY(parse_line(r, line, &root, err));
-    stoker_status status = root ? take_cells(r, root, cells, err) : STOKER_OK;
+    stoker_status status = root ? take_cells(r, root, err) : STOKER_OK;
     json_decref(root);
     TRY(status);
-    return r->problem[0]
-               ? text_table_add_bad(&r->table, block, lines->number, r->problem, err)
-               : text_table_add(&r->table, block, lines->number, cells, NUMBER_PLAIN, err);
+    return r->problem[0] ? text_table_add_bad(&r->table, block, lines->number, r->problem, err)
+                         : text_table_add(&r->table, block, lines->number, NUMBER_PLAIN, err);
 }
 
 /* By the name, or else by the first line that is not blank. */
@@ -236,7 +233,7 @@ static stoker_status is_jsonl(format_input *in, bool *yes, stoker_error *err)
     if (status == STOKER_OK)
         status = next_filled_line(&table.lines, &line, err);
     *yes = status == STOKER_OK && text_starts_with(line, "{") && text_ends_with(line, "}");
-    line_reader_free(&table.lines);
+    text_table_free(&table);
     return status == STOKER_END ? STOKER_OK : status;
 }
 
@@ -248,7 +245,7 @@ static stoker_status open_jsonl(void *reader, format_input *in, int64_t offset, 
 static void close_jsonl(void *reader)
 {
     jsonl_reader *r = reader;
-    line_reader_free(&r->table.lines);
+    text_table_free(&r->table);
     buffer_free(&r->repaired);
     buffer_free(&r->cells);
     text_set_free(&r->plain_keys);

@@ -19,28 +19,27 @@ typedef struct table_options {
     char separator; /* 0 to find it */
 } table_options;
 
-/* One file being read. Free its `lines` after a failure too. */
+/* One file being read. Free it after a failure too. */
 typedef struct text_table {
     format_input *input;
     const table_options *options;
     const field_set *fields;
     line_reader lines;
+    column_value *cells; /* of the row in hand, as row_add takes them */
 } text_table;
 
 /* Starts, or starts again, after the first `line` lines and after `skip_rows`. */
 stoker_status text_table_open(text_table *t, format_input *input, int64_t line, stoker_error *err);
 
+void text_table_free(text_table *t);
+
 /* Ends the block here if it is full, and says so. */
 bool text_table_ends_block(const text_table *t, record_block *block);
 
-/* Adds a row with a cell for each field. Those of numbers become numbers, if they can. */
-stoker_status text_table_add(text_table *t, record_block *block, int64_t line, const span *cells,
-                             number_style style, stoker_error *err);
+/* Adds the row in hand, if it passes. */
+stoker_status text_table_add(text_table *t, record_block *block, int64_t line, number_style style,
+                             stoker_error *err);
 stoker_status text_table_add_bad(text_table *t, record_block *block, int64_t line,
                                  const char *problem, stoker_error *err);
-
-/* Whether they are the same but for the case of ASCII letters, the spelling of accents, white space
- * around them, and ' ', '_' and '-'. */
-bool names_are_alike(span a, span b);
 
 #endif

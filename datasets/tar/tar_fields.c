@@ -61,7 +61,7 @@ static stoker_status read_extensions(field_spec *spec, stoker_error *err)
 
 static stoker_status settle_field(field_spec *spec, stoker_error *err)
 {
-    if (!spec->from)
+    if (!spec->from || field_is_vector(spec))
         return FAIL_AT(spec->config, err, "expected an extension, such as jpg or {from: jpg}");
     if (field_has_classes(spec))
         return FAIL_AT(spec->config, err, "`as: %s` is for tables; use `as: int` or `as: text`",

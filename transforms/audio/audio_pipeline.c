@@ -26,7 +26,7 @@ typedef struct audio_pipeline {
     audio_step steps[MAX_STEPS];
     size_t step_count;
     sound sound;
-    resampler resampler;
+    resampler resampler, own_resampler; /* the second is for the rate that the field states */
 } audio_pipeline;
 
 /* What is known of every sound on opening. */
@@ -158,7 +158,7 @@ static stoker_status read_steps(audio_pipeline *p, step_list steps, stoker_error
 {
     if (steps.count > MAX_STEPS)
         return FAIL_AT(steps.written, err, "more than the limit of %d steps", MAX_STEPS);
-    forecast known = {&p->base.output};
+    forecast known = {&p->base.output, field_rate(&p->base.input)};
     for (; p->step_count < steps.count; p->step_count++) {
         const value *item = steps.items[p->step_count];
         audio_step *step = &p->steps[p->step_count];
@@ -176,6 +176,7 @@ static stoker_status open_audio(pipeline *base, step_list steps, stoker_error *e
 {
     base->output.kind = STOKER_KIND_AUDIO;
     base->output.dtype = STOKER_FLOAT32;
+    base->output.flags = 0;
     base->output.ndim = 2;
     base->output.shape[0] = base->output.shape[1] = STOKER_VARIABLE;
     TRY(read_steps((audio_pipeline *)base, steps, err));
@@ -192,6 +193,7 @@ static void close_audio(pipeline *base)
     audio_pipeline *p = (audio_pipeline *)base;
     buffer_free(&p->sound.store);
     resampler_free(&p->resampler);
+    resampler_free(&p->own_resampler);
 }
 
 static stoker_status run_audio(pipeline *base, const cell *input, uint64_t seed, cell *output,
@@ -203,6 +205,8 @@ static stoker_status run_audio(pipeline *base, const cell *input, uint64_t seed,
     int64_t start = clock_now();
     TRY(sound_decode((span){input->data, input->bytes}, s, err));
     tally_add(p->base.options.tally, TALLY_DECODE_TIME, clock_now() - start);
+    if (field_rate(&base->input))
+        TRY(resampler_run(&p->own_resampler, s, field_rate(&base->input), err));
     for (const audio_step *step = p->steps; step < p->steps + p->step_count; step++)
         TRY(step->type->apply(step, p, &random, err));
     TRY(cell_reserve(output, (int64_t[STOKER_MAX_DIMS]){s->frames, s->channels}, err));

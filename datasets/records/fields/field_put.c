@@ -9,9 +9,8 @@
 #include "datasets/records/fields/field_set.h"
 #include "datasets/records/fields/inline_array.h"
 
-/* Room for an array, if its shape fits the field. */
-static stoker_status reserve_array(const field_set *set, int field, const array_view *view,
-                                   stoker_sample *sample, void **room, stoker_error *err)
+stoker_status field_reserve_array(const field_set *set, int field, const array_view *view,
+                                  stoker_sample *sample, void **room, stoker_error *err)
 {
     const stoker_field *declared = &set->fields[field];
     bool fits = view->ndim == declared->ndim;
@@ -70,7 +69,7 @@ static stoker_status put_npy(const field_set *set, int field, span content, stok
                     stoker_dtype_name(view.dtype), declared->name,
                     stoker_dtype_name(declared->dtype));
     void *room;
-    TRY(reserve_array(set, field, &view, sample, &room, err));
+    TRY(field_reserve_array(set, field, &view, sample, &room, err));
     array_view_copy(&view, room);
     return STOKER_OK;
 }
@@ -98,11 +97,9 @@ stoker_status field_put_inline_array(const field_set *set, int field, span text,
     for (; view.shape[0] == 0 && view.ndim < declared->ndim; view.ndim++)
         view.shape[view.ndim] = max_i64(declared->shape[view.ndim], 0);
     void *room;
-    TRY(reserve_array(set, field, &view, sample, &room, err));
+    TRY(field_reserve_array(set, field, &view, sample, &room, err));
     if (!inline_array_store(text, declared->dtype, room))
-        return FAIL(err, STOKER_ERROR_DATA,
-                    "the array does not fit field '%s' (%s); one in a cell takes the `dtype` "
-                    "int32, int64, float32 or float64",
+        return FAIL(err, STOKER_ERROR_DATA, "the array does not fit field '%s' (%s)",
                     declared->name, stoker_dtype_name(declared->dtype));
     return STOKER_OK;
 }

@@ -31,11 +31,11 @@ static stoker_status read_spec(const value *config, const option *table, field_s
                                stoker_error *err)
 {
     *spec = (field_spec){.config = config, .as = AS_UNSET};
-    if (config->type == VALUE_TEXT)
+    if (config->type == VALUE_TEXT || config->type == VALUE_LIST)
         spec->from = config;
     else
         TRY(options_read(table, config, spec, err));
-    if (spec->from && spec->from->type != VALUE_TEXT)
+    if (spec->from && spec->from->type == VALUE_MAP)
         return FAIL_AT(spec->from, err, "expected a name");
     if (spec->separator)
         TRY(read_separator(spec, err));
@@ -126,8 +126,22 @@ static stoker_status check_keys_apply(const field_spec *spec, stoker_error *err)
                        "only `as: class`, `as: classes` and `as: int` take classes");
     bool is_number = field_is_number(spec) || spec->as == AS_CLASSES;
     if (spec->dtype && spec->as != AS_ARRAY && !(is_number && number_dtype_is_known(spec->dtype)))
-        return FAIL_AT(value_get(spec->config, "dtype"), err,
-                       "only arrays take any dtype, and numbers int32, int64, float32 or float64");
+        return FAIL_AT(
+            value_get(spec->config, "dtype"), err,
+            "only arrays take any dtype, and numbers that of a bool, an integer or a float "
+            "of 16 bits or more");
+    return STOKER_OK;
+}
+
+static stoker_status check_default(const field_input *input, stoker_error *err)
+{
+    const field_spec *spec = input->spec;
+    parsed_number n;
+    if (input->fallback && field_is_number(spec) &&
+        !(number_read(text_of(input->fallback), NUMBER_PLAIN, &n) &&
+          number_fits(n, field_number_dtype(spec)) && (spec->as != AS_INT || n.is_whole)))
+        return FAIL_AT(spec->fallback, err, "expected a number that the field (%s) can hold",
+                       stoker_dtype_name(field_number_dtype(spec)));
     return STOKER_OK;
 }
 
@@ -139,6 +153,8 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
                                                       [AS_BYTES] = STOKER_KIND_BYTES};
     unsigned image_flags;
     TRY(image_field_flags(image, &image_flags, err));
+    for (int i = 0; i < set->first_condition; i++)
+        TRY(check_default(field_input_at(set, i), err));
     for (int i = 0; i < set->count; i++) {
         const field_spec *spec = &set->specs[i];
         stoker_field *field = &set->fields[i];
@@ -150,7 +166,7 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
                            .name = spec->config->key,
                            .dtype = spec->dtype,
                            .kind = kinds[spec->as],
-                           .flags = spec->as == AS_IMAGE ? image_flags : 0,
+                           .flags = spec->flags | (spec->as == AS_IMAGE ? image_flags : 0),
                            .class_names = spec->classes ? (const char **)spec->given_names.items
                                                         : spec->found_names,
                            .class_count = spec->class_count};
@@ -158,8 +174,10 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
             TRY(declare_array(spec, field, err));
         else if (spec->as == AS_CLASSES)
             TRY(declare_classes(spec, field, err));
-        else if (!field_takes_bytes(spec) && !spec->dtype)
-            field->dtype = spec->as == AS_FLOAT ? STOKER_FLOAT32 : STOKER_INT64;
+        else if (!field_takes_bytes(spec))
+            field->dtype = field_number_dtype(spec);
+        if (field_is_vector(spec))
+            field->shape[field->ndim++] = (int64_t)spec->columns.count;
     }
     return STOKER_OK;
 }
@@ -168,9 +186,16 @@ void field_set_free(field_set *set)
 {
     for (int i = 0; i < set->count; i++) {
         text_list_free(&set->specs[i].given_names);
+        text_list_free(&set->specs[i].columns);
+        buffer_free(&set->specs[i].spelt_default);
         free(set->specs[i].found_names);
     }
-    set->count = 0;
+    for (int i = set->first_condition; set->conditions && i < field_input_count(set); i++)
+        condition_free(&set->conditions[i - set->first_condition]);
+    free(set->conditions);
+    buffer_free(&set->inputs);
+    set->conditions = NULL;
+    set->count = set->first_condition = 0;
 }
 
 uint64_t field_set_hash(const field_set *set, uint64_t seed)
@@ -183,6 +208,11 @@ uint64_t field_set_hash(const field_set *set, uint64_t seed)
             seed = hash_text(seed, spec->given_names.items[j]);
         if (spec->separator)
             seed = hash_text(seed, spec->separator);
+        if (field_is_vector(spec))
+            seed = hash_value(derive_seed(seed, spec->dtype), spec->from);
+        seed = hash_value(seed, spec->fallback);
     }
+    for (int i = set->first_condition; i < field_input_count(set); i++)
+        seed = hash_value(seed, field_input_at(set, i)->written);
     return seed;
 }

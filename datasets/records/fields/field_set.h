@@ -2,12 +2,13 @@
 #ifndef STOKER_DATASETS_RECORDS_FIELDS_FIELD_SET_H
 #define STOKER_DATASETS_RECORDS_FIELDS_FIELD_SET_H
 
+#include "base/sizes.h"
 #include "datasets/arrays/array_view.h"
-#include "datasets/records/fields/number_text.h"
+#include "datasets/records/fields/condition.h"
 #include "datasets/records/image_options.h"
 #include "storage/braces.h"
 
-enum { MAX_FIELDS = 64, MAX_EXTENSIONS = 16 };
+enum { MAX_FIELDS = 1024, MAX_INPUTS = 16384, MAX_EXTENSIONS = 16 };
 
 /* How many samples an open looks at to learn an array field's dtype and shape. */
 enum { ARRAYS_PROBED = 64 };
@@ -41,11 +42,12 @@ typedef struct found_class {
 
 typedef struct field_spec {
     const value *config; /* its key is the field's name */
-    const value *from;   /* a text; NULL if none was given */
+    const value *from;   /* a text, or a list for a vector; NULL if none was given */
     int as;              /* a field_use */
     stoker_dtype dtype;  /* these three as given, or 0 */
     const value *shape;
     const value *classes;
+    const value *fallback;           /* its `default` */
     const char *separator;           /* between the names in a cell, for AS_CLASSES; or NULL */
     span extensions[MAX_EXTENSIONS]; /* if records hold it as a named file; the preferred first */
     int extension_count;
@@ -54,13 +56,38 @@ typedef struct field_spec {
     const char **found_names; /* or else the classes in the data; the texts are not the set's */
     const found_class *found;
     int64_t class_count;
+    unsigned flags; /* for its stoker_field, where the data asks for some */
+
+    int first_input;   /* in a table */
+    text_list columns; /* a vector's, which are the inputs from that one on */
+    buffer spelt_default;
 } field_spec;
+
+typedef enum input_numbering {
+    IS_NAME,
+    IS_POSITION,
+    MAY_BE_POSITION /* a number that cannot be put in quotes: a key, or one from braces */
+} input_numbering;
+
+/* A column that a table reads. */
+typedef struct field_input {
+    const char *name;
+    const value *written;   /* where it is named */
+    const field_spec *spec; /* NULL if it is read for `where` */
+    input_numbering numbering;
+    size_t position;
+    const char *fallback; /* the default, as a cell would spell it; or NULL */
+} field_input;
 
 typedef struct field_set {
     int count;
     field_spec specs[MAX_FIELDS];
     stoker_field fields[MAX_FIELDS];
     stoker_error probe_failure; /* the first; it explains a field that has seen no array */
+
+    buffer inputs; /* a table's: those of the fields in order, and then one for each condition */
+    int first_condition;
+    condition *conditions; /* as they apply to cells */
 } field_set;
 
 /* A row for the option table of a field. Each type of dataset says what the key means there. */
@@ -69,9 +96,7 @@ typedef struct field_set {
 #key, type, offsetof(field_spec, key), .help = __VA_ARGS__                                 \
     }
 #define FIELD_USES "image|audio|text|bytes|array|int|float|class|classes"
-#define FIELD_DTYPE_OPTION                                                                         \
-    FIELD_OPTION(dtype, OPTION_DTYPE,                                                              \
-                 "of an array; or of numbers, `int32`, `int64`, `float32` or `float64`")
+#define FIELD_DTYPE_OPTION FIELD_OPTION(dtype, OPTION_DTYPE, "of an array, or of numbers")
 #define FIELD_SHAPE_OPTION                                                                         \
     FIELD_OPTION(shape, OPTION_VALUE,                                                              \
                  "of an array, with -1 for an axis that varies; by default the data tells")
@@ -86,13 +111,44 @@ void array_layout_merge(array_layout *layout, const array_view *view);
 stoker_status field_set_declare(field_set *set, image_options image, stoker_error *err);
 void field_set_free(field_set *set);
 
-/* A hash of each field's name, `from`, `as`, `classes` and `separator`. */
+/* For a table, after field_set_read. `where` may be NULL. */
+stoker_status field_set_list_inputs(field_set *set, const value *where, stoker_error *err);
+
+static inline int field_input_count(const field_set *set)
+{
+    return (int)(set->inputs.size / sizeof(field_input));
+}
+
+static inline const field_input *field_input_at(const field_set *set, int number)
+{
+    return (const field_input *)set->inputs.data + number;
+}
+
+/* For messages: "field 'label'", or "`where`". */
+short_text field_input_user(const field_input *input);
+
+/* A hash of all that decides which values are kept for the fields. */
 uint64_t field_set_hash(const field_set *set, uint64_t seed);
+/* A hash of the conditions; `seed` itself if there are none. */
+uint64_t field_set_hash_conditions(const field_set *set, uint64_t seed);
+/* A hash of a part of a config; `hash` itself for NULL. */
+uint64_t hash_value(uint64_t hash, const value *v);
+
+/* Whether they are the same but for the case of ASCII letters, the spelling of accents, white space
+ * around them, and ' ', '_' and '-'. */
+bool names_are_alike(span a, span b);
+
+#define DEFAULT_ADVICE "give field '%s' a `default`, or leave such rows out with `where`"
 
 /* What a `separator` option stands for: itself, unless it is `tab` or `space`. */
 const char *separator_meant(const char *given);
 
-/* The column or key that a field reads. */
+static inline bool field_is_vector(const field_spec *spec)
+{
+    return spec->from && spec->from->type == VALUE_LIST;
+}
+
+/* The column or key that a field reads, unless it is a vector. */
 static inline const char *column_name(const field_spec *spec)
 {
     return spec->from ? spec->from->text : spec->config->key;
@@ -101,6 +157,11 @@ static inline const char *column_name(const field_spec *spec)
 static inline bool field_is_number(const field_spec *spec)
 {
     return spec->as == AS_INT || spec->as == AS_FLOAT;
+}
+
+static inline stoker_dtype field_number_dtype(const field_spec *spec)
+{
+    return spec->dtype ? spec->dtype : spec->as == AS_FLOAT ? STOKER_FLOAT32 : STOKER_INT64;
 }
 
 /* Whether a file's bytes are the value as they stand. */
@@ -122,6 +183,10 @@ stoker_status field_put_number(const field_set *set, int field, parsed_number n,
                                stoker_sample *sample, stoker_error *err);
 stoker_status field_put_inline_array(const field_set *set, int field, span text,
                                      stoker_sample *sample, stoker_error *err);
+
+/* Room for an array of the view's shape, if that fits the field. */
+stoker_status field_reserve_array(const field_set *set, int field, const array_view *view,
+                                  stoker_sample *sample, void **room, stoker_error *err);
 
 /* Takes what class_column_number gave. False if it is anything else. */
 bool field_put_classes(const field_set *set, int field, span numbers, stoker_sample *sample);

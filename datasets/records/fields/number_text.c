@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/half.h"
 #include "base/sizes.h"
 #include "base/text/numbers.h"
 
@@ -126,29 +127,85 @@ bool number_read(span text, number_style style, parsed_number *out)
     return end != s.text && !*end;
 }
 
+/* ---- Elements of arrays ---- */
+
+/* Each integer dtype, with its type and the range that an int64_t shares with it. */
+#define INTEGERS(X)                                                                                \
+    X(BOOL, uint8_t, 0, 1)                                                                         \
+    X(INT8, int8_t, INT8_MIN, INT8_MAX)                                                            \
+    X(INT16, int16_t, INT16_MIN, INT16_MAX)                                                        \
+    X(INT32, int32_t, INT32_MIN, INT32_MAX)                                                        \
+    X(INT64, int64_t, INT64_MIN, INT64_MAX)                                                        \
+    X(UINT8, uint8_t, 0, UINT8_MAX)                                                                \
+    X(UINT16, uint16_t, 0, UINT16_MAX)                                                             \
+    X(UINT32, uint32_t, 0, UINT32_MAX)                                                             \
+    X(UINT64, uint64_t, 0, INT64_MAX)
+
 bool number_dtype_is_known(stoker_dtype dtype)
 {
-    return dtype == STOKER_INT32 || dtype == STOKER_INT64 || dtype == STOKER_FLOAT32 ||
-           dtype == STOKER_FLOAT64;
+    return dtype >= STOKER_BOOL && dtype <= STOKER_FLOAT64;
 }
+
+#define FITS(name, type, least, most)                                                              \
+    case STOKER_##name:                                                                            \
+        return n.is_whole && n.integer >= (least) && n.integer <= (most);
 
 bool number_fits(parsed_number n, stoker_dtype dtype)
 {
-    if (dtype == STOKER_INT32)
-        return n.is_whole && n.integer >= INT32_MIN && n.integer <= INT32_MAX;
-    if (dtype == STOKER_FLOAT32)
+    switch (dtype) {
+        INTEGERS(FITS)
+    case STOKER_FLOAT16:
+        return isfinite(float16_to_float(float16_from((float)n.real))) || !isfinite(n.real);
+    case STOKER_BFLOAT16:
+    case STOKER_FLOAT32:
         return isfinite((float)n.real) || !isfinite(n.real);
-    return dtype == STOKER_INT64 ? n.is_whole : dtype == STOKER_FLOAT64;
+    default:
+        return dtype == STOKER_FLOAT64;
+    }
 }
+
+#define STORE(name, type, least, most)                                                             \
+    case STOKER_##name:                                                                            \
+        ((type *)array)[position] = (type)n.integer;                                               \
+        break;
 
 void number_store(parsed_number n, stoker_dtype dtype, void *array, size_t position)
 {
-    if (dtype == STOKER_INT32)
-        ((int32_t *)array)[position] = (int32_t)n.integer;
-    else if (dtype == STOKER_INT64)
-        ((int64_t *)array)[position] = n.integer;
-    else if (dtype == STOKER_FLOAT32)
+    switch (dtype) {
+        INTEGERS(STORE)
+    case STOKER_FLOAT16:
+        ((uint16_t *)array)[position] = float16_from((float)n.real);
+        break;
+    case STOKER_BFLOAT16:
+        ((uint16_t *)array)[position] = bfloat16_from((float)n.real);
+        break;
+    case STOKER_FLOAT32:
         ((float *)array)[position] = (float)n.real;
-    else
+        break;
+    default:
         ((double *)array)[position] = n.real;
+    }
+}
+
+#define ELEMENT(type)                                                                              \
+    (*(type *)memcpy(&(type){0}, (const uint8_t *)array + position * sizeof(type), sizeof(type)))
+#define LOAD(name, type, least, most)                                                              \
+    case STOKER_##name:                                                                            \
+        return number_of_integer((int64_t)ELEMENT(type));
+
+parsed_number number_load(stoker_dtype dtype, const void *array, size_t position)
+{
+    if (dtype == STOKER_UINT64 && ELEMENT(uint64_t) > INT64_MAX)
+        return number_of_real((double)ELEMENT(uint64_t));
+    switch (dtype) {
+        INTEGERS(LOAD)
+    case STOKER_FLOAT16:
+        return number_of_real(float16_to_float(ELEMENT(uint16_t)));
+    case STOKER_BFLOAT16:
+        return number_of_real(bfloat16_to_float(ELEMENT(uint16_t)));
+    case STOKER_FLOAT32:
+        return number_of_real(ELEMENT(float));
+    default:
+        return number_of_real(ELEMENT(double));
+    }
 }

@@ -27,9 +27,11 @@ bool number_read(span text, number_style style, parsed_number *out);
 parsed_number number_of_integer(int64_t integer);
 parsed_number number_of_real(double real);
 
-/* For int32, int64, float32 and float64. */
+/* For bool, the integers, and the floats of 16 bits or more. */
 bool number_dtype_is_known(stoker_dtype dtype);
 bool number_fits(parsed_number n, stoker_dtype dtype);
 void number_store(parsed_number n, stoker_dtype dtype, void *array, size_t position);
+/* `array` may be unaligned. A uint64 past INT64_MAX comes as a real. */
+parsed_number number_load(stoker_dtype dtype, const void *array, size_t position);
 
 #endif

@@ -1,0 +1,92 @@
+#include "datasets/columns/plan/features.h"
+
+#include "base/dtype.h"
+#include "base/sizes.h"
+
+typedef struct finder {
+    const column_schema *schema;
+    node_feature *features;
+} finder;
+
+static void find(const finder *f, int node, const json_t *feature);
+
+static bool is_type(const json_t *feature, const char *types)
+{
+    const char *type = json_string_value(json_object_get(feature, "_type"));
+    return type && text_is_among(text_of(type), types);
+}
+
+static int64_t positive(const json_t *number)
+{
+    return clamp_i64(json_integer_value(number), 0, INT32_MAX);
+}
+
+static const json_t *member_for(const finder *f, int node, const json_t *features)
+{
+    span name = schema_name(f->schema, node);
+    return json_object_getn(features, (const char *)name.data, name.size);
+}
+
+static bool are_names(const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!json_is_string(json_array_get(list, i)))
+            return false;
+    return json_array_size(list) > 0;
+}
+
+static void find_in_list(const finder *f, int node, const json_t *item, const json_t *length)
+{
+    if (schema_at(f->schema, node)->type != NODE_LIST)
+        return;
+    f->features[node].length = positive(length);
+    find(f, node + 1, item);
+}
+
+/* A Sequence of a dict is stored as a dict of lists. */
+static void find_in_sequence(const finder *f, int node, const json_t *sequence)
+{
+    const json_t *item = json_object_get(sequence, "feature");
+    const json_t *length = json_object_get(sequence, "length");
+    const schema_node *n = schema_at(f->schema, node);
+    find_in_list(f, node, item, length);
+    for (int i = node + 1; n->type == NODE_STRUCT && i < n->end; i = schema_at(f->schema, i)->end)
+        find_in_list(f, i, member_for(f, i, item), length);
+}
+
+static void find_in_array(const finder *f, int node, const json_t *shape)
+{
+    for (size_t axis = 0;
+         axis < json_array_size(shape) && schema_at(f->schema, node)->type == NODE_LIST; axis++)
+        f->features[node++].length = positive(json_array_get(shape, axis));
+}
+
+static void find(const finder *f, int node, const json_t *feature)
+{
+    const schema_node *n = schema_at(f->schema, node);
+    node_feature *out = &f->features[node];
+    if (json_is_array(feature)) {
+        find_in_list(f, node, json_array_get(feature, 0), NULL);
+    } else if (is_type(feature, "List LargeList Sequence")) {
+        find_in_sequence(f, node, feature);
+    } else if (is_type(feature, "Array2D Array3D Array4D Array5D")) {
+        find_in_array(f, node, json_object_get(feature, "shape"));
+    } else if (is_type(feature, "Image Audio")) {
+        if (!json_is_false(json_object_get(feature, "decode")))
+            out->meaning = is_type(feature, "Image") ? MEANS_IMAGE : MEANS_AUDIO;
+        out->rate = positive(json_object_get(feature, "sampling_rate"));
+    } else if (is_type(feature, "ClassLabel")) {
+        const json_t *names = json_object_get(feature, "names");
+        if (n->type == NODE_NUMBER && dtype_is_integer(n->dtype) && are_names(names))
+            out->names = names;
+    } else if (feature && n->type == NODE_STRUCT) {
+        for (int i = node + 1; i < n->end; i = schema_at(f->schema, i)->end)
+            find(f, i, member_for(f, i, feature));
+    }
+}
+
+void features_find(const column_schema *schema, const json_t *metadata, node_feature *features)
+{
+    find(&(finder){schema, features}, 0,
+         json_object_get(json_object_get(metadata, "info"), "features"));
+}

@@ -1,0 +1,25 @@
+/* Hugging Face's features: what its `datasets` library says of a file's columns, beyond their
+ * types. */
+#ifndef STOKER_DATASETS_COLUMNS_PLAN_FEATURES_H
+#define STOKER_DATASETS_COLUMNS_PLAN_FEATURES_H
+
+#include <jansson.h>
+
+#include "datasets/columns/schema.h"
+
+#define FEATURES_KEY "huggingface"
+
+typedef enum node_meaning { MEANS_ITSELF, MEANS_IMAGE, MEANS_AUDIO } node_meaning;
+
+typedef struct node_feature {
+    node_meaning meaning;
+    int64_t rate;        /* to which a sound is resampled; or 0 */
+    int64_t length;      /* of a list that always has the same; or 0 */
+    const json_t *names; /* of a ClassLabel: a list of one or more strings; else NULL */
+} node_feature;
+
+/* Fills a zeroed entry for each node from the file's parsed FEATURES_KEY, which may be NULL and
+ * must outlive them. What does not agree with the schema is passed over. */
+void features_find(const column_schema *schema, const json_t *metadata, node_feature *features);
+
+#endif
