@@ -28,7 +28,8 @@ INLINED void store(void *out, size_t width, size_t index, uint64_t number)
     memcpy((uint8_t *)out + index * width, &number, width);
 }
 
-/* Whether `count` numbers are there. The last run need not be padded to the `whole` that it claims. */
+/* Whether `count` numbers are there. The last run need not be padded to the `whole` that it claims.
+ */
 static bool take_packed(span *in, int bits, uint64_t whole, size_t count, span *packed)
 {
     *packed = *in;
@@ -84,7 +85,8 @@ bool old_bits_read(span *in, int bits, size_t count, uint8_t *out)
     return bytes != NULL;
 }
 
-/* Blocks have a least difference and some miniblocks, each of which adds numbers of its own size. */
+/* Blocks have a least difference and some miniblocks, each of which adds numbers of its own size.
+ */
 INLINED bool deltas_read_as(span *in, size_t width, size_t count, void *out)
 {
     uint64_t block, miniblocks, total;

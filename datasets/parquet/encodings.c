@@ -83,10 +83,10 @@ static stoker_status indices(decoding *d)
     uint8_t bits;
     d->out->width = sizeof(uint32_t);
     TRY(decode_into(d, &d->s->values));
-    return damaged_unless(span_read(&d->in, &bits, 1) &&
-                              runs_read_words(&d->in, bits, d->out->count,
-                                              (uint32_t *)d->s->values.data),
-                          d);
+    return damaged_unless(
+        span_read(&d->in, &bits, 1) &&
+            runs_read_words(&d->in, bits, d->out->count, (uint32_t *)d->s->values.data),
+        d);
 }
 
 static stoker_status bool_runs(decoding *d)

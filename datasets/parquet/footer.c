@@ -47,7 +47,7 @@ bool parquet_recognises(span start)
 void parquet_expect_footer(const data_file *file)
 {
     int64_t size = min_i64(file->size, FIRST_READ);
-    object_read_ahead(file->path, file->size - size, size);
+    object_expect(file, file->size - size, size);
 }
 
 static stoker_status read_end(footer *f, const data_file *file, const open_object *object,

@@ -56,8 +56,10 @@ static meaning meaning_of(const thrift_struct *element)
     int choice = thrift_choice(&logical);
     thrift_child(&logical, choice, &details);
     switch (choice) {
-    case DECIMAL: return (meaning){choice, thrift_number(&details, SCALE, 0)};
-    case DATE: return (meaning){choice, DAY};
+    case DECIMAL:
+        return (meaning){choice, thrift_number(&details, SCALE, 0)};
+    case DATE:
+        return (meaning){choice, DAY};
     case TIME:
     case TIMESTAMP:
         thrift_child(&details, UNIT, &unit);
@@ -66,7 +68,8 @@ static meaning meaning_of(const thrift_struct *element)
         int64_t bits = (uint8_t)thrift_number(&details, BITS, 0);
         return (meaning){choice, thrift_number(&details, IS_SIGNED, 1) ? -bits : bits};
     }
-    default: return (meaning){choice == NONE || choice > FLOAT16 ? UNHEARD_OF : choice};
+    default:
+        return (meaning){choice == NONE || choice > FLOAT16 ? UNHEARD_OF : choice};
     }
 }
 
@@ -84,9 +87,12 @@ static stoker_dtype number_dtype(meaning m, stored_type type)
 {
     bool is_integer = type.physical == PHYSICAL_INT32 || type.physical == PHYSICAL_INT64;
     switch (m.logical) {
-    case NONE: return given_dtype(type, 0);
-    case INTEGER: return integer_dtype(m.detail, type.physical);
-    case FLOAT16: return type.physical == PHYSICAL_FIXED_BYTES ? given_dtype(type, 0) : 0;
+    case NONE:
+        return given_dtype(type, 0);
+    case INTEGER:
+        return integer_dtype(m.detail, type.physical);
+    case FLOAT16:
+        return type.physical == PHYSICAL_FIXED_BYTES ? given_dtype(type, 0) : 0;
     case DECIMAL:
         return (is_integer || type.physical >= PHYSICAL_BYTES) && m.detail >= 0 &&
                        m.detail <= MAX_DECIMAL_SCALE
@@ -94,8 +100,10 @@ static stoker_dtype number_dtype(meaning m, stored_type type)
                    : 0;
     case DATE:
     case TIME:
-    case TIMESTAMP: return is_integer && m.detail > 0 ? given_dtype(type, 0) : 0;
-    default: return 0;
+    case TIMESTAMP:
+        return is_integer && m.detail > 0 ? given_dtype(type, 0) : 0;
+    default:
+        return 0;
     }
 }
 

@@ -24,7 +24,8 @@ static bool decode_levels(span *body, const page_header *h, level_run run, uint8
     uint32_t size = (uint32_t)run.size;
     if (h->type == PAGE_V1 && run.encoding == ENCODING_BIT_PACKED)
         return old_bits_read(body, bits, h->entry_count, out);
-    if (h->type == PAGE_V1 && (run.encoding != ENCODING_RLE || !span_read(body, &size, sizeof size)))
+    if (h->type == PAGE_V1 &&
+        (run.encoding != ENCODING_RLE || !span_read(body, &size, sizeof size)))
         return false;
     span runs = {span_skip(body, size), size};
     return runs.data && runs_read_bytes(&runs, bits, h->entry_count, out);

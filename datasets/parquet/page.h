@@ -21,10 +21,12 @@ static inline const void *page_part(const page *p, size_t part)
 
 static inline value_run page_values(const page *p)
 {
-    return (value_run){p->value_count, p->width, {page_part(p, p->values)}, page_part(p, p->extents)};
+    return (value_run){
+        p->value_count, p->width, {page_part(p, p->values)}, page_part(p, p->extents)};
 }
 
-/* `row` may be the count of rows, for the page's end. What comes before row 0 ends an earlier row. */
+/* `row` may be the count of rows, for the page's end. What comes before row 0 ends an earlier row.
+ */
 static inline row_mark page_mark(const page *p, size_t row)
 {
     const row_mark *marks = page_part(p, p->marks);

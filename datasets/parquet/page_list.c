@@ -62,9 +62,10 @@ static stoker_status list_from_index(listing *l)
 
 /* ---- From the pages ---- */
 
-/* The header of version 2 has a count of rows, but writers have filled it wrongly. Its levels can be
- * read without the values. */
-static stoker_status count_by_levels(listing *l, const page_header *h, listed_page *p, int64_t *rows)
+/* The header of version 2 has a count of rows, but writers have filled it wrongly. Its levels can
+ * be read without the values. */
+static stoker_status count_by_levels(listing *l, const page_header *h, listed_page *p,
+                                     int64_t *rows)
 {
     page_levels *levels = &l->reader->data.levels;
     byte_range range = {h->body.offset, (int64_t)(h->repetition_size + h->definition_size)};
@@ -101,8 +102,8 @@ static stoker_status list_from_pages(listing *l)
     int64_t entries = 0, rows = 0, asked_until = 0;
     while (entries < l->place.entry_count && rest.size > 0) {
         /* Each header tells where the next is, so each would cost a round trip. */
-        if (object_is_remote(chunk->file->path) && rest.offset + WALK_AHEAD / 2 > asked_until) {
-            object_read_ahead(chunk->file->path, rest.offset, min_i64(rest.size, WALK_AHEAD));
+        if (store_of(chunk->file->path)->is_remote && rest.offset + WALK_AHEAD / 2 > asked_until) {
+            object_expect(chunk->file, rest.offset, min_i64(rest.size, WALK_AHEAD));
             asked_until = rest.offset + WALK_AHEAD;
         }
         page_header h;

@@ -177,18 +177,17 @@ static void expect_rows(const chunk_address *chunk, int64_t first, int64_t count
     chunk_place place;
     if (count <= 0 || place_read(chunk, &place, NULL) != STOKER_OK || place.pages.size == 0)
         return;
-    const char *path = chunk->file->path;
     uint64_t rows = (uint64_t)chunk->row_count, size = (uint64_t)place.pages.size;
     int64_t from = mul_div((uint64_t)first, size, rows) - FETCH_MARGIN;
     int64_t to = mul_div((uint64_t)(first + count), size, rows) + FETCH_MARGIN;
     to = clamp_i64(to, place.dictionary_bytes, place.pages.size);
     if (place.page_index.size > 0)
-        object_read_ahead(path, place.page_index.offset, place.page_index.size);
+        object_expect(chunk->file, place.page_index.offset, place.page_index.size);
     if (from <= place.dictionary_bytes)
         from = 0;
     else if (place.dictionary_bytes > 0)
-        object_read_ahead(path, place.pages.offset, place.dictionary_bytes);
-    object_read_ahead(path, place.pages.offset + from, to - from);
+        object_expect(chunk->file, place.pages.offset, place.dictionary_bytes);
+    object_expect(chunk->file, place.pages.offset + from, to - from);
 }
 
 const column_format parquet_format = {

@@ -18,13 +18,20 @@ stoker_dtype given_dtype(stored_type type, stoker_dtype dtype)
     if (type.scale != NOT_DECIMAL)
         return STOKER_FLOAT64;
     switch (type.physical) {
-    case PHYSICAL_BOOLEAN: return STOKER_BOOL;
-    case PHYSICAL_INT32: return is_unsigned ? STOKER_UINT32 : STOKER_INT32;
-    case PHYSICAL_INT64: return is_unsigned ? STOKER_UINT64 : STOKER_INT64;
-    case PHYSICAL_INT96: return STOKER_INT64;
-    case PHYSICAL_FLOAT: return STOKER_FLOAT32;
-    case PHYSICAL_DOUBLE: return STOKER_FLOAT64;
-    default: return stored_width(type) == 2 ? STOKER_FLOAT16 : 0;
+    case PHYSICAL_BOOLEAN:
+        return STOKER_BOOL;
+    case PHYSICAL_INT32:
+        return is_unsigned ? STOKER_UINT32 : STOKER_INT32;
+    case PHYSICAL_INT64:
+        return is_unsigned ? STOKER_UINT64 : STOKER_INT64;
+    case PHYSICAL_INT96:
+        return STOKER_INT64;
+    case PHYSICAL_FLOAT:
+        return STOKER_FLOAT32;
+    case PHYSICAL_DOUBLE:
+        return STOKER_FLOAT64;
+    default:
+        return stored_width(type) == 2 ? STOKER_FLOAT16 : 0;
     }
 }
 
@@ -46,7 +53,8 @@ static bool type_suits(stored_type type, const schema_node *leaf)
         return false;
     if (leaf->type == NODE_NUMBER)
         return given_dtype(type, leaf->dtype) != 0;
-    return type.scale == NOT_DECIMAL && (leaf->type == NODE_NULL || type.physical >= PHYSICAL_BYTES);
+    return type.scale == NOT_DECIMAL &&
+           (leaf->type == NODE_NULL || type.physical >= PHYSICAL_BYTES);
 }
 
 stoker_status place_read(const chunk_address *chunk, chunk_place *out, stoker_error *err)

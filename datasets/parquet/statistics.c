@@ -20,7 +20,7 @@ static bool read_bound(span bytes, stored_type type, stoker_dtype given, parsed_
         *out = number_of_integer(dtype_integer_at(given, &value, 0));
         return given != STOKER_UINT64 || out->integer >= 0;
     }
-    double real = type.scale != NOT_DECIMAL  ? decimal_value(bytes, type)
+    double real = type.scale != NOT_DECIMAL ? decimal_value(bytes, type)
                   : given == STOKER_FLOAT16 ? float16_to_float(value.half)
                   : given == STOKER_FLOAT32 ? value.single
                                             : value.real;
@@ -44,7 +44,8 @@ void statistics_read(const thrift_struct *statistics, const schema_node *node, p
     span low = thrift_bytes(statistics, MIN_VALUE), high = thrift_bytes(statistics, MAX_VALUE);
     if (!order_is_stated || !low.data || !high.data) {
         /* The old fields were compared with a sign, whatever the type. */
-        if (leaf.type.physical >= PHYSICAL_BYTES || given == STOKER_UINT32 || given == STOKER_UINT64)
+        if (leaf.type.physical >= PHYSICAL_BYTES || given == STOKER_UINT32 ||
+            given == STOKER_UINT64)
             return;
         low = thrift_bytes(statistics, OLD_MIN);
         high = thrift_bytes(statistics, OLD_MAX);

@@ -50,15 +50,22 @@ static inline bool skip_value(span *in, int type, bool is_item, int depth)
     uint64_t number;
     switch (type) {
     case YES:
-    case NO: return skip_bytes(in, is_item);
-    case BYTE: return skip_bytes(in, 1);
+    case NO:
+        return skip_bytes(in, is_item);
+    case BYTE:
+        return skip_bytes(in, 1);
     case I16:
     case I32:
-    case I64: return unsigned_varint_read(in, &number);
-    case DOUBLE: return skip_bytes(in, 8);
-    case UUID: return skip_bytes(in, 16);
-    case BINARY: return unsigned_varint_read(in, &number) && skip_bytes(in, number);
-    default: return depth < DEEPEST && skip_compound(in, type, depth + 1);
+    case I64:
+        return unsigned_varint_read(in, &number);
+    case DOUBLE:
+        return skip_bytes(in, 8);
+    case UUID:
+        return skip_bytes(in, 16);
+    case BINARY:
+        return unsigned_varint_read(in, &number) && skip_bytes(in, number);
+    default:
+        return depth < DEEPEST && skip_compound(in, type, depth + 1);
     }
 }
 

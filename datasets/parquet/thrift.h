@@ -24,7 +24,7 @@ bool thrift_read(span *in, thrift_struct *out);
 
 /* To all of these, a field of another type than they ask for is absent. A bool is 0 or 1. */
 int64_t thrift_number(const thrift_struct *s, int field, int64_t absent);
-span thrift_bytes(const thrift_struct *s, int field);         /* `data` is NULL if it is absent */
+span thrift_bytes(const thrift_struct *s, int field);        /* `data` is NULL if it is absent */
 thrift_list thrift_items(const thrift_struct *s, int field); /* empty if it is absent */
 bool thrift_child(const thrift_struct *s, int field, thrift_struct *out); /* or empties `out` */
 
