@@ -22,6 +22,8 @@ static stoker_status start(void *user, const stoker_worker_info *info, stoker_er
 {
     filler *f = user;
     const setup *s = f->setup;
+    if (info->done_fd >= 0) /* a worker must not keep the watcher of the thread that forked */
+        remote_enter((remote_scope){s->access.session});
     stoker_status status = rows_open(&f->rows, s, info, err);
     if (status == STOKER_OK)
         status = run_init(s->hooks.worker_init, s->hooks.user, info, err);
@@ -54,9 +56,8 @@ static void follow_forecast(const filler *f, task *t)
         forecast_read_ahead(&coming, f->setup);
 }
 
-static stoker_status run(void *user, task *t, stoker_error *err)
+static stoker_status fill(filler *f, task *t, stoker_error *err)
 {
-    filler *f = user;
     const setup *s = f->setup;
     bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s) &&
                        !f->gets_forecasts;
@@ -74,6 +75,27 @@ static stoker_status run(void *user, task *t, stoker_error *err)
         lookahead_after(&f->lookahead, s->tally);
     if (s->settings.trace && s->tally && status != STOKER_INTERRUPTED)
         note_task(t, f->rows.worker.id, began, s->tally);
+    return status;
+}
+
+/* Waiting for a store counts as progress, so `sample_timeout` leaves that to `retry_for`. */
+static bool keeps_waiting(void *user, const char *trouble)
+{
+    (void)trouble;
+    task *t = user;
+    return task_begin(t, atomic_load(&t->activity->mark), atomic_load(&t->activity->sample));
+}
+
+static stoker_status run(void *user, task *t, stoker_error *err)
+{
+    filler *f = user;
+    const setup *s = f->setup;
+    remote_scope outer = remote_enter((remote_scope){s->access.session, keeps_waiting, t});
+    stoker_status status = fill(f, t, err);
+    if (status < 0 && remote_was_interrupted())
+        status = STOKER_INTERRUPTED;
+    remote_enter(outer);
+    remote_session_take_counts(s->access.session, s->tally);
     activity_publish(t->activity, s->tally);
     return status;
 }
@@ -89,6 +111,8 @@ static void stop(void *user, const stoker_worker_info *info)
     if (s->hooks.worker_exit)
         s->hooks.worker_exit(s->hooks.user, info);
     rows_close(&f->rows);
+    if (info->done_fd >= 0)
+        remote_session_rest(s->access.session);
 }
 
 worker_body filler_body(filler *f, const setup *s)
