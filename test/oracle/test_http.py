@@ -15,7 +15,7 @@ SECRET = "hunter2"
 
 
 def table(path, **options):
-    dataset = {"type": "table", "path": path, "fields": {"n": "int"}}
+    dataset = {"type": "table", "path": path, "fields": {"n": {"as": "int"}}}
     return {"dataset": dataset, "batch_size": 50, "workers": 0, "retry_for": "20s", **options}
 
 
