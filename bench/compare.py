@@ -14,8 +14,8 @@ from typing import Any
 
 import publish
 import workloads
-from contenders import CannotRun, Stoker, output_of
-from suites import SUITES, Suite, Suites
+from contenders import CannotRun, Stoker, Suite, output_of
+from suites import SUITES, Suites
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
@@ -33,8 +33,8 @@ def run_suite(suite: Suite, options: argparse.Namespace) -> dict[str, Any]:
     first = next(iter(suite.contenders.values()))
     expected = first.describe(suite.field) if suite.field and isinstance(first, Stoker) else None
     results: dict[str, Any] = {name: {"figures": []} for name in suite.contenders}
-    with contextlib.ExitStack() as running:
-        for turn in range(options.rounds):
+    with suite.resources or contextlib.ExitStack() as running:
+        for turn in range(suite.rounds or options.rounds):
             if suite.data:
                 workloads.read_into_page_cache(suite.data)
             # Back and forth, so that a drift of the machine's speed favours no one.
@@ -62,7 +62,7 @@ def parse_options() -> argparse.Namespace:
     add("--peers", type=Path, default=Path("build/peers"), help="what `make bench-peers` made")
     add("--photos", type=Path, required=True, help="a folder of JPEG photographs")
     add("--web-shard", type=Path, required=True, help="a tar of JPEG photographs from the web")
-    add("--data", type=Path, help="where the generated data is kept; about 6 GB")
+    add("--data", type=Path, help="where the generated data is kept; about 12 GB")
     add("--out", type=Path, default=DOCS, help="the folder of the page, the chart and the results")
     add("--only", nargs="*", choices=list(SUITES), default=list(SUITES), help="keep the others")
     add("--rounds", type=int, default=5)

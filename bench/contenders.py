@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,25 @@ class Contender:
 
     def stop(self) -> None:
         pass
+
+
+@dataclass
+class Suite:
+    contenders: dict[str, Contender]  # the first is stoker's
+    field: str = ""  # of its batches, which the peers' must be like
+    data: Path | None = None  # the files that they read have names that begin with this
+    resources: contextlib.ExitStack | None = None  # what they need, such as a server
+    rounds: int | None = None  # for figures that are no timings
+
+
+@dataclass
+class Figure(Contender):
+    """A number that is not a rate."""
+
+    take: Callable[[float], float]
+
+    def measure(self, seconds: float) -> float:
+        return self.take(seconds)
 
 
 def output_of(command: Sequence[object]) -> str:

@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import bucket_peers
 import numpy as np
 import peers
 
@@ -63,7 +64,7 @@ def main() -> None:
     loader, packages, path, batch_size, workers, setting = sys.argv[1:]
     job = peers.Job(Path(path), int(batch_size), int(workers), setting)
     sys.argv[1:] = []  # Grain parses them
-    batches = getattr(peers, loader)(job)
+    batches = getattr(bucket_peers if hasattr(bucket_peers, loader) else peers, loader)(job)
     description = describe(islice(batches, BATCHES_DESCRIBED))
     # What was prefetched meanwhile must not count.
     for _ in range(4 * job.workers):

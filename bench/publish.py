@@ -46,14 +46,16 @@ def ratio_row(results: Results, row: Ratio) -> list[str]:
 
 
 def limit_row(results: Results, row: Limit) -> list[str]:
-    found = figures(results, "costs", row.contender)
+    found = figures(results, row.suite, row.contender)
     if row.divisor:
-        found = ratios(results, "costs", row.contender, row.divisor)
-    target = f"{row.most:g}{row.unit}"
+        found = ratios(results, row.suite, row.contender, row.divisor)
+    target = f"{'at least' if row.is_floor else 'at most'} {row.bound:g}{row.unit}"
     if not found:
         return [row.what, "did not run", target]
     middle = statistics.median(found)
-    return [row.what, number(middle) + row.unit, target + ", **missed**" * (middle > row.most)]
+    missed = middle < row.bound if row.is_floor else middle > row.bound
+    shown = number(middle) + row.unit if row.unit else f"{middle:g}"
+    return [row.what, shown, target + ", **missed**" * missed]
 
 
 def peer_row(results: Results, suite: str, peer: str) -> list[str]:
@@ -103,11 +105,11 @@ def failures(results: Results) -> str:
 def markdown(results: Results) -> str:
     sets = [suite for suite in IMAGE_SETS if suite in results]
     heads = ["work", "stoker, samples/s", "against", "samples/s", "ratio (range)", "target"]
-    limits = (limit_row(results, row) for row in LIMITS if "costs" in results)
+    limits = (limit_row(results, row) for row in LIMITS if row.suite in results)
     parts = [
         "![Images a second, for stoker and each peer](performance.svg)" if sets else "",
         table(heads, (ratio_row(results, row) for row in RATIOS if row.suite in results)),
-        table(["cost", "measured", "at most"], limits),
+        table(["cost", "measured", "target"], limits),
         "The last three columns below are stoker's rate over the peer's." if sets else "",
         *(peer_table(results, suite) for suite in sets),
         method(results),

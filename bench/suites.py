@@ -3,32 +3,15 @@
 import argparse
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import footprint
 import workloads
-from contenders import CannotRun, Contender, Loop, Peer, Stoker
+from bucket import Bucket
+from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 IMAGE_BATCH = 64
-
-
-@dataclass
-class Suite:
-    contenders: dict[str, Contender]  # the first is stoker's
-    field: str = ""  # of its batches, which the peers' must be like
-    data: Path | None = None  # the files that they read have names that begin with this
-
-
-@dataclass
-class Figure(Contender):
-    """A number that is not a rate."""
-
-    take: Callable[[float], float]
-
-    def measure(self, seconds: float) -> float:
-        return self.take(seconds)
 
 
 class Suites:
@@ -244,6 +227,10 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "packing": Suites.packing,
     "cold": Suites.cold,
     "slow-reads": Suites.slow_reads,
+    "bucket": lambda suites: Bucket(suites).rates(),
+    "bucket-peers": lambda suites: Bucket(suites).peers(),
+    "bucket-starts": lambda suites: Bucket(suites).starts(),
+    "bucket-counts": lambda suites: Bucket(suites).counts(),
     "scaling": Suites.scaling,
     "costs": Suites.costs,
 }

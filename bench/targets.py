@@ -20,10 +20,12 @@ class Ratio:
 @dataclass
 class Limit:
     what: str
-    contender: str  # in the suite `costs`
+    contender: str
     unit: str
-    most: float
+    bound: float
     divisor: str = ""  # another contender
+    suite: str = "costs"
+    is_floor: bool = False
 
 
 def image_ratios(suite: str) -> list[Ratio]:
@@ -41,6 +43,7 @@ LARGE, SMALL = "Shuffled rows of 150 KB, batch 256", "Shuffled rows of 784 bytes
 TOKENS, WIDEN = "Tokens as int32, 32 x 1,024", ("a read-and-widen loop",)
 PACKED = "Documents packed into 32 x 2,048"
 COLD = "ImageNet photographs, page cache dropped"
+BUCKET_PEERS = ("webdataset", "MosaicML streaming", "litdata")
 SLEEPS = "Samples that sleep 1 ms, 64 workers"
 
 RATIOS = [
@@ -60,6 +63,12 @@ RATIOS = [
     Ratio(COLD, "cold", "cold", ("cold, with no read-ahead",), None),
     Ratio(COLD, "cold", "cold", ("files in the page cache",), None),
     Ratio("Reads that take 5 ms", "slow-reads", "stoker", ("no read-ahead",), None),
+    Ratio("Bucket: indexed tar shards", "bucket", "shards", ("local shards",), 0.9),
+    Ratio("Bucket: streamed tar shards", "bucket", "stream", ("local shards",), 0.9),
+    Ratio("Bucket: single JPEGs", "bucket", "folder", ("local folder",), 0.8),
+    Ratio("Bucket: shards, second epoch", "bucket", "shards again", ("local shards",), 0.97),
+    Ratio("Bucket: single JPEGs, second epoch", "bucket", "folder again", ("local folder",), 0.97),
+    *(Ratio("Bucket: indexed tar shards", "bucket-peers", "stoker", (p,), 4) for p in BUCKET_PEERS),
     Ratio(SLEEPS, "scaling", "64 workers", ("64 times one worker",), 0.9),
     Ratio(f"{SLEEPS}, epochs of 4 batches", "scaling", "short epochs", ("64 workers",), 0.95),
 ]
@@ -69,4 +78,41 @@ LIMITS = [
     Limit("Opening 10^9 shuffled samples", "open", " ms", 50),
     Limit("Processor time while the trainer takes 500 ms a step", "busy trainer", "% of a core", 1),
     Limit("Memory of the image run beyond its slots", "memory", " MB a worker", 30),
+    *(
+        Limit(f"Bucket: first batch of {what}", name, " s", 1, suite="bucket-starts")
+        for name, what in [
+            ("shards", "shards with an index"),
+            ("resumed", "those, resumed three quarters into the epoch"),
+            ("folder", "single JPEGs with an index"),
+            ("stream", "shards with no index"),
+        ]
+    ),
+    *(
+        row
+        for end, what in [("", "indexed shards"), (" of a stream", "streamed shards")]
+        for row in [
+            Limit(
+                f"Bucket: what 8 ranks fetch of {what} in an epoch",
+                f"ranks{end}",
+                "x",
+                1.3,
+                suite="bucket-counts",
+            ),
+            Limit(
+                f"Bucket: fewest classes in a batch of 256, from 64 {what} of one class each",
+                f"classes{end}",
+                "",
+                16,
+                suite="bucket-counts",
+                is_floor=True,
+            ),
+        ]
+    ),
+    Limit(
+        "Bucket: batches changed by faults and a 20 s outage",
+        "faults",
+        "",
+        0,
+        suite="bucket-counts",
+    ),
 ]

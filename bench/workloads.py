@@ -144,6 +144,21 @@ def shards_of(folder: Path) -> Path:
     return made_once(folder.with_name(f"{folder.name}-shards"), write)
 
 
+def class_shards_of(folder: Path, count: int) -> Path:
+    """The same images as shards of one class each, which is the worst case for shuffling."""
+    files = sorted(folder.glob("*/*.jpg"))
+
+    def write(path: Path) -> None:
+        path.mkdir()
+        for number in range(count):
+            with tarfile.open(path / f"{number:02}.tar", "w") as shard:
+                for file in files[number::count]:
+                    add_member(shard, f"{file.stem}.jpg", file.read_bytes())
+                    add_member(shard, f"{file.stem}.cls", b"%d" % number)
+
+    return made_once(folder.with_name(f"{folder.name}-class-shards"), write)
+
+
 def random_rows(data: Path, count: int, row_bytes: int) -> Path:
     def write(path: Path) -> None:
         np.save(path, np.random.default_rng(0).integers(0, 256, (count, row_bytes), np.uint8))
