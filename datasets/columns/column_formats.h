@@ -5,7 +5,7 @@
 #include "datasets/columns/column_format.h"
 
 /* Each is NAME_format. Indexes keep their positions, so add to the end. */
-#define COLUMN_FORMATS(X) X(arrow)
+#define COLUMN_FORMATS(X) X(arrow) X(parquet)
 
 #define COLUMN_FORMAT_NUMBER(name) FORMAT_NUMBER_##name,
 enum { COLUMN_FORMATS(COLUMN_FORMAT_NUMBER) COLUMN_FORMAT_COUNT, NO_COLUMN_FORMAT = -1 };

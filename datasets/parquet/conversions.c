@@ -1,10 +1,9 @@
 #include "datasets/parquet/conversions.h"
 
-#include <math.h>
-
 #include "base/system/clock.h"
+#include "datasets/columns/decimal.h"
 
-enum { JULIAN_DAY_OF_1970 = 2440588, LARGEST_EXACT_POWER = 22 };
+enum { JULIAN_DAY_OF_1970 = 2440588 };
 
 static long double unscaled_value(span stored, stored_type type)
 {
@@ -21,12 +20,7 @@ static long double unscaled_value(span stored, stored_type type)
 
 double decimal_value(span stored, stored_type type)
 {
-    long double unscaled = unscaled_value(stored, type), divisor = 1;
-    for (int64_t i = 0; i < type.scale; i++)
-        divisor *= 10;
-    if (fabsl(unscaled) <= 0x1p53L && type.scale <= LARGEST_EXACT_POWER) /* so it is rounded once */
-        return (double)unscaled / (double)divisor;
-    return (double)(unscaled / divisor);
+    return decimal_scaled(unscaled_value(stored, type), (int)type.scale);
 }
 
 bool int96_value(const uint8_t *stored, int64_t *out)
