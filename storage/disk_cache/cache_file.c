@@ -29,7 +29,8 @@ typedef struct header {
 object_identity object_identity_of(const char *path, int64_t size, uint64_t version)
 {
     XXH128_hash_t hash = XXH3_128bits(path, strlen(path));
-    return (object_identity){{hash.low64, hash.high64}, size, version};
+    bool is_untold = version != VERSION_UNKNOWN && version < FIRST_TOLD_VERSION;
+    return (object_identity){{hash.low64, hash.high64}, size, is_untold ? VERSION_UNTOLD : version};
 }
 
 static uint64_t name_hash(const cache_file *f)

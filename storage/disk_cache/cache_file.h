@@ -13,8 +13,9 @@
 
 enum { CACHE_PAGE = 4096, CACHE_SEGMENT = 16 << 20, CACHE_NAME_SIZE = 48 };
 
-/* For an object whose server tells no version. Its bytes serve only the run that saw them. */
-enum { VERSION_UNTOLD = 1 };
+/* For an object whose server tells no version. Its bytes serve only the run that saw them. Above
+ * the store it is any number below FIRST_TOLD_VERSION, and another in each run. */
+enum { VERSION_UNTOLD = 1, FIRST_TOLD_VERSION = 1 << 30 };
 
 typedef struct object_identity {
     uint64_t hash[2]; /* of the path */

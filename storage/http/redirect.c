@@ -1,5 +1,3 @@
-#include <strings.h>
-
 #include "base/error.h"
 #include "base/text/text.h"
 #include "storage/http/curl_api.h"
@@ -45,9 +43,12 @@ static stoker_status move(http_request *r, CURLU *url, const char *location, buf
 
 stoker_status http_redirect(http_request *r, const char *location, stoker_error *err)
 {
-    buffer origins[2] = {{0}};
+    buffer origins[2] = {{0}}, encoded = {0}; /* servers send spaces and UTF-8 as they are */
     CURLU *url = curl.url();
-    stoker_status status = url ? move(r, url, location, origins, err) : FAIL_MEMORY(err);
+    stoker_status status = url && http_append_encoded(&encoded, location, "%/?#[]:@!$&'()*+,;=")
+                               ? move(r, url, (char *)encoded.data, origins, err)
+                               : FAIL_MEMORY(err);
+    buffer_free(&encoded);
     curl.url_cleanup(url);
     buffer_free(&origins[0]);
     buffer_free(&origins[1]);

@@ -61,6 +61,13 @@ static inline void client_count(client *c, tally_item item, int64_t amount)
     atomic_fetch_add_explicit(&c->session->counts[item], amount, memory_order_relaxed);
 }
 
+/* What callers are told. Without a version, nothing that an earlier run made of it is current. */
+static inline object_info client_describe(const client *c, int64_t size, uint64_t version)
+{
+    uint64_t of_this_run = 1 + mix_bits((uint64_t)c->session->run_start) % (FIRST_TOLD_VERSION - 1);
+    return (object_info){OBJECT_FILE, size, version < FIRST_TOLD_VERSION ? of_this_run : version};
+}
+
 /* With the lock. Waits for news, or a short while. False if the caller must give up. */
 bool client_wait(client *c);
 
@@ -68,7 +75,7 @@ bool client_wait(client *c);
 
 /* ---- reading.c ---- */
 
-void remote_describe(object_handle handle, object_info *out);
+const object_identity *identity_of_handle(object_handle handle);
 
 /* ---- network.c ---- */
 

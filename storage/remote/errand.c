@@ -32,8 +32,7 @@ stoker_status remote_ask_all(remote_ask *asks, size_t count, stoker_error *err)
 static void take_look(client *c, errand *e, const exchange *x)
 {
     object_info *info = &e->infos[x->number];
-    *info = x->found;
-    info->version = info->version ? info->version : VERSION_UNTOLD;
+    *info = client_describe(c, x->found.size, x->found.version);
     pthread_mutex_lock(&c->lock);
     known_objects_note(&c->objects, x->ask.path, info);
     pthread_mutex_unlock(&c->lock);

@@ -17,7 +17,7 @@ static size_t recall(client *c, const char *const *paths, size_t count, object_i
         object_identity any = object_identity_of(paths[i], SIZE_UNKNOWN, VERSION_UNKNOWN);
         const known_object *o = known_object_find(&c->objects, &any);
         out[i] = o && o->was_seen
-                     ? (object_info){OBJECT_FILE, o->identity.size, o->identity.version}
+                     ? client_describe(c, o->identity.size, o->identity.version)
                      : (object_info){0};
         left += out[i].type == OBJECT_ABSENT;
     }
@@ -142,7 +142,10 @@ stoker_status remote_look(const char *path, object_handle handle, object_info *o
                           stoker_error *err)
 {
     if (handle != NO_HANDLE) {
-        remote_describe(handle, out);
+        client *c;
+        const object_identity *known = identity_of_handle(handle);
+        TRY(client_find(&c, err));
+        *out = client_describe(c, known->size, known->version);
         return STOKER_OK;
     }
     const remote_service *service = service_of(path);

@@ -254,8 +254,7 @@ void remote_close(object_handle handle)
     free(o);
 }
 
-void remote_describe(object_handle handle, object_info *out)
+const object_identity *identity_of_handle(object_handle handle)
 {
-    const object_identity *identity = &object_of(handle)->identity;
-    *out = (object_info){OBJECT_FILE, identity->size, identity->version};
+    return &object_of(handle)->identity;
 }

@@ -14,8 +14,7 @@ uint64_t remote_version(span tag)
     tag = text_from(tag, text_starts_with(tag, "W/") ? 2 : 0);
     if (tag.size >= 2 && tag.data[0] == '"' && tag.data[tag.size - 1] == '"')
         tag = (span){tag.data + 1, tag.size - 2};
-    uint64_t hash = XXH3_64bits(tag.data, tag.size);
-    return hash > VERSION_UNTOLD ? hash : VERSION_UNTOLD + 1;
+    return XXH3_64bits(tag.data, tag.size) | FIRST_TOLD_VERSION;
 }
 
 static uint64_t version_in(const exchange *x, void *state)

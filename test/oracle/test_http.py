@@ -15,7 +15,7 @@ SECRET = "hunter2"
 
 
 def table(path, **options):
-    dataset = {"type": "table", "path": path, "fields": {"n": {"as": "int"}}}
+    dataset = {"type": "table", "path": path, "fields": {"n": {"as": "int"}, "pad": {"as": "text"}}}
     return {"dataset": dataset, "batch_size": 50, "workers": 0, "retry_for": "20s", **options}
 
 
@@ -158,6 +158,7 @@ def test_workers_wait_out_an_outage_and_fill_the_cache(stoker, stand_in, expecte
     web.answer = answer
     config = table(url, workers=2, start=start, sample_timeout="1s", max_restarts=0)
     assert stoker.lines(config) == expected
+    assert len(first_get) > 3
     web.requests.clear()
     assert stoker.lines(config) == expected
     assert {r.method for r in web.requests} == {"HEAD"}
