@@ -1,5 +1,8 @@
 #include "base/config/value_json.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/error.h"
@@ -56,4 +59,16 @@ stoker_status value_write_json(const value *v, buffer *out, stoker_error *err)
                    buffer_append(out, "", 1);
     json_decref(json);
     return written ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+json_t *json_hex(uint64_t number)
+{
+    return json_sprintf("%016" PRIx64, number);
+}
+
+bool json_is_hex(const json_t *json, uint64_t number)
+{
+    char text[17];
+    snprintf(text, sizeof text, "%016" PRIx64, number);
+    return json_is_string(json) && strcmp(json_string_value(json), text) == 0;
 }

@@ -9,6 +9,11 @@
 /* `flags` are json_dumps'. False when memory runs out. */
 bool json_append(const json_t *json, size_t flags, buffer *out);
 
+/* 64-bit numbers are kept as texts, which JSON tools that use doubles leave whole. The first gives
+ * NULL when memory runs out. */
+json_t *json_hex(uint64_t number);
+bool json_is_hex(const json_t *json, uint64_t number);
+
 /* Appends the text and a terminator; "{}" if `v` is NULL. */
 stoker_status value_write_json(const value *v, buffer *out, stoker_error *err);
 

@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "loader/feed/grouped_feed.h"
+#include "loader/feed/source_counts.h"
+#include "loader/order/sampler_lanes.h"
 
 /* Ends a payload, and is for the feed itself to read when the job is back. */
 typedef struct receipt {
@@ -21,38 +23,67 @@ static feed_state epoch_after(const grouped_feed *g, feed_state p)
 
 /* ---- Planning ---- */
 
-static bool write_plan(grouped_feed *g, int64_t first, int64_t groups, buffer *payload, arrival *a)
+/* Leaves the numbers of this rank's groups, counted from the planner's head, with the dealer. */
+static bool choose_groups(grouped_feed *g, int64_t size)
+{
+    const lane_set *lanes = &g->sampler.lanes;
+    if (lanes->count > 0 && size > 0)
+        return dealer_deal(&g->dealer, (const int *)g->ahead.group_bands.data + g->ahead.head, size,
+                           lanes->bands, g->base.ranks);
+    int64_t before, count = feed_deal(g->base.ranks, size, &before);
+    g->dealer.chosen.size = 0;
+    for (int64_t group = before; group < before + count; group++)
+        if (!buffer_append(&g->dealer.chosen, &group, sizeof group))
+            return false;
+    return true;
+}
+
+static const piece *chosen_pieces(const grouped_feed *g, int64_t number, int64_t *count)
 {
     const group_list *queue = &g->ahead.queue;
-    bool packs = grouping_packs(grouping_of(g));
-    int64_t start = groups_start(queue, first), count = groups_start(queue, first + groups) - start;
-    const piece *pieces = count > 0 ? groups_pieces(queue, first) : NULL;
+    int64_t group = g->ahead.head + ((const int64_t *)g->dealer.chosen.data)[number];
+    *count = groups_start(queue, group + 1) - groups_start(queue, group);
+    return groups_pieces(queue, group);
+}
+
+static bool write_plan(grouped_feed *g, buffer *payload, arrival *a)
+{
+    const grouping *how = grouping_of(g);
+    bool packs = grouping_packs(how);
+    int64_t groups = (int64_t)(g->dealer.chosen.size / sizeof(int64_t)), count = 0;
+    const piece *pieces = groups > 0 ? chosen_pieces(g, 0, &count) : NULL;
     map_plan plan = {.order = g->sampler.order,
                      .epoch = g->planned.start.epoch,
                      .pass = g->ahead.pass,
-                     .position = count > 0 ? pieces->position : 0,
+                     .position = pieces ? pieces->position : 0,
                      .samples = packs ? groups : count,
-                     .lists = packs ? LISTS_PACKS : LISTS_PIECES};
+                     .lists = packs ? LISTS_PACKS : LISTS_PIECES,
+                     .working_set = sampler_working_set(
+                         &g->sampler, how->kind == GROUP_SPLIT ? 0 : planner_window(&g->ahead))};
     a->samples = plan.samples;
     a->rows = settings_of(g)->tail == TAIL_PAD ? groups_per_rank(g) : max_i64(plan.samples, 1);
+    a->cells = a->padding = packs ? a->rows * how->capacity : 0;
     bool ok = buffer_append(payload, &plan, sizeof plan);
-    if (packs) {
-        a->cells = a->padding = a->rows * grouping_of(g)->capacity;
+    for (int64_t row = 0, end = 0; ok && packs && row < groups; row++) {
+        pieces = chosen_pieces(g, row, &count);
         for (int64_t i = 0; i < count; i++)
             a->padding -= pieces[i].count;
-        for (int64_t group = first; ok && group < first + groups; group++)
-            ok = buffer_append(payload, &(int64_t){groups_start(queue, group + 1) - start},
-                               sizeof(int64_t));
+        end += count;
+        ok = buffer_append(payload, &end, sizeof end);
     }
-    return ok && buffer_append(payload, pieces, count * sizeof *pieces);
+    for (int64_t group = 0; ok && group < groups; group++) {
+        pieces = chosen_pieces(g, group, &count);
+        ok = buffer_append(payload, pieces, count * sizeof *pieces);
+    }
+    return ok;
 }
 
 static stoker_status plan_step(grouped_feed *g, buffer *payload, receipt *r, stoker_error *err)
 {
-    int64_t size, before;
+    int64_t size;
+    g->base.new_runs.size = 0;
     TRY(planner_look(&g->ahead, step_size(g), &size, err));
-    int64_t groups = feed_deal(g->base.ranks, size, &before);
-    if (!write_plan(g, g->ahead.head + before, groups, payload, &r->arrival))
+    if (!choose_groups(g, size) || !write_plan(g, payload, &r->arrival))
         return FAIL_MEMORY(err);
     g->ahead.head += size;
     r->after = g->planned;
@@ -87,6 +118,7 @@ static void replan(feed *f)
     grouped_feed *g = (grouped_feed *)f;
     g->planned = g->handed;
     g->ahead_is_lost = true;
+    sampler_forget_announced(&g->sampler);
 }
 
 static stoker_status accept(feed *f, const job_result *result, arrival *a, stoker_error *err)
@@ -96,6 +128,7 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
     span_read(&(span){result->payload.data + result->payload.size - sizeof r, sizeof r}, &r,
               sizeof r);
     *a = r.arrival;
+    source_counts_add(f, &((grouped_feed *)f)->sampler, result);
     grouped_move_to((grouped_feed *)f, r.after);
     return STOKER_OK;
 }
@@ -139,6 +172,9 @@ static void note_members(grouped_feed *g)
     uint64_t print = derive_seed(g->sampler.fingerprint, has_epoch_steps(g));
     g->base.order_print =
         derive_seed(print + g->sizes.fingerprint, grouping_fingerprint(grouping_of(g)));
+    print = derive_seed(sampler_source_rules(&g->sampler), has_epoch_steps(g));
+    g->base.rules_print = derive_seed(print, grouping_fingerprint(grouping_of(g)));
+    g->base.checks_sources = sampler_is_mixed(&g->sampler);
     g->counted_epoch = -1;
 }
 
@@ -168,6 +204,26 @@ static stoker_status check_first_step(grouped_feed *g, stoker_error *err)
     return STOKER_OK;
 }
 
+/* A last step that `tail: drop` would have kept may now be too short. */
+static stoker_status resize(feed *f, stoker_error *err)
+{
+    grouped_feed *g = (grouped_feed *)f;
+    step_grid before = g->grid;
+    feed_state p = g->handed;
+    TRY(step_grid_resize(&g->grid, settings_of(g), groups_per_rank(g) * f->ranks.world_size,
+                         p.start, err));
+    planner_start(&g->scout, 0, (cursor){0});
+    stoker_status status = check_first_step(g, err);
+    start_at(g, &g->scout, &p);
+    if (status == STOKER_OK && !p.ended)
+        status = grouped_settle(g, &g->scout, &p, err);
+    if (status == STOKER_OK)
+        grouped_move_to(g, p);
+    else
+        g->grid = before;
+    return status;
+}
+
 static void free_feed(feed *f)
 {
     grouped_feed *g = (grouped_feed *)f;
@@ -175,6 +231,9 @@ static void free_feed(feed *f)
     planner_free(&g->scout);
     sample_sizes_close(&g->sizes);
     sampler_free(&g->sampler);
+    dealer_free(&g->dealer);
+    buffer_free(&f->new_runs);
+    free(f->sources);
     free(g);
 }
 
@@ -183,15 +242,18 @@ stoker_status grouped_feed_open(feed **out, const setup *s, const stoker_config 
 {
     static const feed_ops ops = {
         plan_batch,  replan,       accept,       start_next_epoch, grouped_seek,
-        set_indices, grouped_load, grouped_save, free_feed,        grouped_count_steps};
+        set_indices, grouped_load, grouped_save, free_feed,        grouped_count_steps, resize, grouped_count_passes};
     grouped_feed *g = calloc(1, sizeof *g);
     if (!g)
         return FAIL_MEMORY(err);
     g->base = (feed){.ops = &ops, .setup = s, .ranks = r};
     *out = &g->base;
     g->ahead = g->scout = (planner){&s->grouping, &g->sizes, &g->sampler, has_epoch_steps(g)};
+    g->ahead.new_runs = &g->base.new_runs;
     TRY(step_grid_open(&g->grid, &s->settings, groups_per_rank(g) * r.world_size, err));
     TRY(sampler_open(&g->sampler, s, config, err));
+    TRY(sampler_open_lanes(&g->sampler, r, err));
+    TRY(source_counts_open(&g->base, &g->sampler, err));
     TRY(sample_sizes_open(&g->sizes, s, err));
     TRY(check_all_fit(g, NULL, g->sampler.order.length, err));
     note_members(g);

@@ -3,6 +3,7 @@
 #define STOKER_LOADER_FEED_GROUPED_FEED_H
 
 #include "loader/feed/feed.h"
+#include "loader/order/lanes/dealing.h"
 #include "loader/order/planner.h"
 
 typedef struct feed_state {
@@ -16,6 +17,7 @@ typedef struct grouped_feed {
     sampler sampler;
     sample_sizes sizes;
     step_grid grid;
+    dealer dealer;
     planner ahead, scout; /* for `planned`; and for questions about other states */
     feed_state handed, planned;
     bool ahead_is_lost;
@@ -59,6 +61,7 @@ void grouped_move_to(grouped_feed *g, feed_state p);
 /* As in feed_ops. */
 int64_t grouped_count_steps(feed *f);
 stoker_status grouped_seek(feed *f, int64_t epoch, int64_t step, stoker_error *err);
+void grouped_count_passes(feed *f);
 json_t *grouped_save(const feed *f);
 stoker_status grouped_load(feed *f, json_t *saved, stoker_error *err);
 

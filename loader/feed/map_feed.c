@@ -4,9 +4,10 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "loader/feed/feed.h"
-#include "loader/order/plan.h"
-#include "loader/order/sampler.h"
+#include "loader/feed/map_plan.h"
+#include "loader/feed/source_counts.h"
+#include "loader/order/sampler_lanes.h"
+#include "loader/order/sampler_state.h"
 
 enum { SAMPLES_AHEAD = 128 };
 
@@ -18,6 +19,7 @@ typedef struct feed_state {
 typedef struct map_feed {
     feed base;
     sampler sampler;
+    lister lister;
     step_grid grid;
     feed_state handed, planned;
 } map_feed;
@@ -94,18 +96,9 @@ static int64_t count_steps(feed *f)
     return step_grid_count(&m->grid, f->epoch, m->sampler.order.length);
 }
 
-static bool list_indices(map_feed *m, const map_plan *plan, buffer *payload)
+static standpoint standpoint_at(const map_feed *m, step_start at)
 {
-    int64_t spares = settings_of(m)->on_error == ON_ERROR_REPLACE ? STAND_IN_TRIES : 0;
-    int64_t *indices = buffer_extend(payload, (plan->samples + spares) * sizeof *indices);
-    if (!indices)
-        return false;
-    sampler_draw(&m->sampler, (positions){plan->pass, plan->position, plan->stride, plan->samples},
-                 indices);
-    rng bits = {derive_seed(derive_seed(plan->order.seed, SEED_STAND_INS), plan->epoch)};
-    for (int64_t i = 0; i < spares; i++)
-        indices[plan->samples + i] = sampler_pick(&m->sampler, rng_bits(&bits));
-    return true;
+    return (standpoint){has_epoch_steps(m) ? 0 : at.epoch, at.origin + at.taken};
 }
 
 /* Past the batches that workers are on, by enough samples to cover a slow read. */
@@ -121,17 +114,17 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
     if (m->planned.ended)
         m->planned = epoch_after(m, m->planned);
     share s = share_at(m, m->planned.start);
+    standpoint at = standpoint_at(m, m->planned.start);
     map_plan plan = {.order = m->sampler.order,
                      .epoch = m->planned.start.epoch,
-                     .pass = has_epoch_steps(m) ? 0 : m->planned.start.epoch,
+                     .pass = at.pass,
                      .position = s.first,
                      .samples = s.samples,
                      .stride = s.stride,
                      .step_size = step_size(m),
-                     .steps_ahead = steps_ahead(m),
-                     .lists = sampler_has_tables(&m->sampler) ? LISTS_INDICES : LISTS_NOTHING};
-    if (!buffer_append(payload, &plan, sizeof plan) ||
-        (plan.lists == LISTS_INDICES && !list_indices(m, &plan, payload)))
+                     .steps_ahead = steps_ahead(m)};
+    positions step = {at.pass, at.position, 1, samples_for_step(m, m->planned.start)};
+    if (!map_write_plan(f, &m->sampler, &m->lister, plan, step, payload))
         return FAIL_MEMORY(err);
     request->items = s.rows;
     request->grain = feed_grain(f, s.rows);
@@ -142,15 +135,18 @@ static stoker_status plan_batch(feed *f, buffer *payload, job_request *request, 
 
 static void replan(feed *f)
 {
-    ((map_feed *)f)->planned = ((map_feed *)f)->handed;
+    map_feed *m = (map_feed *)f;
+    m->planned = m->handed;
+    sampler_forget_announced(&m->sampler);
 }
 
 static stoker_status accept(feed *f, const job_result *result, arrival *a, stoker_error *err)
 {
-    (void)result, (void)err;
+    (void)err;
     map_feed *m = (map_feed *)f;
     share s = share_at(m, m->handed.start);
     *a = (arrival){s.rows, s.samples};
+    source_counts_add(f, &m->sampler, result);
     move_to(m, step_after(m, m->handed.start));
     return STOKER_OK;
 }
@@ -171,6 +167,8 @@ static stoker_status seek(feed *f, int64_t epoch, int64_t step, stoker_error *er
     TRY(feed_check_step(step, step_grid_count(&grid, epoch, length), err));
     if (!has_epoch_steps(m))
         at.taken = min_i64(at.taken, length);
+    standpoint goal = standpoint_at(m, at);
+    m->sampler.mixer.change.holds = mixer_is_changed_at(&m->sampler.mixer, goal.pass, goal.position);
     m->grid = grid;
     move_to(m, state_at(m, at));
     return STOKER_OK;
@@ -193,6 +191,30 @@ static void measure_epoch(map_feed *m)
         has_epoch_steps(m) ? m->grid.epoch_steps * step_size(m) : m->sampler.order.length;
     m->base.error_base = divide_up(size, m->base.ranks.world_size);
     m->base.order_print = derive_seed(m->sampler.fingerprint, has_epoch_steps(m));
+    m->base.rules_print = derive_seed(sampler_source_rules(&m->sampler), has_epoch_steps(m));
+    m->base.checks_sources = sampler_is_mixed(&m->sampler);
+}
+
+static stoker_status resize(feed *f, stoker_error *err)
+{
+    map_feed *m = (map_feed *)f;
+    step_grid before = m->grid;
+    TRY(step_grid_resize(&m->grid, settings_of(m), settings_of(m)->batch_size * f->ranks.world_size,
+                         m->handed.start, err));
+    stoker_status status = check_size(m, m->sampler.order.length, err);
+    if (status != STOKER_OK) {
+        m->grid = before;
+        return status;
+    }
+    measure_epoch(m);
+    move_to(m, (feed_state){m->handed.start, f->ended || state_at(m, m->handed.start).ended});
+    return STOKER_OK;
+}
+
+static void count_passes(feed *f)
+{
+    map_feed *m = (map_feed *)f;
+    source_counts_set_passes(f, &m->sampler, standpoint_at(m, m->handed.start));
 }
 
 static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count, stoker_error *err)
@@ -208,10 +230,34 @@ static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count,
 
 static json_t *save(const feed *f)
 {
-    const step_start *at = &((const map_feed *)f)->handed.start;
-    return json_pack("{sIsIsIsIsb}", "epoch", (json_int_t)at->epoch, "step", (json_int_t)at->step,
-                     "position", (json_int_t)at->taken, "origin", (json_int_t)at->origin, "ended",
-                     f->ended);
+    map_feed *m = (map_feed *)f;
+    const step_start *at = &m->handed.start;
+    json_t *place = json_pack("{sIsIsIsIsb}", "epoch", (json_int_t)at->epoch, "step",
+                              (json_int_t)at->step, "position", (json_int_t)at->taken, "origin",
+                              (json_int_t)at->origin, "ended", f->ended);
+    if (place && step_grid_save(&m->grid, place) &&
+        sampler_save(&m->sampler, standpoint_at(m, *at), place))
+        return place;
+    json_decref(place);
+    return NULL;
+}
+
+static stoker_status fail_unsound(stoker_error *err)
+{
+    return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
+}
+
+static stoker_status resume(map_feed *m, json_t *saved, step_start at, resumption *r,
+                            stoker_error *err)
+{
+    TRY(sampler_load(&m->sampler, saved, r, err));
+    if (!r->endless && at.taken > m->sampler.order.length && !r->has_changed)
+        return fail_unsound(err);
+    if (!r->endless && (r->ended || r->has_changed))
+        at.taken = r->ended ? m->sampler.order.length : r->position;
+    step_grid_resume(&m->grid, saved, r->ended, &m->base.setup->hooks, &at);
+    move_to(m, (feed_state){at, r->ended || state_at(m, at).ended});
+    return STOKER_OK;
 }
 
 static stoker_status load(feed *f, json_t *saved, stoker_error *err)
@@ -222,26 +268,27 @@ static stoker_status load(feed *f, json_t *saved, stoker_error *err)
     if (json_unpack(saved, "{sIsIsIsb}", "epoch", &epoch, "position", &position, "origin", &origin,
                     "ended", &ended) != 0 ||
         epoch < 0 || epoch > MAX_EPOCH || position < 0 || origin < 0 || origin > MAX_POSITION ||
-        position > (has_epoch_steps(m) ? MAX_POSITION : m->sampler.order.length))
-        return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
-    step_start at = {epoch, 0, ended && !has_epoch_steps(m) ? m->sampler.order.length : position,
-                     origin};
-    step_grid_resume(&m->grid, saved, ended, &f->setup->hooks, &at);
-    move_to(m, (feed_state){at, ended || state_at(m, at).ended});
-    return STOKER_OK;
+        position > MAX_POSITION)
+        return fail_unsound(err);
+    step_start at = {epoch, 0, position, origin};
+    resumption r = {standpoint_at(m, at).pass, .endless = has_epoch_steps(m), .ended = ended};
+    return sampler_end_load(&m->sampler, &r, resume(m, saved, at, &r, err));
 }
 
 static void free_feed(feed *f)
 {
     sampler_free(&((map_feed *)f)->sampler);
+    lister_free(&((map_feed *)f)->lister);
+    buffer_free(&f->new_runs);
+    free(f->sources);
     free(f);
 }
 
 stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                             stoker_error *err)
 {
-    static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
-                                 set_indices, load,   save,   free_feed,        count_steps};
+    static const feed_ops ops = {plan_batch, replan, accept,    start_next_epoch, seek,   set_indices,
+                                 load,       save,   free_feed, count_steps,      resize, count_passes};
     map_feed *m = calloc(1, sizeof *m);
     if (!m)
         return FAIL_MEMORY(err);
@@ -249,7 +296,8 @@ stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *con
     *out = &m->base;
     TRY(step_grid_open(&m->grid, &s->settings, s->settings.batch_size * r.world_size, err));
     TRY(sampler_open(&m->sampler, s, config, err));
+    TRY(sampler_open_lanes(&m->sampler, r, err));
     TRY(check_size(m, m->sampler.order.length, err));
     measure_epoch(m);
-    return STOKER_OK;
+    return source_counts_open(&m->base, &m->sampler, err);
 }

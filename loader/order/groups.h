@@ -33,8 +33,13 @@ static inline piece *groups_pieces(const group_list *l, int64_t group)
 bool groups_add(group_list *l, const piece *pieces, int64_t count);
 void groups_free(group_list *l);
 
-/* `samples` have their sizes, and are reordered and changed. `out` arrives empty. */
+/* `samples` have their sizes, and are reordered and changed. The groups are added to `out`. */
 bool groups_by_bucket(const grouping *g, piece *samples, int64_t count, group_list *out);
 bool groups_by_best_fit(const grouping *g, piece *samples, int64_t count, group_list *out);
+
+static inline bool groups_by_size(const grouping *g, piece *samples, int64_t count, group_list *out)
+{
+    return (g->kind == GROUP_BUCKETS ? groups_by_bucket : groups_by_best_fit)(g, samples, count, out);
+}
 
 #endif

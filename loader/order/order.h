@@ -10,7 +10,8 @@
 #include "loader/order/split.h"
 #include "stoker.h"
 
-enum { ORDER_VERSION = 1 };
+/* Version 2 adds lanes, and mixes that changed. States without those still say 1. */
+enum { ORDER_VERSION = 2 };
 
 /* One branch of the seed for each use of it. */
 enum {

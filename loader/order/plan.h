@@ -27,10 +27,12 @@ typedef struct map_plan {
     order order;
     int64_t epoch;
     int64_t pass, position; /* of its first sample */
-    int64_t stride;         /* between the positions of its samples, unless it lists pieces */
+    int64_t stride; /* between the positions of its samples, unless it lists pieces; or 0 if the
+                       positions follow the indices and the stand-ins */
     int64_t samples;        /* rows past these are padding */
     uint64_t lists;
     int64_t step_size, steps_ahead; /* positions of all ranks in a step; how far to read ahead */
+    int64_t working_set;            /* in the lane order, as for expect_working_set; else 0 */
 } map_plan;
 
 /* The dataset indices of its samples, or of all pieces of its packed rows. */
@@ -49,6 +51,8 @@ static inline const piece *listed_pieces(const map_plan *plan)
 
 static inline int64_t position_of(const map_plan *plan, int64_t row)
 {
+    if (plan->lists == LISTS_INDICES && plan->stride == 0)
+        return listed_indices(plan)[plan->samples + STAND_IN_TRIES + row];
     return plan->lists == LISTS_PIECES ? listed_pieces(plan)[row].position
                                        : plan->position + row * plan->stride;
 }

@@ -8,26 +8,29 @@
 #include "loader/order/sampler.h"
 
 /* Where a group is: its window's first position, and its number in the window. Under `method:
- * split` it is the position of its first document, and the tokens of that which earlier rows took.
- */
+ * split` it is the position of its first document, and the tokens of that which earlier rows took;
+ * but in the lane order, its window's first position and the window's tokens before it. */
 typedef struct cursor {
     int64_t position, offset;
 } cursor;
 
-/* Set the first four members and zero the rest; then start it. */
+/* Set the members up to `new_runs` and zero the rest; then start it. */
 typedef struct planner {
     const grouping *grouping;
     const sample_sizes *sizes;
     sampler *sampler;
     bool endless; /* goes on into later passes */
+    buffer *new_runs; /* optional: for the lanes' windows that planning enters */
 
     int64_t pass;
     cursor next;      /* what is still to plan */
     group_list queue; /* its last group may be followed by the pieces of a row not yet full */
     buffer cursors;   /* one for each group of the queue */
+    buffer group_bands; /* an int for each: its band of lanes */
     int64_t head;     /* the queue's groups before this are taken */
     int64_t open_cells;
-    buffer indices, samples;
+    cursor open_at;
+    buffer indices, samples, sample_bands, sorted, bands, owed;
     group_list window;
 } planner;
 
@@ -43,5 +46,19 @@ stoker_status planner_skip(planner *p, int64_t wanted, int64_t *skipped, stoker_
 
 /* Of the group at `head`, once it was looked for. */
 cursor planner_cursor(const planner *p);
+
+/* How far it has planned, and which samples before that are not yet taken. A document of which some
+ * rows are taken counts from the end of the last of those. Valid until the planner is next used. */
+stoker_status planner_standpoint(planner *p, standpoint *out, stoker_error *err);
+
+/* The most positions that are planned at a time. */
+int64_t planner_window(const planner *p);
+
+/* ---- For planner_bands.c. False when memory runs out. ---- */
+
+bool planner_add_bands(planner *p, positions window);
+bool planner_end_row(planner *p);
+bool planner_queue_group(planner *p, int64_t group_of_window, cursor at, int band);
+uint64_t planner_key(const planner *p, positions window);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "datasets/index/shard_search.h"
+#include "loader/order/sampler_lanes.h"
 
 static int64_t sample_in_source(const sampler *s, size_t k, int64_t member)
 {
@@ -23,11 +24,6 @@ int64_t sampler_sample(const sampler *s, int64_t member)
         return sample;
     size_t k = shard_search(s->source_starts, s->source_count, sample);
     return sample_in_source(s, k, sample - s->source_starts[k]);
-}
-
-static bool is_mixed(const sampler *s)
-{
-    return s->mixture.count > 0 && !s->list;
 }
 
 /* Whole numbers, so that a draw is the same on every machine. */
@@ -63,15 +59,28 @@ stoker_status sampler_settle(sampler *s, stoker_error *err)
 {
     if (s->weights)
         TRY(add_up_weights(s, err));
+    const mixture *first = sampler_is_mixed(s) ? mixer_weights_at(&s->mixer, 0, 0) : NULL;
     uint64_t print = derive_seed(s->order.length, s->list ? 0 : s->order.start);
     print = derive_seed(print, s->list ? 0 : s->order.step);
     for (int64_t k = 0; (s->list || s->weights) && k < s->order.length; k++)
         print = derive_seed(print + sampler_sample(s, k), s->thresholds ? s->thresholds[k] : 0);
     for (int k = 0; !s->list && k < s->source_count; k++)
-        print = with_options(derive_seed(print, is_mixed(s) ? s->mixture.weights[k] : 0),
-                             &s->sources[k].order);
+        print = with_options(derive_seed(print, first ? first->weights[k] : 0), &s->sources[k].order);
+    if (first && s->mixer.timeline.count > 1)
+        print = derive_seed(print, timeline_fingerprint(&s->mixer.timeline));
     s->fingerprint = derive_seed(with_options(print, &s->order), s->order.block);
     return STOKER_OK;
+}
+
+uint64_t sampler_source_rules(const sampler *s)
+{
+    const split *parts = s->sources ? &s->sources->order.split : &s->order.split;
+    const value *fraction = value_get(s->setup->settings.split, "validation");
+    double held_out = 0;
+    if (fraction)
+        value_to_real(fraction, 0, 1, &held_out, NULL);
+    uint64_t print = derive_seed(parts->key + parts->part, llround(held_out * 0x1p60));
+    return derive_seed(derive_seed(print, s->order.copies), s->order.block);
 }
 
 static stoker_status check_indices(const int64_t *indices, int64_t count, int64_t samples,
@@ -98,13 +107,17 @@ stoker_status sampler_set_list(sampler *s, const int64_t *indices, int64_t count
     sampler next = *s;
     next.order.length = count;
     next.thresholds = NULL;
+    next.lanes = (lane_set){0};
     if (!(next.list = malloc(count * sizeof *indices)))
         return FAIL_MEMORY(err);
     memcpy(next.list, indices, count * sizeof *indices);
     stoker_status status = sampler_settle(&next, err);
+    if (status == STOKER_OK)
+        status = lane_set_open(&next.lanes, &next, s->lanes.count, NULL, err);
     sampler *unwanted = status == STOKER_OK ? s : &next;
     free(unwanted->list);
     free(unwanted->thresholds);
+    lane_set_free(&unwanted->lanes);
     if (status == STOKER_OK)
         *s = next;
     return status;
@@ -115,25 +128,30 @@ void sampler_free(sampler *s)
     free(s->list);
     free(s->weights);
     free(s->thresholds);
+    for (int k = 0; k < s->source_count; k++)
+        json_decref(s->sources[k].files);
     free(s->sources);
     free(s->source_starts);
-    mixture_free(&s->mixture);
+    mixer_free(&s->mixer);
+    json_decref(s->removed);
+    lane_set_free(&s->lanes);
 }
 
 int64_t sampler_member(const sampler *s, int64_t member)
 {
     int64_t sample = sampler_sample(s, member);
-    if (is_mixed(s))
-        return s->mixture.weights[shard_search(s->source_starts, s->source_count, member)] ? sample
-                                                                                           : -1;
+    if (sampler_is_mixed(s)) {
+        int source = (int)shard_search(s->source_starts, s->source_count, member);
+        return timeline_ever_draws(&s->mixer.timeline, source) ? sample : -1;
+    }
     return !s->weights || s->weights[sample] > 0 ? sample : -1;
 }
 
-int64_t sampler_pick(const sampler *s, uint64_t bits)
+int64_t sampler_pick(const sampler *s, int64_t pass, int64_t position, uint64_t bits)
 {
     int64_t low = 0, high = s->order.length - 1;
-    if (is_mixed(s)) {
-        int k = mixture_pick(&s->mixture, bits);
+    if (sampler_is_mixed(s)) {
+        int k = mixture_pick(mixer_weights_at(&s->mixer, pass, position), bits);
         return sample_in_source(s, k,
                                 (int64_t)scale_bits(mix_bits(bits), s->sources[k].order.length));
     }
@@ -150,28 +168,48 @@ int64_t sampler_pick(const sampler *s, uint64_t bits)
     return sampler_sample(s, low);
 }
 
-/* A mixture has no end, so a pass goes on where the last stopped; unless all are to be alike. */
-static int64_t draw_mixed(sampler *s, int64_t pass, int64_t position)
+spot sampler_locate(sampler *s, int64_t pass, int64_t position)
 {
-    uint64_t before = s->order.shuffle ? (uint64_t)pass * s->order.length : 0;
-    int64_t overall = (int64_t)((before + position) & MIXTURE_MAX_POSITION), turn, member;
-    int k = mixture_at(&s->mixture, overall / (s->order.copies + 1), &turn);
-    order_members(&s->sources[k].order, 0, turn, 1, &member);
-    return sample_in_source(s, k, member);
+    spot at = {0};
+    int64_t length = s->order.length;
+    if (sampler_is_mixed(s)) {
+        owed_turn turn;
+        at.source = mixer_at(&s->mixer, pass, position, &turn);
+        length = s->sources[at.source].order.length;
+        at = (spot){at.source, 0, turn.turn / length, turn.turn % length, turn.first};
+    } else {
+        at.pass = pass + position / length;
+        at.position = s->order.copies ? position % length / (s->order.copies + 1) : position % length;
+    }
+    at.lane = s->lanes.count ? s->lanes.turns[at.position % s->lanes.count] : 0;
+    return at;
+}
+
+int64_t sampler_sample_at(sampler *s, spot at)
+{
+    lane_order *lanes = s->lanes.count ? &s->lanes.sources[at.source].order : NULL;
+    int64_t member;
+    if (lanes && lanes->lanes > 0) {
+        member = lane_member(lanes, lane_spot_at(lanes, at.pass, at.position));
+        return lane_set_sample(&s->lanes, s, at.source, member);
+    }
+    order_members(&s->sources[at.source].order, at.pass, at.position, 1, &member);
+    return sample_in_source(s, at.source, member);
 }
 
 static int64_t draw_weighted(const sampler *s, int64_t pass, int64_t position)
 {
     return sampler_pick(
-        s, order_bits(&s->order, SEED_ORDER, pass, order_original(&s->order, position)));
+        s, pass, position, order_bits(&s->order, SEED_ORDER, pass, order_original(&s->order, position)));
 }
 
 void sampler_draw(sampler *s, positions p, int64_t *out)
 {
-    if (!s->weights && !is_mixed(s))
+    bool by_spots = sampler_is_mixed(s) || s->lanes.count > 0;
+    if (!s->weights && !by_spots)
         order_members_at(&s->order, p, out);
     for (int64_t i = 0, position = p.first; i < p.count; i++, position += p.stride)
-        out[i] = is_mixed(s)  ? draw_mixed(s, p.pass, position)
+        out[i] = by_spots     ? sampler_sample_at(s, sampler_locate(s, p.pass, position))
                  : s->weights ? draw_weighted(s, p.pass, position)
                               : sampler_sample(s, out[i]);
 }

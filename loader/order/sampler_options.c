@@ -126,7 +126,7 @@ static stoker_status open_mixture(sampler *s, const settings *options, const sto
         return FAIL_AT(options->subset, err,
                        "a subset of a mix would lose its proportions; use `split` or "
                        "`epoch_steps`, or set `weights: off` to read the sources end to end");
-    TRY(located(mixture_open(&s->mixture, mix.parts, mix.part_count, err), options->dataset, err));
+    TRY(located(mixer_open(&s->mixer, &mix, &s->order, err), options->dataset, err));
     return sampler_settle(s, err);
 }
 
@@ -141,8 +141,8 @@ static stoker_status open_sources(sampler *s, const value *parts, dataset_extras
     s->order.length = 0;
     for (int k = 0; k < mix.part_count; k++) {
         mixed_source *added = &s->sources[s->source_count++];
-        *added = (mixed_source){mix.parts[k].start, s->order};
-        added->order.seed = derive_seed(derive_seed(s->order.seed, SEED_SOURCES), k);
+        *added = (mixed_source){mix.parts[k].start, s->order, k};
+        added->order.seed = sampler_source_seed(s, k);
         added->order.length = mix.parts[k].length;
         TRY(split_read(parts, &added->order.length, &added->order.split, err));
         s->source_starts[k] = s->order.length;
@@ -181,17 +181,11 @@ static stoker_status check_options(const settings *options, const value *weights
     return STOKER_OK;
 }
 
-stoker_status sampler_open(sampler *s, const setup *data, const stoker_config *config,
-                           stoker_error *err)
+static stoker_status choose_members(sampler *s, const stoker_config *config, stoker_error *err)
 {
-    const settings *options = &data->settings;
+    const settings *options = &s->setup->settings;
     const value *weights = settings_weights_are_off(options) ? NULL : options->weights;
-    dataset_extras extras = dataset_extras_of(data->type, &data->dataset);
-    *s = (sampler){.order = {(uint64_t)options->seed, data->dataset.length, 0, 1,
-                             options->shuffle ? max_i64(options->shuffle_block, 0) : 0,
-                             options->shuffle, options->repeats - 1},
-                   .samples = data->dataset.length,
-                   .is_split = options->split != NULL};
+    dataset_extras extras = s->extras;
     TRY(check_options(options, weights, config, err));
     TRY(extras.parts ? open_sources(s, options->split, extras, err)
                      : split_read(options->split, &s->order.length, &s->order.split, err));
@@ -205,4 +199,18 @@ stoker_status sampler_open(sampler *s, const setup *data, const stoker_config *c
         return read_list(s, options->subset, err);
     TRY(read_range(s, options->subset, err));
     return located(sampler_settle(s, err), weights, err);
+}
+
+stoker_status sampler_open(sampler *s, const setup *data, const stoker_config *config,
+                           stoker_error *err)
+{
+    const settings *options = &data->settings;
+    *s = (sampler){.setup = data,
+                   .extras = dataset_extras_of(data->type, &data->dataset),
+                   .order = {(uint64_t)options->seed, data->dataset.length, 0, 1,
+                             options->shuffle ? max_i64(options->shuffle_block, 0) : 0,
+                             options->shuffle, options->repeats - 1},
+                   .samples = data->dataset.length,
+                   .is_split = options->split != NULL};
+    return choose_members(s, config, err);
 }

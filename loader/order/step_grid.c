@@ -15,6 +15,23 @@ stoker_status step_grid_open(step_grid *g, const settings *s, int64_t step_size,
     return STOKER_OK;
 }
 
+stoker_status step_grid_resize(step_grid *g, const settings *s, int64_t step_size, step_start at,
+                               stoker_error *err)
+{
+    step_grid resized;
+    TRY(step_grid_open(&resized, s, step_size, err));
+    resized.anchor = at;
+    resized.was_resized = true;
+    *g = resized;
+    return STOKER_OK;
+}
+
+bool step_grid_save(const step_grid *g, json_t *place)
+{
+    return !g->was_resized ||
+           json_object_set_new(place, "step_size", json_integer(g->step_size)) == 0;
+}
+
 int64_t step_grid_count(const step_grid *g, int64_t epoch, int64_t amount)
 {
     if (g->epoch_steps)
@@ -77,6 +94,12 @@ static int64_t saved_step(const step_grid *g, const json_t *saved, int64_t taken
 void step_grid_resume(step_grid *g, const json_t *saved, bool ended, const stoker_hooks *hooks,
                       step_start *at)
 {
+    g->was_resized = json_integer_value(json_object_get(saved, "step_size")) == g->step_size;
+    if (g->was_resized && !g->epoch_steps) {
+        at->step = clamp_i64(json_integer_value(json_object_get(saved, "step")), 0, at->taken);
+        g->anchor = *at;
+        return;
+    }
     if (ended && !g->epoch_steps) {
         g->anchor = (step_start){at->epoch};
         at->step = step_grid_count(g, at->epoch, at->taken);

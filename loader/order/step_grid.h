@@ -25,9 +25,17 @@ typedef struct step_grid {
     int64_t epoch_steps; /* or 0 */
     bool drops_tail;
     step_start anchor;
+    bool was_resized; /* so that step numbers no longer follow from the amounts */
 } step_grid;
 
 stoker_status step_grid_open(step_grid *g, const settings *s, int64_t step_size, stoker_error *err);
+
+/* From `at` on, steps have another size. A failure changes nothing. */
+stoker_status step_grid_resize(step_grid *g, const settings *s, int64_t step_size, step_start at,
+                               stoker_error *err);
+
+/* Adds to a state's place what step_grid_resume needs besides the `step`. */
+bool step_grid_save(const step_grid *g, json_t *place);
 
 /* The steps of an epoch that holds `amount`. */
 int64_t step_grid_count(const step_grid *g, int64_t epoch, int64_t amount);

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
-#include "loader/order/mixture.h"
+#include "loader/order/mix/mixture.h"
 #include "test/support/array_fixtures.h"
 #include "test/support/toy.h"
 

@@ -1,4 +1,4 @@
-#include "loader/order/mixture.h"
+#include "loader/order/mix/mixture.h"
 
 #include <math.h>
 #include <stdlib.h>

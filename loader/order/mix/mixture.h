@@ -3,8 +3,8 @@
  *
  * Those bounds give each of a source's turns a first and a last position. Of the turns that may be
  * taken, the one that is due soonest goes first; on a tie, the earlier source's. */
-#ifndef STOKER_LOADER_ORDER_MIXTURE_H
-#define STOKER_LOADER_ORDER_MIXTURE_H
+#ifndef STOKER_LOADER_ORDER_MIX_MIXTURE_H
+#define STOKER_LOADER_ORDER_MIX_MIXTURE_H
 
 #include "datasets/dataset_type.h"
 
