@@ -530,6 +530,9 @@ typedef struct stoker_source_stats {
     double passes;   /* how often the whole run has gone through it, on all ranks together */
 } stoker_source_stats;
 
+/* One for each source, in a snapshot like the statistics; NULL and 0 for any other dataset. */
+STOKER_API const stoker_source_stats *stoker_get_source_stats(stoker_loader *loader, int *count);
+
 /* Where the time went, since stoker_open or stoker_begin_report. */
 typedef struct stoker_report {
     double seconds;

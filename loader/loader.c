@@ -218,6 +218,7 @@ void stoker_close(stoker_loader *loader)
     foresight_free(&loader->foresight);
     setup_close(&loader->setup);
     buffer_free(&loader->payload);
+    json_decref(loader->files);
     free(loader);
 }
 
@@ -249,6 +250,15 @@ const char *const *stoker_class_names(const stoker_loader *loader, const char *f
 const stoker_info *stoker_get_info(const stoker_loader *loader)
 {
     return &loader->info;
+}
+
+const stoker_source_stats *stoker_get_source_stats(stoker_loader *loader, int *count)
+{
+    feed *f = loader->feed;
+    if (f->source_count > 0 && f->ops->count_passes && engine_is_ours(loader->engine))
+        f->ops->count_passes(f);
+    *count = f->source_count;
+    return f->sources;
 }
 
 int stoker_worker_pid(stoker_loader *loader, int id)

@@ -15,6 +15,7 @@ struct stoker_loader {
     foresight foresight;
     engine *engine;
     buffer payload;
+    json_t *files;        /* their summary, once a state needed it */
     int64_t epoch_errors; /* replaced samples in this epoch */
     bool warned_of_labels;
     stoker_error failure; /* final, unless its status is STOKER_OK */

@@ -9,60 +9,44 @@
 #include "base/sizes.h"
 #include "base/system/io.h"
 #include "base/system/replace.h"
-#include "loader/loader.h"
 #include "loader/order/order.h"
+#include "loader/state_origin.h"
 
 #define FORMAT_NAME "stoker-state"
 #define MAX_STATE_BYTES (4 * MIB)
 enum { FORMAT_VERSION = 1 };
 
-/* 64-bit numbers are kept as texts, which JSON tools that use doubles leave whole. */
 typedef struct number_text {
     char text[24];
 } number_text;
-
-static number_text hex(uint64_t number)
-{
-    number_text out;
-    snprintf(out.text, sizeof out.text, "%016" PRIx64, number);
-    return out;
-}
-
-static number_text seed_of(const stoker_loader *l)
-{
-    number_text out;
-    snprintf(out.text, sizeof out.text, "%" PRId64, l->setup.settings.seed);
-    return out;
-}
 
 /* Of the content, so that a state may be indented or reordered inside someone's checkpoint. */
 static bool checksum_of(const json_t *state, number_text *checksum)
 {
     buffer text = {0};
     bool ok = json_append(state, JSON_COMPACT | JSON_SORT_KEYS, &text);
-    *checksum = hex(XXH3_64bits(text.data, text.size));
+    snprintf(checksum->text, sizeof checksum->text, "%016" PRIx64,
+             XXH3_64bits(text.data, text.size));
     buffer_free(&text);
     return ok;
 }
 
-static bool add_tokenizers(const stoker_loader *l, json_t *state)
+/* The oldest that can read it. */
+static int order_version_of(const json_t *place)
 {
-    uint64_t print = stages_fingerprint(&l->setup.stages);
-    return print == 0 ||
-           json_object_set_new(state, "tokenizers", json_string(hex(print).text)) == 0;
+    return json_object_get(place, "job_lanes") || json_object_get(place, "changed") ? 2 : 1;
 }
 
 /* Leaves a terminator after `out->size`. */
 static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
 {
     TRY(loader_check(l, err));
-    json_t *state = json_pack(
-        "{sssisisssssbsssIso}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "order_version",
-        ORDER_VERSION, "data", hex(setup_fingerprint(&l->setup)).text, "seed", seed_of(l).text,
-        "shuffle", l->setup.settings.shuffle, "sampler", hex(l->feed->order_print).text, "errors",
-        (json_int_t)l->epoch_errors, "place", l->feed->ops->save(l->feed));
+    json_t *place = l->feed->ops->save(l->feed);
+    json_t *state =
+        json_pack("{sssisisIso}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "order_version",
+                  order_version_of(place), "errors", (json_int_t)l->epoch_errors, "place", place);
     number_text checksum;
-    bool ok = state && add_tokenizers(l, state) && checksum_of(state, &checksum) &&
+    bool ok = state && state_origin_write(l, state) && checksum_of(state, &checksum) &&
               json_object_set_new(state, "checksum", json_string(checksum.text)) == 0 &&
               json_append(state, 0, out) && buffer_printf(out, "\n");
     json_decref(state);
@@ -99,37 +83,10 @@ static stoker_status check_intact(json_t *state, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status check_same_order(const stoker_loader *l, const json_t *state,
-                                      stoker_error *err)
-{
-    const char *seed = json_string_value(json_object_get(state, "seed"));
-    bool shuffled = json_is_true(json_object_get(state, "shuffle"));
-    if (!has_text(state, "data", hex(setup_fingerprint(&l->setup)).text))
-        return FAIL(err, STOKER_ERROR_STATE,
-                    "it is from other data: the dataset's files, their sizes or its length differ");
-    uint64_t tokenizers = stages_fingerprint(&l->setup.stages);
-    if (json_object_get(state, "tokenizers") &&
-        !has_text(state, "tokenizers", hex(tokenizers).text))
-        return FAIL(err, STOKER_ERROR_STATE,
-                    "it was saved with another `tokenize` step: the tokenizer's file differs, or "
-                    "`special_tokens`, `eos` or `max_length` does");
-    if (!has_text(state, "seed", seed_of(l).text))
-        return FAIL(err, STOKER_ERROR_STATE, "it was saved with seed %s, and the seed is now %s",
-                    seed ? seed : "none", seed_of(l).text);
-    if (shuffled != l->setup.settings.shuffle)
-        return FAIL(err, STOKER_ERROR_STATE, "it was saved with `shuffle: %s`",
-                    shuffled ? "true" : "false");
-    if (!has_text(state, "sampler", hex(l->feed->order_print).text))
-        return FAIL(err, STOKER_ERROR_STATE,
-                    "it is from another order: subset, weights or shuffle_block differ, or split, "
-                    "repeats, bucket or pack do, or epoch_steps was turned on or off");
-    return STOKER_OK;
-}
-
 static stoker_status resume(stoker_loader *l, json_t *state, stoker_error *err)
 {
     TRY(check_intact(state, err));
-    TRY(check_same_order(l, state, err));
+    TRY(state_origin_check(l, state, err));
     TRY(l->feed->ops->load(l->feed, json_object_get(state, "place"), err));
     l->epoch_errors = max_i64(number_in(state, "errors"), 0);
     loader_restart(l);

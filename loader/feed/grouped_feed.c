@@ -240,9 +240,10 @@ static void free_feed(feed *f)
 stoker_status grouped_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                                 stoker_error *err)
 {
-    static const feed_ops ops = {
-        plan_batch,  replan,       accept,       start_next_epoch, grouped_seek,
-        set_indices, grouped_load, grouped_save, free_feed,        grouped_count_steps, resize, grouped_count_passes};
+    static const feed_ops ops = {plan_batch,          replan,       accept,
+                                 start_next_epoch,    grouped_seek, set_indices,
+                                 grouped_load,        grouped_save, free_feed,
+                                 grouped_count_steps, resize,       grouped_count_passes};
     grouped_feed *g = calloc(1, sizeof *g);
     if (!g)
         return FAIL_MEMORY(err);

@@ -166,12 +166,12 @@ json_t *grouped_save(const feed *f)
     grouped_feed *g = (grouped_feed *)f;
     const feed_state *p = &g->handed;
     standpoint at;
-    json_t *place = json_pack(
-        "{sIsIsIsIs[II]s[II]sb}", "epoch", (json_int_t)p->start.epoch, "step",
-        (json_int_t)p->start.step, "units", (json_int_t)p->start.taken, "origin",
-        (json_int_t)p->start.origin, "cursor", (json_int_t)p->at.position, (json_int_t)p->at.offset,
-        "epoch_start", (json_int_t)p->epoch_start.position, (json_int_t)p->epoch_start.offset,
-        "ended", (int)p->ended);
+    json_t *place =
+        json_pack("{sIsIsIsIs[II]s[II]sb}", "epoch", (json_int_t)p->start.epoch, "step",
+                  (json_int_t)p->start.step, "units", (json_int_t)p->start.taken, "origin",
+                  (json_int_t)p->start.origin, "cursor", (json_int_t)p->at.position,
+                  (json_int_t)p->at.offset, "epoch_start", (json_int_t)p->epoch_start.position,
+                  (json_int_t)p->epoch_start.offset, "ended", (int)p->ended);
     if (place && step_grid_save(&g->grid, place) && find_standpoint(g, &at) == STOKER_OK &&
         sampler_save(&g->sampler, at, place) &&
         (!f->checks_sources ||

@@ -168,7 +168,8 @@ static stoker_status seek(feed *f, int64_t epoch, int64_t step, stoker_error *er
     if (!has_epoch_steps(m))
         at.taken = min_i64(at.taken, length);
     standpoint goal = standpoint_at(m, at);
-    m->sampler.mixer.change.holds = mixer_is_changed_at(&m->sampler.mixer, goal.pass, goal.position);
+    m->sampler.mixer.change.holds =
+        mixer_is_changed_at(&m->sampler.mixer, goal.pass, goal.position);
     m->grid = grid;
     move_to(m, state_at(m, at));
     return STOKER_OK;
@@ -287,8 +288,9 @@ static void free_feed(feed *f)
 stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                             stoker_error *err)
 {
-    static const feed_ops ops = {plan_batch, replan, accept,    start_next_epoch, seek,   set_indices,
-                                 load,       save,   free_feed, count_steps,      resize, count_passes};
+    static const feed_ops ops = {plan_batch, replan,      accept, start_next_epoch,
+                                 seek,       set_indices, load,   save,
+                                 free_feed,  count_steps, resize, count_passes};
     map_feed *m = calloc(1, sizeof *m);
     if (!m)
         return FAIL_MEMORY(err);

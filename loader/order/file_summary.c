@@ -148,7 +148,8 @@ static void compare_files(search *s, const json_t *saved, file_lister list, void
                      "%sit was saved with %" PRIu64 " files of %" PRIu64
                      " bytes in all, and there are now %" PRIu64 " of %" PRIu64 "%s",
                      s->found++ ? "; " : "", then.count, then.bytes, now.count, now.bytes,
-                     then.count == now.count && then.bytes == now.bytes ? ", with other names" : "");
+                     then.count == now.count && then.bytes == now.bytes ? ", with other names"
+                                                                        : "");
 }
 
 void file_summary_explain(const json_t *saved, file_lister list, void *user, int64_t samples,

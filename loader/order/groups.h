@@ -39,7 +39,8 @@ bool groups_by_best_fit(const grouping *g, piece *samples, int64_t count, group_
 
 static inline bool groups_by_size(const grouping *g, piece *samples, int64_t count, group_list *out)
 {
-    return (g->kind == GROUP_BUCKETS ? groups_by_bucket : groups_by_best_fit)(g, samples, count, out);
+    return (g->kind == GROUP_BUCKETS ? groups_by_bucket : groups_by_best_fit)(g, samples, count,
+                                                                              out);
 }
 
 #endif

@@ -27,9 +27,9 @@ typedef struct map_plan {
     order order;
     int64_t epoch;
     int64_t pass, position; /* of its first sample */
-    int64_t stride; /* between the positions of its samples, unless it lists pieces; or 0 if the
-                       positions follow the indices and the stand-ins */
-    int64_t samples;        /* rows past these are padding */
+    int64_t stride;  /* between the positions of its samples, unless it lists pieces; or 0 if the
+                        positions follow the indices and the stand-ins */
+    int64_t samples; /* rows past these are padding */
     uint64_t lists;
     int64_t step_size, steps_ahead; /* positions of all ranks in a step; how far to read ahead */
     int64_t working_set;            /* in the lane order, as for expect_working_set; else 0 */

@@ -12,7 +12,8 @@ enum { LEAST_BARREN_POSITIONS = 1 << 16 };
 
 enum { SIZES_AHEAD = 12 };
 
-/* In the lane order, each 8 bands get one window's worth, as far as the trainer can plan at once. */
+/* In the lane order, each 8 bands get one window's worth, as far as the trainer can plan at once.
+ */
 enum { BANDS_PER_WINDOW = 8, SPLIT_WINDOW = 8192, LARGEST_WINDOW = 1 << 21 };
 
 void planner_start(planner *p, int64_t pass, cursor at)
@@ -53,7 +54,8 @@ int64_t planner_window(const planner *p)
     if (!has_lanes(p))
         return p->grouping->window;
     int64_t size = p->grouping->kind == GROUP_SPLIT ? SPLIT_WINDOW : p->grouping->window;
-    return max_i64(size, min_i64(p->sampler->lanes.bands / BANDS_PER_WINDOW * size, LARGEST_WINDOW));
+    return max_i64(size,
+                   min_i64(p->sampler->lanes.bands / BANDS_PER_WINDOW * size, LARGEST_WINDOW));
 }
 
 /* A pass is cut into windows of even size, so that the last is not left with too little to group.

@@ -19,15 +19,15 @@ typedef struct planner {
     const grouping *grouping;
     const sample_sizes *sizes;
     sampler *sampler;
-    bool endless; /* goes on into later passes */
+    bool endless;     /* goes on into later passes */
     buffer *new_runs; /* optional: for the lanes' windows that planning enters */
 
     int64_t pass;
-    cursor next;      /* what is still to plan */
-    group_list queue; /* its last group may be followed by the pieces of a row not yet full */
-    buffer cursors;   /* one for each group of the queue */
+    cursor next;        /* what is still to plan */
+    group_list queue;   /* its last group may be followed by the pieces of a row not yet full */
+    buffer cursors;     /* one for each group of the queue */
     buffer group_bands; /* an int for each: its band of lanes */
-    int64_t head;     /* the queue's groups before this are taken */
+    int64_t head;       /* the queue's groups before this are taken */
     int64_t open_cells;
     cursor open_at;
     buffer indices, samples, sample_bands, sorted, bands, owed;

@@ -1,6 +1,6 @@
-/* Planning a window in the lane order. Each group is made within one band of neighbouring lanes, and
- * the bands take turns, so that a rank finds its share of each step in its own. The outcome is part
- * of the order format. */
+/* Planning a window in the lane order. Each group is made within one band of neighbouring lanes,
+ * and the bands take turns, so that a rank finds its share of each step in its own. The outcome is
+ * part of the order format. */
 #include <string.h>
 
 #include "base/sizes.h"
@@ -58,8 +58,8 @@ static bool group_each_band(planner *p)
 
 /* ---- Rows that documents fill end to end ---- */
 
-/* Moves `*next` past `wanted` cells, or to `end`, and appends the pieces unless `out` is NULL. Gives
- * the number of cells, or -1 when memory runs out. */
+/* Moves `*next` past `wanted` cells, or to `end`, and appends the pieces unless `out` is NULL.
+ * Gives the number of cells, or -1 when memory runs out. */
 static int64_t take_cells(const planner *p, piece **next, const piece *end, int64_t wanted,
                           buffer *out)
 {
@@ -108,8 +108,8 @@ static int64_t group_at(const planner *p, positions window, int b, int64_t round
     int64_t first = band_before(p, b).groups_end;
     if (p->grouping->kind == GROUP_SPLIT)
         return first + round;
-    permutation scattered = permutation_make(bands_of(p)[b].groups_end - first,
-                                             derive_seed(planner_key(p, window), b));
+    permutation scattered =
+        permutation_make(bands_of(p)[b].groups_end - first, derive_seed(planner_key(p, window), b));
     return first + permutation_at(&scattered, round);
 }
 

@@ -65,7 +65,8 @@ stoker_status sampler_settle(sampler *s, stoker_error *err)
     for (int64_t k = 0; (s->list || s->weights) && k < s->order.length; k++)
         print = derive_seed(print + sampler_sample(s, k), s->thresholds ? s->thresholds[k] : 0);
     for (int k = 0; !s->list && k < s->source_count; k++)
-        print = with_options(derive_seed(print, first ? first->weights[k] : 0), &s->sources[k].order);
+        print =
+            with_options(derive_seed(print, first ? first->weights[k] : 0), &s->sources[k].order);
     if (first && s->mixer.timeline.count > 1)
         print = derive_seed(print, timeline_fingerprint(&s->mixer.timeline));
     s->fingerprint = derive_seed(with_options(print, &s->order), s->order.block);
@@ -179,7 +180,8 @@ spot sampler_locate(sampler *s, int64_t pass, int64_t position)
         at = (spot){at.source, 0, turn.turn / length, turn.turn % length, turn.first};
     } else {
         at.pass = pass + position / length;
-        at.position = s->order.copies ? position % length / (s->order.copies + 1) : position % length;
+        at.position =
+            s->order.copies ? position % length / (s->order.copies + 1) : position % length;
     }
     at.lane = s->lanes.count ? s->lanes.turns[at.position % s->lanes.count] : 0;
     return at;
@@ -200,7 +202,8 @@ int64_t sampler_sample_at(sampler *s, spot at)
 static int64_t draw_weighted(const sampler *s, int64_t pass, int64_t position)
 {
     return sampler_pick(
-        s, pass, position, order_bits(&s->order, SEED_ORDER, pass, order_original(&s->order, position)));
+        s, pass, position,
+        order_bits(&s->order, SEED_ORDER, pass, order_original(&s->order, position)));
 }
 
 void sampler_draw(sampler *s, positions p, int64_t *out)

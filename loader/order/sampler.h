@@ -1,6 +1,6 @@
 /* The order together with the tables that some samplers need: a list of indices, weights, the
- * sources of a mix, or lanes. Tables stay in the trainer, which draws from them and puts the indices
- * into the tickets. */
+ * sources of a mix, or lanes. Tables stay in the trainer, which draws from them and puts the
+ * indices into the tickets. */
 #ifndef STOKER_LOADER_ORDER_SAMPLER_H
 #define STOKER_LOADER_ORDER_SAMPLER_H
 

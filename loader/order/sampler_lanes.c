@@ -228,7 +228,8 @@ static bool add_window(sampler *s, int source, lane_spot at, lane_window w, buff
         int64_t member = lane_run(o, at, &count);
         count = min_i64(count, w.end - at.number);
         int64_t first = lane_set_sample(&s->lanes, s, source, member);
-        int64_t run[] = {first, lane_set_sample(&s->lanes, s, source, member + count - 1) + 1 - first};
+        int64_t run[] = {first,
+                         lane_set_sample(&s->lanes, s, source, member + count - 1) + 1 - first};
         if (run[1] <= count + count / 4 && !buffer_append(runs, run, sizeof run))
             return false;
     }
@@ -249,8 +250,9 @@ bool sampler_announce(sampler *s, spot where, buffer *runs)
     /* The window after the last that was entered is told already. */
     lane_window w = lane_window_at(&source->order, at);
     bool was_last = told->end == lane_length(&source->order, at.lane);
-    bool is_told = told->end > 0 && (was_last ? at.pass == told->pass + 1 && w.first == 0 && told->first > 0
-                                              : at.pass == told->pass && w.first == told->end);
+    bool is_told =
+        told->end > 0 && (was_last ? at.pass == told->pass + 1 && w.first == 0 && told->first > 0
+                                   : at.pass == told->pass && w.first == told->end);
     *told = (told_window){at.pass, w.first, w.end};
     lane_spot next = {at.pass, at.lane, w.end};
     if (w.end == lane_length(&source->order, at.lane))

@@ -12,7 +12,8 @@ void sampler_warn_of_few_lanes(const sampler *s);
 int sampler_lanes_wanted(const sampler *s);
 
 /* `windows` has one for each source of a mix, or else one: a size, 0 for a source that is shuffled
- * whole, or SETTING_AUTO to follow the options, as NULL does for all. Free it after a failure too. */
+ * whole, or SETTING_AUTO to follow the options, as NULL does for all. Free it after a failure too.
+ */
 stoker_status lane_set_open(lane_set *l, const sampler *s, int count, const int64_t *windows,
                             stoker_error *err);
 void lane_set_free(lane_set *l);

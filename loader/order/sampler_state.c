@@ -117,8 +117,8 @@ static stoker_status begin_change(const loading *l, resumption *r, stoker_error 
     TRY(read_number(json_array_get(drawn, 1), MAX_POSITION, &sample, err));
     if (!r->endless && (r->ended || r->position > o->length))
         r->position = o->length;
-    l->setting->change =
-        (mix_change){true, r->pass, r->position, (int64_t)round_up(sample, o->copies + 1), r->units};
+    l->setting->change = (mix_change){true, r->pass, r->position,
+                                      (int64_t)round_up(sample, o->copies + 1), r->units};
     return STOKER_OK;
 }
 
@@ -160,8 +160,9 @@ static stoker_status read_mix(const loading *l, resumption *r, stoker_error *err
     r->has_same_sources = has_same_sources(l);
     r->has_changed = !r->has_same_sources || !json_is_hex(json_object_get(l->place, "weights"),
                                                           timeline_fingerprint(&s->mixer.timeline));
-    TRY(r->has_changed ? begin_change(l, r, err)
-                       : read_change(json_object_get(l->place, "changed"), &l->setting->change, err));
+    TRY(r->has_changed
+            ? begin_change(l, r, err)
+            : read_change(json_object_get(l->place, "changed"), &l->setting->change, err));
     return l->setting->change.holds ? open_change(l, r->has_changed ? "cursor" : "origin", err)
                                     : STOKER_OK;
 }

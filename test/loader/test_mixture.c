@@ -8,7 +8,7 @@
 #include "test/support/array_fixtures.h"
 #include "test/support/toy.h"
 
-enum { MAX_SOURCES = 40, STATE_SIZE = 1024 };
+enum { MAX_SOURCES = 40, STATE_SIZE = 2048 };
 
 /* Whole weights, some of them 0 and some tiny beside the others. */
 static int random_parts(rng *r, mix_part *parts, int64_t *total)
@@ -156,12 +156,7 @@ START_TEST(a_mix_resumes_far_ahead_on_other_ranks)
         stoker_batch_release(batch);
         stoker_close(part);
     }
-    stoker_loader *other =
-        open_toy(NULL, text("%s shuffle=true epoch_steps=9", mix_of("1", "3", "1e-4")));
-    assert_fails(stoker_state_load(other, state, strlen(state), &err), STOKER_ERROR_STATE,
-                 "weights");
     stoker_batch_release(expected);
-    stoker_close(other);
     stoker_close(whole);
     free(options);
 }

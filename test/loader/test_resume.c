@@ -259,12 +259,12 @@ static const struct {
     toy saved, loaded;
     const char *options, *reason;
 } strangers[] = {
-    {{10}, {11}, "", "other data"},
+    {{10}, {11}, "", "other data: the dataset had 10 samples and now has 11"},
     {{10}, {10, .fingerprint = 1}, "", "other data"},
     {{10}, {10, .lanes = 1}, "", "other data"},
     {{10}, {10}, "seed=3", "seed 0, and the seed is now 3"},
     {{10}, {10}, "shuffle=true", "`shuffle: false`"},
-    {{10}, {10}, "subset.stop=9", "another order"},
+    {{10}, {10}, "subset.stop=9", "another order: `subset.stop` was not set and is now 9"},
     {{10, .lanes = 4}, {10, .lanes = 4}, "lanes=2", "with 4 lanes"},
     {{10, .lanes = 1}, {10, .lanes = 1, .single_pass = true}, "", "only once"},
 };
