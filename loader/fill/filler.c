@@ -49,9 +49,12 @@ static void note_task(task *t, int worker, int64_t start, const tally *counted)
 }
 
 /* Leaves the task with only its plan. */
-static void follow_forecast(const filler *f, task *t)
+static void follow_forecast(filler *f, task *t)
 {
     forecast coming = forecast_take(&t->payload);
+    if (t->generation != f->generation) /* there was a seek */
+        remote_forget_hints();
+    f->generation = t->generation;
     if (t->first == 0)
         forecast_read_ahead(&coming, f->setup);
 }

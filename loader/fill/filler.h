@@ -12,6 +12,7 @@ typedef struct filler {
     buffer lanes;        /* of lane_reader, by this rank's lane number */
     dataset_extras runs; /* for packing: a short cut past whole documents, unless zeroed */
     int64_t document;    /* and the one that `rows` holds, or -1 */
+    uint64_t generation; /* of the last task with a forecast */
     lookahead lookahead;
 } filler;
 
