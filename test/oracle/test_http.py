@@ -5,6 +5,7 @@ import json
 import signal
 import ssl
 import subprocess
+import tarfile
 import time
 
 import pytest
@@ -143,35 +144,49 @@ def test_a_server_may_give_less_than_was_asked_for(stoker, stand_in, expected):
     assert stoker.lines(table(stand_in(answer).url + "/t.jsonl")) == expected
 
 
+@pytest.fixture
+def shard(stoker, stand_in):
+    """A server, and the config of a shard that only the workers read, since its index is kept."""
+    with tarfile.open(stoker.folder / "s.tar", "w") as tar:
+        for n in range(20):
+            tar.add(stoker.folder / "t.jsonl", f"{n}.bin")
+    data = (stoker.folder / "s.tar").read_bytes()
+    web = stand_in(lambda request: file_answer(request, data, "one"))
+    dataset = {"type": "tar", "path": web.url + "/s.tar", "stream": False, "fields": {"x": "bin"}}
+    config = {"dataset": dataset, "batch_size": 5}
+    lines = stoker.lines({**config, "disk_cache": "off"})
+    web.requests.clear()
+    return web, config, lines
+
+
 @pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_workers_wait_out_an_outage_and_fill_the_cache(stoker, stand_in, expected, start):
-    web = stand_in(serve_rows)
-    url = web.url + "/t.jsonl"
-    stoker.lines(table(url, disk_cache="off"))
-    first_get = []
+def test_workers_wait_out_an_outage_and_fill_the_cache(stoker, shard, start):
+    web, config, lines = shard
+    serve, gets = web.answer, []
 
     def answer(request):
-        first_get.extend([time.monotonic()] * (request.method == "GET"))
-        down = request.method == "GET" and time.monotonic() < first_get[0] + 1.5
-        return (503, {}, b"") if down else serve_rows(request)
+        if request.method == "GET":
+            gets.append(time.monotonic())
+            if gets[-1] < gets[0] + 1.5:
+                return 503, {}, b""
+        return serve(request)
 
     web.answer = answer
-    config = table(url, workers=2, start=start, sample_timeout="1s", max_restarts=0)
-    assert stoker.lines(config) == expected
-    assert len(first_get) > 3
+    config |= {"workers": 2, "start": start, "sample_timeout": "1s", "max_restarts": 0}
+    assert stoker.lines(config) == lines
+    assert len(gets) > 3
     web.requests.clear()
-    assert stoker.lines(config) == expected
+    assert stoker.lines(config) == lines
     assert {r.method for r in web.requests} == {"HEAD"}
 
 
 @pytest.mark.parametrize("workers, hangs", [(0, "HEAD"), (0, "GET"), (2, "GET")])
-def test_ctrl_c_ends_any_request(stoker, stand_in, workers, hangs):
-    web = stand_in(serve_rows)
-    config = table(web.url + "/t.jsonl", disk_cache="off", workers=workers, retry_for="1h")
-    stoker.lines(config)
-    web.requests.clear()
-    web.answer = lambda r: (503, {"Retry-After": 600}, b"") if r.method == hangs else serve_rows(r)
-    command = [stoker.build / "bin/stoker", "dump", stoker.config({**config, "shutdown_grace": 600})]
+def test_ctrl_c_ends_any_request(stoker, shard, workers, hangs):
+    web, config, _ = shard
+    serve = web.answer
+    web.answer = lambda r: (503, {"Retry-After": 600}, b"") if r.method == hangs else serve(r)
+    config |= {"workers": workers, "retry_for": "1h", "shutdown_grace": "1h"}
+    command = [stoker.build / "bin/stoker", "dump", stoker.config(config)]
     with subprocess.Popen(command, env=stoker.environment, stderr=subprocess.PIPE) as process:
         try:
             while not any(r.method == hangs for r in web.requests):
