@@ -87,6 +87,8 @@ static stoker_status start_engine(stoker_loader *l, const budget *b, stoker_erro
     launcher *workers = NULL;
     l->feed->workers = b->workers;
     l->body = filler_body(&l->filler, s);
+    if (b->workers > 0) /* neither a thread nor a connection may cross the fork */
+        remote_session_rest(s->access.session);
     if (b->workers > 0 && s->settings.start == START_SPAWN && s->has_callers_transforms)
         return FAIL_AT(settings_node(&s->settings, "start"), err,
                        "a spawned program cannot call your transforms; use `fork`, or `plugins`");
@@ -154,6 +156,7 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
     TRY(settings_read(config->root, &early, err));
     TRY(ranks_resolve(&r, &early, &config->hooks, err));
     TRY(setup_open(&l->setup, config, err));
+    store_access_enter(&l->setup.access); /* until stoker_open returns */
     if (setup_is_stream(&l->setup))
         TRY(stream_feed_open(&l->feed, &l->setup, config, r, err));
     else if (l->setup.grouping.kind == GROUP_NONE)
@@ -196,7 +199,9 @@ stoker_status stoker_open(stoker_loader **loader, const stoker_config *config, s
     if (!l)
         return FAIL_MEMORY(err);
     stoker_error error = {0};
+    remote_scope outer = remote_enter((remote_scope){remote_current()});
     stoker_status status = set_up_for_part(l, config, &error);
+    remote_enter(outer);
     if (status != STOKER_OK) {
         stoker_close(l);
         error.status = status;
