@@ -1,6 +1,7 @@
 /* stoker bench: throughput after a warm-up, and where the time goes. */
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "cli/figures.h"
@@ -83,6 +84,7 @@ static void keep_figures(stoker_loader *loader, figures *f)
     const stoker_info *info = stoker_get_info(loader);
     f->report = *stoker_get_report(loader);
     f->stats = *stoker_get_stats(loader);
+    keep_sources(f, loader);
     f->workers = info->workers;
     f->prefetch = info->prefetch;
     snprintf(f->pin, sizeof f->pin, "%s", info->pin_name);
@@ -138,5 +140,6 @@ int run_bench(int argc, char **argv)
     f.close_ms = (seconds_now() - closing) * 1e3;
     if (status == 0)
         (o.json ? print_figures_as_json : print_figures)(&f);
+    free(f.sources);
     return status;
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static double of_the_time(const figures *f, double seconds)
 {
@@ -19,6 +21,39 @@ static double of_the_workers_time(const figures *f, double seconds)
 static double mebibytes(int64_t bytes)
 {
     return (double)bytes / (1 << 20);
+}
+
+void keep_sources(figures *f, stoker_loader *loader)
+{
+    int count;
+    const stoker_source_stats *sources = stoker_get_source_stats(loader, &count);
+    size_t size = count * sizeof *sources;
+    for (int k = 0; k < count; k++)
+        size += strlen(sources[k].name) + 1;
+    if (count == 0 || !(f->sources = malloc(size)))
+        return;
+    char *names = (char *)(f->sources + count);
+    for (; f->source_count < count; f->source_count++) {
+        stoker_source_stats *kept = &f->sources[f->source_count];
+        *kept = sources[f->source_count];
+        const char *name = kept->name;
+        kept->name = names;
+        names = stpcpy(names, name) + 1;
+    }
+}
+
+/* A source's name holds no control character. */
+static void print_sources_as_json(const figures *f)
+{
+    printf("\"sources\": {");
+    for (const stoker_source_stats *s = f->sources; s < f->sources + f->source_count; s++) {
+        printf("%s\"", s > f->sources ? ", " : "");
+        for (const char *c = s->name; *c; c++)
+            printf("%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
+        printf("\": {\"samples\": %" PRId64 ", \"tokens\": %" PRId64 ", \"passes\": %.7g}",
+               s->samples, s->tokens, s->passes);
+    }
+    printf("}, ");
 }
 
 void print_figures_as_json(const figures *f)
@@ -71,6 +106,8 @@ void print_figures_as_json(const figures *f)
         double value = numbers[i].value;
         printf("\"%s\": %.*g, ", numbers[i].name, value == floor(value) ? 17 : 7, value);
     }
+    if (f->source_count > 0)
+        print_sources_as_json(f);
     /* Both texts are the library's own, and hold no quote or backslash. */
     printf("\"pin\": \"%s\", \"verdict\": \"%s\"}\n", f->pin, f->verdict);
 }
@@ -113,6 +150,10 @@ void print_figures(const figures *f)
     if (f->stats.sequence_cells > 0)
         printf("sequences     %.0f tokens/s; padding is %.2f%% of the cells\n", r->tokens_per_s,
                100 * r->padding_share);
+    for (int k = 0; k < f->source_count; k++)
+        printf("source        %s: %" PRId64 " samples, %" PRId64 " tokens, %.3f passes\n",
+               f->sources[k].name, f->sources[k].samples, f->sources[k].tokens,
+               f->sources[k].passes);
     print_time(f);
     if (f->stats.requests > 0 || f->stats.remote_reads > 0)
         print_network(f);

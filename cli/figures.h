@@ -11,7 +11,12 @@ typedef struct figures {
     double cpu_s_per_sample; /* with the command's own threads */
     int workers, prefetch;
     char pin[16], pin_reason[256], verdict[256];
+    stoker_source_stats *sources; /* with their names; NULL if there are none */
+    int source_count;
 } figures;
+
+/* Copies the statistics of a mix's sources. Free `sources` afterwards. */
+void keep_sources(figures *f, stoker_loader *loader);
 
 void print_figures(const figures *f);
 void print_figures_as_json(const figures *f);

@@ -83,6 +83,25 @@ static void cancel_all(engine *e)
     e->undealt_items = e->under_way = 0;
 }
 
+stoker_status engine_check_slots(const engine *e, size_t slot_size, stoker_error *err)
+{
+    if ((int64_t)slot_size > e->options.memory_limit / 2 && slot_size > e->options.slot_size)
+        return FAIL(err, STOKER_ERROR_MEMORY, "two slots of %s would pass memory_limit (%s)",
+                    format_bytes((int64_t)slot_size).text,
+                    format_bytes(e->options.memory_limit).text);
+    return STOKER_OK;
+}
+
+void engine_resize(engine *e, size_t slot_size, int min_depth, int max_depth)
+{
+    pthread_mutex_lock(&e->lock);
+    cancel_all(e);
+    e->pace.min_depth = e->depth = min_depth;
+    e->pace.max_depth = max_depth;
+    pool_require(&e->pool, slot_size);
+    pthread_mutex_unlock(&e->lock);
+}
+
 void engine_cancel(engine *e)
 {
     pthread_mutex_lock(&e->lock);

@@ -56,6 +56,10 @@ typedef struct job_request {
 bool engine_wants_job(const engine *e);
 stoker_status engine_submit(engine *e, const job_request *request, stoker_error *err);
 
+/* From now on, jobs get slots of at least this size. The first says whether that can work. */
+stoker_status engine_check_slots(const engine *e, size_t slot_size, stoker_error *err);
+void engine_resize(engine *e, size_t slot_size, int min_depth, int max_depth);
+
 /* Drops all jobs that were not taken. */
 void engine_cancel(engine *e);
 

@@ -123,8 +123,22 @@ stoker_status pool_grow(pool *p, int64_t count, stoker_error *err)
     return STOKER_OK;
 }
 
+void pool_require(pool *p, size_t size)
+{
+    if (size <= p->least_size)
+        return;
+    p->least_size = size;
+    p->slot_size = max_i64(p->slot_size, size);
+    pool_drop_unused(p);
+}
+
 slot *pool_take(pool *p)
 {
+    /* Even past the limit, since a job may be waiting for just this one. */
+    while (p->free && p->free->size < p->least_size) {
+        pool_drop(p, pop(&p->free));
+        add_segment(p, 1, (int64_t)round_up(p->slot_size, SLOT_ALIGNMENT), NULL);
+    }
     return pop(&p->free);
 }
 

@@ -25,6 +25,7 @@ typedef struct pool {
     void (*retired)(void *user, uint64_t segment_id);
     void *user;
 
+    size_t least_size; /* smaller slots are replaced before they are taken again */
     int64_t slots, bytes;
     uint64_t last_id;
     struct pool_segment *segments;
@@ -34,6 +35,9 @@ typedef struct pool {
 
 /* Adds at least `count` free slots, or as many as the limit allows; an error if that is none. */
 stoker_status pool_grow(pool *p, int64_t count, stoker_error *err);
+
+/* Makes every slot that is taken from now on at least this large. */
+void pool_require(pool *p, size_t size);
 
 slot *pool_take(pool *p); /* NULL if none is free */
 void pool_give_back(pool *p, slot *s);

@@ -451,6 +451,12 @@ STOKER_API stoker_status stoker_seek(stoker_loader *loader, int64_t epoch, int64
 STOKER_API stoker_status stoker_set_indices(stoker_loader *loader, const int64_t *indices,
                                             int64_t count, stoker_error *err);
 
+/* Gives the next batch, and all after it, this many rows, keeping the workers and the place in the
+ * order. All ranks call it at the same step. The schema changes, and batches that you hold do not.
+ * Not under `bucket`, or for a single_pass stream. A failure changes nothing. */
+STOKER_API stoker_status stoker_set_batch_size(stoker_loader *loader, int64_t size,
+                                               stoker_error *err);
+
 /* Steps in the current epoch, the same on every rank; -1 for a stream without `epoch_steps`. With
  * `bucket` or `pack` and no `epoch_steps`, epochs differ a little, and the first call in each plans
  * the whole epoch. */

@@ -21,6 +21,9 @@ static stoker_status submit_one(stoker_loader *l, stoker_error *err)
     job_request request = {.bytes = l->setup.layout->fixed_bytes};
     l->payload.size = 0;
     stoker_status status = foresight_plan(&l->foresight, &l->payload, &request, err);
+    if (status == STOKER_OK &&
+        !buffer_append(&l->payload, &l->setup.settings.batch_size, sizeof(int64_t)))
+        status = FAIL_MEMORY(err);
     request.payload = (span){l->payload.data, l->payload.size};
     if (status == STOKER_OK)
         status = engine_submit(l->engine, &request, err);
@@ -47,9 +50,11 @@ static void work_ahead(stoker_loader *l)
 static bool keeps_waiting(void *loader, const char *trouble)
 {
     stoker_loader *l = loader;
-    if (store_access_keeps_waiting(&l->setup.access, trouble) && !engine_consume_interrupt(l->engine))
+    if (store_access_keeps_waiting(&l->setup.access, trouble) &&
+        !engine_consume_interrupt(l->engine))
         return true;
-    engine_interrupt(l->engine); /* so that it is reported even if this wait was for working ahead */
+    engine_interrupt(
+        l->engine); /* so that it is reported even if this wait was for working ahead */
     return false;
 }
 
@@ -167,6 +172,7 @@ static stoker_status take_job(stoker_loader *l, bool wait, stoker_batch **batch,
     job_result result = job_get_result(j);
     if (result.error && result.error->status == STOKER_ERROR_UNAVAILABLE)
         return report_outage(l, j, err);
+    job_batch_size(&result.payload);
     result.payload = foresight_plan_in(&l->foresight, result.payload);
     int64_t epoch = l->feed->epoch, step = l->feed->step;
     trace_job(l->trace, j, epoch, step);

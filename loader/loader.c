@@ -86,7 +86,7 @@ static stoker_status start_engine(stoker_loader *l, const budget *b, stoker_erro
     const setup *s = &l->setup;
     launcher *workers = NULL;
     l->feed->workers = b->workers;
-    l->body = filler_body(&l->filler, s);
+    l->body = filler_body(&l->filler, &l->setup);
     if (b->workers > 0) /* neither a thread nor a connection may cross the fork */
         remote_session_rest(s->access.session);
     if (b->workers > 0 && s->settings.start == START_SPAWN && s->has_callers_transforms)

@@ -37,6 +37,27 @@ static int order_version_of(const json_t *place)
     return json_object_get(place, "job_lanes") || json_object_get(place, "changed") ? 2 : 1;
 }
 
+/* A size that a call has set is for this job alone: the config's size, the ranks, and the size. */
+static bool add_batch_size(const stoker_loader *l, json_t *state)
+{
+    const setup *s = &l->setup;
+    return s->layouts.size == 0 ||
+           json_object_set_new(state, "batch_size",
+                               json_pack("[IiI]", (json_int_t)s->first_batch_size,
+                                         l->feed->ranks.world_size,
+                                         (json_int_t)s->settings.batch_size)) == 0;
+}
+
+static int64_t batch_size_for(const stoker_loader *l, const json_t *state)
+{
+    json_int_t first, size;
+    int world_size;
+    bool is_for_this_job =
+        json_unpack(json_object_get(state, "batch_size"), "[IiI]", &first, &world_size, &size) == 0 &&
+        first == l->setup.first_batch_size && world_size == l->feed->ranks.world_size;
+    return is_for_this_job ? size : l->setup.settings.batch_size;
+}
+
 /* Leaves a terminator after `out->size`. */
 static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
 {
@@ -46,7 +67,8 @@ static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
         json_pack("{sssisisIso}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "order_version",
                   order_version_of(place), "errors", (json_int_t)l->epoch_errors, "place", place);
     number_text checksum;
-    bool ok = state && state_origin_write(l, state) && checksum_of(state, &checksum) &&
+    bool ok = state && state_origin_write(l, state) && add_batch_size(l, state) &&
+              checksum_of(state, &checksum) &&
               json_object_set_new(state, "checksum", json_string(checksum.text)) == 0 &&
               json_append(state, 0, out) && buffer_printf(out, "\n");
     json_decref(state);
@@ -87,7 +109,13 @@ static stoker_status resume(stoker_loader *l, json_t *state, stoker_error *err)
 {
     TRY(check_intact(state, err));
     TRY(state_origin_check(l, state, err));
-    TRY(l->feed->ops->load(l->feed, json_object_get(state, "place"), err));
+    int64_t before = l->setup.settings.batch_size, size = batch_size_for(l, state);
+    if (size != before)
+        TRY(stoker_set_batch_size(l, size, err));
+    stoker_status status = l->feed->ops->load(l->feed, json_object_get(state, "place"), err);
+    if (status != STOKER_OK && size != before)
+        stoker_set_batch_size(l, before, NULL);
+    TRY(status);
     l->epoch_errors = max_i64(number_in(state, "errors"), 0);
     loader_restart(l);
     return STOKER_OK;

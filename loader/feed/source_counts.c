@@ -93,8 +93,8 @@ void source_counts_set_passes(feed *f, sampler *s, standpoint at)
 {
     source_cursor *cursors = sampler_is_mixed(s) ? mixer_cursors(&s->mixer, at) : NULL;
     for (int k = 0; cursors && k < f->source_count; k++)
-        f->sources[k].passes = (double)(cursors[k].next - source_cursor_owed(&cursors[k])) /
-                               (double)s->sources[k].order.length;
+        f->sources[k].passes =
+            (double)source_cursor_begun(&cursors[k]) / (double)s->sources[k].order.length;
     for (int k = 0; !sampler_is_mixed(s) && k < f->source_count; k++)
         f->sources[k].passes = (double)at.pass + (double)at.position / (double)s->order.length;
     source_cursors_free(cursors, s->source_count);

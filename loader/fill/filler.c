@@ -24,6 +24,7 @@ static stoker_status start(void *user, const stoker_worker_info *info, stoker_er
     const setup *s = f->setup;
     if (info->done_fd >= 0) /* a worker must not keep the watcher of the thread that forked */
         remote_enter((remote_scope){s->access.session});
+    f->worker = *info;
     stoker_status status = rows_open(&f->rows, s, info, err);
     if (status == STOKER_OK)
         status = run_init(s->hooks.worker_init, s->hooks.user, info, err);
@@ -59,14 +60,44 @@ static void follow_forecast(filler *f, task *t)
         forecast_read_ahead(&coming, f->setup);
 }
 
+static stoker_status follow_batch_size(filler *f, task *t, stoker_error *err)
+{
+    int64_t size = job_batch_size(&t->payload);
+    if (size != f->setup->settings.batch_size)
+        TRY(setup_set_batch_size(f->setup, size, err));
+    if (f->rows.layout == f->setup->layout)
+        return STOKER_OK;
+    f->document = -1;
+    rows_close(&f->rows);
+    stoker_status status = rows_open(&f->rows, f->setup, &f->worker, err);
+    if (status != STOKER_OK)
+        rows_close(&f->rows);
+    return status;
+}
+
+/* For the plans of indexed datasets. */
+static void follow_working_set(filler *f, const task *t)
+{
+    int64_t bytes = ((const map_plan *)t->payload.data)->working_set;
+    if (bytes == f->working_set)
+        return;
+    dataset_extras e = dataset_extras_of(f->setup->type, &f->setup->dataset);
+    f->working_set = bytes;
+    if (e.expect_working_set)
+        e.expect_working_set(f->setup->dataset.user, bytes);
+}
+
 static stoker_status fill(filler *f, task *t, stoker_error *err)
 {
     const setup *s = f->setup;
     bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s) &&
                        !f->gets_forecasts;
     int64_t began = clock_now();
+    TRY(follow_batch_size(f, t, err));
     if (f->gets_forecasts)
         follow_forecast(f, t);
+    if (!setup_is_stream(s))
+        follow_working_set(f, t);
     if (reads_ahead)
         lookahead_before(&f->lookahead, &s->dataset, &f->rows.worker, t);
     rows_begin(&f->rows, t);
@@ -118,7 +149,7 @@ static void stop(void *user, const stoker_worker_info *info)
         remote_session_rest(s->access.session);
 }
 
-worker_body filler_body(filler *f, const setup *s)
+worker_body filler_body(filler *f, setup *s)
 {
     *f = (filler){.setup = s,
                   .fills_many = setup_fills_many(s),

@@ -6,18 +6,29 @@
 #include "loader/fill/rows.h"
 
 typedef struct filler {
-    const setup *setup;
+    setup *setup;
+    stoker_worker_info worker;
     rows rows;
     bool fills_many, gets_forecasts;
     buffer lanes;        /* of lane_reader, by this rank's lane number */
     dataset_extras runs; /* for packing: a short cut past whole documents, unless zeroed */
     int64_t document;    /* and the one that `rows` holds, or -1 */
     uint64_t generation; /* of the last task with a forecast */
+    int64_t working_set; /* as the dataset was last told */
     lookahead lookahead;
 } filler;
 
 /* The filler must not move while the body is in use. */
-worker_body filler_body(filler *f, const setup *s);
+worker_body filler_body(filler *f, setup *s);
+
+/* Every job's payload ends with its batch size, as an int64_t. This takes that off. */
+static inline int64_t job_batch_size(span *payload)
+{
+    int64_t size;
+    payload->size -= sizeof size;
+    span_read(&(span){payload->data + payload->size, sizeof size}, &size, sizeof size);
+    return size;
+}
 
 /* fill_map.c, fill_packed.c and fill_stream.c */
 stoker_status fill_map(filler *f, task *t, stoker_error *err);

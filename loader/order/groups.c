@@ -163,7 +163,7 @@ bool groups_by_best_fit(const grouping *g, piece *samples, int64_t count, group_
     int64_t rests = 0;
     for (int64_t i = 0; i < count; i++) {
         piece p = samples[i];
-        int64_t length = grouping_cost(g, p.size);
+        int64_t length = piece_end(g, &p);
         for (p.count = g->capacity; length - p.first >= g->capacity; p.first += g->capacity)
             if (!groups_add(out, &p, 1))
                 return false;

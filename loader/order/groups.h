@@ -27,6 +27,13 @@ static inline piece *groups_pieces(const group_list *l, int64_t group)
     return (piece *)l->pieces.data + groups_start(l, group);
 }
 
+/* Where the entries end that a document has to give to packed rows. */
+static inline int64_t piece_end(const grouping *g, const piece *p)
+{
+    int64_t length = grouping_cost(g, p->size);
+    return p->end > 0 && p->end < length ? p->end : length;
+}
+
 /* All of these are false when memory runs out. */
 
 /* Adds pieces, and ends a group after them. */

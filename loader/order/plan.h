@@ -12,6 +12,7 @@ typedef struct piece {
     int64_t index, position;
     int64_t size; /* of the whole sample, as planned; -1 if it is not known */
     int64_t first, count;
+    int64_t end; /* while planning: unless 0, the entries from here on were handed over before */
 } piece;
 
 /* What follows a map_plan. */

@@ -82,7 +82,8 @@ static bool draw_by_spots(planner *p, positions window, piece *samples)
         return false;
     for (int64_t i = 0; i < window.count; i++) {
         spot at = sampler_locate(s, window.pass, window.first + i);
-        samples[i] = (piece){sampler_sample_at(s, at), window.first + i, .first = at.first};
+        samples[i] =
+            (piece){sampler_sample_at(s, at), window.first + i, .first = at.first, .end = at.end};
         if (!has_lanes(p))
             continue;
         ((int *)p->sample_bands.data)[i] = lane_set_band(&s->lanes, at.lane);
@@ -143,8 +144,7 @@ static bool add_end_to_end(planner *p, positions window)
     piece *samples = (piece *)p->samples.data;
     samples->first = max_i64(samples->first, p->next.offset);
     for (piece *s = samples; s < samples + window.count; s++) {
-        for (int64_t length = grouping_cost(p->grouping, s->size); s->first < length;
-             s->first += s->count) {
+        for (int64_t length = piece_end(p->grouping, s); s->first < length; s->first += s->count) {
             if (p->open_cells == 0)
                 p->open_at = (cursor){s->position, s->first};
             s->count = min_i64(length - s->first, p->grouping->capacity - p->open_cells);

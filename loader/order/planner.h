@@ -47,8 +47,8 @@ stoker_status planner_skip(planner *p, int64_t wanted, int64_t *skipped, stoker_
 /* Of the group at `head`, once it was looked for. */
 cursor planner_cursor(const planner *p);
 
-/* How far it has planned, and which samples before that are not yet taken. A document of which some
- * rows are taken counts from the end of the last of those. Valid until the planner is next used. */
+/* How far it has planned, and what of that is not yet taken. Valid until the planner is next used.
+ */
 stoker_status planner_standpoint(planner *p, standpoint *out, stoker_error *err);
 
 /* The most positions that are planned at a time. */

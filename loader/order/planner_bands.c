@@ -66,7 +66,7 @@ static int64_t take_cells(const planner *p, piece **next, const piece *end, int6
     int64_t taken = 0;
     for (; *next < end; ++*next) {
         piece *s = *next;
-        int64_t rest = grouping_cost(p->grouping, s->size) - s->first;
+        int64_t rest = piece_end(p->grouping, s) - s->first;
         s->count = clamp_i64(rest, 0, wanted - taken);
         if (s->count > 0 && out && !buffer_append(out, s, sizeof *s))
             return -1;

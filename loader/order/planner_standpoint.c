@@ -12,16 +12,13 @@ static int in_drawn_order(const void *a, const void *b)
                : (first->first > second->first) - (first->first < second->first);
 }
 
-/* Of one sample's pieces: where the run that reaches its end begins, or -1 if there is none. */
-static int64_t owed_from(const grouping *g, const piece *first, const piece *last)
+static owed_position owed_run(const grouping *g, const piece *first, const piece *last)
 {
+    int64_t end = last->first + last->count;
     if (!grouping_packs(g))
-        return 0;
-    if (last->first + last->count < grouping_cost(g, last->size))
-        return -1;
-    while (last > first && last[-1].first + last[-1].count == last->first)
-        last--;
-    return last->first;
+        return (owed_position){first->position};
+    return (owed_position){first->position, first->first,
+                           end < grouping_cost(g, last->size) ? end : 0};
 }
 
 stoker_status planner_standpoint(planner *p, standpoint *out, stoker_error *err)
@@ -37,10 +34,11 @@ stoker_status planner_standpoint(planner *p, standpoint *out, stoker_error *err)
     const piece *pieces = (piece *)p->sorted.data, *end = pieces + bytes / sizeof(piece);
     qsort(p->sorted.data, end - pieces, sizeof(piece), in_drawn_order);
     for (const piece *first = pieces, *last = pieces; last < end; last++) {
-        if (last + 1 < end && last[1].position == last->position)
+        if (last + 1 < end && last[1].position == last->position &&
+            last[1].first == last->first + last->count)
             continue;
-        owed_position owed = {last->position, owed_from(p->grouping, first, last)};
-        if (owed.first >= 0 && !buffer_append(&p->owed, &owed, sizeof owed))
+        owed_position owed = owed_run(p->grouping, first, last);
+        if (!buffer_append(&p->owed, &owed, sizeof owed))
             return FAIL_MEMORY(err);
         first = last + 1;
     }

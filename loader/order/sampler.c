@@ -177,7 +177,7 @@ spot sampler_locate(sampler *s, int64_t pass, int64_t position)
         owed_turn turn;
         at.source = mixer_at(&s->mixer, pass, position, &turn);
         length = s->sources[at.source].order.length;
-        at = (spot){at.source, 0, turn.turn / length, turn.turn % length, turn.first};
+        at = (spot){at.source, 0, turn.turn / length, turn.turn % length, turn.first, turn.end};
     } else {
         at.pass = pass + position / length;
         at.position =

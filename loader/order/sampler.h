@@ -78,7 +78,7 @@ int64_t sampler_pick(const sampler *s, int64_t pass, int64_t position, uint64_t 
 typedef struct spot {
     int source, lane;
     int64_t pass, position; /* in the source's own order */
-    int64_t first;          /* the entries of its sample that an earlier run handed over */
+    int64_t first, end;     /* as in an owed_turn */
 } spot;
 
 spot sampler_locate(sampler *s, int64_t pass, int64_t position);

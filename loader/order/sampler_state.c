@@ -54,8 +54,8 @@ static bool save_mix(sampler *s, standpoint at, json_t *place)
     int64_t sample = mixer_sample_at(&s->mixer, at.pass, at.position);
     return put(place, "weights", json_hex(timeline_fingerprint(&s->mixer.timeline))) &&
            put(place, "drawn",
-               json_pack("[II]", (json_int_t)(at.position - at.owed_count),
-                         (json_int_t)(sample - at.owed_count))) &&
+               json_pack("[II]", (json_int_t)max_i64(at.position - at.owed_count, 0),
+                         (json_int_t)max_i64(sample - at.owed_count, 0))) &&
            (!c->holds || put(place, "changed",
                              json_pack("[IIII]", (json_int_t)c->pass, (json_int_t)c->position,
                                        (json_int_t)c->sample, (json_int_t)c->units))) &&

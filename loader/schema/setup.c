@@ -200,6 +200,7 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
     TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, &s->hooks, err));
     TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
                          s->grouping.max_rows, err));
+    s->first_batch_size = s->settings.batch_size;
     return make_layout(s, err);
 }
 
@@ -219,8 +220,48 @@ stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *er
     return status;
 }
 
+static size_t count_layouts(const setup *s)
+{
+    return s->layouts.size / sizeof(layout *);
+}
+
+static void use_layout(setup *s, layout *l, int64_t size)
+{
+    s->layout = l;
+    s->settings.batch_size = s->grouping.max_rows = size;
+}
+
+stoker_status setup_set_batch_size(setup *s, int64_t size, stoker_error *err)
+{
+    layout *before = s->layout;
+    if (!buffer_reserve(&s->layouts, s->layouts.size + 2 * sizeof(layout *)))
+        return FAIL_MEMORY(err);
+    if (count_layouts(s) == 0)
+        buffer_append(&s->layouts, &before, sizeof(layout *));
+    layout **known = (layout **)s->layouts.data;
+    for (size_t i = 0; i < count_layouts(s); i++) {
+        if (known[i]->rows == size) {
+            use_layout(s, known[i], size);
+            return STOKER_OK;
+        }
+    }
+    use_layout(s, NULL, size);
+    stoker_status status = make_layout(s, err);
+    if (status == STOKER_OK) {
+        buffer_append(&s->layouts, &s->layout, sizeof(layout *));
+    } else {
+        layout_release(s->layout);
+        use_layout(s, before, before->rows);
+    }
+    return status;
+}
+
 void setup_close(setup *s)
 {
+    for (size_t i = 0; i < count_layouts(s); i++)
+        if (((layout **)s->layouts.data)[i] != s->layout)
+            layout_release(((layout **)s->layouts.data)[i]);
+    buffer_free(&s->layouts);
     layout_release(s->layout);
     batch_steps_close(&s->batch_steps);
     stages_free(&s->stages);

@@ -28,11 +28,19 @@ typedef struct setup {
     tally *tally; /* each process has its own copy */
     struct image_caches *caches;
     layout *layout;
+    buffer layouts; /* of layout *: one for each batch size so far, once that has been changed */
+    int64_t first_batch_size;
 } setup;
 
 /* Even after a failure, the setup must be closed. */
 stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err);
 void setup_close(setup *s);
+
+enum { MAX_BATCH_SIZE = 1 << 24 };
+
+/* Sets the option and the layout. Earlier layouts stay valid, and going back to one cannot fail. A
+ * failure changes nothing. */
+stoker_status setup_set_batch_size(setup *s, int64_t size, stoker_error *err);
 
 /* The first part of opening: the dataset that `settings` describes. */
 stoker_status setup_open_dataset(setup *s, stoker_error *err);

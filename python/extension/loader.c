@@ -186,6 +186,16 @@ static PyObject *set_indices(PyObject *self, PyObject *array)
     return result;
 }
 
+static PyObject *set_batch_size(PyObject *self, PyObject *number)
+{
+    long long size;
+    stoker_loader *loader;
+    stoker_error err;
+    if (!PyArg_Parse(number, "L", &size) || !(loader = to_move(self)))
+        return NULL;
+    return none_or_raise(stoker_set_batch_size(loader, size, &err), &err);
+}
+
 static PyObject *save_state(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     stoker_loader *loader = to_read(self);
@@ -277,6 +287,12 @@ static PyObject *report(PyObject *self, PyObject *Py_UNUSED(nothing))
     return loader ? report_figures(loader) : NULL;
 }
 
+static PyObject *sources(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    stoker_loader *loader = to_read(self);
+    return loader ? report_sources(loader) : NULL;
+}
+
 static PyObject *schema(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     stoker_loader *loader = to_read(self);
@@ -306,6 +322,8 @@ static PyMethodDef methods[] = {
     {"next", next_batch, METH_NOARGS},
     {"seek", seek, METH_VARARGS},
     {"set_indices", set_indices, METH_O},
+    {"set_batch_size", set_batch_size, METH_O},
+    {"sources", sources, METH_NOARGS},
     {"save_state", save_state, METH_NOARGS},
     {"load_state", load_state, METH_VARARGS},
     {"save_state_file", save_state_file, METH_O},

@@ -53,6 +53,25 @@ PyObject *report_stats(stoker_loader *loader)
     return dict;
 }
 
+static PyObject *report_source(const stoker_source_stats *record)
+{
+    PyObject *dict = PyDict_New();
+    MEMBER(samples);
+    MEMBER(tokens);
+    MEMBER(passes);
+    return dict;
+}
+
+PyObject *report_sources(stoker_loader *loader)
+{
+    int count;
+    const stoker_source_stats *sources = stoker_get_source_stats(loader, &count);
+    PyObject *dict = PyDict_New();
+    for (int k = 0; dict && k < count; k++)
+        put(&dict, sources[k].name, report_source(&sources[k]));
+    return dict;
+}
+
 PyObject *report_figures(stoker_loader *loader)
 {
     const stoker_report *record = stoker_get_report(loader);

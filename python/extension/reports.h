@@ -6,6 +6,7 @@
 
 #include "stoker.h"
 
+PyObject *report_sources(stoker_loader *loader);
 PyObject *report_info(const stoker_loader *loader);
 PyObject *report_stats(stoker_loader *loader);
 PyObject *report_figures(stoker_loader *loader); /* stoker_report */

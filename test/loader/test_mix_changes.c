@@ -106,8 +106,8 @@ static void run(const char *sources, const char *options, int world, int steps, 
 
 static const char *const groupings[] = {
     "batch_size=3",
-    "batch_size=2 pack.length=12",
-    "batch_size=2 pack={length:~12,method:~best_fit,window:~40}",
+    "batch_size=2 pack={length:~12,method:~split}",
+    "batch_size=5 pack={length:~3,method:~best_fit,window:~40}",
     "bucket={budget:~24,window:~40}",
 };
 
@@ -136,19 +136,13 @@ START_TEST(each_source_goes_on_where_it_was)
                 require(t.times[source][d][i] <= 1);
     }
     stoker_loader *loader = open_mix("a1b0", options_for(_i), state);
-    int64_t of_b = t.documents[1], begun = 0, missing = 0;
-    while (t.documents[0] < lengths[0] + 60)
+    int64_t of_b = t.tokens[1];
+    while (t.documents[0] < lengths[0] + 250)
         count_batch(loader, &t);
-    ck_assert_int_eq(t.documents[1], of_b);
-    for (int64_t d = 0; d < lengths[0]; d++) {
-        begun += t.times[0][d][0] > 0;
+    ck_assert_int_eq(t.tokens[1], of_b);
+    for (int64_t d = 0; d < lengths[0]; d++)
         for (int64_t i = 0; i < length_of(d); i++)
-            missing += t.times[0][d][i] == 0;
-    }
-    /* In lanes, a document may straddle two bands' rows, of which the later came first. */
-    bool straddles = _i % 4 == 1 && _i / 8;
-    ck_assert_int_le(missing, straddles ? 6 * 3 * LONGEST : 0);
-    ck_assert(straddles || begun == lengths[0]);
+            require(t.times[0][d][i] > 0);
     stoker_close(loader);
 }
 END_TEST
@@ -221,7 +215,10 @@ START_TEST(statistics_count_each_source)
     ck_assert_str_eq(s[1].name, "1");
     for (int k = 0; k < 2; k++) {
         ck_assert_int_eq(s[k].samples, t.documents[2 * k]);
-        ck_assert_int_le(llabs(s[k].tokens - t.tokens[2 * k] - s[k].samples), _i == 1); /* eos */
+        ck_assert_int_le(llabs(s[k].tokens - t.tokens[2 * k] - s[k].samples),
+                         _i == 1   ? 1
+                         : _i == 2 ? 40
+                                   : 0); /* an eos that is yet to come */
         ck_assert_double_eq_tol(s[k].passes * (double)lengths[2 * k], s[k].samples, 1.01);
     }
     stoker_close(loader);

@@ -108,7 +108,7 @@ def test_certificates_are_verified(stoker, stand_in, setenv, expected):
 def test_without_a_version_nothing_is_trusted_from_an_earlier_run(stoker, stand_in, expected):
     web = stand_in(without_version(ROWS))
     assert stoker.lines(table(web.url + "/t.jsonl")) == expected
-    changed = ROWS.replace(b'0,', b'7,', 1).replace(b'x"}\n{', b'"}\n{ ', 1)
+    changed = ROWS.replace(b"0,", b"7,", 1).replace(b'x"}\n{', b'"}\n{ ', 1)
     (stoker.folder / "t.jsonl").write_bytes(changed)
     web.answer = without_version(changed)
     assert stoker.lines(table(web.url + "/t.jsonl")) == stoker.lines(table("t.jsonl")) != expected

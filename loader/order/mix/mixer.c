@@ -59,7 +59,7 @@ static bool find_cursors(mixer *m, standpoint at, int64_t *given, source_cursor 
     for (const owed_position *p = at.owed; p < at.owed + at.owed_count; p++) {
         owed_turn turn;
         int source = mixer_at(m, at.pass, p->position, &turn);
-        turn.first = p->first;
+        turn = (owed_turn){turn.turn, p->first, p->end};
         if (!buffer_append(&cursors[source].owed, &turn, sizeof turn))
             return false;
     }

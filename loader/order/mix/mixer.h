@@ -27,9 +27,9 @@ typedef struct mixer {
     mix_change change;
 } mixer;
 
-/* A position whose sample is still to be handed over, from its entry `first` on. */
+/* A position whose sample is still to be handed over; the others are as in an owed_turn. */
 typedef struct owed_position {
-    int64_t position, first;
+    int64_t position, first, end;
 } owed_position;
 
 /* Where a feed stands: all before `position` is handed over but what is owed, which rises. */

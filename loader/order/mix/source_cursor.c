@@ -8,6 +8,19 @@
 
 static const char digits[] = "0123456789abcdef";
 
+static bool is_whole(owed_turn t)
+{
+    return t.first == 0 && t.end == 0;
+}
+
+int64_t source_cursor_begun(const source_cursor *c)
+{
+    int64_t begun = c->next;
+    for (int64_t i = 0; i < source_cursor_owed(c); i++)
+        begun -= source_cursor_at(c, i).first == 0;
+    return begun;
+}
+
 bool source_cursor_advance(const source_cursor *from, int64_t given, source_cursor *out)
 {
     int64_t owed = source_cursor_owed(from);
@@ -18,7 +31,7 @@ bool source_cursor_advance(const source_cursor *from, int64_t given, source_curs
     /* Whole samples that are owed at the very end have simply not had their turn. */
     for (; out->owed.size > 0; out->owed.size -= sizeof(owed_turn), out->next--) {
         owed_turn last = source_cursor_at(out, source_cursor_owed(out) - 1);
-        if (last.turn != out->next - 1 || last.first > 0)
+        if (last.turn != out->next - 1 || !is_whole(last))
             break;
     }
     return true;
@@ -36,8 +49,9 @@ json_t *source_cursor_save(const source_cursor *c)
         owed_turn t = source_cursor_at(c, i);
         int64_t back = c->next - 1 - t.turn;
         bits[back / 4] = (char)(bits[back / 4] | 1 << back % 4);
-        ok = t.first == 0 || (json_array_append_new(begun, json_integer(t.turn)) == 0 &&
-                              json_array_append_new(begun, json_integer(t.first)) == 0);
+        ok = is_whole(t) || (json_array_append_new(begun, json_integer(t.turn)) == 0 &&
+                             json_array_append_new(begun, json_integer(t.first)) == 0 &&
+                             json_array_append_new(begun, json_integer(t.end)) == 0);
     }
     for (size_t i = 0; ok && i < length; i++)
         bits[i] = digits[(int)bits[i]];
@@ -52,30 +66,42 @@ static stoker_status fail_unsound(stoker_error *err)
     return FAIL(err, STOKER_ERROR_STATE, "its place is not one in this dataset");
 }
 
+static int64_t number_at(const json_t *list, size_t at)
+{
+    return at < json_array_size(list) ? json_integer_value(json_array_get(list, at)) : -1;
+}
+
+/* Moves `*at` past the runs that `parts` has of this turn. */
+static stoker_status load_turn(source_cursor *c, int64_t turn, const json_t *parts, size_t *at,
+                               stoker_error *err)
+{
+    do {
+        owed_turn t = {turn};
+        if (number_at(parts, *at) == turn) {
+            t = (owed_turn){turn, number_at(parts, *at + 1), number_at(parts, *at + 2)};
+            *at += 3;
+        }
+        if (t.turn < 0 || t.first < 0 || t.end < 0)
+            return fail_unsound(err);
+        if (!buffer_append(&c->owed, &t, sizeof t))
+            return FAIL_MEMORY(err);
+    } while (number_at(parts, *at) == turn);
+    return STOKER_OK;
+}
+
 stoker_status source_cursor_load(source_cursor *c, const json_t *saved, stoker_error *err)
 {
     const json_t *next = json_is_array(saved) ? json_array_get(saved, 0) : saved;
-    const json_t *bits = json_array_get(saved, 1), *begun = json_array_get(saved, 2);
+    const json_t *bits = json_array_get(saved, 1);
     const char *text = json_is_string(bits) ? json_string_value(bits) : "";
-    size_t pair = 0;
+    size_t at = 0;
     c->next = json_integer_value(next);
     if (!json_is_integer(next) || c->next < 0 || c->next > MIXTURE_MAX_POSITION ||
         text[strspn(text, digits)])
         return fail_unsound(err);
-    for (int64_t back = 4 * (int64_t)strlen(text) - 1; back >= 0; back--) {
-        owed_turn t = {c->next - 1 - back};
-        if (!((strchr(digits, text[back / 4]) - digits) >> back % 4 & 1))
-            continue;
-        if (pair < json_array_size(begun) &&
-            json_integer_value(json_array_get(begun, pair)) == t.turn) {
-            t.first = json_integer_value(json_array_get(begun, pair + 1));
-            pair += 2;
-        }
-        if (t.turn < 0 || t.first < 0)
-            return fail_unsound(err);
-        if (!buffer_append(&c->owed, &t, sizeof t))
-            return FAIL_MEMORY(err);
-    }
+    for (int64_t back = 4 * (int64_t)strlen(text) - 1; back >= 0; back--)
+        if ((strchr(digits, text[back / 4]) - digits) >> back % 4 & 1)
+            TRY(load_turn(c, c->next - 1 - back, json_array_get(saved, 2), &at, err));
     return STOKER_OK;
 }
 

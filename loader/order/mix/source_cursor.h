@@ -7,9 +7,10 @@
 
 #include "base/buffer.h"
 
-/* A turn, and the entries of its sample that were handed over already. */
+/* A turn's sample from the entry `first` to before `end`, or with 0 to its end. A document whose
+ * rows were partly handed over may be owed in several such runs, and each takes a draw. */
 typedef struct owed_turn {
-    int64_t turn, first;
+    int64_t turn, first, end;
 } owed_turn;
 
 /* Zeroed, it is at the start. */
@@ -35,10 +36,13 @@ static inline owed_turn source_cursor_at(const source_cursor *c, int64_t given)
  * again. False when memory runs out. */
 bool source_cursor_advance(const source_cursor *from, int64_t given, source_cursor *out);
 
-/* A number, or [next, a bit for each turn back from it in hexadecimal, [turn, first, ...]]. NULL
- * when memory runs out. */
+/* A number, or [next, a bit for each turn back from it in hexadecimal, [turn, first, end, ...] of
+ * those that are owed in part]. NULL when memory runs out. */
 json_t *source_cursor_save(const source_cursor *c);
 stoker_status source_cursor_load(source_cursor *c, const json_t *saved, stoker_error *err);
+
+/* The turns whose samples' first entries were handed over. */
+int64_t source_cursor_begun(const source_cursor *c);
 
 /* Frees an array of them. NULL is fine. */
 void source_cursors_free(source_cursor *cursors, int count);
