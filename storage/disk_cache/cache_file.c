@@ -62,9 +62,13 @@ static uint64_t seal_of(const cache_file *f, int64_t size, uint64_t version)
     return derive_seed(derive_seed(name_hash(f), (uint64_t)size), version);
 }
 
+/* The same hash, three times as fast, where the library was built to choose by the processor. */
+extern XXH64_hash_t XXH3_64bits_dispatch(const void *data, size_t size) __attribute__((weak));
+
 static page_sum sum_of(uint64_t seal, int64_t offset, const void *page, int64_t size)
 {
-    page_sum sum = (page_sum)derive_seed(seal ^ XXH3_64bits(page, (size_t)size), (uint64_t)offset);
+    uint64_t hash = (XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(page, (size_t)size);
+    page_sum sum = (page_sum)derive_seed(seal ^ hash, (uint64_t)offset);
     return sum ? sum : 1;
 }
 

@@ -36,6 +36,23 @@ static size_t take_header(char *data, size_t one, size_t size, void *user)
     return kept ? size : 0;
 }
 
+static bool append_draining(transfer *x, span more)
+{
+    buffer *body = &x->reply.body;
+    while (x->drain && body->size + more.size > BODY_PIECE) {
+        size_t fitting = BODY_PIECE - body->size;
+        if (!buffer_append(body, span_skip(&more, fitting), fitting))
+            return false;
+        if (x->drain(x)) {
+            x->drained += BODY_PIECE;
+            body->size = 0;
+        } else {
+            x->drain = NULL;
+        }
+    }
+    return buffer_append(body, more.data, more.size);
+}
+
 static size_t take_body(char *data, size_t one, size_t size, void *user)
 {
     (void)one;
@@ -46,13 +63,14 @@ static size_t take_body(char *data, size_t one, size_t size, void *user)
     x->last_arrival = clock_now();
     if (!body->data)
         curl.easy_getinfo(x->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
-    if (length > (curl_off_t)limit || size > limit - body->size) {
+    if (length > (curl_off_t)limit || size > limit - body->size - (size_t)x->drained) {
         x->end = TRANSFER_TOO_LONG;
         return 0;
     }
+    length = x->drain ? min_i64(length, BODY_PIECE) : length;
     if (length > 0 && !body_pool_take(x->transport->bodies, (size_t)length, body))
         return 0;
-    return buffer_append(body, data, size) ? size : 0;
+    return append_draining(x, (span){(uint8_t *)data, size}) ? size : 0;
 }
 
 static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl_sockaddr *address)

@@ -15,16 +15,23 @@ typedef enum transfer_end {
     TRANSFER_REFUSED     /* another try would not: a certificate, say */
 } transfer_end;
 
+enum { BODY_PIECE = 256 << 10 };
+
 /* One request on its way. Zero it and set the first group; it must not move until it is stopped. */
 typedef struct transfer {
     const http_request *request;
     int64_t offset, size; /* the range to ask for, unless the size is 0 */
     const char *if_match; /* or NULL */
     size_t limit;         /* of the body of a success */
+    /* Optional. Is offered a long body in pieces of BODY_PIECE, all but the last, while they are
+     * still in the processor's cache. True takes the piece out of the reply; after false the rest
+     * stays there. */
+    bool (*drain)(struct transfer *x);
     void *user;
 
     int64_t started, last_arrival; /* clock_now() */
     http_reply reply;
+    int64_t drained;
     transfer_end end;
     char cause[512]; /* unless there is a reply */
 

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -70,12 +71,30 @@ static void **state_of(client *c, const remote_service *service)
     return &at->state;
 }
 
+/* Of two attempts, the slower brings pieces that were taken already. */
+static bool drain(transfer *t)
+{
+    exchange *x = t->user;
+    client *c = x->client;
+    if (t->offset + t->drained >= x->offset) {
+        if (!reply_begins_well(x, *state_of(c, x->service), t) ||
+            !x->take_piece(c, x, (span){t->reply.body.data, BODY_PIECE}))
+            return false;
+        x->offset += BODY_PIECE;
+        x->size -= BODY_PIECE;
+        x->failures = 0;
+    }
+    client_count(c, TALLY_FETCHED_BYTES, BODY_PIECE);
+    return true;
+}
+
 static stoker_status send_request(client *c, exchange *x, attempt *a)
 {
     bool is_read = x->ask.purpose == ASK_READ;
     a->transfer = (transfer){&a->request, x->offset, is_read ? x->size : x->looks_by_get,
                              x->if_match, .user = x};
     a->transfer.limit = x->ask.purpose == ASK_OWN ? MOST_OWN_BYTES : (size_t)a->transfer.size;
+    a->transfer.drain = x->take_piece ? drain : NULL;
     client_count(c, TALLY_REQUESTS, 1);
     return transfer_start(&c->transport, &a->transfer, &x->error);
 }
@@ -148,6 +167,9 @@ static void try_anew(client *c, exchange *x, attempt *a)
 
 void exchange_start(client *c, exchange *x)
 {
+    int size_class = x->ask.purpose == ASK_OWN ? 0 : 1 + (x->size > MIB / 2) + (x->size > 2 * MIB);
+    x->usual_time = &c->exchanges.usual_time[size_class];
+    x->client = c;
     x->service = (const remote_service *)store_of(x->ask.path);
     TAILQ_INSERT_TAIL(&c->exchanges.all, x, link);
     c->exchanges.count++;
@@ -167,22 +189,22 @@ static void follow(client *c, exchange *x, attempt *a)
         fail_to_send(c, x, a, status);
 }
 
-static int64_t *usual_time_of(client *c, const exchange *x)
+static void drop_bytes_taken(exchange *x, const transfer *t)
 {
-    int size_class = x->ask.purpose == ASK_OWN ? 0
-                     : x->size <= MIB / 2      ? 1
-                     : x->size <= 2 * MIB      ? 2
-                                               : 3;
-    return &c->exchanges.usual_time[size_class];
+    buffer *body = &x->ask.reply.body;
+    size_t taken = (size_t)min_i64(x->offset - t->offset - t->drained, (int64_t)body->size);
+    if (taken > 0)
+        memmove(body->data, body->data + taken, body->size -= taken);
 }
 
 static void succeed(client *c, exchange *x, const attempt *a)
 {
     exchange_set *set = &c->exchanges;
-    int64_t *usual = usual_time_of(c, x), took = clock_now() - a->transfer.started;
+    int64_t *usual = x->usual_time, took = clock_now() - a->transfer.started;
     *usual = *usual ? *usual + (took - *usual) / 16 : took;
     if (set->spare_hedges < MOST_SPARE_HEDGES)
         set->spare_hedges += 1.0 / ANSWERS_TO_A_HEDGE;
+    drop_bytes_taken(x, &a->transfer);
     x->error.status = STOKER_OK;
     if (c->trouble.status != STOKER_OK)
         tell_trouble(c, x);
@@ -242,7 +264,8 @@ static bool is_lagging(const attempt *a, int64_t usual, int64_t now)
     int64_t delay =
         usual ? max_i64(SLOWNESS_TO_HEDGE * usual, LEAST_HEDGE_DELAY) : BLIND_HEDGE_DELAY;
     return !is_under_way(a) || now - t->last_arrival > delay ||
-           (usual && now - t->started > delay && (int64_t)t->reply.body.size < t->size / 2);
+           (usual && now - t->started > delay &&
+            t->drained + (int64_t)t->reply.body.size < t->size / 2);
 }
 
 static bool drop_if_silent(client *c, exchange *x, attempt *a, int64_t now)
@@ -267,7 +290,7 @@ static bool drop_if_silent(client *c, exchange *x, attempt *a, int64_t now)
 static void check(client *c, exchange *x, int64_t now)
 {
     attempt *a = &x->attempts[0], *b = &x->attempts[1];
-    int64_t usual = *usual_time_of(c, x);
+    int64_t usual = *x->usual_time;
     if (x->retry_at > now) {
         c->exchanges.next_check = min_i64(c->exchanges.next_check, x->retry_at);
     } else if (x->retry_at) {

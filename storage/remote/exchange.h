@@ -25,13 +25,18 @@ typedef struct exchange {
     const char *if_match; /* or NULL */
     /* Is called once, and frees it. Its outcome is `error.status`. */
     void (*done)(client *c, struct exchange *x);
+    /* Optional. Is offered the next bytes of a long read, with `found` set. If it takes them, the
+     * range to read begins after them, also for a retry. */
+    bool (*take_piece)(client *c, struct exchange *x, span piece);
     void *owner;
     size_t number; /* the owner's */
 
     stoker_error error;
     object_info found; /* after a look or a read; the reply's body is then what was read */
 
+    client *client;
     const remote_service *service;
+    int64_t *usual_time; /* of its fellows */
     attempt attempts[2];
     bool looks_by_get; /* since HEAD was refused */
     int failures, mendings;
@@ -75,6 +80,9 @@ typedef enum reply_meaning {
 /* Of the reply in `x->ask`. Fills `x->found`, or `x->error`, and for MEANS_LATER perhaps `*wait`.
  */
 reply_meaning reply_understand(exchange *x, void *state, const attempt *a, int64_t *wait);
+
+/* Whether a reply that is still arriving holds the range that was asked for. Fills `x->found`. */
+bool reply_begins_well(exchange *x, void *state, const transfer *t);
 
 #define CHANGED_CAUSE "it has changed since the dataset was opened"
 

@@ -103,6 +103,22 @@ static void keep_bytes(client *c, fetch *f, const object_identity *identity, buf
     pthread_mutex_unlock(&c->lock);
 }
 
+/* Readers need not wait for the rest. */
+static bool take_piece(client *c, exchange *x, span piece)
+{
+    fetch *f = x->owner;
+    object_identity identity;
+    if (check_identity(c, f, x, &identity) != STOKER_OK ||
+        !cache_file_write(&f->file, &c->cache, &identity, f->range.start, piece))
+        return false;
+    pthread_mutex_lock(&c->lock);
+    f->range.start += (int64_t)piece.size;
+    if (f->waiters > 0)
+        pthread_cond_broadcast(&c->news);
+    pthread_mutex_unlock(&c->lock);
+    return true;
+}
+
 static void requeue(client *c, fetch *f)
 {
     cache_file_close(&f->file);
@@ -127,7 +143,7 @@ static void take_outcome(client *c, exchange *x)
     exchange_free(c, x);
 }
 
-static void ask(client *c, fetch *f, ask_purpose purpose)
+static void ask(client *c, fetch *f, ask_purpose purpose, bool is_forced)
 {
     exchange *x = exchange_new();
     if (!x) {
@@ -141,6 +157,7 @@ static void ask(client *c, fetch *f, ask_purpose purpose)
         x->offset = f->range.start;
         x->size = f->range.end - f->range.start;
         x->if_match = f->object->tag;
+        x->take_piece = f->file.is_open && !is_forced ? take_piece : NULL;
     }
     x->done = take_outcome;
     x->owner = f;
@@ -217,7 +234,7 @@ static void carry_out(client *c, fetch *f)
         cache_file_close(&f->file);
         end(c, f, NULL);
     } else {
-        ask(c, f, next == PLAN_LOOK ? ASK_LOOK : ASK_READ);
+        ask(c, f, next == PLAN_LOOK ? ASK_LOOK : ASK_READ, is_forced);
     }
 }
 

@@ -97,7 +97,8 @@ static stoker_status await(client *c, known_object *known, reading *r, bool forc
     int64_t start = clock_now();
     f->is_forced |= force;
     f->waiters++;
-    while (status == STOKER_OK && f->state < FETCH_READY && r->offset < f->range.end)
+    while (status == STOKER_OK && f->state < FETCH_READY && f->range.start <= r->offset &&
+           r->offset < f->range.end)
         if (!client_wait(c))
             status = FAIL_INTERRUPTED(err);
     if (status == STOKER_OK && f->failure)

@@ -17,12 +17,12 @@ uint64_t remote_version(span tag)
     return XXH3_64bits(tag.data, tag.size) | FIRST_TOLD_VERSION;
 }
 
-static uint64_t version_in(const exchange *x, void *state)
+static uint64_t version_in(const remote_service *service, void *state, const remote_ask *ask)
 {
-    if (x->service->version)
-        return x->service->version(state, &x->ask);
-    const char *tag = http_header(&x->ask.reply, "ETag");
-    tag = tag ? tag : http_header(&x->ask.reply, "Last-Modified");
+    if (service->version)
+        return service->version(state, ask);
+    const char *tag = http_header(&ask->reply, "ETag");
+    tag = tag ? tag : http_header(&ask->reply, "Last-Modified");
     return tag ? remote_version(text_of(tag)) : VERSION_UNKNOWN;
 }
 
@@ -45,19 +45,34 @@ static int64_t number_in(const http_reply *reply, const char *name)
 
 #define FAIL_FOR_GOOD(x, status, ...) (stoker_fail(&(x)->error, status, __VA_ARGS__), MEANS_FAILED)
 
-static reply_meaning understand_part(exchange *x, const char *range, const transfer *t)
+/* Of a Content-Range: how many bytes it promises, or -1 if they are not the right ones. */
+static int64_t read_range(const char *range, const transfer *t, int64_t *total)
 {
     const char *at = range + strcspn(range, "0123456789");
-    int64_t first = take_number(&at, '-'), last = take_number(&at, '/');
-    x->found.size = take_number(&at, '\0');
-    int64_t size = last + 1 - first;
-    if (first != t->offset || last < first || last >= x->found.size || size > t->size ||
-        size < min_i64(min_i64(t->size, CACHE_PAGE), x->found.size - first))
+    int64_t first = take_number(&at, '-'), last = take_number(&at, '/'), size = last + 1 - first;
+    *total = take_number(&at, '\0');
+    bool is_right = first == t->offset && first <= last && last < *total && size <= t->size &&
+                    size >= min_i64(min_i64(t->size, CACHE_PAGE), *total - first);
+    return is_right ? size : -1;
+}
+
+bool reply_begins_well(exchange *x, void *state, const transfer *t)
+{
+    remote_ask so_far = {x->ask.path, x->ask.purpose, .reply = t->reply};
+    const char *range = http_header(&t->reply, "Content-Range");
+    x->found = (object_info){OBJECT_FILE, .version = version_in(x->service, state, &so_far)};
+    return range && read_range(range, t, &x->found.size) > t->drained + BODY_PIECE;
+}
+
+static reply_meaning understand_part(exchange *x, const char *range, const transfer *t)
+{
+    int64_t size = read_range(range, t, &x->found.size);
+    if (size < 0)
         return FAIL_FOR_GOOD(x, STOKER_ERROR_SYSTEM,
                              "the server was asked for %" PRId64 " bytes from %" PRId64
                              " and answers with the range '%.80s'",
                              t->size, t->offset, range);
-    if (t->end == TRANSFER_ANSWERED && (int64_t)x->ask.reply.body.size == size)
+    if (t->end == TRANSFER_ANSWERED && t->drained + (int64_t)x->ask.reply.body.size == size)
         return MEANS_DONE;
     stoker_fail(&x->error, STOKER_ERROR_UNAVAILABLE, "the reply is not as long as it says");
     return MEANS_LATER;
@@ -92,7 +107,7 @@ static reply_meaning understand_success(exchange *x, void *state, const transfer
     if (!range && x->ask.reply.status != 200)
         return FAIL_FOR_GOOD(x, STOKER_ERROR_SYSTEM, "the server answers %d with no Content-Range",
                              x->ask.reply.status);
-    x->found = (object_info){OBJECT_FILE, .version = version_in(x, state)};
+    x->found = (object_info){OBJECT_FILE, .version = version_in(x->service, state, &x->ask)};
     return range ? understand_part(x, range, t) : understand_whole(x, t);
 }
 

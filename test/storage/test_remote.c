@@ -139,6 +139,36 @@ START_TEST(faults_change_no_byte)
     end();
 }
 
+START_TEST(a_long_read_that_is_cut_goes_on_where_it_was)
+{
+    served_file f;
+    begin(DISK_CACHE_AUTO);
+    serve_file(&f, "f", 4 * MIB, 1);
+    store_server_set(&server, "faults=short&fault_next=2");
+    assert_ok(read_whole(&f));
+    ck_assert_int_eq(served("faults"), 2);
+    ck_assert_int_le(served("body_bytes"), 5 * MIB);
+    end();
+}
+
+/* The first request trickles, and has given some pieces when the second overtakes it. */
+START_TEST(two_requests_for_one_range_give_each_byte_once)
+{
+    served_file warm, f;
+    begin(caches[_i]);
+    serve_file(&warm, "warm", 4 * MIB, 2);
+    serve_file(&f, "f", 4 * MIB, 1);
+    assert_ok(read_whole(&warm));
+    store_server_set(&server, "rate=1000000&clear=1");
+    object_expect(&f.file, 0, 0);
+    while (served("gets") == 0)
+        poll_for(NULL, 0, MILLISECOND);
+    store_server_set(&server, "rate=0");
+    assert_ok(read_whole(&f));
+    assert_ok(read_whole(&f));
+    end();
+}
+
 START_TEST(an_outage_fails_after_retry_for_and_loses_nothing)
 {
     static const char *const outages[][2] = {{"outage=503", "HTTP 503); gave up after"},
@@ -295,6 +325,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_stream_is_fetched_ahead_in_few_requests, 0, 2);
     tcase_add_test(tests, many_are_looked_at_together_and_remembered);
     tcase_add_loop_test(tests, faults_change_no_byte, 0, 2);
+    tcase_add_test(tests, a_long_read_that_is_cut_goes_on_where_it_was);
+    tcase_add_loop_test(tests, two_requests_for_one_range_give_each_byte_once, 0, 2);
     tcase_add_loop_test(tests, an_outage_fails_after_retry_for_and_loses_nothing, 0, 2);
     tcase_add_test(tests, a_silent_server_is_an_outage);
     tcase_add_test(tests, a_straggler_is_asked_for_again);
