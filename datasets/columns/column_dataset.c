@@ -1,16 +1,20 @@
 #include "datasets/columns/column_dataset.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/sample.h"
 #include "base/system/fork_count.h"
 #include "datasets/columns/page_cache.h"
 #include "datasets/columns/rows/row_reader.h"
 #include "datasets/index/shard_search.h"
 #include "datasets/records/class_names.h"
+
+#define STRETCH_BYTES (2 * MIB)
 
 typedef struct column_dataset {
     column_table table; /* first, so that `user` is its record_files too */
@@ -19,6 +23,7 @@ typedef struct column_dataset {
     open_files own_files;
     row_reader reader;
     unsigned reader_forks; /* tells the process that made the reader from its children */
+    _Atomic int64_t asked[1024]; /* one more than the number of each stretch asked for lately */
 } column_dataset;
 
 static int64_t group_of_sample(const column_table *t, int64_t index)
@@ -85,9 +90,18 @@ static void read_ahead_run(void *user, int64_t first, int64_t count)
     }
 }
 
+/* A packed row comes with its neighbours, so one request serves a whole stretch of them. */
 static void read_ahead(void *user, int64_t index)
 {
-    read_ahead_run(user, index, 1);
+    column_dataset *d = user;
+    const column_table *t = &d->table;
+    int64_t length = table_starts(t)[table_group_count(t)], rows = 1;
+    if (t->totals.needs_unpacking)
+        rows = clamp_i64(STRETCH_BYTES / (t->totals.field_bytes / length + 1), 1, length);
+    int64_t stretch = index / rows, first = stretch * rows;
+    if (atomic_exchange(&d->asked[mix_bits((uint64_t)stretch) % COUNT_OF(d->asked)], stretch + 1) !=
+        stretch + 1)
+        read_ahead_run(user, first, min_i64(rows, length - first));
 }
 
 static void expect_working_set(void *user, int64_t bytes)
