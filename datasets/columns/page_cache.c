@@ -88,7 +88,7 @@ typedef struct finding {
     enum { MISSING, FOUND, IN_THE_MAKING } outcome;
     _Atomic uint64_t *way; /* the one to claim */
     uint64_t entry;        /* which that held */
-    bool just_gave_way;    /* a slightly larger ring would still have the page */
+    bool was_lost;    /* a larger ring would still have the page */
 } finding;
 
 /* The higher, the less is lost by overwriting the entry. */
@@ -99,6 +99,14 @@ static uint64_t staleness(const page_cache *c, uint64_t entry)
     if (is_claim(entry))
         return c->seats[spot_offset(entry) - 1].making == 0 ? UINT64_MAX : 0;
     return (atomic_load(&c->head) - entry) & ((1ULL << SPOT_BITS) - 1);
+}
+
+/* Whether the ring may grow enough to have kept a page. An announced working set is nearly right, so
+ * then a page from long ago is merely one of the last epoch. */
+static bool is_within_reach(const page_cache *c, ring_spot spot)
+{
+    int64_t laps = c->is_announced ? 1 : c->grows_to / c->size;
+    return ring_passes(c, spot) <= (uint64_t)laps;
 }
 
 static finding look(page_user *u, uint64_t hash)
@@ -120,7 +128,7 @@ static finding look(page_user *u, uint64_t hash)
             if (take_if_wanted(u, entry))
                 return (finding){FOUND};
         } else if (!f.way) {
-            f = (finding){MISSING, &bucket[i], entry, ring_passes(c, entry) == 1};
+            f = (finding){MISSING, &bucket[i], entry, is_within_reach(c, entry)};
         }
     }
     if (f.way)
@@ -167,7 +175,7 @@ static stoker_status get_shared(page_user *u, page_maker make, void *context, st
     if (status != STOKER_OK)
         return status;
     atomic_fetch_add(&c->made_bytes, (int64_t)u->page.size);
-    if (f.just_gave_way)
+    if (f.was_lost)
         ring_grow(c, atomic_load(&c->size) + (int64_t)u->page.size);
     return STOKER_OK;
 }

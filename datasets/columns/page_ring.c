@@ -56,6 +56,7 @@ void ring_grow(page_cache *c, int64_t size)
 void page_cache_expect(page_cache *c, int64_t bytes)
 {
     raise_to(&c->size, 2 * min_i64(bytes, c->reserved / 2));
+    c->is_announced = true;
 }
 
 page_cache_counts page_cache_count(const page_cache *c)

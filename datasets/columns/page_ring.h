@@ -39,6 +39,7 @@ struct page_cache {
     _Alignas(RING_UNIT) _Atomic ring_spot head;
     _Atomic int64_t size, made_bytes;
     atomic_int seats_used;
+    atomic_bool is_announced;
     ring_seat seats[RING_SEATS];
     _Atomic uint64_t buckets[RING_BUCKETS][RING_WAYS]; /* which page_cache.c fills */
 };
