@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/index/index_cache.h"
-#include "storage/paths.h"
+#include "datasets/table/table_folder.h"
 
 static const dataset_type *const dataset_types[] = {
     &images_dataset_type, &arrays_dataset_type, &tokens_dataset_type, &tar_dataset_type,
@@ -79,6 +79,8 @@ bool dataset_keep_only(value *config, const char *field)
         if (!dataset_keep_only(sources->items[i], field))
             return false;
     value *fields = (value *)value_get(config, "fields"), *kept = (value *)value_get(fields, field);
+    if (type_of(config)->can_drop_fields && (!fields || fields->type != VALUE_MAP))
+        return value_put(config, "fields", value_new_beside(config, VALUE_TEXT, field));
     if (!type_of(config)->can_drop_fields || !kept)
         return sources != NULL;
     for (size_t i = 0; i < fields->count; i++)
@@ -118,12 +120,14 @@ uint64_t dataset_files_stamp(uint64_t stamp, const value *config)
     const value *path = value_get(config, "path"), *sources = sources_of(config);
     for (size_t i = 0; i < value_list_count(sources); i++)
         stamp = dataset_files_stamp(stamp, value_list_at(sources, i));
-    file_list list;
+    shard_list list = {0};
     stoker_error unused;
-    if (!path || file_list_resolve(path, &list, &unused) != STOKER_OK)
-        return stamp;
-    for (size_t i = 0; i < list.count; i++)
-        stamp = derive_seed(stamp, list.files[i].version);
-    file_list_free(&list);
+    folder_choice choice = {value_get(config, "split"), value_get(config, "config")};
+    if (path && (type_of(config) == &table_dataset_type
+                     ? table_files_resolve(path, choice, NULL, &list, &unused)
+                     : shard_list_of_files(path, &list, &unused)) == STOKER_OK)
+        for (size_t i = 0; i < list.count; i++)
+            stamp = derive_seed(stamp, list.files.files[i].version);
+    shard_list_free(&list);
     return stamp;
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text/text.h"
 #include "datasets/arrays/array_view.h"
+#include "datasets/arrow/arrow_schema.h"
 
 /* These follow Arrow's Message.fbs and File.fbs. */
 enum { MESSAGE_VERSION, MESSAGE_TYPE, MESSAGE_CONTENT, MESSAGE_BODY_SIZE };
@@ -210,4 +211,13 @@ flat_table arrow_message_content(const arrow_messages *m, size_t number, flat_bu
 int64_t arrow_message_version(flat_buffer *flat)
 {
     return flat_integer(flat_root(flat), MESSAGE_VERSION, 2, 0);
+}
+
+span arrow_message_metadata(span message, const char *key)
+{
+    if (message.size < PREFIX_SIZE)
+        return (span){0};
+    bool continues = load_little_endian(message.data, 4) == CONTINUATION;
+    flat_buffer flat = {text_from(message, continues ? PREFIX_SIZE : 4)};
+    return arrow_schema_metadata(flat_child(flat_root(&flat), MESSAGE_CONTENT), key);
 }

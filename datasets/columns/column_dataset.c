@@ -21,6 +21,7 @@ typedef struct column_dataset {
     dataset_index index;
     page_cache *cache;
     open_files own_files;
+    bool names_urls; /* as far as its first row tells */
     row_reader reader;
     unsigned reader_forks; /* tells the process that made the reader from its children */
     _Atomic int64_t asked[1024]; /* one more than the number of each stretch asked for lately */
@@ -47,25 +48,38 @@ static void describe(void *user, int64_t index, char *text, size_t capacity)
              column_formats[group_layout(t, g)->format]->group_word, g->number);
 }
 
-static stoker_status renew_reader(column_dataset *d, const stoker_worker_info *worker,
-                                  stoker_error *err)
+/* `worker` is NULL where it is not known, and any reader of this process will do. */
+static stoker_status go_to_sample(column_dataset *d, int64_t index,
+                                  const stoker_worker_info *worker, stoker_error *err)
 {
-    row_reader_free(&d->reader);
-    d->reader_forks = fork_count();
-    stoker_status status = row_reader_init(&d->reader, &d->table, d->cache, worker, err);
-    if (status != STOKER_OK)
+    if (!d->reader.table || d->reader_forks != fork_count() ||
+        (worker && !d->reader.setup.worker)) {
         row_reader_free(&d->reader);
-    return status;
+        d->reader_forks = fork_count();
+        stoker_status status = row_reader_init(&d->reader, &d->table, d->cache, worker, err);
+        if (status != STOKER_OK) {
+            row_reader_free(&d->reader);
+            return status;
+        }
+    }
+    int64_t group = group_of_sample(&d->table, index);
+    row_reader_go_to(&d->reader, table_group(&d->table, group),
+                     row_of_sample(&d->table, group, index));
+    return STOKER_OK;
+}
+
+/* A failure will show when the sample is filled. */
+static bool take_file_names(column_dataset *d, int64_t index)
+{
+    stoker_error unused;
+    return go_to_sample(d, index, NULL, &unused) == STOKER_OK &&
+           row_take_file_names(&d->reader, &unused) == STOKER_OK;
 }
 
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
     column_dataset *d = user;
-    if (!d->reader.table || d->reader_forks != fork_count())
-        TRY(renew_reader(d, stoker_sample_worker(sample), err));
-    int64_t group = group_of_sample(&d->table, index);
-    row_reader_go_to(&d->reader, table_group(&d->table, group),
-                     row_of_sample(&d->table, group, index));
+    TRY(go_to_sample(d, index, stoker_sample_worker(sample), err));
     stoker_status status = row_fill(&d->reader, sample, err);
     if (status < 0) {
         char name[sizeof err->message];
@@ -102,6 +116,9 @@ static void read_ahead(void *user, int64_t index)
     if (atomic_exchange(&d->asked[mix_bits((uint64_t)stretch) % COUNT_OF(d->asked)], stretch + 1) !=
         stretch + 1)
         read_ahead_run(user, first, min_i64(rows, length - first));
+    /* A remote dataset is asked on the thread that fills, so it may use the reader. */
+    if (d->names_urls && take_file_names(d, index))
+        record_read_ahead(&d->table.files, &d->reader.record);
 }
 
 static void expect_working_set(void *user, int64_t bytes)
@@ -125,7 +142,7 @@ dataset_extras column_dataset_extras(void *user)
                                        t->totals.grain_bytes,
                                        is_remote || t->totals.needs_unpacking},
                             .expect_working_set = expect_working_set,
-                            .is_remote = is_remote,
+                            .is_remote = is_remote || ((const column_dataset *)user)->names_urls,
                             .read_ahead_run = read_ahead_run};
 }
 
@@ -149,6 +166,10 @@ static stoker_status load(column_dataset *d, const value *root, const dataset_co
     TRY(field_set_declare(fields, t->files.image, err));
     warn_of_class_order(fields, context->hooks);
     TRY(page_cache_new(&d->cache, t->totals.all_bytes, err));
+    d->names_urls = t->totals.may_name_files && take_file_names(d, 0) &&
+                    record_names_urls(&t->files, &d->reader.record);
+    row_reader_free(&d->reader);
+    open_files_close_all(t->open_files);
     out->fields = fields->fields;
     out->field_count = fields->count;
     out->length = table_starts(t)[table_group_count(t)];

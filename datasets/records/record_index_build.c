@@ -66,6 +66,11 @@ static bool write_column(indexer *x, int field)
 
 static stoker_status conclude(const indexer *x, stoker_error *err)
 {
+    const field_set *fields = &x->files->fields;
+    if (x->count == 0 && fields->first_condition < field_input_count(fields))
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "no row passes `where`, which begins with column '%s'",
+                    field_input_at(fields, fields->first_condition)->name);
     if (x->count == 0)
         return fail_no_records(&x->files->shards, err);
     if (x->bad_count == x->count && x->files->fails_early)

@@ -12,8 +12,12 @@ END = b"\xff\xff\xff\xff\0\0\0\0"
 def put(out, item):
     """Appends a table (a tuple), a list of tables, a text, or structs (a count and their bytes)."""
     if isinstance(item, tuple):
-        out += struct.pack(f"<HH{len(item)}H", 4 + 2 * len(item), 4 + 8 * len(item),
-                           *(4 + 8 * i if field is not None else 0 for i, field in enumerate(item)))
+        out += struct.pack(
+            f"<HH{len(item)}H",
+            4 + 2 * len(item),
+            4 + 8 * len(item),
+            *(4 + 8 * i if field is not None else 0 for i, field in enumerate(item)),
+        )
         start, slots = len(out), [(4 + 8 * i, field) for i, field in enumerate(item)]
         out += struct.pack("<i", 4 + 2 * len(item))
         out += b"".join(struct.pack("<q", f if isinstance(f, int) else 0) for f in item)
@@ -66,7 +70,9 @@ def ints(*numbers):
 LABELS = '{"info": {"features": {"a": {"_type": "ClassLabel", "names": ["x", "y"]}}}}'
 FIELDS = [
     field("a", INT, (32, 1)),
-    field("b", LIST, children=[field("item", STRUCT, children=[field("c", UTF8), field("d", BOOL)])]),
+    field(
+        "b", LIST, children=[field("item", STRUCT, children=[field("c", UTF8), field("d", BOOL)])]
+    ),
     field("e", UTF8, dictionary=(7,)),
     field("f", UTF8_VIEW),
 ]

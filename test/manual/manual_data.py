@@ -7,6 +7,7 @@ import tarfile
 import wave
 
 import numpy as np
+import pyarrow.parquet
 from manual_pages import BUILD, ROOT, blocks_of
 from PIL import Image
 
@@ -58,6 +59,11 @@ def tables(folder):
     write(folder / "clips.csv", "file,speaker\nclip.wav,1\n")
     write(folder / "chats.jsonl", '{"input_ids": [1, 2, 3], "labels": [-100, -100, 3]}\n')
     write(folder / "reviews.csv", "text,stars\ngood and short,5\nbad,1\n")
+    write(folder / "houses.csv", "area,rooms,tax1,tax2,tax3,town,price\n,4,1,2,3,Bern,9\n")
+    (folder / "reviews").mkdir()
+    for name in "reviews", "reviews/train", "reviews/test":
+        reviews = pyarrow.table({"text": ["good and short", "bad"], "stars": [5, 1]})
+        pyarrow.parquet.write_table(reviews, folder / f"{name}.parquet")
 
 
 def arrays(folder):

@@ -9,7 +9,7 @@
 #include "datasets/index/varint.h"
 
 /* Raise it when a format comes to give other places or schemas, or the sections change. */
-enum { COLUMNS_VERSION = 1 };
+enum { COLUMNS_VERSION = 2 };
 
 /* ---- Groups ---- */
 

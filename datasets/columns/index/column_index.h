@@ -43,6 +43,7 @@ typedef struct table_totals {
     int64_t all_bytes;   /* with those that `where` reads */
     int64_t grain_bytes;
     int64_t needs_unpacking;
+    int64_t may_name_files; /* a field of files has so few bytes in each row */
 } table_totals;
 
 typedef struct column_table {

@@ -41,6 +41,16 @@ static bool warn_of_nulls(const column_indexer *x)
     return ok;
 }
 
+static bool may_name_files(const column_indexer *x)
+{
+    const field_set *fields = &x->table->files.fields;
+    for (const field_spec *spec = fields->specs; spec < fields->specs + fields->count; spec++)
+        if (column_may_name_files(spec, plan_layout(&x->table->plan, 0)) &&
+            x->inputs[spec->first_input].bytes / x->row_count < PATH_MAX / 4)
+            return true;
+    return false;
+}
+
 static bool write_layouts(const column_indexer *x)
 {
     const column_plan *plan = &x->table->plan;
@@ -65,6 +75,7 @@ static stoker_status build(column_indexer *x, struct page_cache **cache, stoker_
     TRY(index_selections(x, err));
     if (table_group_count(t) == 0)
         return FAIL_AT(t->request.where, err, "none of the %" PRId64 " rows passes", x->row_count);
+    t->totals.may_name_files = may_name_files(x);
     if (!warn_of_nulls(x) || !write_layouts(x))
         return FAIL_MEMORY(err);
     for (int i = 0; i < t->files.fields.count; i++)

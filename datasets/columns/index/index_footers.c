@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/text/base64.h"
+#include "datasets/arrow/arrow_messages.h"
 #include "datasets/columns/index/column_indexer.h"
 
 /* How many footers are on their way while one is read. */
@@ -17,7 +19,7 @@ typedef struct footer_reader {
     open_object object;
     void *footer;
     column_schema schema;
-    buffer packed, facts, place;
+    buffer packed, facts, place, arrow_schema;
     group_entry group; /* the one in hand */
 } footer_reader;
 
@@ -117,14 +119,28 @@ static stoker_status write_places(footer_reader *r, const file_layout *layout, s
     return STOKER_OK;
 }
 
+/* Older writers of Parquet keep the features only within a copy of the Arrow schema. */
+static bool find_features(footer_reader *r, span *features)
+{
+    if ((*features = r->format->metadata(r->footer, FEATURES_KEY)).size > 0)
+        return true;
+    r->arrow_schema.size = 0;
+    stoker_status status =
+        base64_decode(r->format->metadata(r->footer, "ARROW:schema"), &r->arrow_schema);
+    if (status == STOKER_OK)
+        *features = arrow_message_metadata((span){r->arrow_schema.data, r->arrow_schema.size},
+                                           FEATURES_KEY);
+    return status != STOKER_ERROR_MEMORY;
+}
+
 /* Only a file that has rows counts, since an empty one may have been given any schema. */
 static stoker_status find_layout(footer_reader *r, int format, stoker_error *err)
 {
     column_indexer *x = r->indexer;
     column_plan *plan = &x->table->plan;
     r->packed.size = 0;
-    if (!file_layout_pack(format, &r->schema, r->format->metadata(r->footer, FEATURES_KEY),
-                          &r->packed))
+    span features;
+    if (!find_features(r, &features) || !file_layout_pack(format, &r->schema, features, &r->packed))
         return FAIL_MEMORY(err);
     int known = plan_layout_count(plan);
     TRY(column_plan_add(plan, (span){r->packed.data, r->packed.size}, r->object.path, x->builder,
@@ -250,6 +266,7 @@ stoker_status index_footers(column_indexer *x, stoker_error *err)
     buffer_free(&r.packed);
     buffer_free(&r.facts);
     buffer_free(&r.place);
+    buffer_free(&r.arrow_schema);
     indexer_show_sections(x);
     return status;
 }

@@ -46,6 +46,12 @@ static inline file_layout *plan_layout(const column_plan *plan, int number)
     return (file_layout *)plan->layouts.data + number;
 }
 
+static inline bool column_may_name_files(const field_spec *spec, const file_layout *layout)
+{
+    source_form form = layout->sources[spec->first_input].form;
+    return spec->as != AS_TEXT && spec->as <= AS_ARRAY && (form == FORM_TEXT || form == FORM_FILE);
+}
+
 /* Whether the config leaves it to the data what the field is read as. */
 static inline bool field_is_inferred(const field_spec *spec)
 {

@@ -60,6 +60,30 @@ stoker_status row_check_value(row_reader *r, int field, stoker_error *err)
                : STOKER_OK;
 }
 
+stoker_status row_take_file_names(row_reader *r, stoker_error *err)
+{
+    const field_set *fields = &r->table->files.fields;
+    column_value *values = r->record.values;
+    r->file_names.size = 0;
+    for (int i = 0; i < fields->count; i++) {
+        values[i].holds = HOLDS_NOTHING;
+        if (column_may_name_files(&fields->specs[i], r->layout))
+            TRY(row_take_value(r, i, err));
+        if (values[i].holds == HOLDS_TEXT &&
+            !buffer_append(&r->file_names, values[i].data, (size_t)values[i].size))
+            return FAIL_MEMORY(err);
+    }
+    for (int64_t i = 0, start = 0; i < fields->count; i++) {
+        if (values[i].holds != HOLDS_TEXT || values[i].size == 0) {
+            values[i].holds = HOLDS_NOTHING;
+            continue;
+        }
+        values[i].data = r->file_names.data + start;
+        start += values[i].size;
+    }
+    return STOKER_OK;
+}
+
 /* The caches of images know a file by an offset, for which the row and the column stand here. */
 static stoker_status ask_caches(row_reader *r, int field, stoker_sample *sample, bool *is_known,
                                 stoker_error *err)

@@ -2,10 +2,9 @@
  * first, since a format gives one leaf at a time; the levels then tell where they belong. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/error.h"
-#include "base/text/numbers.h"
+#include "base/text/base64.h"
 #include "datasets/columns/rows/row_reader.h"
 #include "datasets/json_text.h"
 
@@ -22,21 +21,7 @@ typedef struct leaf_cursor {
 
 static bool append_base64(buffer *out, span bytes)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    uint8_t *at = buffer_extend(out, (bytes.size + 2) / 3 * 4 + 2);
-    if (!at)
-        return false;
-    *at++ = '"';
-    for (size_t i = 0; i < bytes.size; i += 3) {
-        size_t count = bytes.size - i < 3 ? bytes.size - i : 3;
-        uint32_t bits = 0;
-        for (size_t j = 0; j < count; j++)
-            bits |= (uint32_t)bytes.data[i + j] << (16 - 8 * j);
-        for (size_t j = 0; j < 4; j++)
-            *at++ = j <= count ? (uint8_t)digits[bits >> (18 - 6 * j) & 63] : '=';
-    }
-    *at = '"';
-    return true;
+    return buffer_append(out, "\"", 1) && base64_encode(bytes, out) && buffer_append(out, "\"", 1);
 }
 
 /* jansson writes a real without regard to the locale. */

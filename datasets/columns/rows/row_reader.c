@@ -44,6 +44,7 @@ void row_reader_free(row_reader *r)
             column_formats[i]->free_reader(r->readers[i]);
     record_checker_free(&r->checker);
     record_filler_free(&r->filler);
+    buffer_free(&r->file_names);
     buffer_free(&r->json);
     buffer_free(&r->leaf_texts);
     buffer_free(&r->leaf_entries);

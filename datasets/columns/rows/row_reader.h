@@ -21,7 +21,7 @@ typedef struct row_reader {
     record record; /* holds one field's value at a time */
     record_checker checker;
     record_filler filler;
-    buffer json, leaf_texts, leaf_entries, leaf_cursors;
+    buffer file_names, json, leaf_texts, leaf_entries, leaf_cursors;
 } row_reader;
 
 /* The table's plan is settled. `worker` may be NULL. Free it after a failure too. */
@@ -81,6 +81,10 @@ stoker_status row_check_value(row_reader *r, int field, stoker_error *err);
 /* The last two steps and the filling, for a value that is in `record`. */
 stoker_status row_fill_from_value(row_reader *r, int field, stoker_sample *sample,
                                   stoker_error *err);
+
+/* Leaves in `record` the names of the files that the row's fields lie in, and no other text. They
+ * last until the next call. */
+stoker_status row_take_file_names(row_reader *r, stoker_error *err);
 
 stoker_status row_fill(row_reader *r, stoker_sample *sample, stoker_error *err);
 

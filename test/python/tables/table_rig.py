@@ -5,7 +5,6 @@ import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-
 import stoker
 
 TYPED = ["parquet", "arrow"]

@@ -7,9 +7,8 @@ import math
 import numpy as np
 import pyarrow as pa
 import pytest
-from table_rig import EVERY_FORMAT, TYPED, column, open_table, read, write, write_arrow
-
 import stoker
+from table_rig import EVERY_FORMAT, TYPED, column, open_table, read, write, write_arrow
 
 every_format = pytest.mark.parametrize("ending", EVERY_FORMAT)
 typed = pytest.mark.parametrize("ending", TYPED)
@@ -80,7 +79,11 @@ def test_where_speaks_in_the_terms_of_the_column(tmp_path, ending):
     assert column(path, where={"at": {"min": "2024-03-02", "max": "2024-03-03T11:59:59.5"}}) == [1]
     assert column(path, where={"day": {"min": "2024-03-02T00:01"}}) == [2]
     assert column(path, where={"tags.0": "b"}) == [1]
-    for where, message in [({"x": "high"}, "numbers"), ({"at": 2024}, "dates"), ({"tags": "a"}, "tags.0")]:
+    for where, message in [
+        ({"x": "high"}, "numbers"),
+        ({"at": 2024}, "dates"),
+        ({"tags": "a"}, "tags.0"),
+    ]:
         with pytest.raises(stoker.ConfigError, match=message):
             read(path, where=where)
 
@@ -94,8 +97,14 @@ def test_a_default_fills_what_is_missing_and_without_one_the_sample_is_bad(tmp_p
         "label": {"from": "language", "as": "class", "default": "unknown"},
     }
     rows = read(path, fields=fields)
-    assert rows[3:5] == [{"score": -1, "text": "en", "label": 2}, {"score": 5, "text": "?", "label": 4}]
-    with pytest.warns(stoker.LoaderWarning, match="1 of 8"), pytest.raises(stoker.DataError, match="score"):
+    assert rows[3:5] == [
+        {"score": -1, "text": "en", "label": 2},
+        {"score": 5, "text": "?", "label": 4},
+    ]
+    with (
+        pytest.warns(stoker.LoaderWarning, match="1 of 8"),
+        pytest.raises(stoker.DataError, match="score"),
+    ):
         read(path, fields={"score": {"as": "float"}})
     with pytest.raises(stoker.ConfigError, match="default: expected a number"):
         read(path, fields={"id": {"as": "int", "default": 0.5}})
@@ -114,12 +123,16 @@ def test_hundreds_of_columns_make_fields_or_one_vector(tmp_path, ending):
 
 
 @every_format
+@pytest.mark.filterwarnings("ignore:.*cannot be read")
 def test_a_vector_takes_one_default_or_one_for_each_column(tmp_path, ending):
     path = write(tmp_path / f"t.{ending}", {"a": [1, None], "b": [None, 2.5], "c": [True, False]})
     vector = {"from": ["a", "b", "c"], "as": "float"}
     assert column(path, "v", fields={"v": {**vector, "default": 9}}) == [[1, 9, 1], [9, 2.5, 0]]
-    assert column(path, "v", fields={"v": {**vector, "default": [7, 8, 9]}}) == [[1, 8, 1], [7, 2.5, 0]]
-    with pytest.raises(stoker.DataError, match=r"column 'b'.*whole number"):
+    assert column(path, "v", fields={"v": {**vector, "default": [7, 8, 9]}}) == [
+        [1, 8, 1],
+        [7, 2.5, 0],
+    ]
+    with pytest.raises(stoker.DataError, match=r"2.5'? in column 'b'"):
         read(path, fields={"v": {**vector, "as": "int", "default": 0}})
     with pytest.raises(stoker.ConfigError, match="makes a vector"):
         read(path, fields={"v": {**vector, "as": "text"}})
@@ -127,7 +140,9 @@ def test_a_vector_takes_one_default_or_one_for_each_column(tmp_path, ending):
 
 def test_numbers_from_braces_are_positions_once_header_is_set(tmp_path):
     (path := tmp_path / "t.csv").write_text("7,1,2\n8,3,4\n")
-    assert column(path, "v", fields={"v": {"from": ["{1..2}"]}}, header=False, where={"0": 8}) == [[3, 4]]
+    assert column(path, "v", fields={"v": {"from": ["{1..2}"]}}, header=False, where={"0": 8}) == [
+        [3, 4]
+    ]
     path.write_text("2,1,0\n5,6,7\n")
     assert column(path, "v", fields={"v": {"from": ["{1..2}"]}}) == [[6, 5]]
 
@@ -162,7 +177,10 @@ def test_without_fields_structs_nest_and_messages_reach_a_function_as_json(tmp_p
     assert read(path, fields=["meta.id", "tags"])[1] == {"meta": {"id": 5}, "tags": '["c"]'}
     assert column(path, "r", fields={"r": "messages.role"}) == ['["user", "bot"]', "[]"]
     render = {"messages": lambda text: "|".join(turn["content"] for turn in json.loads(text))}
-    assert next(iter(open_table(path, map=render, workers=1, batch_size=2)))["messages"] == ["é?|yes", ""]
+    assert next(iter(open_table(path, map=render, workers=1, batch_size=2)))["messages"] == [
+        "é?|yes",
+        "",
+    ]
     with pytest.raises(stoker.ConfigError, match=r"no column 'meta\.di'; there it has 'id', 'box'"):
         read(path, fields=["meta.di"])
 
@@ -176,7 +194,9 @@ def test_lists_of_numbers_are_arrays_as_far_as_they_can_be(tmp_path, ending):
         "jagged": [[[1], [2, 3]], []],
     }
     loader = open_table(write(tmp_path / f"t.{ending}", table), batch_size=2)
-    shapes = {name: tuple(field) for name, field in loader.schema.items() if name in table}
+    shapes = {
+        name: (field.dtype, field.shape) for name, field in loader.schema.items() if name in table
+    }
     assert shapes == {
         "same": ("int16", (2, 2)),
         "ids": ("int64", (None,)),
@@ -197,10 +217,15 @@ def test_files_may_differ_in_format_order_and_width_but_not_in_meaning(tmp_path)
         {"id": 1, "t": "", "new": 0},
         {"id": 1 << 40, "t": "x", "new": 7},
     ]
-    for other, message in [({"id": ["1"]}, "holds numbers in .* and text in"), ({"di": [1]}, "no column 'id'")]:
+    for other, message in [
+        ({"id": ["1"]}, "holds numbers in .* and text in"),
+        ({"di": [1]}, "no column 'id'"),
+    ]:
         with pytest.raises(stoker.ConfigError, match=message):
             read([first, write(tmp_path / "c.arrow", other)], fields=["id"])
-    units = [write(tmp_path / f"{u}.arrow", {"t": pa.array([1], pa.timestamp(u))}) for u in ("ms", "us")]
+    units = [
+        write(tmp_path / f"{u}.arrow", {"t": pa.array([1], pa.timestamp(u))}) for u in ("ms", "us")
+    ]
     with pytest.raises(stoker.ConfigError, match="other units of time"):
         read(units)
     with pytest.raises(stoker.ConfigError, match="is Parquet or Arrow"):
@@ -208,7 +233,9 @@ def test_files_may_differ_in_format_order_and_width_but_not_in_meaning(tmp_path)
 
 
 def test_a_column_that_cannot_be_read_is_left_out_or_refused_by_name(tmp_path):
-    union = pa.UnionArray.from_dense(pa.array([0], pa.int8()), pa.array([0], pa.int32()), [pa.array(["x"])])
+    union = pa.UnionArray.from_dense(
+        pa.array([0], pa.int8()), pa.array([0], pa.int32()), [pa.array(["x"])]
+    )
     runs = pa.RunEndEncodedArray.from_arrays([1], ["x"])
     path = write_arrow(tmp_path / "no-ending", pa.table({"u": union, "r": runs, "id": [5]}))
     with pytest.warns(stoker.LoaderWarning, match="left out"):

@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from table_rig import TYPED, column, open_table, read, write, write_arrow
-
 import stoker
+from table_rig import TYPED, column, open_table, read, write, write_arrow
 
 typed = pytest.mark.parametrize("ending", TYPED)
 WHERE = {"where": {"keep": True}}
@@ -18,12 +17,16 @@ WHERE = {"where": {"keep": True}}
 
 def corpus(count=3000):
     ids = np.arange(count)
-    return pa.table({"id": ids, "text": [f"{i} " * 20 for i in ids], "keep": (ids % 7 < 3) & (ids // 500 != 2)})
+    return pa.table(
+        {"id": ids, "text": [f"{i} " * 20 for i in ids], "keep": (ids % 7 < 3) & (ids // 500 != 2)}
+    )
 
 
 def write_packed(path, table, rows):
     is_arrow = path.suffix == ".arrow"
-    return write_arrow(path, table, rows, compression="zstd") if is_arrow else write(path, table, rows)
+    return (
+        write_arrow(path, table, rows, compression="zstd") if is_arrow else write(path, table, rows)
+    )
 
 
 def ids_of(batches):
@@ -47,13 +50,17 @@ def test_the_rows_that_pass_are_shuffled_split_dealt_and_resumed(tmp_path, endin
     ranks = [open_table(path, WHERE, rank=rank, world_size=2, **options) for rank in (0, 1)]
     seen = ids_of(next(batches) for batches in map(iter, ranks) for _ in range(9))
     for rank in range(3):
-        resumed = open_table(path, WHERE, rank=rank, world_size=3, workers=rank, tail="pad", **options)
+        resumed = open_table(
+            path, WHERE, rank=rank, world_size=3, workers=rank, tail="pad", **options
+        )
         resumed.load_state_dict(ranks[0].state_dict())
         seen += [i for batch in resumed for i in batch["id"][batch.valid]]
     assert sorted(seen) == passing
 
     split = {"split": {"validation": 0.25}, "batch_size": 100}
-    parts = [ids_of(open_table(path, WHERE, part=part, **split)) for part in ("train", "validation")]
+    parts = [
+        ids_of(open_table(path, WHERE, part=part, **split)) for part in ("train", "validation")
+    ]
     assert sorted(parts[0] + parts[1]) == passing
 
 
@@ -61,15 +68,21 @@ def test_the_rows_that_pass_are_shuffled_split_dealt_and_resumed(tmp_path, endin
 def test_a_store_is_asked_only_for_the_wanted_columns(tmp_path, server, ending):
     noise = [np.random.default_rng(i).bytes(4000) for i in range(3000)]
     (tmp_path / "data").mkdir()
-    path = write(tmp_path / f"data/t.{ending}", corpus().append_column("noise", pa.array(noise)), 1000)
+    path = write(
+        tmp_path / f"data/t.{ending}", corpus().append_column("noise", pa.array(noise)), 1000
+    )
     dataset, options = {"fields": ["id", "text"], **WHERE}, {"batch_size": 50, "workers": 2}
-    assert ids_of(open_table("s3://data", dataset, **options)) == ids_of(open_table(path, dataset, **options))
+    assert ids_of(open_table("s3://data", dataset, **options)) == ids_of(
+        open_table(path, dataset, **options)
+    )
     assert server.counters()["body_bytes"] < path.stat().st_size / 5
 
 
 def damage_group(path, group, name):
     chunks = pq.ParquetFile(path).metadata.row_group(group)
-    chunk = next(c for c in map(chunks.column, range(chunks.num_columns)) if c.path_in_schema == name)
+    chunk = next(
+        c for c in map(chunks.column, range(chunks.num_columns)) if c.path_in_schema == name
+    )
     with path.open("r+b") as file:
         file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
         file.write(b"\xff" * chunk.total_compressed_size)
@@ -100,9 +113,13 @@ def test_a_damaged_group_makes_bad_samples(tmp_path, ending, where):
         damaged_arrow(path)
     else:
         damage_group(write(path, corpus(90), 30), 1, "keep")
-    with pytest.raises(stoker.DataError, match=rf"t\.{ending}: row 30 \((row group|record batch) 1\): column"):
+    with pytest.raises(
+        stoker.DataError, match=rf"t\.{ending}: row 30 \((row group|record batch) 1\): column"
+    ):
         read(path, where=where)
-    loader = open_table(path, {"where": where}, on_error="replace", max_errors=99, batch_size=90, workers=1)
+    loader = open_table(
+        path, {"where": where}, on_error="replace", max_errors=99, batch_size=90, workers=1
+    )
     assert set(ids_of(loader)) == set(range(30)) | set(range(60, 90))
 
 
@@ -111,7 +128,10 @@ def test_an_arrow_file_that_is_cut_anywhere_is_refused_or_warned_of(tmp_path, st
     whole = write_arrow(tmp_path / "whole.arrow", corpus(4), 2, stream).read_bytes()
     for size in [*range(0, len(whole), 8), len(whole) - 1]:
         (path := tmp_path / f"{size}.arrow").write_bytes(whole[:size])
-        with pytest.raises((stoker.DataError, stoker.LoaderWarning), match=path.name), warnings.catch_warnings(action="error"):
+        with (
+            pytest.raises((stoker.DataError, stoker.LoaderWarning), match=path.name),
+            warnings.catch_warnings(action="error"),
+        ):
             open_table(path, cache_dir="off")
 
 
@@ -133,3 +153,21 @@ def test_a_kept_index_serves_until_a_file_changes(tmp_path, ending):
     assert column(path, "kind", fields=fields) == column(path, "kind", fields=fields) == [1, 0]
     write(path, {"id": [1, 2], "kind": ["b", "c"]})
     assert list(open_table(path, {"fields": fields}).class_names("kind")) == ["b", "c"]
+
+
+def test_files_that_a_column_names_by_url_are_fetched_side_by_side(tmp_path, server):
+    for i in range(40):
+        (tmp_path / f"{i}.bin").write_bytes(bytes([i]))
+    path = write(tmp_path / "t.parquet", {"url": [f"{server.url}/{i}.bin" for i in range(40)]})
+    server.set(delay_ms=20)
+    loader = open_table(path, {"fields": {"url": {"as": "bytes"}}}, workers=1, batch_size=8)
+    assert [byte for batch in loader for byte in batch["url"]] == list(range(40))
+    assert server.counters()["most_in_flight"] > 1
+
+
+@typed
+def test_buckets_follow_a_folder_whose_file_was_rewritten(tmp_path, ending):
+    for lengths in ([1, 9, 1, 9], [9, 9, 1, 1]):
+        write(tmp_path / f"data/t.{ending}", {"id": range(4), "ids": [[7] * n for n in lengths]})
+        loader = open_table(tmp_path / "data", bucket={"by": "ids", "budget": 18}, batch_size=2)
+        assert sorted(np.ravel(batch["ids"]).tolist() for batch in loader) == [[7] * 2, [7] * 18]

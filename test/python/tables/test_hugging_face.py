@@ -4,15 +4,15 @@ import io
 import json
 import wave
 
-import datasets
 import numpy as np
 import PIL.Image
 import pyarrow as pa
 import pytest
-from datasets import Array2D, Audio, ClassLabel, Dataset, DatasetDict, Features, Image, List, Value
+import stoker
 from table_rig import column, open_table, read, write
 
-import stoker
+import datasets
+from datasets import Array2D, Audio, ClassLabel, Dataset, DatasetDict, Features, Image, List, Value
 
 datasets.disable_progress_bars()
 
@@ -80,7 +80,11 @@ def test_features_mean_what_they_mean_there(tmp_path, animals, way):
 
 def test_an_image_may_lie_in_a_file_of_its_own(tmp_path):
     (tmp_path / "a.png").write_bytes(png(1))
-    cells = [{"path": "a.png"}, {"path": str(tmp_path / "a.png")}, {"bytes": png(1), "path": "gone"}]
+    cells = [
+        {"path": "a.png"},
+        {"path": str(tmp_path / "a.png")},
+        {"bytes": png(1), "path": "gone"},
+    ]
     path = write(tmp_path / "t.parquet", with_features({"i": cells}, {"i": Image()}))
     assert column(path, "i") == [np.asarray(PIL.Image.open(tmp_path / "a.png")).tolist()] * 3
     path = write(tmp_path / "u.parquet", with_features({"i": cells}, {"i": Image(decode=False)}))
@@ -102,13 +106,18 @@ def test_the_features_of_older_releases_are_understood(tmp_path):
     label = {"_type": "ClassLabel", "names": ["no", "yes"]}
     features = {"a": {"_type": "Sequence", "feature": {"b": label}}, "c": [label]}
     table = pa.table({"a": [{"b": [1]}], "c": [[0]]})
-    table = table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})})
+    table = table.replace_schema_metadata(
+        {"huggingface": json.dumps({"info": {"features": features}})}
+    )
     loader = open_table(write(tmp_path / "t.parquet", table))
     assert [list(loader.class_names(name)) for name in ("a.b", "c")] == [["no", "yes"]] * 2
 
 
 def test_features_are_found_where_only_the_arrow_schema_has_them(tmp_path):
-    path = write(tmp_path / "t.parquet", with_features({"label": [1]}, {"label": ClassLabel(names=["n", "y"])}))
+    path = write(
+        tmp_path / "t.parquet",
+        with_features({"label": [1]}, {"label": ClassLabel(names=["n", "y"])}),
+    )
     assert path.read_bytes().count(b"huggingface") == 1
     path.write_bytes(path.read_bytes().replace(b"huggingface", b"another key"))
     assert list(open_table(path).class_names()) == ["n", "y"]
@@ -116,7 +125,10 @@ def test_features_are_found_where_only_the_arrow_schema_has_them(tmp_path):
 
 def test_files_whose_classes_differ_are_refused(tmp_path):
     for name in ("ab", "ba"):
-        write(tmp_path / f"{name}.parquet", with_features({"l": [0]}, {"l": ClassLabel(names=list(name))}))
+        write(
+            tmp_path / f"{name}.parquet",
+            with_features({"l": [0]}, {"l": ClassLabel(names=list(name))}),
+        )
     with pytest.raises(stoker.ConfigError, match=r"other classes in .*ba\.parquet"):
         read(tmp_path)
 
@@ -152,7 +164,11 @@ tags: [a]
 configs: are described above.
 """
 LAYOUTS = {
-    "shards": ["data/test_sft-00000-of-00001", "data/train-00000-of-00002", "data/train-00001-of-00002"],
+    "shards": [
+        "data/test_sft-00000-of-00001",
+        "data/train-00000-of-00002",
+        "data/train-00001-of-00002",
+    ],
     "folders": ["dev/train", "training/a", "training/b/test"],
     "names": ["my-val.2", "my_train1", "pretrained"],
     "none": ["b", "a/c", "_hidden/d"],
@@ -183,7 +199,7 @@ def lay_out(folder, layout):
 )
 def test_a_folder_gives_the_rows_that_load_dataset_gives(tmp_path, layout, config, split):
     folder = lay_out(tmp_path / "repository", layout)
-    theirs = datasets.load_dataset(str(folder), config, split=split or "train", streaming=True)
+    theirs = datasets.load_dataset(str(folder), config, cache_dir=str(tmp_path))[split or "train"]
     assert column(folder, config=config, split=split) == [row["id"] for row in theirs]
 
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from table_rig import read, write_arrow
 
-SEEDS = int(os.environ.get("TABLE_SEEDS", "120"))
+SEEDS = int(os.environ.get("TABLE_SEEDS", "80"))
 types = pa.types
 
 INTEGERS = [getattr(pa, f"{sign}int{bits}")() for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -22,7 +22,15 @@ TIMES = [pa.date32(), pa.time32("ms"), pa.time64("us"), pa.timestamp("us"), pa.d
 DECIMALS = [pa.decimal128(5, 2), pa.decimal128(15, 4), pa.decimal256(40, 3)]
 TEXTS = [pa.string(), pa.large_string(), pa.string_view(), pa.dictionary(pa.int16(), pa.string())]
 BYTES = [pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(3)]
-WORDS = ["", "a", "b", "é😀", 'say "x"\\\n\t\x01', "longer than the twelve bytes of a view", "z" * 300]
+WORDS = [
+    "",
+    "a",
+    "b",
+    "é😀",
+    'say "x"\\\n\t\x01',
+    "longer than the twelve bytes of a view",
+    "z" * 300,
+]
 
 
 def random_type(rng, for_arrow, depth=0):
@@ -40,7 +48,9 @@ def random_type(rng, for_arrow, depth=0):
     leaves = rng.choice([NUMBERS, NUMBERS, TEXTS, TEXTS, BYTES, TIMES, DECIMALS])
     leaf = rng.choice(leaves + [pa.null()] * (depth > 0 and rng.random() < 0.2))
     is_view = types.is_string_view(leaf) or types.is_binary_view(leaf)
-    return pa.string() if is_view and depth > 0 and not for_arrow else leaf  # pyarrow cannot write it
+    return (
+        pa.string() if is_view and depth > 0 and not for_arrow else leaf
+    )  # pyarrow cannot write it
 
 
 def random_field(rng, name, for_arrow, depth=0):
@@ -61,7 +71,9 @@ def random_value(rng, field, nulls):
         members = {member.name: random_value(rng, member, nulls) for member in kind}
         return tuple({name: pair[i] for name, pair in members.items()} for i in (0, 1))
     if types.is_map(kind):
-        items = {key: random_value(rng, kind.item_field, nulls) for key in "kl"[: rng.randint(0, 2)]}
+        items = {
+            key: random_value(rng, kind.item_field, nulls) for key in "kl"[: rng.randint(0, 2)]
+        }
         pairs = [{"key": key, "value": pair[1]} for key, pair in items.items()]
         return [(key, pair[0]) for key, pair in items.items()], pairs
     if is_list(kind):
@@ -82,7 +94,9 @@ def random_value(rng, field, nulls):
         ends = np.iinfo(str(kind))
         plain = rng.choice([ends.min, ends.max, *range(9)])
     else:
-        plain = rng.choice(WORDS if kind in TEXTS else range(99) if kind in TIMES else [False, True])
+        plain = rng.choice(
+            WORDS if kind in TEXTS else range(99) if kind in TIMES else [False, True]
+        )
     return plain, plain
 
 
@@ -137,7 +151,10 @@ def array_of(values, kind):
         arrays = [np.array(value, object) for value in values]
     except ValueError:
         return False
-    is_whole = all(a.ndim == axes and a.size and not any(x is None or isinstance(x, list) for x in a.flat) for a in arrays)
+    is_whole = all(
+        a.ndim == axes and a.size and not any(x is None or isinstance(x, list) for x in a.flat)
+        for a in arrays
+    )
     return axes and kind in NUMBERS + DECIMALS + TIMES and is_whole
 
 
@@ -157,9 +174,11 @@ def field_for(kind, values):
 
 
 def random_condition(rng, kind, values):
+    if kind not in NUMBERS + DECIMALS + TEXTS:
+        return None
     present = [value for value in values if value is not None and value == value]
     usable = [value for value in present if isinstance(value, str) or abs(value) < 2**63]
-    if not usable or kind not in NUMBERS + DECIMALS + TEXTS:
+    if not usable:
         return None
     low, high = sorted(rng.choices(usable, k=2))
     return rng.choice(

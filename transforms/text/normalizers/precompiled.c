@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "base/sizes.h"
+#include "base/text/base64.h"
 #include "transforms/text/normalizers/change.h"
 
 /* `tokenizers` looks up a longer grapheme by its characters only. */
@@ -121,28 +122,12 @@ static stoker_status apply_precompiled(change *c, piece *p, buffer *out, stoker_
     return STOKER_OK;
 }
 
-static stoker_status decode_base64(span text, buffer *out, stoker_error *err)
-{
-    span digits = text_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
-    if (!text_room(out, text.size))
-        return FAIL_MEMORY(err);
-    while (text.size > 0 && text.data[text.size - 1] == '=')
-        text.size--;
-    uint32_t bits = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        const uint8_t *digit = memchr(digits.data, text.data[i], digits.size);
-        if (!digit)
-            return FAIL_FILE(err, "`precompiled_charsmap` is not base64");
-        bits = bits << 6 | (uint32_t)(digit - digits.data);
-        if (i % 4 > 0)
-            out->data[out->size++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));
-    }
-    return STOKER_OK;
-}
-
 stoker_status precompiled_read(change *c, span base64, stoker_error *err)
 {
-    TRY(decode_base64(base64, &c->content, err));
+    if (!text_room(&c->content, base64.size))
+        return FAIL_MEMORY(err);
+    if (base64_decode(base64, &c->content) != STOKER_OK)
+        return FAIL_FILE(err, "`precompiled_charsmap` is not base64");
     if (c->content.size < 8 || number_at(c, 0) > c->content.size - 4 ||
         utf8_prefix(replacements(c)) < replacements(c).size)
         return FAIL_FILE(err, "`precompiled_charsmap` is damaged");
