@@ -1,2 +1,3 @@
-# libcurl is loaded when it is first needed, so a build wants only its headers.
-PREPROCESS += $(if $(call found,libcurl),-DHAVE_CURL $(call flags_of,--cflags,libcurl))
+# libcurl and libcrypto are loaded when they are first needed, so a build wants only their headers.
+PREPROCESS += $(if $(call found,libcurl),-DHAVE_CURL $(call flags_of,--cflags,libcurl)) \
+              $(if $(call found,libcrypto),-DHAVE_CRYPTO $(call flags_of,--cflags,libcrypto))

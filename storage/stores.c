@@ -1,10 +1,13 @@
 #include "base/text/text.h"
-#include "storage/remote/service.h"
+#include "storage/cloud/services.h"
 
 /* One line for each store that has a prefix. */
 static const object_store *const stores[] = {
     &http_service.store,
     &https_service.store,
+    &s3_service.store,
+    &gcs_service.store,
+    &hub_service.store,
     NULL,
 };
 

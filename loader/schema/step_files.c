@@ -6,7 +6,7 @@
 #include "base/sizes.h"
 #include "base/text/text.h"
 #include "storage/byte_stream.h"
-#include "storage/cloud/hub_model.h"
+#include "storage/cloud/hub/model.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
 

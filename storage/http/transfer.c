@@ -88,12 +88,15 @@ static bool add_line(transfer *x, const char *line)
     return longer != NULL;
 }
 
+#define ENCODING "Accept-Encoding: "
+
 static bool set_headers(transfer *x)
 {
     const buffer *own = &x->request->headers;
     char line[512];
+    bool has_encoding = own->size > 0 && memmem(own->data, own->size, ENCODING, strlen(ENCODING));
     bool ok = add_line(x, "User-Agent: stoker/" STOKER_VERSION) &&
-              add_line(x, "Accept-Encoding: identity");
+              (has_encoding || add_line(x, ENCODING "identity"));
     for (size_t at = 0; ok && at < own->size; at += strlen((char *)own->data + at) + 1)
         ok = add_line(x, (char *)own->data + at);
     if (x->size > 0) {

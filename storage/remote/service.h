@@ -41,7 +41,7 @@ typedef struct reply_judgement {
 typedef struct remote_service {
     object_store store; /* REMOTE_STORE("s3://", true) */
 
-    /* These four are called on one thread, the network's, so `state` needs no lock. It starts as
+    /* These are called on one thread, the network's, so `state` needs no lock. It starts as
      * NULL for each loader, and workers inherit it, so it holds memory alone. They may wait, in
      * remote_send or with remote_stop_fd, but all of the process's requests then wait too. */
 
@@ -56,6 +56,9 @@ typedef struct remote_service {
      * gives. Without it, that is remote_version of the ETag or else of Last-Modified, and reads
      * carry If-Match. VERSION_UNKNOWN passes every check, for a name whose bytes cannot change. */
     uint64_t (*version)(void *state, const remote_ask *ask);
+    /* Optional, for people: appends lines that say where `path` is read, and as whom. It is called
+     * on any thread, while the network's rests. False when memory runs out. */
+    bool (*describe)(const void *state, const char *path, buffer *out);
     void (*free_state)(void *state); /* optional; never given NULL */
 
     /* Optional. Runs on the caller's thread, and works through remote_ask_all. `folder` ends with a

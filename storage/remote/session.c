@@ -127,6 +127,15 @@ void remote_session_rest(remote_session *s)
     client_free(c);
 }
 
+bool remote_session_describe(remote_session *s, const char *path, buffer *out)
+{
+    remote_session_rest(s);
+    for (const struct service_state *at = s->services; at < s->services + MOST_SERVICES; at++)
+        if (at->state && &at->service->store == store_of(path) && at->service->describe)
+            return at->service->describe(at->state, path, out);
+    return true;
+}
+
 void remote_session_free(remote_session *s)
 {
     if (!s)

@@ -7,8 +7,8 @@
 #ifndef STOKER_STORAGE_REMOTE_SESSION_H
 #define STOKER_STORAGE_REMOTE_SESSION_H
 
+#include "base/buffer.h"
 #include "base/tally.h"
-#include "stoker.h"
 
 enum { DISK_CACHE_AUTO = -1, DISK_CACHE_OFF = -2 };
 
@@ -26,6 +26,10 @@ void remote_session_free(remote_session *s); /* NULL is fine; no other thread ma
 /* Ends its thread and its connections, as before a fork, until they are next needed. Open objects
  * stay good. No other thread may be using it. NULL is the thread's session. */
 void remote_session_rest(remote_session *s);
+
+/* Rests it, and appends what the path's service has learnt of its endpoint and its user. False when
+ * memory runs out. */
+bool remote_session_describe(remote_session *s, const char *path, buffer *out);
 
 /* Is asked every 20 ms of a wait, on the thread that entered. `trouble` is NULL unless requests are
  * being retried, and then is their last error. False ends the wait with STOKER_INTERRUPTED, and

@@ -9,6 +9,7 @@ import re
 import socket
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
@@ -61,15 +62,15 @@ class Minio:
         headers = signed_headers(method, host, quote(path), query, body, service)
         if service == "sts":
             headers["content-type"] = "application/x-www-form-urlencoded"
-        connection = http.client.HTTPConnection(host, timeout=60)
-        try:
-            connection.request(method, quote(path) + (query and f"?{query}"), body, headers)
-            response = connection.getresponse()
-            answer = response.read()
-        finally:
-            connection.close()
-        assert response.status < 300, answer
+        status, _, answer = self.send(method, quote(path) + (query and f"?{query}"), body, headers)
+        assert status < 300, answer
         return answer
+
+    def send(self, method, target, body, headers):
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method, target, body, headers)
+            response = connection.getresponse()
+            return response.status, {}, response.read()
 
     def temporary_keys(self):
         """A new key, secret and session token that the server accepts."""

@@ -22,6 +22,7 @@ class StoreServer:
         self.url = f"http://127.0.0.1:{self.port}"
         # With these, the folder ROOT/name is s3://name.
         self.variables = {"AWS_ENDPOINT_URL": self.url, "AWS_REGION": "us-east-1"}
+        self.variables["AWS_EC2_METADATA_DISABLED"] = "true"
 
     def set(self, **settings):
         """Changes settings, and gives the counters."""

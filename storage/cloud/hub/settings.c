@@ -1,4 +1,4 @@
-#include "storage/cloud/hub_settings.h"
+#include "storage/cloud/hub/settings.h"
 
 #include <stdio.h>
 

@@ -1,17 +1,16 @@
-#include "storage/cloud/hub_model.h"
+#include "storage/cloud/hub/model.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text/text.h"
-#include "storage/cloud/hub_settings.h"
-
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
+#include "storage/cloud/hub/name.h"
+#include "storage/cloud/hub/settings.h"
 
 static size_t name_size(const char *text)
 {
-    return text[0] == '.' || text[0] == '-' ? 0 : strspn(text, NAME_LETTERS);
+    return text[0] == '.' || text[0] == '-' ? 0 : strspn(text, HUB_NAME_LETTERS);
 }
 
 bool hub_is_model_name(const char *text)
