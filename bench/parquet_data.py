@@ -65,7 +65,9 @@ def images(out: Path, folder: str) -> None:
         "image": [{"bytes": file.read_bytes(), "path": file.name} for file in files],
         "label": [names.index(file.parent.name) for file in files],
     }
-    table = pa.table(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
+    table = pa.table(
+        columns, metadata={"huggingface": json.dumps({"info": {"features": features}})}
+    )
     # `datasets` cuts pages by their content, which makes them about 1 MB.
     options = {"compression": "none", "use_dictionary": False, "use_content_defined_chunking": True}
     write_as_the_hub(table, out, **options)

@@ -23,7 +23,7 @@ stoker_status byte_stream_open_file(byte_stream *s, const data_file *file, stoke
 {
     reset(s);
     TRY(object_open_listed(file, &s->object, err));
-    object_will_stream(&s->object);
+    object_will_stream(&s->object, file->size);
     s->file = file;
     return STOKER_OK;
 }

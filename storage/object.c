@@ -93,10 +93,10 @@ void object_close(open_object *object)
     object->store = NULL;
 }
 
-void object_will_stream(const open_object *object)
+void object_will_stream(const open_object *object, int64_t end)
 {
     if (object->store->will_stream)
-        object->store->will_stream(object->handle);
+        object->store->will_stream(object->handle, end);
 }
 
 stoker_status object_read_some(const open_object *object, int64_t offset, void *data, size_t size,

@@ -52,8 +52,9 @@ typedef struct open_object {
 stoker_status object_open(const char *path, open_object *out, object_info *info, stoker_error *err);
 void object_close(open_object *object);
 
-/* Says that it will be read in order, so that a remote store fetches ahead of each read. */
-void object_will_stream(const open_object *object);
+/* Says that it will be read in order up to about `end`, so that a remote store fetches ahead of
+ * each read until there. A later call sets another end. */
+void object_will_stream(const open_object *object, int64_t end);
 
 /* Callers add the path to the errors of these two. The first fails unless it gets all `size` bytes;
  * the second gives at least one, or 0 at the end. */

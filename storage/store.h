@@ -83,7 +83,7 @@ typedef struct object_store {
                                stoker_error *err);
     stoker_status (*list_tree)(const char *folder, void *user, entry_taker take, stoker_error *err);
     void (*expect)(const data_file *file, int64_t offset, int64_t size);
-    void (*will_stream)(object_handle handle);
+    void (*will_stream)(object_handle handle, int64_t end);
     /* Asks nothing. Instead, every read fails unless its bytes are of that size and version. */
     stoker_status (*open_listed)(const data_file *file, object_handle *out, stoker_error *err);
 } object_store;

@@ -61,6 +61,11 @@ static inline void client_count(client *c, tally_item item, int64_t amount)
     atomic_fetch_add_explicit(&c->session->counts[item], amount, memory_order_relaxed);
 }
 
+static inline int64_t client_grain(const client *c)
+{
+    return c->has_cache ? CACHE_PAGE : 1;
+}
+
 /* What callers are told. Without a version, nothing that an earlier run made of it is current. */
 static inline object_info client_describe(const client *c, int64_t size, uint64_t version)
 {

@@ -7,7 +7,7 @@
 
 #define MOST_MEMORY (256 * MIB)
 #define MOST_ACTIVE_MEMORY (64 * MIB)
-#define MOST_SPENT_MEMORY (16 * MIB)
+#define MOST_SPENT_MEMORY (64 * MIB)
 #define JOINED_GAP (64 * KIB)
 #define GUESSED_SIZE (128 * KIB)
 #define STALE_AFTER (5 * SECOND)
@@ -215,8 +215,9 @@ static bool want_gap(client *c, known_object *o, byte_range gap, int64_t bytes, 
 void fetches_want(client *c, known_object *o, byte_range range, fetch_state state)
 {
     int64_t size = o->identity.size == SIZE_UNKNOWN ? INT64_MAX / 2 : o->identity.size;
+    int64_t grain = client_grain(c);
     range.end = min_i64(range.end, size);
-    int64_t last_end = min_i64((int64_t)round_up((size_t)range.end, CACHE_PAGE), size);
+    int64_t last_end = min_i64((int64_t)round_up((size_t)range.end, (size_t)grain), size);
     for (int64_t at = range.start, end; at < range.end; at = end) {
         fetch *sides[2], *f = find(c, o, at, sides);
         end = f          ? f->range.end
@@ -225,7 +226,7 @@ void fetches_want(client *c, known_object *o, byte_range range, fetch_state stat
         int64_t bytes = min_i64(end, range.end) - at;
         if (f)
             want_again(c, f, bytes, state);
-        else if (!want_gap(c, o, (byte_range){at - at % CACHE_PAGE, end}, bytes, sides, state))
+        else if (!want_gap(c, o, (byte_range){at - at % grain, end}, bytes, sides, state))
             return;
     }
 }
@@ -235,7 +236,9 @@ size_t fetch_read(client *c, fetch *f, int64_t offset, void *data, size_t size)
     size_t count = (size_t)min_i64(f->range.end - offset, (int64_t)size);
     memcpy(data, f->bytes.data + (offset - f->range.start), count);
     f->unread = max_i64(f->unread - (int64_t)count, 0);
-    fetch_move(c, f, f->unread > 0 ? f->state : FETCH_SPENT);
+    /* Hints take in headers and padding too, which nobody reads. */
+    bool is_spent = f->unread <= 2 * (int64_t)CACHE_PAGE + (f->range.end - f->range.start) / 32;
+    fetch_move(c, f, is_spent ? FETCH_SPENT : f->state);
     if (f->state == FETCH_SPENT && c->fetches.is_short_of_memory)
         network_wake(c, NULL);
     return count;

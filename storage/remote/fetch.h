@@ -1,6 +1,6 @@
 /* A fetch is a range of an object that is wanted, on its way, or here in memory. An object's
- * fetches never overlap, begin on a page, and each lies within one stretch, so one request can
- * bring it. All is under the client's lock, except where it says otherwise. */
+ * fetches never overlap, begin at a multiple of client_grain, and each lies within one stretch, so
+ * one request can bring it. All is under the client's lock, except where it says otherwise. */
 #ifndef STOKER_STORAGE_REMOTE_FETCH_H
 #define STOKER_STORAGE_REMOTE_FETCH_H
 

@@ -83,7 +83,7 @@ static void keep_bytes(client *c, fetch *f, const object_identity *identity, buf
 {
     int64_t start = f->range.start, reached = start + (int64_t)body->size;
     if (reached < identity->size) /* a server may give less than was asked for */
-        reached -= reached % CACHE_PAGE;
+        reached -= reached % client_grain(c);
     bool is_cached = f->file.is_open && reached > start &&
                      cache_file_write(&f->file, &c->cache, identity, start,
                                       (span){body->data, (size_t)(reached - start)});

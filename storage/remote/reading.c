@@ -18,8 +18,8 @@ enum { ROUNDS_TO_FORCE = 8 };
 
 typedef struct remote_object {
     object_identity identity;
-    cache_file file; /* the one that it last read */
-    bool is_stream;
+    cache_file file;    /* the one that it last read */
+    int64_t stream_end; /* 0 unless it is a stream */
     int64_t streamed;
     byte_range window; /* that a stream has asked for */
     char path[];
@@ -176,9 +176,9 @@ void remote_read_ahead(const char *path, int64_t offset, int64_t size)
  * which make large requests. */
 static void move_window(remote_object *o, int64_t offset)
 {
-    int64_t size = clamp_i64(4 * o->streamed, LEAST_WINDOW, MOST_WINDOW);
+    int64_t size = clamp_i64(16 * o->streamed, LEAST_WINDOW, MOST_WINDOW);
     int64_t step = size >= 4 * (int64_t)STRETCH ? STRETCH : LEAST_WINDOW / 2;
-    int64_t end = min_i64((offset + size) / step * step, o->identity.size);
+    int64_t end = min_i64((offset + size) / step * step, min_i64(o->stream_end, o->identity.size));
     if (offset < o->window.start || offset > o->window.end)
         o->window.end = offset;
     o->window.start = offset;
@@ -188,9 +188,9 @@ static void move_window(remote_object *o, int64_t offset)
     }
 }
 
-void remote_will_stream(object_handle handle)
+void remote_will_stream(object_handle handle, int64_t end)
 {
-    object_of(handle)->is_stream = true;
+    object_of(handle)->stream_end = end;
 }
 
 stoker_status remote_read(object_handle handle, int64_t offset, void *data, size_t size,
@@ -201,7 +201,7 @@ stoker_status remote_read(object_handle handle, int64_t offset, void *data, size
     reading r = {o, offset, data, (size_t)min_i64((int64_t)size, MOST_READ)};
     *got = 0;
     TRY(client_find(&c, err));
-    if (o->is_stream)
+    if (o->stream_end > 0)
         move_window(o, offset);
     TRY(satisfy(c, &r, err));
     o->streamed += (int64_t)(*got = r.got);
@@ -249,7 +249,7 @@ static void forget_window(const remote_object *o)
 void remote_close(object_handle handle)
 {
     remote_object *o = object_of(handle);
-    if (o->is_stream)
+    if (o->stream_end > 0)
         forget_window(o);
     cache_file_close(&o->file);
     free(o);

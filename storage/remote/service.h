@@ -100,7 +100,7 @@ stoker_status remote_read(object_handle handle, int64_t offset, void *data, size
 void remote_close(object_handle handle);
 void remote_read_ahead(const char *path, int64_t offset, int64_t size);
 void remote_expect(const data_file *file, int64_t offset, int64_t size);
-void remote_will_stream(object_handle handle);
+void remote_will_stream(object_handle handle, int64_t end);
 
 #define REMOTE_STORE(its_prefix, can_list)                                                         \
     {                                                                                              \

@@ -92,13 +92,28 @@ START_TEST(a_stream_is_fetched_ahead_in_few_requests)
     serve_file(&f, "f", 20 * MIB + 5, 1);
     store_server_set(&server, "delay_ms=30");
     assert_ok(object_open_listed(&f.file, &object, &err));
-    object_will_stream(&object);
+    object_will_stream(&object, f.file.size);
     for (int64_t at = 0; at < f.file.size; at += 50000)
         assert_ok(read_open(&object, 1, at, min_i64(50000, f.file.size - at)));
     object_close(&object);
     ck_assert_int_le(served("gets"), 25);
     ck_assert_int_ge(served("most_in_flight"), 3);
     require(counted(TALLY_RETRIES) > 0 || served("body_bytes") == f.file.size);
+    end();
+}
+
+START_TEST(a_stream_is_not_fetched_past_its_end)
+{
+    served_file f;
+    open_object object;
+    begin(DISK_CACHE_OFF);
+    serve_file(&f, "f", 8 * MIB, 1);
+    assert_ok(object_open_listed(&f.file, &object, &err));
+    object_will_stream(&object, 2 * MIB);
+    for (int64_t at = 0; at < 2 * MIB; at += MIB / 8)
+        assert_ok(read_open(&object, 1, at, MIB / 8));
+    object_close(&object);
+    require(counted(TALLY_RETRIES) > 0 || served("body_bytes") == 2 * MIB);
     end();
 }
 
@@ -323,6 +338,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, hints_are_fetched_at_once_and_only_once, 0, 2);
     tcase_add_loop_test(tests, neighbouring_hints_are_joined, 0, 2);
     tcase_add_loop_test(tests, a_stream_is_fetched_ahead_in_few_requests, 0, 2);
+    tcase_add_test(tests, a_stream_is_not_fetched_past_its_end);
     tcase_add_test(tests, many_are_looked_at_together_and_remembered);
     tcase_add_loop_test(tests, faults_change_no_byte, 0, 2);
     tcase_add_test(tests, a_long_read_that_is_cut_goes_on_where_it_was);
