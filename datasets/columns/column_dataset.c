@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/random.h"
 #include "base/sample.h"
 #include "base/system/fork_count.h"
 #include "datasets/columns/page_cache.h"
@@ -15,6 +14,7 @@
 #include "datasets/records/class_names.h"
 
 #define STRETCH_BYTES (2 * MIB)
+enum { STRETCH_MARKS = 1 << 14, STRETCHES_REMEMBERED = 1024 };
 
 typedef struct column_dataset {
     column_table table; /* first, so that `user` is its record_files too */
@@ -24,7 +24,8 @@ typedef struct column_dataset {
     bool names_urls; /* as far as its first row tells */
     row_reader reader;
     unsigned reader_forks; /* tells the process that made the reader from its children */
-    _Atomic int64_t asked[1024]; /* one more than the number of each stretch asked for lately */
+    atomic_bool asked[STRETCH_MARKS]; /* the stretches that were read ahead lately */
+    atomic_uint asked_count;
 } column_dataset;
 
 static int64_t group_of_sample(const column_table *t, int64_t index)
@@ -105,17 +106,28 @@ static void read_ahead_run(void *user, int64_t first, int64_t count)
 }
 
 /* A packed row comes with its neighbours, so one request serves a whole stretch of them. */
+static void read_stretch_ahead(column_dataset *d, int64_t index)
+{
+    const column_table *t = &d->table;
+    int64_t length = table_starts(t)[table_group_count(t)];
+    int64_t rows = clamp_i64(STRETCH_BYTES / (t->totals.field_bytes / length + 1), 1, length);
+    int64_t stretch = index / rows, first = stretch * rows;
+    atomic_bool *asked = &d->asked[stretch % STRETCH_MARKS];
+    if (*asked || atomic_exchange(asked, true))
+        return;
+    read_ahead_run(d, first, min_i64(rows, length - first));
+    if (atomic_fetch_add(&d->asked_count, 1) % STRETCHES_REMEMBERED == STRETCHES_REMEMBERED - 1)
+        for (int i = 0; i < STRETCH_MARKS; i++)
+            atomic_store_explicit(&d->asked[i], false, memory_order_relaxed);
+}
+
 static void read_ahead(void *user, int64_t index)
 {
     column_dataset *d = user;
-    const column_table *t = &d->table;
-    int64_t length = table_starts(t)[table_group_count(t)], rows = 1;
-    if (t->totals.needs_unpacking)
-        rows = clamp_i64(STRETCH_BYTES / (t->totals.field_bytes / length + 1), 1, length);
-    int64_t stretch = index / rows, first = stretch * rows;
-    if (atomic_exchange(&d->asked[mix_bits((uint64_t)stretch) % COUNT_OF(d->asked)], stretch + 1) !=
-        stretch + 1)
-        read_ahead_run(user, first, min_i64(rows, length - first));
+    if (d->table.totals.needs_unpacking)
+        read_stretch_ahead(d, index);
+    else
+        read_ahead_run(d, index, 1);
     /* A remote dataset is asked on the thread that fills, so it may use the reader. */
     if (d->names_urls && take_file_names(d, index))
         record_read_ahead(&d->table.files, &d->reader.record);

@@ -64,6 +64,12 @@ void *page_room(page_user *u, size_t size)
     return room;
 }
 
+/* Never 0. */
+static uint64_t hash_of(page_key key)
+{
+    return derive_seed((uint64_t)key.chunk, (uint64_t)key.part) | RING_BUCKETS;
+}
+
 static uint64_t entry_of(uint64_t hash, ring_spot spot)
 {
     return hash >> SPOT_BITS << SPOT_BITS | (spot & ((1ULL << SPOT_BITS) - 1));
@@ -85,7 +91,7 @@ static bool take_if_wanted(page_user *u, ring_spot spot)
 
 /* What a look into a bucket has shown. */
 typedef struct finding {
-    enum { MISSING, FOUND, IN_THE_MAKING } outcome;
+    page_state outcome;
     _Atomic uint64_t *way; /* the one to claim */
     uint64_t entry;        /* which that held */
     bool was_lost;    /* a larger ring would still have the page */
@@ -114,7 +120,7 @@ static finding look(page_user *u, uint64_t hash)
     page_cache *c = u->cache;
     _Atomic uint64_t *bucket = c->buckets[hash % RING_BUCKETS];
     uint64_t entries[RING_WAYS];
-    finding f = {MISSING};
+    finding f = {PAGE_MISSING};
     for (int i = 0; i < RING_WAYS; i++) {
         uint64_t entry = entries[i] = atomic_load(&bucket[i]);
         if (entry == 0 || (entry ^ hash) >> SPOT_BITS != 0)
@@ -122,13 +128,13 @@ static finding look(page_user *u, uint64_t hash)
         if (is_claim(entry)) {
             const ring_seat *maker = &c->seats[spot_offset(entry) - 1];
             if (maker->making == hash)
-                f = (finding){ring_seat_is_alive(maker) ? IN_THE_MAKING : MISSING, &bucket[i],
+                f = (finding){ring_seat_is_alive(maker) ? PAGE_IN_THE_MAKING : PAGE_MISSING, &bucket[i],
                               entry};
         } else if (ring_passes(c, entry) == 0) {
             if (take_if_wanted(u, entry))
-                return (finding){FOUND};
+                return (finding){PAGE_FOUND};
         } else if (!f.way) {
-            f = (finding){MISSING, &bucket[i], entry, is_within_reach(c, entry)};
+            f = (finding){PAGE_MISSING, &bucket[i], entry, is_within_reach(c, entry)};
         }
     }
     if (f.way)
@@ -137,17 +143,17 @@ static finding look(page_user *u, uint64_t hash)
     for (int i = 1; i < RING_WAYS; i++)
         if (staleness(c, entries[i]) > staleness(c, entries[stalest]))
             stalest = i;
-    return (finding){MISSING, &bucket[stalest], entries[stalest]};
+    return (finding){PAGE_MISSING, &bucket[stalest], entries[stalest]};
 }
 
-/* Gives FOUND, or else has put `claim` into the finding's way. */
+/* Gives PAGE_FOUND, or else has put `claim` into the finding's way. */
 static finding find_or_claim(page_user *u, uint64_t hash, uint64_t claim)
 {
     for (int64_t waited = 0;;) {
         finding f = look(u, hash);
-        if (f.outcome == FOUND)
+        if (f.outcome == PAGE_FOUND)
             return f;
-        if (f.outcome == IN_THE_MAKING && waited < PATIENCE) {
+        if (f.outcome == PAGE_IN_THE_MAKING && waited < PATIENCE) {
             int64_t nap = clamp_i64(waited / 4, FIRST_NAP, LONGEST_NAP);
             bool is_closing = poll_for(&(struct pollfd){u->done_fd, POLLIN}, 1, nap) > 0;
             waited = is_closing ? PATIENCE : waited + nap;
@@ -163,10 +169,10 @@ static finding find_or_claim(page_user *u, uint64_t hash, uint64_t claim)
 static stoker_status get_shared(page_user *u, page_maker make, void *context, stoker_error *err)
 {
     page_cache *c = u->cache;
-    uint64_t hash = derive_seed((uint64_t)u->key.chunk, (uint64_t)u->key.part) | RING_BUCKETS;
+    uint64_t hash = hash_of(u->key);
     uint64_t claim = entry_of(hash, (uint64_t)(u->seat - c->seats) + 1);
     finding f = find_or_claim(u, hash, claim);
-    if (f.outcome == FOUND)
+    if (f.outcome == PAGE_FOUND)
         return STOKER_OK;
     stoker_status status = make(context, u, err);
     bool is_shared = status == STOKER_OK && !u->own;
@@ -180,17 +186,32 @@ static stoker_status get_shared(page_user *u, page_maker make, void *context, st
     return STOKER_OK;
 }
 
+/* Lets the last page go, unless it is this one. */
+static bool turn_to(page_user *u, page_key key)
+{
+    if (u->has_page && u->key.chunk == key.chunk && u->key.part == key.part)
+        return true;
+    free(u->own);
+    u->own = NULL;
+    u->key = key;
+    return u->has_page = false;
+}
+
 stoker_status page_get(page_user *u, page_key key, page_maker make, void *context, span *out,
                        stoker_error *err)
 {
-    if (!u->has_page || u->key.chunk != key.chunk || u->key.part != key.part) {
-        free(u->own);
-        u->own = NULL;
-        u->has_page = false;
-        u->key = key;
+    if (!turn_to(u, key))
         TRY(u->seat ? get_shared(u, make, context, err) : make(context, u, err));
-        u->has_page = true;
-    }
+    u->has_page = true;
     *out = u->page;
     return STOKER_OK;
+}
+
+page_state page_look(page_user *u, page_key key)
+{
+    if (turn_to(u, key))
+        return PAGE_FOUND;
+    page_state state = u->seat ? look(u, hash_of(key)).outcome : PAGE_MISSING;
+    u->has_page = state == PAGE_FOUND;
+    return state;
 }

@@ -58,4 +58,9 @@ void *page_room(page_user *user, size_t size);
 stoker_status page_get(page_user *user, page_key key, page_maker make, void *context, span *out,
                        stoker_error *err);
 
+typedef enum page_state { PAGE_MISSING, PAGE_FOUND, PAGE_IN_THE_MAKING } page_state;
+
+/* For a user that has better things to do than to wait. It ends the last page's life too. */
+page_state page_look(page_user *user, page_key key);
+
 #endif

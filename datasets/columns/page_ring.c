@@ -52,10 +52,10 @@ void ring_grow(page_cache *c, int64_t size)
     raise_to(&c->size, min_i64(size, c->grows_to));
 }
 
-/* The oldest page of one window is still in use while the other lanes bring in their next. */
+/* A page at the edge of a window is still in use while the other lanes bring in their next. */
 void page_cache_expect(page_cache *c, int64_t bytes)
 {
-    raise_to(&c->size, 2 * min_i64(bytes, c->reserved / 2));
+    raise_to(&c->size, min_i64(bytes, c->reserved / 5 * 4) / 4 * 5);
     c->is_announced = true;
 }
 

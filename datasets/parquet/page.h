@@ -61,4 +61,10 @@ stoker_status page_of_data(page_reader *r, const page_chunk *chunk, byte_range r
 stoker_status page_of_dictionary(page_reader *r, const page_chunk *chunk, const page **out,
                                  stoker_error *err);
 
+/* Ends the last data page's life too. */
+static inline page_state page_state_of(page_reader *r, const page_chunk *chunk, byte_range range)
+{
+    return page_look(r->data_user, (page_key){chunk->address->number, range.offset});
+}
+
 #endif

@@ -7,6 +7,8 @@
 
 #define FETCH_MARGIN (2 * MIB) /* for a page, and for rows of uneven sizes */
 
+enum { PAGES_AHEAD = 3 };
+
 typedef struct parquet_reader {
     page_reader pages;
     known_chunks chunks;
@@ -45,8 +47,28 @@ typedef struct row_reading {
     stoker_error *err;
 } row_reading;
 
+/* Workers come to a new window together, and would all wait for each of its pages in turn. So while
+ * another makes this page, make one of the next, which the order will soon want. Damage there is
+ * left for its own rows to report. */
+static stoker_status work_ahead(row_reading *r, const listed_page *listed)
+{
+    page_reader *pages = &r->reader->pages;
+    const page_list *list = (const page_list *)r->known->list;
+    const listed_page *end = list->pages + list->count;
+    for (const listed_page *next = listed + 1; next < end && next <= listed + PAGES_AHEAD; next++) {
+        if (page_state_of(pages, &r->chunk, listed->range) != PAGE_IN_THE_MAKING)
+            break;
+        if (next == r->known->damaged || page_state_of(pages, &r->chunk, next->range) != PAGE_MISSING)
+            continue;
+        stoker_status status = page_of_data(pages, &r->chunk, next->range, &(const page *){0}, r->err);
+        return status == STOKER_ERROR_DATA ? STOKER_OK : status;
+    }
+    return STOKER_OK;
+}
+
 static stoker_status get_checked(row_reading *r, const listed_page *listed, const page **out)
 {
+    TRY(work_ahead(r, listed));
     TRY(page_of_data(&r->reader->pages, &r->chunk, listed->range, out, r->err));
     if ((*out)->row_count == listed[1].first_row - listed->first_row &&
         (page_mark(*out, 0).entry > 0) == listed->continues)
