@@ -18,6 +18,7 @@ from contenders import CannotRun, Stoker, Suite, output_of
 from suites import SUITES, Suites
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
+TEXTS = "/usr/share/doc/python3.11/html/_sources:/usr/share/perl/5.36.0/pod"
 
 
 def machine() -> str:
@@ -62,7 +63,8 @@ def parse_options() -> argparse.Namespace:
     add("--peers", type=Path, default=Path("build/peers"), help="what `make bench-peers` made")
     add("--photos", type=Path, required=True, help="a folder of JPEG photographs")
     add("--web-shard", type=Path, required=True, help="a tar of JPEG photographs from the web")
-    add("--data", type=Path, help="where the generated data is kept; about 12 GB")
+    add("--texts", default=TEXTS, help="folders of .txt and .pod files, with colons between")
+    add("--data", type=Path, help="where the generated data is kept; about 18 GB")
     add("--out", type=Path, default=DOCS, help="the folder of the page, the chart and the results")
     add("--only", nargs="*", choices=list(SUITES), default=list(SUITES), help="keep the others")
     add("--rounds", type=int, default=5)

@@ -30,7 +30,10 @@ def write_as_the_hub(table: Any, out: Path, **options: Any) -> None:
 
 def documents(sources: str) -> Iterator[str]:
     """No passage comes again before all the others have, so no page holds one twice."""
-    files = sorted(f for f in Path(sources).rglob("*") if f.suffix in (".txt", ".pod"))
+    found = (file for folder in sources.split(":") for file in sorted(Path(folder).rglob("*")))
+    files = [file for file in found if file.suffix in (".txt", ".pod")]
+    if sum(file.stat().st_size for file in files) < 10**7:
+        sys.exit(f"{sources}: too little text; install python3.11-doc and perl-doc, or give --texts")
     corpus = "".join(file.read_text(errors="replace") for file in files)
     choose = np.random.default_rng(0)
     while True:

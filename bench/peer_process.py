@@ -18,6 +18,7 @@ from typing import Any
 
 import bucket_peers
 import numpy as np
+import parquet_peers
 import peers
 
 BATCHES_DESCRIBED = 6
@@ -64,7 +65,7 @@ def main() -> None:
     loader, packages, path, batch_size, workers, setting = sys.argv[1:]
     job = peers.Job(Path(path), int(batch_size), int(workers), setting)
     sys.argv[1:] = []  # Grain parses them
-    batches = getattr(bucket_peers if hasattr(bucket_peers, loader) else peers, loader)(job)
+    batches = (vars(peers) | vars(bucket_peers) | vars(parquet_peers))[loader](job)
     description = describe(islice(batches, BATCHES_DESCRIBED))
     # What was prefetched meanwhile must not count.
     for _ in range(4 * job.workers):

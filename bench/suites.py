@@ -9,6 +9,7 @@ import footprint
 import workloads
 from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
+from parquet import Parquet
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 IMAGE_BATCH = 64
@@ -231,6 +232,10 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "bucket-peers": lambda suites: Bucket(suites).peers(),
     "bucket-starts": lambda suites: Bucket(suites).starts(),
     "bucket-counts": lambda suites: Bucket(suites).counts(),
+    "parquet-snappy": lambda suites: Parquet(suites).text("snappy"),
+    "parquet-zstd": lambda suites: Parquet(suites).text("zstd"),
+    "parquet-images": lambda suites: Parquet(suites).images(),
+    "parquet-opening": lambda suites: Parquet(suites).opening(),
     "scaling": Suites.scaling,
     "costs": Suites.costs,
 }

@@ -46,6 +46,19 @@ COLD = "ImageNet photographs, page cache dropped"
 BUCKET_PEERS = ("webdataset", "MosaicML streaming", "litdata")
 SLEEPS = "Samples that sleep 1 ms, 64 workers"
 
+DATASETS = ("datasets, mapped", "datasets, streaming")
+PYARROW = ("pyarrow in order, use_threads", "pyarrow in order, a thread a file")
+IN_PARQUET = "Parquet: ImageNet photographs, no cache"
+
+
+def parquet_ratios(codec: str) -> list[Ratio]:
+    work, suite = f"Parquet: shuffled texts of 3 KB, {codec}", f"parquet-{codec}"
+    return [
+        Ratio(work, suite, "stoker", DATASETS, 5),
+        *(Ratio(work, suite, "stoker", (peer,), 1) for peer in PYARROW),
+    ]
+
+
 RATIOS = [
     *image_ratios("photos"),
     *image_ratios("web"),
@@ -69,11 +82,18 @@ RATIOS = [
     Ratio("Bucket: shards, second epoch", "bucket", "shards again", ("local shards",), 0.97),
     Ratio("Bucket: single JPEGs, second epoch", "bucket", "folder again", ("local folder",), 0.97),
     *(Ratio("Bucket: indexed tar shards", "bucket-peers", "stoker", (p,), 4) for p in BUCKET_PEERS),
+    *parquet_ratios("snappy"),
+    *parquet_ratios("zstd"),
+    Ratio(IN_PARQUET, "parquet-images", "local Parquet", ("stoker on a folder",), 0.9),
+    Ratio(IN_PARQUET, "parquet-images", "local Parquet", DATASETS, 5),
+    Ratio("Parquet: those from a bucket", "parquet-images", "from a bucket", ("local Parquet",), 0.85),
     Ratio(SLEEPS, "scaling", "64 workers", ("64 times one worker",), 0.9),
     Ratio(f"{SLEEPS}, epochs of 4 batches", "scaling", "short epochs", ("64 workers",), 0.95),
 ]
 
 LIMITS = [
+    Limit("Parquet: opening 1,000 files", "first", " ms", 1000, suite="parquet-opening"),
+    Limit("Parquet: opening them again", "again", " ms", 100, suite="parquet-opening"),
     Limit("Slot memory of 64 workers, against that of 8", "64 workers", "x", 1, "8 workers"),
     Limit("Opening 10^9 shuffled samples", "open", " ms", 50),
     Limit("Processor time while the trainer takes 500 ms a step", "busy trainer", "% of a core", 1),
