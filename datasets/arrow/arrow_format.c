@@ -280,6 +280,7 @@ const column_format arrow_format = {
     .group_word = "record batch",
     .recognises = arrow_recognises,
     .expect_footer = arrow_expect_messages,
+    .follow_footer = arrow_follow_messages,
     .open_footer = open_footer,
     .metadata = metadata,
     .doubt = doubt,

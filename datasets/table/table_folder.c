@@ -218,11 +218,15 @@ static stoker_status add_folder(table_folder *f, const value *written, value *li
         TRY(list_tables(f, err));
         kind = commonest_kind(&f->names);
     }
-    for (size_t i = 0; i < f->names.count; i++) {
+    for (size_t i = 0, others = 0; i < f->names.count; i++) {
         snprintf(path, sizeof path, "%s/%s", f->path, f->names.items[i]);
-        if ((kind == NO_KIND || kind_of_table(path) == kind) &&
-            !value_append(list, NULL, value_new_beside(written, VALUE_TEXT, path)))
-            return FAIL_MEMORY(err);
+        if (kind == NO_KIND || kind_of_table(path) == kind) {
+            if (!value_append(list, NULL, value_new_beside(written, VALUE_TEXT, path)))
+                return FAIL_MEMORY(err);
+        } else if (others++ == 0 && f->hooks) {
+            log_message(f->hooks, STOKER_EVENT_WARNING,
+                        "%s is left out, since the folder's tables are in another format", path);
+        }
     }
     return STOKER_OK;
 }

@@ -37,6 +37,9 @@ void indexer_show_sections(column_indexer *x);
 stoker_status indexer_excuse(column_indexer *x, const group_entry *g, const stoker_error *why,
                              stoker_error *err);
 
+/* For one who is about to read each footer in turn, and is at file `at`. */
+stoker_status expect_footers(column_indexer *x, size_t at, stoker_error *err);
+
 /* The first pass gives a `selection` of 0 to the groups that their statistics leave in doubt. */
 stoker_status index_footers(column_indexer *x, stoker_error *err);
 stoker_status index_selections(column_indexer *x, stoker_error *err);

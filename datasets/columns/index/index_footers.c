@@ -7,9 +7,6 @@
 #include "datasets/arrow/arrow_messages.h"
 #include "datasets/columns/index/column_indexer.h"
 
-/* How many footers are on their way while one is read. */
-enum { FOOTERS_AHEAD = 128 };
-
 /* Far above any real one, and so that sums cannot overflow. */
 #define LARGEST_TOTAL (INT64_MAX / 4)
 
@@ -234,28 +231,14 @@ static stoker_status read_footer(footer_reader *r, size_t number, stoker_error *
     return index_advance(x->builder, 1, err);
 }
 
-static void expect_footer(const column_table *t, size_t number)
-{
-    const data_file *file = &t->files.shards.files.files[number];
-    if (!store_of(file->path)->is_remote)
-        return;
-    int format = t->request.format;
-    format = format == NO_COLUMN_FORMAT ? column_format_by_name(file->path) : format;
-    if (format != NO_COLUMN_FORMAT)
-        column_formats[format]->expect_footer(file);
-    else
-        object_expect(file, 0, 8);
-}
-
 stoker_status index_footers(column_indexer *x, stoker_error *err)
 {
     footer_reader r = {x};
     stoker_status status = STOKER_OK;
     size_t count = x->table->files.shards.count;
-    for (size_t i = 0, expected = 0; status == STOKER_OK && i < count; i++) {
-        while (expected < count && expected < i + FOOTERS_AHEAD)
-            expect_footer(x->table, expected++);
-        status = read_footer(&r, i, err);
+    for (size_t i = 0; status == STOKER_OK && i < count; i++) {
+        if ((status = expect_footers(x, i, err)) == STOKER_OK)
+            status = read_footer(&r, i, err);
         if (r.footer)
             r.format->close_footer(r.footer);
         r.footer = NULL;

@@ -171,3 +171,13 @@ def test_buckets_follow_a_folder_whose_file_was_rewritten(tmp_path, ending):
         write(tmp_path / f"data/t.{ending}", {"id": range(4), "ids": [[7] * n for n in lengths]})
         loader = open_table(tmp_path / "data", bucket={"by": "ids", "budget": 18}, batch_size=2)
         assert sorted(np.ravel(batch["ids"]).tolist() for batch in loader) == [[7] * 2, [7] * 18]
+
+
+def test_remote_streams_are_indexed_side_by_side(tmp_path, server):
+    table = pa.table({"id": range(6), "noise": [bytes(100_000)] * 6})
+    for i in range(8):
+        write_arrow(tmp_path / f"{i}.arrow", table, 1, stream=True)
+    loader = open_table(f"{server.url}/{{0..7}}.arrow", {"fields": ["id"]}, batch_size=48)
+    asked = [entry[1] for entry in server.log()]
+    assert len(set(asked[-12:])) > 4  # one file after another would leave the last two here
+    assert next(iter(loader))["id"].tolist() == list(range(6)) * 8
