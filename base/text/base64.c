@@ -1,7 +1,5 @@
 #include "base/text/base64.h"
 
-#include <string.h>
-
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 bool base64_encode(span bytes, buffer *out)
@@ -24,12 +22,14 @@ stoker_status base64_decode(span text, buffer *out)
         return STOKER_ERROR_MEMORY;
     while (text.size > 0 && text.data[text.size - 1] == '=')
         text.size--;
+    uint8_t values[256] = {0}; /* one more than each digit's */
+    for (uint8_t i = 0; digits[i]; i++)
+        values[(uint8_t)digits[i]] = i + 1;
     uint32_t bits = 0;
     for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
-        if (!digit)
+        if (!values[text.data[i]])
             return STOKER_ERROR_DATA;
-        bits = bits << 6 | (uint32_t)(digit - digits);
+        bits = bits << 6 | (values[text.data[i]] - 1U);
         if (i % 4 > 0)
             out->data[out->size++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));
     }

@@ -69,7 +69,8 @@ static stoker_status keep(const finder *f, const arrow_message *m, flat_buffer *
                           stoker_error *err)
 {
     int64_t version = arrow_message_version(flat);
-    if (flat->is_damaged || (m->type == MESSAGE_SCHEMA) != (f->out->list.size == 0 && !f->is_midway) ||
+    if (flat->is_damaged ||
+        (m->type == MESSAGE_SCHEMA) != (f->out->list.size == 0 && !f->is_midway) ||
         m->type < MESSAGE_SCHEMA || m->type > MESSAGE_BATCH)
         return FAIL(err, STOKER_ERROR_DATA, "the file is damaged, or is not Arrow");
     if (version < VERSION_4)
@@ -129,14 +130,15 @@ static stoker_status read_stream(const finder *f, stoker_error *err)
                           err);
 }
 
-stoker_status arrow_follow_messages(const data_file *file, const open_object *object, int64_t *offset,
-                                    stoker_error *err)
+stoker_status arrow_follow_messages(const data_file *file, const open_object *object,
+                                    int64_t *offset, stoker_error *err)
 {
     arrow_messages seen = {0};
     finder f = {file, object, &seen, .is_midway = *offset > 0};
     stoker_status status = read_message(&f, offset, err);
     arrow_messages_free(&seen);
-    /* Any fault will show when the file is read. The first bytes of a file with a footer are one. */
+    /* Any fault will show when the file is read. The first bytes of a file with a footer are one.
+     */
     if (status == STOKER_ERROR_DATA || (status == STOKER_OK && *offset == file->size))
         return STOKER_END;
     if (status == STOKER_OK)

@@ -29,8 +29,8 @@ typedef struct arrow_messages {
 
 bool arrow_recognises(span start);
 void arrow_expect_messages(const data_file *file);
-stoker_status arrow_follow_messages(const data_file *file, const open_object *object, int64_t *offset,
-                                    stoker_error *err);
+stoker_status arrow_follow_messages(const data_file *file, const open_object *object,
+                                    int64_t *offset, stoker_error *err);
 
 /* Free `out` after a failure too. */
 stoker_status arrow_messages_read(const data_file *file, const open_object *object,

@@ -76,10 +76,10 @@ typedef struct column_format {
     /* Starts fetching what `open_footer` will read first. */
     void (*expect_footer)(const data_file *file);
     /* Optional, for a footer that is a chain of links, so that those of many remote files can be
-     * fetched side by side. Reads the link at `*offset`, which is 0 at first, and starts fetching the
-     * next. Gives STOKER_END after the last. */
-    stoker_status (*follow_footer)(const data_file *file, const open_object *object, int64_t *offset,
-                                   stoker_error *err);
+     * fetched side by side. Reads the link at `*offset`, which is 0 at first, and starts fetching
+     * the next. Gives STOKER_END after the last. */
+    stoker_status (*follow_footer)(const data_file *file, const open_object *object,
+                                   int64_t *offset, stoker_error *err);
     /* `schema` arrives empty. `*footer` is closed after a failure too, unless it is left NULL.
      * `object` stays open until then. */
     stoker_status (*open_footer)(const data_file *file, const open_object *object,

@@ -68,13 +68,24 @@ static bool reads_only_text(const field_set *fields)
     return true;
 }
 
+static bool has_all_defaults(const field_set *fields)
+{
+    for (int i = 0; i < fields->first_condition; i++)
+        if (!field_input_at(fields, i)->fallback)
+            return false;
+    return true;
+}
+
 /* Writers put "" where an empty cell would pass for a blank line. Those that quote every cell also
  * quote a spreadsheet's blank rows, so in a wider table they count only if they make a sample. */
 static bool is_blank(const csv_reader *r)
 {
-    return csv_filled_count(&r->record) == 0 &&
-           !(r->record.has_quotes && csv_count(&r->record) == r->layout.width &&
-             (r->layout.width == 1 || reads_only_text(r->table.fields)));
+    if (csv_filled_count(&r->record) > 0 || csv_count(&r->record) != r->layout.width)
+        return csv_filled_count(&r->record) == 0;
+    if (r->layout.width == 1)
+        return !r->record.has_quotes;
+    return !has_all_defaults(r->table.fields) &&
+           !(r->record.has_quotes && reads_only_text(r->table.fields));
 }
 
 /* Passes over blank rows, and the headers of files that were joined. */

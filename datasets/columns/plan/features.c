@@ -75,6 +75,8 @@ static void find(const finder *f, int node, const json_t *feature)
         if (!json_is_false(json_object_get(feature, "decode")))
             out->meaning = is_type(feature, "Image") ? MEANS_IMAGE : MEANS_AUDIO;
         out->rate = positive(json_object_get(feature, "sampling_rate"));
+    } else if (is_type(feature, "Json")) {
+        out->meaning = MEANS_JSON;
     } else if (is_type(feature, "ClassLabel")) {
         const json_t *names = json_object_get(feature, "names");
         if (n->type == NODE_NUMBER && dtype_is_integer(n->dtype) && are_names(names))

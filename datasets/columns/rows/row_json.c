@@ -51,17 +51,23 @@ static bool append_number(buffer *out, const leaf_row *row, int64_t at, const js
 }
 
 static bool append_value(buffer *out, const schema_node *leaf, const leaf_row *row, int64_t at,
-                         const json_t *names)
+                         node_feature feature)
 {
-    return leaf->type == NODE_NUMBER  ? append_number(out, row, at, names)
-           : leaf->type == NODE_TEXT  ? json_text_append(out, row->texts[at])
-           : leaf->type == NODE_BYTES ? append_base64(out, row->texts[at])
-                                      : true;
+    if (leaf->type == NODE_NUMBER)
+        return append_number(out, row, at, feature.names);
+    if (leaf->type == NODE_NULL)
+        return true;
+    span text = row->texts[at];
+    if (feature.meaning == MEANS_JSON && text.size > 0)
+        return buffer_append(out, text.data, text.size);
+    return leaf->type == NODE_TEXT ? json_text_append(out, text) : append_base64(out, text);
 }
 
 static bool write_leaf(row_reader *r, int node, const leaf_row *row, bool names_classes)
 {
     const schema_node *leaf = layout_node(r->layout, node);
+    node_feature feature = r->layout->features[node];
+    feature.names = names_classes ? feature.names : NULL;
     size_t first = r->leaf_entries.size / sizeof(json_entry);
     leaf_cursor cursor = {first, first + (size_t)row->entry_count, r->leaf_texts.size};
     json_entry *entries =
@@ -71,8 +77,7 @@ static bool write_leaf(row_reader *r, int node, const leaf_row *row, bool names_
         size_t start = r->leaf_texts.size;
         int definition = entry_definition(row, leaf, i);
         if (definition == leaf->defined_at)
-            ok = append_value(&r->leaf_texts, leaf, row, at++,
-                              names_classes ? r->layout->features[node].names : NULL) &&
+            ok = append_value(&r->leaf_texts, leaf, row, at++, feature) &&
                  r->leaf_texts.size - start <= UINT32_MAX;
         entries[i] = (json_entry){(uint32_t)(r->leaf_texts.size - start), (uint8_t)definition,
                                   (uint8_t)entry_repetition(row, i)};

@@ -251,3 +251,9 @@ def test_a_streams_dictionary_may_grow_or_be_replaced(tmp_path, deltas):
     table = pa.table({"w": pa.chunked_array(arrays)})
     path = write_arrow(tmp_path / "t.arrow", table, stream=True, emit_dictionary_deltas=deltas)
     assert column(path, "w", fields={"w": {"default": "-"}}) == [*"a--b", "a" if deltas else "c"]
+
+
+@every_format
+def test_a_row_of_nothing_but_nulls_is_a_sample_under_defaults(tmp_path, ending):
+    path = write(tmp_path / f"t.{ending}", {"a": [1, None], "b": [2, None]})
+    assert column(path, "v", fields={"v": {"from": ["a", "b"], "default": 0}}) == [[1, 2], [0, 0]]

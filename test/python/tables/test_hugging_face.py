@@ -102,6 +102,13 @@ def test_a_sound_is_decoded_at_the_rate_of_its_feature(tmp_path):
         assert got[frames // 2][0] == pytest.approx(0.5, abs=0.01)
 
 
+def test_messages_of_mixed_types_are_json_once(tmp_path):
+    chats = [[{"role": "user", "content": "é"}, {"role": "tool", "calls": [1]}]]
+    features = Features(messages=List(datasets.Json()))
+    Dataset.from_dict({"messages": chats}, features).to_parquet(tmp_path / "t.parquet")
+    assert list(map(json.loads, column(tmp_path / "t.parquet", "messages"))) == chats
+
+
 def test_the_features_of_older_releases_are_understood(tmp_path):
     label = {"_type": "ClassLabel", "names": ["no", "yes"]}
     features = {"a": {"_type": "Sequence", "feature": {"b": label}}, "c": [label]}
