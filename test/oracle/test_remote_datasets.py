@@ -1,0 +1,132 @@
+"""Datasets at URLs, against their local copies."""
+
+import json
+
+import pytest
+import remote_data
+from remote_data import COUNT, configs
+
+CASES = list(configs(""))
+
+
+@pytest.fixture
+def local(stoker, tmp_path):
+    stoker.needs("CURL")
+    remote_data.write_all(tmp_path / "data")
+    return configs(tmp_path / "data")
+
+
+@pytest.fixture
+def remote(server):
+    return configs("s3://data")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_batches_and_states_are_those_of_a_local_copy(stoker, local, remote, case):
+    expected = stoker.lines(local[case])
+    assert len(expected) > 3
+    assert stoker.lines(remote[case], "--batches=2", "--save-state=state") == expected[:2]
+    assert stoker.lines(local[case], "--resume=state", "--batches=1", "--save-state=state")
+    assert stoker.lines(remote[case], "--resume=state", "disk_cache=off") == expected[3:]
+
+
+def test_a_real_s3_server_gives_every_type(stoker, local, bucket, tmp_path):
+    remote = configs(bucket.upload(tmp_path / "data"))
+    for case in "images", "tar", "table", "npz", "packs":
+        assert stoker.lines(remote[case]) == stoker.lines(local[case])
+
+
+@pytest.mark.parametrize("option", ["workers=0", "start=spawn"])
+def test_a_web_server_gives_the_files_that_a_table_names(stoker, local, server, option):
+    config = configs(f"{server.url}/data")["table"]
+    config["dataset"]["path"] += "?signature=a/b"
+    assert stoker.lines(config, option) == stoker.lines(local["table"])
+
+
+def test_a_local_table_may_name_urls(stoker, local, server, tmp_path):
+    expected = stoker.lines(local["table"])
+    table = tmp_path / "data/table.csv"
+    table.write_text(table.read_text().replace("./", "s3://data/"))
+    server.set(delay_ms=10)
+    assert stoker.lines(local["table"]) == expected
+    assert server.counters()["most_in_flight"] > 16
+
+
+@pytest.mark.parametrize("pattern", ["*.tar", "**/[0-2].tar", "*/?.tar", "a/**", "{1,0}*.tar"])
+def test_wildcards_match_as_on_a_disk(stoker, local, remote, tmp_path, pattern):
+    for number, name in enumerate(["a/0.tar", "a/b/1.tar", "a-b/2.tar", ".a/1.tar", ".1.tar"]):
+        (tmp_path / "data" / name).parent.mkdir(exist_ok=True)
+        remote_data.write_shard(tmp_path / "data" / name, [100 + number])
+    found = stoker.lines(remote["tar"], f"dataset.path=s3://data/{pattern}")
+    assert found == stoker.lines(local["tar"], f"dataset.path=data/{pattern}")
+
+
+def test_a_folder_takes_one_listing_and_one_request_an_image(stoker, local, remote, server):
+    stoker.lines(remote["weights"], "weights=null")
+    counted = server.counters()
+    assert (counted["lists"], counted["heads"], counted["gets"]) == (1, 0, COUNT)
+    server.clear()
+    stoker.lines(remote["weights"], "weights=null")
+    assert server.counters()["requests"] == 1
+
+
+def test_many_names_take_a_listing_in_place_of_a_look_each(stoker, local, remote, server, tmp_path):
+    for number in range(70):
+        remote_data.write_shard(tmp_path / f"data/part-{number:02}.tar", [number])
+    assert stoker.lines(remote["tar"], "dataset.path=s3://data/part-{00..69}.tar")
+    assert server.counters()["heads"] == 0
+    assert "part-70.tar" in stoker.error(remote["tar"], "dataset.path=s3://data/part-{00..70}.tar")
+
+
+@pytest.mark.parametrize("option", ["workers=0", "workers=2", "disk_cache=off"])
+def test_reads_overlap_across_batches_under_weights(stoker, local, remote, server, option):
+    server.set(delay_ms=20)
+    stoker.lines(remote["weights"], option, "batch_size=2")
+    assert server.counters()["most_in_flight"] > 16
+
+
+def test_shards_with_no_index_are_streamed_and_fetched_once(
+    stoker, local, remote, server, tmp_path
+):
+    del remote["tar"]["dataset"]["stream"]
+    assert stoker.lines(remote["tar"]) == stoker.lines(local["tar stream"])
+    size = sum(shard.stat().st_size for shard in tmp_path.glob("data/*.tar"))
+    assert server.counters()["body_bytes"] <= 1.1 * size
+    assert len(stoker.lines(remote["tar"], "subset={stop: 16}", "job_lanes=off")) == 2
+
+
+@pytest.mark.parametrize("case", ["images", "tar", "tar stream", "table", "packs"])
+def test_faults_change_no_batch(stoker, local, remote, server, case):
+    server.set(faults="reset,short,429,500,503", fault_share=0.2)
+    assert stoker.lines(remote[case]) == stoker.lines(local[case])
+    assert server.counters()["faults"] > 0
+
+
+@pytest.mark.parametrize("case", ["weights", "table", "table stream"])
+def test_an_outage_is_no_bad_sample(stoker, local, remote, server, case):
+    server.set(faults="503", fault_share=1, match="41")
+    options = "on_error=replace", "max_errors=100", "retry_for=100ms", "--batches=50"
+    message = stoker.error(remote[case], *options)
+    assert "s3://data/photos/class 2/41+#.jpg" in message
+    assert "503" in message
+    assert "replaced" not in message
+
+
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [("*.tar", "name them with braces"), ("9.tar", "404"), ("photos", "`stoker index`")],
+)
+def test_what_a_web_server_cannot_do_is_said(stoker, local, server, path, advice):
+    config = local["images" if path == "photos" else "tar"]
+    assert advice in stoker.error(config, f"dataset.path={server.url}/data/{path}")
+
+
+def test_bench_counts_requests_and_blames_the_network(stoker, local, remote, server):
+    server.set(delay_ms=5)
+    options = "read_ahead=false", "workers=0", "--epochs=1"
+    figures = json.loads(stoker.run("bench", remote["tar"], *options, "--json").stdout)
+    assert figures["requests"] == server.counters()["requests"]
+    assert figures["fetched_bytes"] == server.counters()["body_bytes"]
+    report = stoker.run("bench", remote["table"], *options).stdout
+    assert "The network is the limit" in report
+    assert "0 retries" in report
