@@ -31,6 +31,16 @@ def as_if_installed(tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
 
 
+@pytest.fixture
+def with_a_bucket(tmp_path_factory, start_server, setenv):
+    """A server that serves a folder, and an `aws` command that copies into it."""
+    root = tmp_path_factory.mktemp("buckets")
+    (root / "my-bucket").mkdir()
+    write(root / "bin/aws", f'#!/bin/bash\nto=${{@: -1}}\ncp -r "${{@: -2:1}}" "{root}/${{to#s3://}}"\n')
+    (root / "bin/aws").chmod(0o755)
+    setenv(PATH=f"{root}/bin{os.pathsep}{os.environ['PATH']}", **start_server(root=root).variables)
+
+
 def read(page, reader):
     with contextlib.closing(reader):
         for language, code in blocks_of(page):
@@ -40,7 +50,9 @@ def read(page, reader):
 
 @pytest.mark.usefixtures("as_if_installed")
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
-def test_a_guide_can_be_followed(page):
+def test_a_guide_can_be_followed(page, request):
+    if "s3://my-bucket" in page.read_text():
+        request.getfixturevalue("with_a_bucket")
     read(page, GuideReader())
 
 
