@@ -48,7 +48,7 @@ def test_next_can_be_called_again_with_nothing_lost(tokens, server, tmp_path, gr
         assert found == expected
         assert len(outages) >= 2
         assert all(f"{server.url}/data/x.bin" in text and "503" in text for text in outages)
-        stats = loader.stats()
+        stats = loader.stats
         assert (stats["replaced_samples"], stats["failed_batches"]) == (0, 0)
         assert stats["retries"] > 0
 
