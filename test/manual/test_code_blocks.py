@@ -36,7 +36,10 @@ def with_a_bucket(tmp_path_factory, start_server, setenv):
     """A server that serves a folder, and an `aws` command that copies into it."""
     root = tmp_path_factory.mktemp("buckets")
     (root / "my-bucket").mkdir()
-    write(root / "bin/aws", f'#!/bin/bash\nto=${{@: -1}}\ncp -r "${{@: -2:1}}" "{root}/${{to#s3://}}"\n')
+    write(
+        root / "bin/aws",
+        f'#!/bin/bash\nto=${{@: -1}}\ncp -r "${{@: -2:1}}" "{root}/${{to#s3://}}"\n',
+    )
     (root / "bin/aws").chmod(0o755)
     setenv(PATH=f"{root}/bin{os.pathsep}{os.environ['PATH']}", **start_server(root=root).variables)
 

@@ -76,7 +76,12 @@ def configs(root):
     sources = [{**source, "weight": 1} for source in (indexed, table)]
     cases = {
         "images": {"dataset": images},
-        "weights": {"dataset": images, "weights": f"{root}/weights.npy", **small},
+        "weights": {
+            "dataset": images,
+            "weights": f"{root}/weights.npy",
+            "job_lanes": "off",
+            **small,
+        },
         "tar": {"dataset": indexed, **small},
         "tar stream": {"dataset": {**tar, "stream": True}, **small},
         "table": {"dataset": table, "job_lanes": "off", **small},

@@ -36,6 +36,7 @@ def test_next_can_be_called_again_with_nothing_lost(tokens, server, tmp_path, gr
     with tokens(tmp_path, grouping, workers=0) as local:
         expected = [batch["input"].tobytes() for batch in local]
     options = {"retry_for": "50ms", "on_error": "replace", "read_ahead": False, "prefetch": 2}
+    tokens(server.url, grouping, workers=0).close()  # keeps the index, so that no bytes are at hand
     with tokens(server.url, grouping, workers=workers, **options) as loader:
         batches, found, outages = iter(loader), [], []
         server.set(outage="503")
