@@ -31,6 +31,7 @@ def serving(build: Path, root: Path) -> Iterator[Any]:
         variables = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
         variables |= server.variables | {
             "S3_ENDPOINT_URL": server.url,
+            "AWS_ALLOW_HTTP": "true",  # for litdata
             "AWS_ACCESS_KEY_ID": "bench",
             "AWS_SECRET_ACCESS_KEY": "bench",
             "AWS_CONFIG_FILE": os.devnull,
@@ -42,23 +43,22 @@ def serving(build: Path, root: Path) -> Iterator[Any]:
 
 
 @dataclass
-class Epoch(Contender):
+class Epoch(Stoker):
     """The rate of one whole epoch, from its first batch on."""
 
-    stoker: Stoker
-    cache: Path
+    cache: Path | None = None
     server: Any = None  # for a second epoch, which must fetch nothing
 
     def start(self, expected: dict[str, Any] | None, seconds: float) -> None:
         self.stop()
         if self.server:
-            self.stoker.measure(seconds)
+            super().measure(seconds)
             os.sync()
 
     def measure(self, seconds: float) -> float:
         if self.server:
             self.server.clear()
-        rate = self.stoker.measure(seconds)
+        rate = super().measure(seconds)
         if not self.server:
             self.stop()
         elif gets := self.server.counters()["gets"]:
@@ -66,7 +66,8 @@ class Epoch(Contender):
         return rate
 
     def stop(self) -> None:
-        shutil.rmtree(self.cache, ignore_errors=True)
+        if self.cache:
+            shutil.rmtree(self.cache, ignore_errors=True)
 
 
 class Bucket:
@@ -105,7 +106,8 @@ class Bucket:
 
     def epoch(self, settings: list[str], kept_as: str = "") -> Epoch:
         cache = self.cache.with_name(self.cache.name + kept_as)
-        return Epoch(self.recipe(*settings, cache=cache), cache, kept_as and self.server)
+        stoker = self.recipe(*settings, cache=cache)
+        return Epoch(stoker.program, stoker.arguments, stoker.flags, cache, kept_as and self.server)
 
     def rates(self) -> Suite:
         contenders: dict[str, Contender] = {
@@ -124,7 +126,6 @@ class Bucket:
             return self.suites.peer(name, f"{name}_from_bucket", package, self.shards)
 
         contenders: dict[str, Contender] = {
-            "local shards": self.recipe(*self.local["shards"]),
             "stoker": self.epoch(self.indexed["shards"]),
             "webdataset": peer("webdataset", "webdataset"),
             "MosaicML streaming": peer("streaming", "mosaicml-streaming"),
