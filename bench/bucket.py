@@ -22,6 +22,7 @@ from servers.store_server import StoreServer
 DELAY_MS, BYTES_PER_S = 30, 80e6
 IMAGES, SHARDS, RANKS = 8192, 64, 8
 TAR = "dataset={type: tar, fields: {image: jpg, label: cls}}"
+UNDECODED = "dataset.fields.image={from: jpg, as: bytes}", "transforms.image=null"
 
 
 @contextlib.contextmanager
@@ -31,7 +32,6 @@ def serving(build: Path, root: Path) -> Iterator[Any]:
         variables = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")}
         variables |= server.variables | {
             "S3_ENDPOINT_URL": server.url,
-            "AWS_ALLOW_HTTP": "true",  # for litdata
             "AWS_ACCESS_KEY_ID": "bench",
             "AWS_SECRET_ACCESS_KEY": "bench",
             "AWS_CONFIG_FILE": os.devnull,
@@ -75,22 +75,26 @@ class Bucket:
         self.suites = suites
         self.folder = suites.photo_folder(IMAGES)
         self.shards = workloads.class_shards_of(self.folder, SHARDS)
-        self.cache = suites.data / "bucket-cache"
+        self.cache = suites.data / f"bucket-cache-{os.getpid()}"
         self.local = {
             "shards": [TAR, f"dataset.path={self.shards}/*.tar"],
             "folder": [f"dataset.path={self.folder}"],
         }
+        self.local["bytes"] = [*self.local["shards"], *UNDECODED]
         self.remote = {
             "shards": [TAR, f"dataset.path=s3://{self.shards.name}/*.tar"],
             "folder": [f"dataset.path=s3://{self.folder.name}"],
         }
+        self.remote["bytes"] = [*self.remote["shards"], *UNDECODED]
         self.indexed = {kind: [*self.remote[kind], self.publish(kind)] for kind in self.local}
         self.resources = contextlib.ExitStack()
+        self.resources.callback(shutil.rmtree, self.cache, ignore_errors=True)
         self.server = self.resources.enter_context(serving(suites.build, suites.data))
 
     def recipe(self, *settings: str, cache: Path | None = None) -> Stoker:
         stoker: Stoker = self.suites.recipe(*settings, "seek_cache=off")
-        arguments = [*stoker.arguments, f"cache_dir={cache}"] if cache else stoker.arguments
+        later = [word for word in settings if word.startswith("batch_size=")]
+        arguments = [*stoker.arguments, *later, *[f"cache_dir={cache}"] * bool(cache)]
         return Stoker(stoker.program, arguments, ["--epochs=1"])
 
     def command(self, name: str, *words: str) -> list[str]:
@@ -162,20 +166,21 @@ class Bucket:
         return Figure(take)
 
     def fewest_classes(self, *settings: str) -> Figure:
-        """In any global batch of the epoch. Its labels are all that is read."""
+        """In any global batch of the epoch."""
 
         def take(_seconds: float) -> float:
             out = self.suites.data / "bucket-labels"
             shutil.rmtree(out, ignore_errors=True)
-            labels = "dataset.fields={label: cls}", "transforms={}", "batch_size=256"
-            self.command("dump", *settings, *labels, f"--out={out}")
-            return min(len(set(np.load(file))) for file in out.glob("*/label.npy"))
+            self.command("dump", *settings, "batch_size=256", f"--out={out}")
+            fewest = min(len(set(np.load(file))) for file in out.glob("*/label.npy"))
+            shutil.rmtree(out)
+            return fewest
 
         return Figure(take)
 
     def changed_by_faults(self, _seconds: float) -> float:
-        expected = self.command("dump", *self.local["shards"], f"job_lanes={SHARDS}")
-        stoker = self.recipe(*self.indexed["shards"], f"job_lanes={SHARDS}", cache=self.cache)
+        expected = self.command("dump", *self.local["bytes"], f"job_lanes={SHARDS}")
+        stoker = self.recipe(*self.indexed["bytes"], f"job_lanes={SHARDS}", cache=self.cache)
         command = list(map(str, [stoker.program, "dump", *stoker.arguments]))
         self.server.set(faults="reset,stall,short,429,500,503,slow", fault_share=0.2, clear=1)
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
@@ -198,10 +203,10 @@ class Bucket:
     def counts(self) -> Suite:
         steps = f"epoch_steps={self.suites.scaled(IMAGES) // 64 // RANKS}"
         contenders: dict[str, Contender] = {
-            "ranks": self.fetched_by_ranks(*self.indexed["shards"]),
-            "ranks of a stream": self.fetched_by_ranks(*self.remote["shards"], steps),
-            "classes": self.fewest_classes(*self.remote["shards"], "dataset.stream=false"),
-            "classes of a stream": self.fewest_classes(*self.remote["shards"]),
+            "ranks": self.fetched_by_ranks(*self.indexed["bytes"]),
+            "ranks of a stream": self.fetched_by_ranks(*self.remote["bytes"], steps),
+            "classes": self.fewest_classes(*self.indexed["bytes"]),
+            "classes of a stream": self.fewest_classes(*self.remote["bytes"]),
             "faults": Figure(self.changed_by_faults),
         }
         return Suite(contenders, resources=self.resources, rounds=1)

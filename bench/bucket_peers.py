@@ -81,6 +81,8 @@ def litdata_from_bucket(job: Job) -> Batches:
         options = {"chunk_bytes": "64MB", "num_workers": 1, "start_method": "fork"}
         litdata.optimize(samples_in, shards, str(path), **options)
 
+    # It has no setting for an endpoint without TLS.
+    litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
     decode = decoder()
     remote, local = converted(job, "litdata", write)
     images = litdata.StreamingDataset(
