@@ -94,12 +94,17 @@ class Parquet:
         photos, folder = self.image_files()
 
         def peer(setting: str) -> Contender:
-            found: Peer = self.suites.peer("datasets", "datasets_images", "datasets", folder, setting)
+            found: Peer = self.suites.peer(
+                "datasets", "datasets_images", "datasets", folder, setting
+            )
             return found
 
         resources = contextlib.ExitStack()
         resources.enter_context(serving(self.suites.build, self.suites.data))
-        remote, cache = self.epoch_of_table(f"s3://{folder.name}"), self.suites.data / "bucket-cache"
+        remote, cache = (
+            self.epoch_of_table(f"s3://{folder.name}"),
+            self.suites.data / "bucket-cache",
+        )
         remote.arguments = [*remote.arguments, f"cache_dir={cache}"]
         on_folder = self.epoch(f"dataset.path={photos}")
 

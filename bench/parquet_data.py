@@ -33,7 +33,9 @@ def documents(sources: str) -> Iterator[str]:
     found = (file for folder in sources.split(":") for file in sorted(Path(folder).rglob("*")))
     files = [file for file in found if file.suffix in (".txt", ".pod")]
     if sum(file.stat().st_size for file in files) < 10**7:
-        sys.exit(f"{sources}: too little text; install python3.11-doc and perl-doc, or give --texts")
+        sys.exit(
+            f"{sources}: too little text; install python3.11-doc and perl-doc, or give --texts"
+        )
     corpus = "".join(file.read_text(errors="replace") for file in files)
     choose = np.random.default_rng(0)
     while True:

@@ -86,7 +86,9 @@ RATIOS = [
     *parquet_ratios("zstd"),
     Ratio(IN_PARQUET, "parquet-images", "local Parquet", ("stoker on a folder",), 0.9),
     Ratio(IN_PARQUET, "parquet-images", "local Parquet", DATASETS, 5),
-    Ratio("Parquet: those from a bucket", "parquet-images", "from a bucket", ("local Parquet",), 0.85),
+    Ratio(
+        "Parquet: those from a bucket", "parquet-images", "from a bucket", ("local Parquet",), 0.85
+    ),
     Ratio(SLEEPS, "scaling", "64 workers", ("64 times one worker",), 0.9),
     Ratio(f"{SLEEPS}, epochs of 4 batches", "scaling", "short epochs", ("64 workers",), 0.95),
 ]

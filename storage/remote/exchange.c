@@ -8,17 +8,14 @@
 #include "base/system/limits.h"
 #include "storage/remote/client.h"
 
-#define CHECK_INTERVAL (50 * MILLISECOND)
 #define FIRST_BACKOFF (50 * MILLISECOND)
 #define LONGEST_BACKOFF (3 * SECOND)
 #define NAME_PATIENCE                                                                              \
     (5 * SECOND) /* before any answer, a host with no address is a typing slip                     \
                   */
-#define LEAST_HEDGE_DELAY (500 * MILLISECOND)
-#define BLIND_HEDGE_DELAY (2 * SECOND)
 
 enum { MOST_REQUESTS = 256, MOST_REDIRECTS = 10, MOST_MENDINGS = 3, MOST_SPARE_HEDGES = 32 };
-enum { MOST_OWN_BYTES = 256 << 20, SLOWNESS_TO_HEDGE = 4, ANSWERS_TO_A_HEDGE = 5 };
+enum { MOST_OWN_BYTES = 256 << 20, ANSWERS_TO_A_HEDGE = 5 };
 
 void exchange_set_init(exchange_set *set)
 {
@@ -39,7 +36,7 @@ static void drop_reply(client *c, http_reply *reply)
     http_reply_free(reply);
 }
 
-static void end_attempt(client *c, attempt *a)
+void attempt_end(client *c, attempt *a)
 {
     transfer_stop(&a->transfer);
     drop_reply(c, &a->transfer.reply);
@@ -47,15 +44,10 @@ static void end_attempt(client *c, attempt *a)
     a->redirects = 0;
 }
 
-static bool is_under_way(const attempt *a)
-{
-    return a->transfer.transport != NULL;
-}
-
 void exchange_free(client *c, exchange *x)
 {
-    end_attempt(c, &x->attempts[0]);
-    end_attempt(c, &x->attempts[1]);
+    attempt_end(c, &x->attempts[0]);
+    attempt_end(c, &x->attempts[1]);
     drop_reply(c, &x->ask.reply);
     TAILQ_REMOVE(&c->exchanges.all, x, link);
     c->exchanges.count--;
@@ -107,10 +99,9 @@ static void tell_trouble(client *c, const exchange *x)
     pthread_mutex_unlock(&c->lock);
 }
 
-/* After a failure that may pass, which is in `x->error`. */
-static void retry_later(client *c, exchange *x, int64_t wait, int64_t patience)
+void exchange_retry_later(client *c, exchange *x, int64_t wait, int64_t patience)
 {
-    if (is_under_way(&x->attempts[0]) || is_under_way(&x->attempts[1]))
+    if (attempt_is_under_way(&x->attempts[0]) || attempt_is_under_way(&x->attempts[1]))
         return;
     int64_t now = clock_now();
     if (x->failures++ == 0)
@@ -139,20 +130,19 @@ static bool was_told_to_stop(void)
 
 static void fail_to_send(client *c, exchange *x, attempt *a, stoker_status status)
 {
-    end_attempt(c, a);
+    attempt_end(c, a);
     x->error.status = status;
     if (was_told_to_stop()) /* which may have been meant for another */
         x->retry_at = c->exchanges.next_check = clock_now();
     else if (status == STOKER_ERROR_UNAVAILABLE)
-        retry_later(c, x, 0, c->session->settings.retry_for);
+        exchange_retry_later(c, x, 0, c->session->settings.retry_for);
     else
         x->done(c, x);
 }
 
-/* Like all that may fail, this may end the exchange. */
-static void try_anew(client *c, exchange *x, attempt *a)
+void exchange_try(client *c, exchange *x, attempt *a)
 {
-    end_attempt(c, a);
+    attempt_end(c, a);
     x->retry_at = 0;
     a->request.method = x->ask.purpose == ASK_LOOK && !x->looks_by_get ? "HEAD" : "GET";
     c->session->is_in_service = true;
@@ -173,7 +163,7 @@ void exchange_start(client *c, exchange *x)
     x->service = (const remote_service *)store_of(x->ask.path);
     TAILQ_INSERT_TAIL(&c->exchanges.all, x, link);
     c->exchanges.count++;
-    try_anew(c, x, &x->attempts[0]);
+    exchange_try(c, x, &x->attempts[0]);
 }
 
 static void follow(client *c, exchange *x, attempt *a)
@@ -225,9 +215,9 @@ static void take_answer(client *c, exchange *x, attempt *a)
     else if (meaning == MEANS_MOVED)
         follow(c, x, a);
     else if (meaning == MEANS_LATER)
-        retry_later(c, x, wait, c->session->settings.retry_for);
+        exchange_retry_later(c, x, wait, c->session->settings.retry_for);
     else if (meaning == MEANS_AGAIN && x->mendings++ < MOST_MENDINGS + x->looks_by_get)
-        try_anew(c, x, a);
+        exchange_try(c, x, a);
     else
         x->done(c, x);
 }
@@ -241,7 +231,7 @@ static void take_breakage(client *c, exchange *x, const transfer *t)
     if (t->end == TRANSFER_REFUSED)
         x->done(c, x);
     else
-        retry_later(c, x, 0, patience);
+        exchange_retry_later(c, x, 0, patience);
 }
 
 void exchanges_take_replies(client *c)
@@ -254,68 +244,5 @@ void exchanges_take_replies(client *c)
             take_answer(c, x, &x->attempts[t == &x->attempts[1].transfer]);
         else
             take_breakage(c, x, t);
-    }
-}
-
-/* Silent for long, or so slow that a fresh request would finish first. */
-static bool is_lagging(const attempt *a, int64_t usual, int64_t now)
-{
-    const transfer *t = &a->transfer;
-    int64_t delay =
-        usual ? max_i64(SLOWNESS_TO_HEDGE * usual, LEAST_HEDGE_DELAY) : BLIND_HEDGE_DELAY;
-    return !is_under_way(a) || now - t->last_arrival > delay ||
-           (usual && now - t->started > delay &&
-            t->drained + (int64_t)t->reply.body.size < t->size / 2);
-}
-
-static bool drop_if_silent(client *c, exchange *x, attempt *a, int64_t now)
-{
-    int64_t patience = a->request.patience
-                           ? a->request.patience
-                           : clamp_i64(c->session->settings.retry_for, 2 * SECOND, 20 * SECOND);
-    if (!is_under_way(a) || now - a->transfer.last_arrival < patience)
-        return false;
-    end_attempt(c, a);
-    stoker_fail(&x->error, STOKER_ERROR_UNAVAILABLE, "the server sent nothing for %s",
-                format_duration(patience).text);
-    if (x->failures == 0) { /* the outage began when the silence did */
-        x->failures = 1;
-        x->first_failure = now - min_i64(patience, c->session->settings.retry_for / 2);
-    }
-    retry_later(c, x, 0, c->session->settings.retry_for);
-    return true;
-}
-
-/* The older attempt stays, so that its silence can come to count as a failure. */
-static void check(client *c, exchange *x, int64_t now)
-{
-    attempt *a = &x->attempts[0], *b = &x->attempts[1];
-    int64_t usual = *x->usual_time;
-    if (x->retry_at > now) {
-        c->exchanges.next_check = min_i64(c->exchanges.next_check, x->retry_at);
-    } else if (x->retry_at) {
-        client_count(c, TALLY_RETRIES, 1);
-        try_anew(c, x, a);
-    } else if (!drop_if_silent(c, x, a, now) && !drop_if_silent(c, x, b, now) &&
-               c->exchanges.spare_hedges >= 1 && x->failures < 2 && is_lagging(a, usual, now) &&
-               is_lagging(b, usual, now)) {
-        c->exchanges.spare_hedges--;
-        client_count(c, TALLY_RETRIES, 1);
-        bool a_stays =
-            is_under_way(a) && (!is_under_way(b) || a->transfer.started < b->transfer.started);
-        try_anew(c, x, a_stays ? b : a);
-    }
-}
-
-void exchanges_check(client *c)
-{
-    exchange_set *set = &c->exchanges;
-    int64_t now = clock_now();
-    if (now >= set->next_check) {
-        set->next_check = now + CHECK_INTERVAL;
-        for (exchange *x = TAILQ_FIRST(&set->all), *next; x; x = next) {
-            next = TAILQ_NEXT(x, link);
-            check(c, x, now);
-        }
     }
 }

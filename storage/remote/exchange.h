@@ -39,6 +39,7 @@ typedef struct exchange {
     int64_t *usual_time; /* of its fellows */
     attempt attempts[2];
     bool looks_by_get; /* since HEAD was refused */
+    bool was_silent;   /* for so long that it is an outage, which a hedge would only drag out */
     int failures, mendings;
     int64_t first_failure, retry_at;
     TAILQ_ENTRY(exchange) link;
@@ -66,6 +67,18 @@ void exchange_free(client *c, exchange *x);
 void exchanges_take_replies(client *c);
 /* Retries and hedges whatever is due. While there are any, call it again by `next_check`. */
 void exchanges_check(client *c);
+
+/* ---- For exchange_timers.c. The first two may end the exchange. ---- */
+
+void exchange_try(client *c, exchange *x, attempt *a);
+/* After a failure that may pass, which is in `x->error`; unless the other attempt is under way. */
+void exchange_retry_later(client *c, exchange *x, int64_t wait, int64_t patience);
+void attempt_end(client *c, attempt *a);
+
+static inline bool attempt_is_under_way(const attempt *a)
+{
+    return a->transfer.transport != NULL;
+}
 
 /* ---- reply.c: what a reply means ---- */
 

@@ -206,10 +206,12 @@ START_TEST(a_silent_server_is_an_outage)
 {
     served_file f;
     begin(DISK_CACHE_OFF);
-    serve_file(&f, "f", 5000, 1);
+    serve_file(&f, "f", MIB, 1);
     begin_session(DISK_CACHE_OFF, 0);
+    assert_ok(read_part(&f, 0, 10));
     store_server_set(&server, "outage=stall&stall_ms=600000");
-    assert_fails(read_whole(&f), STOKER_ERROR_UNAVAILABLE, "sent nothing");
+    assert_fails(read_part(&f, MIB / 2, 10), STOKER_ERROR_UNAVAILABLE, "sent nothing");
+    ck_assert_int_le(served("requests"), 8);
     end();
 }
 
@@ -305,6 +307,47 @@ START_TEST(a_child_has_its_own_connections_and_counts)
     end();
 }
 
+static stoker_loader *open_tokens(const served_file *f, const char *retry_for, const char *cache)
+{
+    const char *const options[][2] = {
+        {"dataset", text("{type: tokens, path: '%s', dtype: uint16, seq_len: 512}", f->url)},
+        {"workers", "0"},
+        {"read_ahead", "false"},
+        {"retry_for", retry_for},
+        {"cache_dir", cache}};
+    stoker_config *config;
+    stoker_loader *loader;
+    assert_ok(stoker_config_new(&config, &err));
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        assert_ok(stoker_config_set(config, options[i][0], options[i][1], &err));
+    assert_ok(stoker_open(&loader, config, &err));
+    stoker_config_free(config);
+    assert_ok(stoker_seek(loader, 0, 3333, &err));
+    return loader;
+}
+
+START_TEST(two_loaders_keep_their_own_settings)
+{
+    served_file f;
+    stoker_batch *batch;
+    begin(DISK_CACHE_OFF);
+    end_session();
+    serve_file(&f, "f.bin", 8 * MIB, 1);
+    stoker_loader *hasty = open_tokens(&f, "0", "off"), *patient = open_tokens(&f, "1min", "cache");
+    store_server_set(&server, "faults=503&fault_next=3");
+    assert_fails(stoker_next(hasty, &batch, &err), STOKER_ERROR_UNAVAILABLE, "HTTP 503");
+    assert_ok(stoker_next(patient, &batch, &err));
+    stoker_batch_release(batch);
+    require(stoker_get_stats(hasty)->retries == 0 && stoker_get_stats(patient)->retries >= 1);
+    store_server_set(&server, "clear=1&fault_next=0");
+    assert_ok(stoker_next(hasty, &batch, &err));
+    stoker_batch_release(batch);
+    ck_assert_int_ge(served("gets"), 1); /* though the other's cache holds those bytes */
+    stoker_close(hasty);
+    stoker_close(patient);
+    end();
+}
+
 #endif
 
 static bool hides_libraries;
@@ -349,6 +392,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_changed_object_is_never_mixed_with_its_older_bytes, 0, 4);
     tcase_add_test(tests, a_server_that_ignores_range_serves_only_whole_files);
     tcase_add_loop_test(tests, every_wait_can_be_ended, 0, 2);
+    tcase_add_test(tests, two_loaders_keep_their_own_settings);
     tcase_add_test(tests, a_child_has_its_own_connections_and_counts);
 #endif
 }
