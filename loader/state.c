@@ -13,7 +13,7 @@
 #include "loader/state_origin.h"
 
 #define FORMAT_NAME "stoker-state"
-#define MAX_STATE_BYTES (4 * MIB)
+#define MAX_STATE_BYTES (64 * MIB)
 enum { FORMAT_VERSION = 1 };
 
 typedef struct number_text {

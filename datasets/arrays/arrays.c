@@ -93,11 +93,18 @@ static void free_arrays(void *user)
     free(a);
 }
 
+static void list_files(void *user, file_visitor visit, void *visitor)
+{
+    const arrays *a = user;
+    for (size_t i = 0; i < a->group_count; i++)
+        file_list_visit(&a->groups[i].list, visit, visitor);
+}
+
 static dataset_extras extras(void *user)
 {
     const arrays *a = user;
     dataset_extras e = {.blocks = {a->columns->starts, (int64_t)a->columns->count},
-                        .read_ahead_run = read_ahead_run};
+                        .list_files = list_files, .read_ahead_run = read_ahead_run};
     for (const array_column *c = a->columns; c < a->columns + a->column_count; c++) {
         e.blocks.bytes += c->rows * (int64_t)c->row_bytes;
         e.is_remote |= a->any_remote && c->is_mapped;

@@ -1,5 +1,6 @@
 /* The `images` dataset: a folder for each class, or a flat folder. */
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -77,10 +78,21 @@ static void read_ahead(void *user, int64_t index)
     object_expect(&(data_file){path, path, size, version_of(folder, index)}, 0, size);
 }
 
+static void list_files(void *user, file_visitor visit, void *visitor)
+{
+    const folder_index *index = &((const image_folder *)user)->index;
+    for (const indexed_image *i = index->images; i < index->images + index->image_count; i++) {
+        char name[PATH_MAX];
+        snprintf(name, sizeof name, "%s%s", index->names + index->folders[i->folder].name,
+                 index->names + i->name);
+        visit(visitor, name, i->size);
+    }
+}
+
 /* Each image takes a request of its own in any order, so there are no blocks to keep to. */
 static dataset_extras extras(void *user)
 {
-    return (dataset_extras){.is_remote = ((const image_folder *)user)->is_remote};
+    return (dataset_extras){.list_files = list_files, .is_remote = ((const image_folder *)user)->is_remote};
 }
 
 static void close_folder(void *user)

@@ -147,6 +147,11 @@ static int64_t padding_of(void *user, int field)
     return field == TARGET_FIELD ? ((const tokens *)user)->options.ignore : 0;
 }
 
+static void list_files(void *user, file_visitor visit, void *visitor)
+{
+    file_list_visit(&((const tokens *)user)->list, visit, visitor);
+}
+
 static dataset_extras extras(void *user)
 {
     const tokens *t = user;
@@ -158,6 +163,7 @@ static dataset_extras extras(void *user)
     for (size_t i = 0; i < t->count; i++)
         e.blocks.bytes += (int64_t)t->files[i].tokens.bytes;
     e.is_remote = t->is_remote;
+    e.list_files = list_files;
     e.read_ahead_run = read_ahead_run;
     e.unmapping_time = mapped_files_unmapping_time(&t->list);
     return e;

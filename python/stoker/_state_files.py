@@ -6,7 +6,7 @@ from typing import Any
 
 from stoker._errors import StateError
 
-_MAX_BYTES = 4 << 20
+_MAX_BYTES = 64 << 20
 _CHUNK = 1 << 16
 
 
