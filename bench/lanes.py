@@ -2,7 +2,7 @@
 
     python bench/lanes.py BUILD FOLDER
 
-It needs pyarrow, and writes about 700 MB into FOLDER. Nothing in it is timed.
+It needs pyarrow, and writes about 3 GB into FOLDER. Nothing in it is timed.
 """
 
 import shutil
