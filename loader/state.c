@@ -52,9 +52,10 @@ static int64_t batch_size_for(const stoker_loader *l, const json_t *state)
 {
     json_int_t first, size;
     int world_size;
-    bool is_for_this_job =
-        json_unpack(json_object_get(state, "batch_size"), "[IiI]", &first, &world_size, &size) == 0 &&
-        first == l->setup.first_batch_size && world_size == l->feed->ranks.world_size;
+    bool is_for_this_job = json_unpack(json_object_get(state, "batch_size"), "[IiI]", &first,
+                                       &world_size, &size) == 0 &&
+                           first == l->setup.first_batch_size &&
+                           world_size == l->feed->ranks.world_size;
     return is_for_this_job ? size : l->setup.settings.batch_size;
 }
 

@@ -248,8 +248,8 @@ uint64_t file_list_fingerprint(const file_list *list, uint64_t seed)
     return seed;
 }
 
-void file_list_visit(const file_list *list, void (*visit)(void *user, const char *name, int64_t size),
-                     void *user)
+void file_list_visit(const file_list *list,
+                     void (*visit)(void *user, const char *name, int64_t size), void *user)
 {
     for (size_t i = 0; i < list->count; i++)
         visit(user, list->files[i].name, list->files[i].size);

@@ -51,8 +51,8 @@ uint64_t hash_text(uint64_t hash, const char *text);
 uint64_t file_list_fingerprint(const file_list *list, uint64_t seed);
 
 /* Tells of each file by the name and size that count there. */
-void file_list_visit(const file_list *list, void (*visit)(void *user, const char *name, int64_t size),
-                     void *user);
+void file_list_visit(const file_list *list,
+                     void (*visit)(void *user, const char *name, int64_t size), void *user);
 
 /* For a path that does not come from a config: a list of that one file. */
 stoker_status file_list_of_one(const char *path, file_list *out, stoker_error *err);

@@ -104,7 +104,8 @@ static dataset_extras extras(void *user)
 {
     const arrays *a = user;
     dataset_extras e = {.blocks = {a->columns->starts, (int64_t)a->columns->count},
-                        .list_files = list_files, .read_ahead_run = read_ahead_run};
+                        .list_files = list_files,
+                        .read_ahead_run = read_ahead_run};
     for (const array_column *c = a->columns; c < a->columns + a->column_count; c++) {
         e.blocks.bytes += c->rows * (int64_t)c->row_bytes;
         e.is_remote |= a->any_remote && c->is_mapped;

@@ -92,7 +92,8 @@ static void list_files(void *user, file_visitor visit, void *visitor)
 /* Each image takes a request of its own in any order, so there are no blocks to keep to. */
 static dataset_extras extras(void *user)
 {
-    return (dataset_extras){.list_files = list_files, .is_remote = ((const image_folder *)user)->is_remote};
+    return (dataset_extras){.list_files = list_files,
+                            .is_remote = ((const image_folder *)user)->is_remote};
 }
 
 static void close_folder(void *user)
