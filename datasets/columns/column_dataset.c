@@ -23,7 +23,7 @@ typedef struct column_dataset {
     open_files own_files;
     bool names_urls; /* as far as its first row tells */
     row_reader reader;
-    unsigned reader_forks; /* tells the process that made the reader from its children */
+    unsigned reader_forks;            /* tells the process that made the reader from its children */
     atomic_bool asked[STRETCH_MARKS]; /* the stretches that were read ahead lately */
     atomic_uint asked_count;
 } column_dataset;

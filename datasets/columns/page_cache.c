@@ -94,7 +94,7 @@ typedef struct finding {
     page_state outcome;
     _Atomic uint64_t *way; /* the one to claim */
     uint64_t entry;        /* which that held */
-    bool was_lost;    /* a larger ring would still have the page */
+    bool was_lost;         /* a larger ring would still have the page */
 } finding;
 
 /* The higher, the less is lost by overwriting the entry. */
@@ -107,8 +107,8 @@ static uint64_t staleness(const page_cache *c, uint64_t entry)
     return (atomic_load(&c->head) - entry) & ((1ULL << SPOT_BITS) - 1);
 }
 
-/* Whether the ring may grow enough to have kept a page. An announced working set is nearly right, so
- * then a page from long ago is merely one of the last epoch. */
+/* Whether the ring may grow enough to have kept a page. An announced working set is nearly right,
+ * so then a page from long ago is merely one of the last epoch. */
 static bool is_within_reach(const page_cache *c, ring_spot spot)
 {
     int64_t laps = c->is_announced ? 1 : c->grows_to / c->size;
@@ -128,8 +128,8 @@ static finding look(page_user *u, uint64_t hash)
         if (is_claim(entry)) {
             const ring_seat *maker = &c->seats[spot_offset(entry) - 1];
             if (maker->making == hash)
-                f = (finding){ring_seat_is_alive(maker) ? PAGE_IN_THE_MAKING : PAGE_MISSING, &bucket[i],
-                              entry};
+                f = (finding){ring_seat_is_alive(maker) ? PAGE_IN_THE_MAKING : PAGE_MISSING,
+                              &bucket[i], entry};
         } else if (ring_passes(c, entry) == 0) {
             if (take_if_wanted(u, entry))
                 return (finding){PAGE_FOUND};

@@ -58,9 +58,11 @@ static stoker_status work_ahead(row_reading *r, const listed_page *listed)
     for (const listed_page *next = listed + 1; next < end && next <= listed + PAGES_AHEAD; next++) {
         if (page_state_of(pages, &r->chunk, listed->range) != PAGE_IN_THE_MAKING)
             break;
-        if (next == r->known->damaged || page_state_of(pages, &r->chunk, next->range) != PAGE_MISSING)
+        if (next == r->known->damaged ||
+            page_state_of(pages, &r->chunk, next->range) != PAGE_MISSING)
             continue;
-        stoker_status status = page_of_data(pages, &r->chunk, next->range, &(const page *){0}, r->err);
+        stoker_status status =
+            page_of_data(pages, &r->chunk, next->range, &(const page *){0}, r->err);
         return status == STOKER_ERROR_DATA ? STOKER_OK : status;
     }
     return STOKER_OK;
