@@ -21,8 +21,8 @@ MANY_FILES = 1000
 
 class Texts(Stoker):
     def measure(self, seconds: float) -> float:
-        """For longer than the others, so that the warm-up fills the page cache."""
-        return super().measure(2 * seconds)
+        """For longer than the others, so that the warm-up fills the cache of unpacked pages."""
+        return super().measure(5 * seconds)
 
     def describe(self, field: str) -> dict[str, Any]:
         """The lengths of its rows, as the peers give them."""
@@ -63,7 +63,7 @@ class Parquet:
     def text(self, codec: str) -> Suite:
         count = self.suites.scaled(TEXT_ROWS)
         folder = self.written(f"{codec}-{count}", "text", self.suites.options.texts, count, codec)
-        ours = self.table(repeated(folder), f"cache_dir={self.suites.data}/cache")
+        ours = self.table(repeated(folder), f"cache_dir={self.suites.data}/cache", "prefetch=16")
 
         def peer(package: str, setting: str) -> Peer:
             arguments = [f"{package}_text", package, folder, TEXT_BATCH, self.suites.workers]

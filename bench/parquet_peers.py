@@ -36,8 +36,9 @@ def datasets_text(job: Job) -> Batches:
 
 def datasets_images(job: Job) -> Batches:
     """torchvision's decoder is faster than the feature's own, which is Pillow."""
-    import datasets
     import torch
+
+    import datasets
 
     recipe = torchvision_recipe()
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-enum { PART_ALIGNMENT = 8, KEPT_SCRATCH = 16 << 20 };
+enum { PART_ALIGNMENT = 8, WARM_SCRATCH = 8 << 20, KEPT_SCRATCH = 16 << 20 };
 /* The most that an entry adds to a page besides its value: a mark, an extent and two levels. */
 enum { ENTRY_OVERHEAD = sizeof(row_mark) + sizeof(extent) + 2 };
 
@@ -64,11 +64,15 @@ static size_t add_unless_empty(making *m, const buffer *b)
     return b->size > 0 ? add_part(m, b->data, b->size) : 0;
 }
 
-/* Long texts stay where they are unpacked, so they are unpacked straight into the cache, before it
- * is known how much else the page needs. */
+/* Long texts can stay where they are unpacked, so they may go straight into the cache, before it is
+ * known how much else the page needs. But a codec reads what it has just written, and is slow in
+ * memory that the processor has not seen lately, so small pages gain by a copy. */
 static bool stays_in_place(const making *m)
 {
     const page_header *h = &m->header;
+    if (m->chunk->place->codec != CODEC_NONE && h->is_compressed &&
+        h->unpacked_size <= WARM_SCRATCH)
+        return false;
     return m->chunk->address->leaf->type != NODE_NUMBER &&
            m->chunk->place->type.physical >= PHYSICAL_BYTES &&
            (h->encoding == ENCODING_PLAIN || h->encoding == ENCODING_DELTA_LENGTHS) &&
