@@ -78,15 +78,22 @@ static void read_ahead_run(void *user, int64_t first, int64_t count)
     record_extents_expect(&d->index, &d->files, first, count);
 }
 
+static void list_files(void *user, file_visitor visit, void *visitor)
+{
+    file_list_visit(&((const record_dataset *)user)->files.shards.files, visit, visitor);
+}
+
 dataset_extras record_dataset_extras(void *user)
 {
     const record_dataset *d = user;
     const file_list *list = &d->files.shards.files;
     bool is_remote = file_list_is_remote(list);
     if (d->files.stream.on)
-        return (dataset_extras){.is_remote = is_remote && !shard_list_is_piped(&d->files.shards)};
+        return (dataset_extras){.list_files = list_files,
+                                .is_remote = is_remote && !shard_list_is_piped(&d->files.shards)};
     bool is_costly = is_remote && d->has_extents;
     return (dataset_extras){
+        .list_files = list_files,
         .blocks = {d->starts, (int64_t)list->count, file_list_bytes(list), .are_costly = is_costly},
         .is_remote = is_costly || d->names_urls,
         .read_ahead_run = is_costly ? read_ahead_run : NULL};

@@ -64,15 +64,18 @@ class Loader:
         self._next_iter_counts = False  # as the epoch's, even if it is never advanced
         self._keeps_last_state = False
         self._last_state: dict[str, Any] | None = None  # from before the newest batch
-        self._info = self._native.info()
         try:
-            tensors = {name: Field(*field) for name, field in self._native.schema().items()}
-            pinned = self._info["pin"] != "off" or self.device != "cpu"
-            self._maker = BatchMaker(tensors, self._framework, self.device, pinned)
+            self._learn_schema()
         except BaseException:
             self.close()
             raise
         _open_loaders.add(self)
+
+    def _learn_schema(self) -> None:
+        self._info = self._native.info()
+        tensors = {name: Field(*field) for name, field in self._native.schema().items()}
+        pinned = self._info["pin"] != "off" or self.device != "cpu"
+        self._maker = BatchMaker(tensors, self._framework, self.device, pinned)
 
     def __iter__(self) -> Iterator[Batch]:
         """Starts the next epoch, unless no batch was asked for since the position was last set."""
@@ -130,6 +133,12 @@ class Loader:
         """Draws from these dataset indices from now on, and starts the current epoch again."""
         self._move(self._native.set_indices, as_indices(indices))
 
+    def set_batch_size(self, rows: int) -> None:
+        """Gives the next batches this many rows. An iterator goes on, with the same samples."""
+        with self._lock:
+            self._native.set_batch_size(rows)
+            self._learn_schema()
+
     def _move(self, method: Callable[..., None], *arguments: object) -> None:
         with self._lock:
             method(*arguments)
@@ -138,6 +147,8 @@ class Loader:
     def _load(self, method: Callable[[bytes], None], argument: bytes) -> None:
         with self._lock:
             self._move(method, argument)
+            if self._native.info()["batch_size"] != self.batch_size:
+                self._learn_schema()
             # zip() never advances its later iterators when the first has nothing left.
             self._next_iter_counts = self.state_dict()["place"]["ended"]
 
@@ -182,9 +193,10 @@ class Loader:
 
     @property
     def stats(self) -> dict[str, Any]:
-        """Counts and times since the loader opened, as in `stoker_stats`."""
+        """Counts and times since the loader opened, as in `stoker_stats`; and a mix's "sources"."""
         with self._lock:
-            return self._native.stats()
+            sources = self._native.sources()
+            return self._native.stats() | ({"sources": sources} if sources else {})
 
     @property
     def info(self) -> dict[str, Any]:
@@ -199,7 +211,8 @@ class Loader:
     @property
     def epoch(self) -> int:
         """The epoch in which the loader stands."""
-        return int(self.stats["epoch"])
+        with self._lock:
+            return int(self._native.stats()["epoch"])
 
     @property
     def rank(self) -> int:
