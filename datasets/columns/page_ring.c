@@ -23,7 +23,6 @@ stoker_status page_cache_new(page_cache **out, int64_t all_bytes, stoker_error *
     if (c == MAP_FAILED)
         return FAIL_ERRNO(err, STOKER_ERROR_MEMORY, "cannot reserve %s for unpacked pages",
                           format_bytes(reserved).text);
-    madvise(c, mapping_size(reserved), MADV_DONTDUMP);
     limits machine = limits_read("");
     c->reserved = reserved;
     c->grows_to = min_i64(min_i64(PAGE_CACHE_GROWS_TO, reserved), limits_free_bytes(&machine) / 8);

@@ -93,7 +93,7 @@ def file_of(elements, pages, rows, entries=None, first_rows=None, meta=None, chu
     return data + footer + struct.pack("<I", len(footer)) + b"PAR1"
 
 
-def rows_over_pages(version, values=range(1, 8), kind=INT32):
+def rows_over_pages(version, values=(1, 2, 3, 4, 5, 6, 7), kind=INT32):
     """The rows [1, 2, 3, 4, 5], [] and [6, 7], in four pages."""
     v = list(values)
     parts = [
