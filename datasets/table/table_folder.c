@@ -115,7 +115,7 @@ static stoker_status read_state(table_folder *f, stoker_error *err)
 }
 
 /* Leaves no names unless it is such a folder. For a DatasetDict it goes on into a split's own. */
-static stoker_status list_saved(table_folder *f, text_list *splits, char *inner, stoker_error *err)
+static stoker_status list_saved(table_folder *f, text_list *splits, stoker_error *err)
 {
     size_t chosen;
     TRY(read_state(f, err));
@@ -128,12 +128,12 @@ static stoker_status list_saved(table_folder *f, text_list *splits, char *inner,
     if (splits->count == 0)
         return STOKER_OK;
     TRY(folder_choose_split(f, splits, &chosen, err));
-    snprintf(inner, PATH_MAX, "%s/%s", f->path, splits->items[chosen]);
-    f->path = inner;
+    size_t size = strlen(f->path);
+    snprintf(f->path + size, sizeof f->path - size, "/%s", splits->items[chosen]);
     TRY(read_state(f, err));
     return f->names.count > 0
                ? STOKER_OK
-               : FAIL(err, STOKER_ERROR_DATA, "%s has no state.json that lists files", inner);
+               : FAIL(err, STOKER_ERROR_DATA, "%s has no state.json that lists files", f->path);
 }
 
 /* ---- Other folders ---- */
@@ -208,9 +208,9 @@ static stoker_status list_tables(table_folder *f, stoker_error *err)
 static stoker_status add_folder(table_folder *f, const value *written, value *list,
                                 stoker_error *err)
 {
-    char inner[PATH_MAX], path[2 * PATH_MAX];
+    char path[2 * PATH_MAX];
     text_list splits = {0};
-    stoker_status status = list_saved(f, &splits, inner, err);
+    stoker_status status = list_saved(f, &splits, err);
     text_list_free(&splits);
     TRY(status);
     int kind = NO_KIND;
@@ -261,7 +261,7 @@ static stoker_status add_item(table_folder f, const value *item, value *list, bo
         return FAIL_MEMORY(err);
     for (size_t size = path ? strlen(path) : 0; size > 1 && path[size - 1] == '/';)
         path[--size] = '\0';
-    f.path = path;
+    snprintf(f.path, sizeof f.path, "%s", path ? path : "");
     stoker_status status = path ? find_if_folder(path, &is_folder, err) : STOKER_OK;
     if (status == STOKER_OK && is_folder)
         status = add_folder(&f, item, list, err);
@@ -298,7 +298,7 @@ stoker_status table_files_resolve(const value *path, folder_choice choice,
         list->key = strdup("path");
     }
     stoker_status status = list && list->key
-                               ? resolve(path, (table_folder){NULL, choice, hooks}, list, out, err)
+                               ? resolve(path, (table_folder){"", choice, hooks}, list, out, err)
                                : FAIL_MEMORY(err);
     value_free(list);
     return status;

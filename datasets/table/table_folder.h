@@ -24,7 +24,7 @@ bool is_table_name(const char *name);
 
 /* Each of `names` lies below `path`. */
 typedef struct table_folder {
-    const char *path;
+    char path[PATH_MAX];
     folder_choice choice;
     const stoker_hooks *hooks;
     text_list names;
