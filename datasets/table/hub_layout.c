@@ -23,8 +23,9 @@ static span find_configs(span readme)
 {
     span rest = text_without_mark(readme), found = {0};
     for (int line = 0; rest.size > 0; line++) {
-        const uint8_t *end = memchr(rest.data, '\n', rest.size);
-        size_t size = end ? (size_t)(end - rest.data) + 1 : rest.size;
+        size_t size = 1;
+        while (size < rest.size && rest.data[size - 1] != '\n' && rest.data[size - 1] != '\r')
+            size++;
         if (text_starts_with(rest, "---") != (line == 0) ||
             (found.data && !text_has(text_of(" -#\r\n"), rest.data[0])))
             break;

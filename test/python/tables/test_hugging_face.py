@@ -211,6 +211,9 @@ def test_a_folder_gives_the_rows_that_load_dataset_gives(tmp_path, layout, confi
 
 
 def test_other_folders(tmp_path):
+    for ending in "\r", "\r\n":
+        (lay_out(tmp_path / "hub", "readme") / "README.md").write_text(README, newline=ending)
+        assert column(tmp_path / "hub", split="held") == [1]
     assert column(lay_out(tmp_path / "spark", "none")) == [1, 0]
     write(tmp_path / "converted/en/test/0000.parquet", {"id": [1]})
     write(tmp_path / "converted/de/test/0000.parquet", {"id": [2]})
