@@ -62,7 +62,8 @@ static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
 {
     stoker_status status = STOKER_OK;
     const mapped_file *in_hand = NULL;
-    open_object object = {0};
+    open_object own = {0};
+    const open_object *object = &own;
     uint8_t *out = g->out;
     for (size_t i = 0; status == STOKER_OK && i < g->count; out += g->parts[i++].iov_len) {
         const mapped_file *m = g->files[i];
@@ -72,18 +73,20 @@ static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
             continue;
         }
         if (m != in_hand) {
-            object_close(&object);
-            status = object_open_listed(m->file, &object, err);
+            object_close(&own);
+            object = &own;
+            status = m->kept ? open_files_find(m->kept, m->file, &object, err)
+                             : object_open_listed(m->file, &own, err);
             if (status == STOKER_ERROR_IO) /* which says best how it has changed */
                 TRY(object_check_listed(m->file, NULL, err));
             in_hand = m;
         }
         if (status == STOKER_OK)
             status =
-                error_name(object_read(&object, part.data - m->bytes.data, out, part.size, err),
+                error_name(object_read(object, part.data - m->bytes.data, out, part.size, err),
                            m->file->path, err);
     }
-    object_close(&object);
+    object_close(&own);
     return status;
 }
 

@@ -13,6 +13,7 @@
 #include <sys/uio.h>
 
 #include "base/system/clock.h"
+#include "storage/open_files.h"
 #include "storage/paths.h"
 
 typedef struct mapped_file {
@@ -20,6 +21,7 @@ typedef struct mapped_file {
     span bytes;
     bool is_unbacked; /* its store cannot map */
     int64_t trusted_until;
+    open_files *kept; /* optional, for a remote one: keeps it open between copies */
 } mapped_file;
 
 /* Reads nothing. `file` must outlive the mapping. An empty file is an error. */

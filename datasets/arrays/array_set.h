@@ -21,6 +21,7 @@ typedef struct arrays {
     int column_count;
     array_memory memory;
     bool any_unbacked, any_remote;
+    open_files own_files, *open_files; /* for remote ones: the first, or a mix's; else NULL */
     int64_t trust;
     uint64_t fingerprint; /* of the files as listed, whichever way they are then paired */
 } arrays;

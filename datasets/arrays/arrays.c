@@ -119,6 +119,8 @@ static dataset_extras extras(void *user)
 static void close_arrays(void *user)
 {
     const arrays *a = user;
+    if (a->open_files)
+        open_files_close_all(a->open_files);
     if (a->memory.used > QUICK_TO_RELEASE || extras(user).unmapping_time > SLOW_UNMAPPING)
         thread_free_later(free_arrays, user);
     else
@@ -185,6 +187,14 @@ static stoker_status check_rows(const arrays *a, const value *config, stoker_err
     return STOKER_OK;
 }
 
+static void keep_files_open(arrays *a, const dataset_context *context)
+{
+    open_files_share(a->open_files = context->open_files ? context->open_files : &a->own_files);
+    for (file_group *g = a->groups; g < a->groups + a->group_count; g++)
+        for (size_t i = 0; i < g->list.count; i++)
+            g->files[i].kept = a->open_files;
+}
+
 static stoker_status load(arrays *a, const value *config, const dataset_context *context,
                           stoker_dataset *out, stoker_error *err)
 {
@@ -193,6 +203,8 @@ static stoker_status load(arrays *a, const value *config, const dataset_context 
     a->memory.limit = o.decompress_limit;
     TRY(scan_groups(a, config, &o, context->hooks, err));
     TRY(check_rows(a, config, err));
+    if (a->any_remote)
+        keep_files_open(a, context);
     for (int i = 0; i < a->column_count; i++)
         a->fields[i] = array_column_field(&a->columns[i]);
     out->fingerprint = a->fingerprint;

@@ -29,6 +29,7 @@ typedef struct tokens {
     int64_t length;
     dataset_index eos_index;
     bool any_unbacked, is_remote;
+    open_files own_files, *open_files; /* for remote ones: the first, or a mix's; else NULL */
     int64_t trust;
     stoker_field fields[2];
     /* Under NO_TRUST. */

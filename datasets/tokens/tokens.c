@@ -201,6 +201,9 @@ static void free_tokens(void *user)
 
 static void close_tokens(void *user)
 {
+    const tokens *t = user;
+    if (t->open_files)
+        open_files_close_all(t->open_files);
     if (extras(user).unmapping_time > SLOW_UNMAPPING)
         thread_free_later(free_tokens, user);
     else
@@ -331,11 +334,20 @@ static stoker_field token_field(const tokens *t, const char *name, int64_t lengt
     return (stoker_field){sizeof(stoker_field), name, t->options.output_dtype, 1, {length}};
 }
 
+static void keep_files_open(tokens *t, const dataset_context *context)
+{
+    open_files_share(t->open_files = context->open_files ? context->open_files : &t->own_files);
+    for (size_t i = 0; i < t->count; i++)
+        t->files[i].data.kept = t->open_files;
+}
+
 static stoker_status load(tokens *t, const value *config, const dataset_context *context,
                           stoker_dataset *out, stoker_error *err)
 {
     TRY(read_options(config, &t->options, err));
     TRY(open_token_files(t, context, err));
+    if (t->is_remote)
+        keep_files_open(t, context);
     if (t->options.documents) {
         t->fields[out->field_count++] = token_field(t, "tokens", STOKER_VARIABLE);
         token_documents_serve(out);
