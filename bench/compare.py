@@ -82,7 +82,7 @@ def main() -> None:
     results = json.loads(file.read_text()) if file.exists() else {}
     conditions = (
         f"{output_of([options.build / 'bin/stoker', '--version']).strip()} on {machine()}, "
-        f"{options.workers} workers, {options.rounds} rounds of {options.seconds:g} s"
+        f"{options.workers} workers, {{rounds}} rounds of {options.seconds:g} s"
         + (f", data scaled by {options.scale:g}" if options.scale != 1 else "")
         + f", {datetime.date.today()}"
     )
@@ -90,11 +90,15 @@ def main() -> None:
     for name in options.only:
         print(f"{name} (at {time.monotonic() - started:.0f} s)", file=sys.stderr)
         try:
-            contenders = run_suite(SUITES[name](suites), options)
+            suite = SUITES[name](suites)
+            contenders = run_suite(suite, options)
         except (CannotRun, FileNotFoundError) as error:
             stopped.append(f"{name} was not run: {error}")
             continue
-        results[name] = {"conditions": conditions, "contenders": contenders}
+        results[name] = {
+            "conditions": conditions.replace("{rounds}", str(suite.rounds or options.rounds)),
+            "contenders": contenders,
+        }
         file.write_text(publish.compact_json(results))
     print(publish.write(results, DOCS / "performance.md", options.out))
     print(f"Done in {time.monotonic() - started:.0f} s.", file=sys.stderr)
