@@ -39,9 +39,9 @@ static const struct command {
      "Draws the first batch's images, as the model will see them, on one sheet."},
     {"index", run_index, "CONFIG [key=value...] --out FILE",
      "Writes an index to publish beside the data, for `dataset.index`."},
-    {"doctor", run_doctor, "",
+    {"doctor", run_doctor, "[URL]",
      "Reports CPUs, memory limits, NUMA, the GPU, the pin modes that work and the\n"
-     "      formats built in."},
+     "      formats built in. For a URL: whether it can be read, as whom, and how fast."},
     {"options", run_options, "", "Prints every key that a config can hold."},
 };
 

@@ -635,6 +635,11 @@ STOKER_API stoker_status stoker_batch_to_legacy_dlpack(stoker_batch *batch, cons
 STOKER_API stoker_status stoker_write_diagnosis(stoker_write_fn write, void *user,
                                                 stoker_error *err);
 
+/* Writes a report on a file or a folder in a remote store: as whom it is read, and how fast. That
+ * reads for a few seconds. If it cannot be read, the report has what was learnt, and `err` why. */
+STOKER_API stoker_status stoker_write_url_diagnosis(const char *url, stoker_write_fn write,
+                                                    void *user, stoker_error *err);
+
 /* Builds the indexes that the config's dataset needs, whatever `dataset.index` says, and writes
  * them to one local file. That serves any copy of the data, when `dataset.index` names it. */
 STOKER_API stoker_status stoker_write_index(const stoker_config *config, const char *path,

@@ -3,6 +3,8 @@
 #include "base/text/text.h"
 #include "storage/remote/client.h"
 
+#define EMPTY_CAUSE "nothing lies under that name"
+
 static const remote_service *service_of(const char *path)
 {
     return (const remote_service *)store_of(path);
@@ -16,9 +18,8 @@ static size_t recall(client *c, const char *const *paths, size_t count, object_i
     for (size_t i = 0; i < count; i++) {
         object_identity any = object_identity_of(paths[i], SIZE_UNKNOWN, VERSION_UNKNOWN);
         const known_object *o = known_object_find(&c->objects, &any);
-        out[i] = o && o->was_seen
-                     ? client_describe(c, o->identity.size, o->identity.version)
-                     : (object_info){0};
+        out[i] = o && o->was_seen ? client_describe(c, o->identity.size, o->identity.version)
+                                  : (object_info){0};
         left += out[i].type == OBJECT_ABSENT;
     }
     pthread_mutex_unlock(&c->lock);
@@ -93,8 +94,7 @@ static stoker_status list(listing *l, const char *folder, bool deep, stoker_erro
             : FAIL_MEMORY(err);
     buffer_free(&slashed);
     buffer_free(&l->path);
-    return status == STOKER_OK && !l->has_taken ? fail_absent("nothing lies under that name", err)
-                                                : status;
+    return status == STOKER_OK && !l->has_taken ? fail_absent(EMPTY_CAUSE, err) : status;
 }
 
 static stoker_status list_named(listing *l, const char *folder, bool deep, stoker_error *err)
@@ -154,12 +154,17 @@ stoker_status remote_look(const char *path, object_handle handle, object_info *o
         return look_for_folder(path, out, err);
     errand e = {1, NULL, &path, out};
     stoker_status status = look_at_files(&e, err);
-    if (status >= 0 || e.error.system_errno != ENOENT || !service->list)
+    /* One who may read only below a folder is denied the folder's own name. */
+    bool may_be_folder = e.error.system_errno == ENOENT || e.error.system_errno == EACCES;
+    if (status >= 0 || !may_be_folder || !service->list)
         return status;
     /* One who may read and not list is best told that the file is absent. */
-    stoker_error why;
+    stoker_error why = {0};
     stoker_status as_folder = look_for_folder(path, out, &why);
     if (as_folder == STOKER_OK)
         return STOKER_OK;
-    return as_folder > 0 || as_folder == STOKER_ERROR_UNAVAILABLE ? error_copy(err, &why) : status;
+    bool lacks_bucket = why.system_errno == ENOENT && !error_mentions(&why, EMPTY_CAUSE);
+    return as_folder > 0 || as_folder == STOKER_ERROR_UNAVAILABLE || lacks_bucket
+               ? error_copy(err, &why)
+               : status;
 }

@@ -31,7 +31,7 @@ def test_it_tries_each_pin_mode(stoker):
     assert "pin register: works\npin staging: works\n" in report
 
 
-def test_it_takes_no_arguments(stoker):
+def test_it_takes_only_a_url(stoker):
     assert stoker.run("doctor", "x").returncode == 2
 
 
