@@ -113,7 +113,9 @@ static stoker_status resume(stoker_loader *l, json_t *state, stoker_error *err)
     int64_t before = l->setup.settings.batch_size, size = batch_size_for(l, state);
     if (size != before)
         TRY(stoker_set_batch_size(l, size, err));
+    remote_scope outer = store_access_enter(&l->setup.access);
     stoker_status status = l->feed->ops->load(l->feed, json_object_get(state, "place"), err);
+    remote_enter(outer);
     if (status != STOKER_OK && size != before)
         stoker_set_batch_size(l, before, NULL);
     TRY(status);

@@ -101,6 +101,7 @@ static inline void learn_version(served_file *f)
 static inline stoker_status read_open(const open_object *object, uint64_t seed, int64_t offset,
                                       int64_t size)
 {
+    require(size >= 0);
     uint8_t *got = malloc((size_t)size + 1), *wanted = malloc((size_t)size + 1);
     stoker_status status = object_read(object, offset, got, (size_t)size, &err);
     make_bytes(seed, offset, wanted, size);
