@@ -82,9 +82,8 @@ static stoker_status read_parts(const mapped_gather *g, stoker_error *err)
             in_hand = m;
         }
         if (status == STOKER_OK)
-            status =
-                error_name(object_read(object, part.data - m->bytes.data, out, part.size, err),
-                           m->file->path, err);
+            status = error_name(object_read(object, part.data - m->bytes.data, out, part.size, err),
+                                m->file->path, err);
     }
     object_close(&own);
     return status;
