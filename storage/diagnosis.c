@@ -113,10 +113,11 @@ static stoker_status run_trial(survey *s, trial *t, stoker_error *err)
 
 static stoker_status say_rate(survey *s, const char *label, const trial *t, stoker_error *err)
 {
-    return t->reads < t->at_once ? SAY(s, err, "%s: there is too little to time\n", label)
-                                 : SAY(s, err, "%s: %.1f MB/s, in %d reads of %s\n", label,
-                                       1e3 * (double)t->bytes / (double)t->time, (int)t->reads,
-                                       format_bytes(t->bytes / t->reads).text);
+    return t->reads < t->at_once
+               ? SAY(s, err, "%s: there is too little to time\n", label)
+               : SAY(s, err, "%s: %.1f MB/s, in %d read%s of %s\n", label,
+                     1e3 * (double)t->bytes / (double)t->time, (int)t->reads,
+                     t->reads == 1 ? "" : "s", format_bytes(t->bytes / t->reads).text);
 }
 
 static stoker_status time_reads(survey *s, stoker_error *err)

@@ -3,8 +3,6 @@
 #include "base/text/text.h"
 #include "storage/remote/client.h"
 
-#define EMPTY_CAUSE "nothing lies under that name"
-
 static const remote_service *service_of(const char *path)
 {
     return (const remote_service *)store_of(path);
@@ -94,7 +92,8 @@ static stoker_status list(listing *l, const char *folder, bool deep, stoker_erro
             : FAIL_MEMORY(err);
     buffer_free(&slashed);
     buffer_free(&l->path);
-    return status == STOKER_OK && !l->has_taken ? fail_absent(EMPTY_CAUSE, err) : status;
+    return status == STOKER_OK && !l->has_taken ? fail_absent("nothing lies under that name", err)
+                                                : status;
 }
 
 static stoker_status list_named(listing *l, const char *folder, bool deep, stoker_error *err)
@@ -163,8 +162,8 @@ stoker_status remote_look(const char *path, object_handle handle, object_info *o
     stoker_status as_folder = look_for_folder(path, out, &why);
     if (as_folder == STOKER_OK)
         return STOKER_OK;
-    bool lacks_bucket = why.system_errno == ENOENT && !error_mentions(&why, EMPTY_CAUSE);
-    return as_folder > 0 || as_folder == STOKER_ERROR_UNAVAILABLE || lacks_bucket
+    bool store_is_wrong = as_folder == STOKER_ERROR_SYSTEM && why.system_errno != EACCES;
+    return as_folder > 0 || as_folder == STOKER_ERROR_UNAVAILABLE || store_is_wrong
                ? error_copy(err, &why)
                : status;
 }

@@ -132,7 +132,8 @@ static const char *usual_cause(int status)
 static void describe_failure(exchange *x, const reply_judgement *j)
 {
     int status = x->ask.reply.status;
-    bool is_absent = j->is_absent || status == 404 || status == 410;
+    bool is_absent =
+        j->is_absent || (j->verdict != REPLY_FAILED && (status == 404 || status == 410));
     /* Only what is absent says anything of a sample, so only that may get a stand-in. */
     stoker_fail(&x->error, is_absent ? STOKER_ERROR_IO : STOKER_ERROR_SYSTEM, "%s (HTTP %d)",
                 j->cause[0] ? j->cause : usual_cause(status), status);

@@ -34,7 +34,7 @@ typedef enum reply_verdict {
 typedef struct reply_judgement {
     reply_verdict verdict;
     int64_t wait;    /* before a retry, if the reply says so in another way than Retry-After */
-    bool is_absent;  /* as 404 says, unless told */
+    bool is_absent;  /* as 404 says too, except with REPLY_FAILED */
     char cause[600]; /* the cause and what to do, in place of the usual words for the status */
 } reply_judgement;
 

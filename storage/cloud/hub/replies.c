@@ -44,6 +44,8 @@ void hub_judge(hub_state *s, const hub_name *name, const http_request *sent,
     }
     if (reply->status == 401 && credential_doubt(&s->user, sent))
         out->verdict = REPLY_AGAIN;
+    else if (text_is_among(code, "RepoNotFound RevisionNotFound"))
+        out->verdict = REPLY_FAILED; /* which is more than one absent file */
 }
 
 uint64_t hub_version(const char *tag)
