@@ -6,8 +6,17 @@ import signal
 import subprocess
 
 import pytest
-from servers.fixtures import BUILD, ROOT
-from servers.fixtures import bucket, hub, minio, server, setenv, stand_in, start_server  # noqa: F401
+from servers.fixtures import (  # noqa: F401
+    BUILD,
+    ROOT,
+    bucket,
+    hub,
+    minio,
+    server,
+    setenv,
+    stand_in,
+    start_server,
+)
 
 DEADLINE_SECONDS = 300
 

@@ -16,11 +16,11 @@ from urllib.parse import quote
 KEY, SECRET, REGION = "testkey", "testsecret123", "eu-north-1"
 
 
-def signed_headers(method, host, path, query, body, service):
-    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+def signed_headers(method, host, path, query, body, service, region=REGION, stamp=None):
+    stamp = stamp or time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     digest = hashlib.sha256(body).hexdigest()
     headers = {"host": host, "x-amz-content-sha256": digest, "x-amz-date": stamp}
-    names, scope = ";".join(headers), f"{stamp[:8]}/{REGION}/{service}/aws4_request"
+    names, scope = ";".join(headers), f"{stamp[:8]}/{region}/{service}/aws4_request"
     lines = [method, path, query, *(f"{k}:{v}" for k, v in headers.items()), "", names, digest]
     hashed = hashlib.sha256("\n".join(lines).encode()).hexdigest()
     key = f"AWS4{SECRET}".encode()

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl
@@ -18,6 +19,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         request = SimpleNamespace(method=self.command, path=path, headers=self.headers, body=body)
         request.query, request.form = dict(parse_qsl(query)), dict(parse_qsl(body))
+        request.time = time.monotonic()
         self.server.requests.append(request)
         status, headers, answer = self.server.answer(request)
         if not isinstance(answer, bytes):
