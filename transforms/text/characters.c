@@ -149,6 +149,17 @@ bool text_append_spelled(buffer *b, span text)
     return true;
 }
 
+bool text_append_unspelled(buffer *b, span text)
+{
+    if (!text_room(b, text.size))
+        return false;
+    for (size_t at = 0; at < text.size; at += character_at(text.data + at).size) {
+        uint32_t code = character_at(text.data + at).code;
+        b->data[b->size++] = (uint8_t)(code == 0x143 ? 0xad : code >= 0x121 ? code - 0x121 + 0x7f : code);
+    }
+    return true;
+}
+
 bool text_append_replacing(buffer *b, span text, uint8_t byte, span with)
 {
     uint8_t *out = text_room(b, with.size * text.size + text.size);

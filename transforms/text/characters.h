@@ -104,6 +104,7 @@ static inline uint8_t *text_room(buffer *b, size_t size)
 /* These append, and keep the slack. The last replaces each `byte` with a short text. */
 bool text_append(buffer *b, span text);
 bool text_append_spelled(buffer *b, span text);
+bool text_append_unspelled(buffer *b, span text);
 bool text_append_replacing(buffer *b, span text, uint8_t byte, span with);
 
 /* Fails past MAX_TEXT_SIZE, so that offsets fit 32 bits. */

@@ -8,12 +8,14 @@
 #include "base/sizes.h"
 
 enum {
-    TABLE_BITS = 18,
+    FIRST_BITS = 15, /* 2 MiB */
+    LAST_BITS = 18,
     SHORT_WORD = 15, /* its bytes and its size are the key */
     LONG_WORD = 512, /* the most that is remembered */
     INLINE_IDS = 4,
     COUNT_SHIFT = 24,
     SPILLED = 255,
+    MAX_PROBES = 16,
     BATCH = 128
 };
 
@@ -28,32 +30,49 @@ typedef struct word_entry {
     uint32_t ids[INLINE_IDS];
 } word_entry;
 
-/* One cache line. The first word to come keeps its entry, since frequent words come early. */
+/* One cache line. Words that find theirs full go to the next free entry, so the early ones, which
+ * are mostly the frequent ones, are the quickest to find. */
 typedef struct word_pair {
     word_entry entries[2];
 } word_pair;
 
-#define TABLE_SIZE (sizeof(word_pair) << TABLE_BITS)
 #define SPILL_SIZE ((size_t)(8 * MIB))
 #define HUGE_PAGE ((size_t)(2 * MIB))
-#define MAPPING_SIZE (TABLE_SIZE + SPILL_SIZE + HUGE_PAGE)
+
+/* Zeroed, in huge pages where the system has them, since it is read at random. */
+static void *map_memory(size_t size)
+{
+    uint8_t *all =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (all == MAP_FAILED)
+        return NULL;
+    size_t before = -(uintptr_t)all % HUGE_PAGE;
+    if (before > 0)
+        munmap(all, before);
+    munmap(all + before + size, HUGE_PAGE - before);
+    madvise(all + before, size, MADV_HUGEPAGE);
+    return all + before;
+}
+
+static size_t table_size(const word_cache *c)
+{
+    return sizeof(word_pair) << c->bits;
+}
 
 stoker_status word_cache_open(word_cache *c, word_encoder *encode, void *user, stoker_error *err)
 {
-    uint8_t *mapping =
-        mmap(NULL, MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED)
-        return FAIL_MEMORY(err);
-    uint8_t *start = mapping + -(uintptr_t)mapping % HUGE_PAGE;
-    madvise(start, TABLE_SIZE + SPILL_SIZE, MADV_HUGEPAGE);
-    *c = (word_cache){encode, user, mapping, (word_pair *)start, (uint32_t *)(start + TABLE_SIZE)};
-    return STOKER_OK;
+    *c = (word_cache){encode, user, .bits = FIRST_BITS};
+    c->table = map_memory(table_size(c));
+    c->spill = map_memory(SPILL_SIZE);
+    return c->table && c->spill ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 void word_cache_close(word_cache *c)
 {
-    if (c->mapping)
-        munmap(c->mapping, MAPPING_SIZE);
+    if (c->table)
+        munmap(c->table, table_size(c));
+    if (c->spill)
+        munmap(c->spill, SPILL_SIZE);
 }
 
 /* For each size: the bits of 16 bytes that belong to the word. */
@@ -81,10 +100,10 @@ static inline word_key key_of(const uint8_t *word, size_t size)
     return (word_key){low & masks[size].low, (high & masks[size].high) | (uint64_t)size << 56};
 }
 
-static inline word_pair *pair_of(word_pair *table, word_key key)
+static inline word_pair *pair_of(word_pair *table, int bits, word_key key)
 {
     uint64_t hash = (key.low ^ key.high * UINT64_C(0xbf58476d1ce4e5b9) >> 7) * GOLDEN_GAMMA;
-    return &table[hash >> (64 - TABLE_BITS)];
+    return &table[hash >> (64 - bits)];
 }
 
 static inline uint64_t difference(word_key a, word_key b)
@@ -97,12 +116,47 @@ static inline word_entry *likely_entry(word_pair *pair, word_key key)
     return &pair->entries[difference(pair->entries[0].key, key) != 0];
 }
 
+static bool is_full(const word_cache *c)
+{
+    return c->used >= (size_t)5 << (c->bits - 2);
+}
+
+/* The word's entry, or else a free one; or, in a crowd, one that it may take over. */
+static word_entry *find_entry(const word_cache *c, word_key key)
+{
+    size_t home = (size_t)(pair_of(c->table, c->bits, key) - c->table);
+    for (size_t i = 0; i < MAX_PROBES; i++) {
+        word_entry *e = &c->table[(home + i / 2) & (((size_t)1 << c->bits) - 1)].entries[i % 2];
+        if (difference(e->key, key) == 0 || (e->key.high == 0 && !is_full(c)))
+            return e;
+        if (e->key.high == 0)
+            break;
+    }
+    return &c->table[home].entries[c->table[home].entries[0].key.high != 0];
+}
+
+/* Without the memory for that, it stays as it is. */
+static void grow(word_cache *c)
+{
+    word_cache old = *c;
+    word_pair *table = map_memory(2 * table_size(c));
+    if (!table)
+        return;
+    c->table = table;
+    c->bits++;
+    for (const word_pair *pair = old.table; pair < old.table + ((size_t)1 << old.bits); pair++)
+        for (const word_entry *e = pair->entries; e < pair->entries + 2; e++)
+            if (e->key.high != 0)
+                *find_entry(c, e->key) = *e;
+    munmap(old.table, table_size(&old));
+}
+
 static void spill(word_cache *c, word_entry *e, span word, const uint32_t *ids, size_t count)
 {
     size_t bytes = word.size > SHORT_WORD ? word.size : 0, needed = count + (bytes + 3) / 4;
     if (c->spill_used + needed > SPILL_SIZE / sizeof *ids) {
-        memset(c->table, 0, TABLE_SIZE);
-        c->spill_used = 0;
+        memset(c->table, 0, table_size(c));
+        c->used = c->spill_used = 0;
     }
     uint32_t *place = c->spill + c->spill_used;
     memcpy(place, ids, count * sizeof *ids);
@@ -124,31 +178,43 @@ static void remember(word_cache *c, word_key key, span word, const uint32_t *ids
         e.ids[INLINE_IDS - 1] &= CACHED_ID_MASK;
         e.ids[INLINE_IDS - 1] |= (uint32_t)count << COUNT_SHIFT;
     }
-    word_pair *pair = pair_of(c->table, key);
-    pair->entries[pair->entries[0].key.high != 0] = e;
+    word_entry *place = find_entry(c, key);
+    c->used += place->key.high == 0;
+    *place = e;
 }
 
-/* For a word whose ids are in the spill, or nowhere. Leaves room for the rest of a batch. */
-static __attribute__((noinline)) stoker_status encode_rare(word_cache *c, const word_entry *e,
-                                                           word_key key, span word, numbers *ids,
-                                                           stoker_error *err)
+/* NULL unless the cache has the word. */
+static const uint32_t *find_ids(const word_cache *c, word_key key, span word, size_t *count)
+{
+    const word_entry *e = find_entry(c, key);
+    if (difference(e->key, key) != 0)
+        return NULL;
+    *count = e->ids[INLINE_IDS - 1] >> COUNT_SHIFT;
+    if (*count != SPILLED)
+        return e->ids;
+    const uint32_t *spilled = c->spill + e->ids[0];
+    *count = e->ids[1];
+    bool is_same = word.size <= SHORT_WORD || memcmp(spilled + *count, word.data, word.size) == 0;
+    return is_same ? spilled : NULL;
+}
+
+/* For a word whose ids are not in its own pair. Leaves room for the rest of a batch. */
+static __attribute__((noinline)) stoker_status encode_rare(word_cache *c, word_key key, span word,
+                                                           numbers *ids, stoker_error *err)
 {
     size_t first = ids->count, count = 0;
-    const uint32_t *spilled = difference(e->key, key) == 0 ? c->spill + e->ids[0] : NULL;
-    bool is_known = spilled && (word.size <= SHORT_WORD ||
-                                memcmp(spilled + e->ids[1], word.data, word.size) == 0);
-    if (is_known)
-        count = e->ids[1];
-    else
+    const uint32_t *known = find_ids(c, key, word, &count);
+    if (!known)
         TRY(c->encode(c->user, word, ids, err));
     uint32_t *room = numbers_room(ids, count + (size_t)BATCH * INLINE_IDS);
     if (!room)
         return FAIL_MEMORY(err);
-    if (is_known)
-        memcpy(room, spilled, count * sizeof *room);
-    else if (word.size <= LONG_WORD && ids->count - first <= 4 * (size_t)LONG_WORD)
+    if (known) {
+        memcpy(room, known, count * sizeof *room);
+        ids->count += count;
+    } else if (word.size <= LONG_WORD && ids->count - first <= 4 * (size_t)LONG_WORD) {
         remember(c, key, word, numbers_of(ids) + first, ids->count - first);
-    ids->count += count;
+    }
     return STOKER_OK;
 }
 
@@ -162,11 +228,14 @@ static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint
                                   size_t stride, size_t count, numbers *ids, stoker_error *err)
 {
     lookup lookups[BATCH];
+    if (is_full(c) && c->bits < LAST_BITS)
+        grow(c);
     word_pair *table = c->table;
+    int bits = c->bits;
     const uint32_t *bound = bounds;
     for (lookup *l = lookups; l < lookups + count; l++, bound += stride) {
         word_key key = key_of(text + bound[0], bound[1] - bound[0]);
-        *l = (lookup){key, pair_of(table, key)};
+        *l = (lookup){key, pair_of(table, bits, key)};
         __builtin_prefetch(l->pair);
     }
     uint32_t *out = numbers_room(ids, (size_t)BATCH * INLINE_IDS);
@@ -182,7 +251,7 @@ static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint
         }
         bound = bounds + (size_t)(l - lookups) * stride;
         ids->count = (size_t)(out - numbers_of(ids));
-        TRY(encode_rare(c, e, l->key, (span){text + bound[0], bound[1] - bound[0]}, ids, err));
+        TRY(encode_rare(c, l->key, (span){text + bound[0], bound[1] - bound[0]}, ids, err));
         out = numbers_of(ids) + ids->count;
     }
     ids->count = (size_t)(out - numbers_of(ids));

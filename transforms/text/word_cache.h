@@ -1,5 +1,5 @@
 /* Remembers the ids of words. Most of a text is words that were met before, so this is where most
- * of the time goes. Its size is fixed, and each process fills its own. */
+ * of the time goes. It grows up to a limit, and each process fills its own. */
 #ifndef STOKER_TRANSFORMS_TEXT_WORD_CACHE_H
 #define STOKER_TRANSFORMS_TEXT_WORD_CACHE_H
 
@@ -11,8 +11,9 @@ typedef stoker_status word_encoder(void *user, span word, numbers *ids, stoker_e
 typedef struct word_cache {
     word_encoder *encode;
     void *user;
-    void *mapping;
     struct word_pair *table;
+    int bits;    /* of a place in it */
+    size_t used; /* entries */
     uint32_t *spill; /* what does not fit an entry: long words, and long runs of ids */
     size_t spill_used;
 } word_cache;

@@ -1,5 +1,7 @@
 #include "transforms/text/words.h"
 
+enum { COMMON_WORDS = 1 << 16 };
+
 static stoker_status run_passes(words *w, size_t from, size_t end, piece given, numbers *ids,
                                 stoker_error *err);
 
@@ -47,11 +49,11 @@ stoker_status words_encode(words *w, piece given, numbers *ids, stoker_error *er
 /* Llama 2's kind leaves the whole text as one word, which no cache could help with. */
 static void add_models_cuts(words *w)
 {
-    const bool *joins = bpe_joins_before_marks(w->model);
+    const bool *joins = bpe_joins(w->model);
     const pass *last = w->pre.count > 0 ? &w->pre.passes[w->pre.count - 1] : NULL;
     if (joins && (!last || last->type == PASS_MARK_SPACES || last->type == PASS_PATTERN))
         w->pre.passes[w->pre.count++] =
-            (pass){PASS_BEFORE_MARKS, .mark = SPACE_MARK, .joins = joins};
+            (pass){PASS_UNJOINED, .joins = joins};
 }
 
 /* As early as the pieces are words, but after all that depends on where they stand. */
@@ -68,6 +70,49 @@ static size_t place_for_cache(const pre_tokenizer *pre)
     return place;
 }
 
+/* Appends the word that would most likely become this token. */
+static bool append_word_for(const words *w, bool is_spelled, span token, buffer *text)
+{
+    const pass *next = &w->pre.passes[w->cached_from];
+    span mark = {next->mark, character_at(next->mark).size};
+    if (w->cached_from < w->pre.count && next->type == PASS_MARK_SPACES)
+        return !text_begins(token, mark) || text_append(text, text_from(token, mark.size));
+    return is_spelled ? text_append_unspelled(text, token) : text_append(text, token);
+}
+
+static bool list_common_words(const words *w, bool is_spelled, const node *vocab, buffer *text,
+                              cuts *parts)
+{
+    size_t seen = 0;
+    for (const node *item = vocab + 1; item < vocab + vocab->extent && seen++ < COMMON_WORDS;) {
+        size_t start = text->size;
+        uint32_t *bounds = numbers_room(&parts->bounds, 2);
+        if (!bounds || !append_word_for(w, is_spelled, item[vocab->type == NODE_LIST].text, text))
+            return false;
+        bounds[0] = (uint32_t)start;
+        bounds[1] = (uint32_t)text->size;
+        parts->bounds.count += text->size > start ? 2 : 0;
+        item += vocab->type == NODE_LIST ? item->extent : 2;
+    }
+    return true;
+}
+
+/* Most words are one token, and a vocabulary starts with the frequent ones. Meeting those once here
+ * spares each worker that. A word that fails is left to fail in its sample. */
+static stoker_status learn_common_words(words *w, bool is_spelled, const node *vocab,
+                                        stoker_error *err)
+{
+    buffer text = {0};
+    cuts parts = {.stride = 2};
+    numbers ids = {0};
+    bool ok = list_common_words(w, is_spelled, vocab, &text, &parts) &&
+              word_cache_encode(&w->cache, text_in(&text), &parts, &ids, NULL) != STOKER_ERROR_MEMORY;
+    buffer_free(&text);
+    buffer_free(&parts.bounds.store);
+    buffer_free(&ids.store);
+    return ok ? STOKER_OK : FAIL_MEMORY(err);
+}
+
 stoker_status words_open(words *w, const node *root, stoker_error *err)
 {
     const node *spec;
@@ -75,15 +120,16 @@ stoker_status words_open(words *w, const node *root, stoker_error *err)
     TRY(error_name(pre_tokenizer_read(&w->pre, node_get(root, "pre_tokenizer"), err),
                    "pre_tokenizer", err));
     TRY(error_name(model_open(&w->model, spec, err), "model", err));
-    if (w->pre.count > 0 && w->pre.passes[w->pre.count - 1].type == PASS_SPELL_BYTES &&
-        bpe_take_plain_bytes(w->model))
-        w->pre.count--;
+    bool takes_bytes = w->pre.count > 0 && w->pre.passes[w->pre.count - 1].type == PASS_SPELL_BYTES &&
+                       bpe_take_plain_bytes(w->model);
+    w->pre.count -= takes_bytes;
     add_models_cuts(w);
     w->cached_from = place_for_cache(&w->pre);
     w->whole.stride = 2;
     for (size_t i = 0; i < w->whole.stride; i++)
         TRY(numbers_add(&w->whole.bounds, 0, err));
-    return word_cache_open(&w->cache, encode_missed, w, err);
+    TRY(word_cache_open(&w->cache, encode_missed, w, err));
+    return learn_common_words(w, takes_bytes, node_get(spec, "vocab"), err);
 }
 
 void words_close(words *w)

@@ -11,8 +11,8 @@ typedef struct bpe {
     bool fuse_unknown, byte_fallback, ignore_merges;
     bool takes_plain_bytes;
     uint32_t byte_ids[256]; /* of a byte's spelling if it takes plain bytes, else of ASCII */
-    bool joins_before_mark[256];
-    bool joins_odd_tokens; /* a byte's or the unknown token merges with a mark after it */
+    bool joins[256 * 256];
+    bool merges_fallback; /* some merge takes a token such as <0x41> */
     buffer scratch;
 } bpe;
 
@@ -46,22 +46,15 @@ static bool find_merge(const bpe *b, span left, span right, merge *out)
     return out->left != NO_ID && out->right != NO_ID && out->result != NO_ID;
 }
 
-static void note_join(bpe *b, span left, span right, span unknown)
+static bool is_fallback(span token)
 {
-    if (!text_begins(right, text_of(SPACE_MARK)))
-        return;
-    b->joins_before_mark[left.data[left.size - 1]] = true;
-    b->joins_odd_tokens |=
-        memmem(left.data, left.size, "<0x", 3) ||
-        (unknown.size && memmem(left.data, left.size, unknown.data, unknown.size));
+    return token.size == strlen("<0x00>") && text_begins(token, text_of("<0x"));
 }
 
 static stoker_status list_merges(bpe *b, const node *spec, buffer *list, stoker_error *err)
 {
     const node *items;
-    span unknown = {0};
     TRY(node_need(spec, "merges", NODE_LIST, &items, err));
-    TRY(node_text(spec, "unk_token", &unknown, err));
     FOR_ITEMS (item, items) {
         span left, right;
         merge found;
@@ -72,7 +65,8 @@ static stoker_status list_merges(bpe *b, const node *spec, buffer *list, stoker_
         if (!find_merge(b, left, right, &found))
             return FAIL_FILE(err, "the merge of '%.*s' and '%.*s' needs a token that `vocab` lacks",
                              SHOWN(left), SHOWN(right));
-        note_join(b, left, right, unknown);
+        b->joins[256 * left.data[left.size - 1] + right.data[0]] = true;
+        b->merges_fallback |= is_fallback(left) || is_fallback(right);
         if (!buffer_append(list, &found, sizeof found))
             return FAIL_MEMORY(err);
     }
@@ -147,13 +141,15 @@ bool bpe_take_plain_bytes(model *m)
     return b->takes_plain_bytes = true;
 }
 
-const bool *bpe_joins_before_marks(const model *m)
+/* Unknown characters would reach across a cut, so there must be none. */
+const bool *bpe_joins(const model *m)
 {
     const bpe *b = (const bpe *)m;
     bool can_cut = m->type == &bpe_type && !has_affixes(b) && !b->ignore_merges &&
-                   b->names_unknown && !b->joins_odd_tokens && !b->takes_plain_bytes &&
-                   trie_find(&m->vocabulary, text_of(SPACE_MARK)) != NO_ID;
-    return can_cut ? b->joins_before_mark : NULL;
+                   b->byte_fallback && !b->merges_fallback && !b->takes_plain_bytes;
+    for (int byte = 0; can_cut && byte < 256; byte++)
+        can_cut = m->fallback_bytes[byte] != NO_ID || (byte < 0x80 && b->byte_ids[byte] != NO_ID);
+    return can_cut ? b->joins : NULL;
 }
 
 /* ---- Encoding ---- */

@@ -2,15 +2,57 @@
 
 #include <stdlib.h>
 
+#include "base/random.h"
+
 #define FREE_PLACE UINT64_MAX
 
 enum { MAX_EVICTIONS = 500, SHORT_RUN = 64 };
 
 /* ---- The table ---- */
 
+static inline size_t filter_bit(const merges *m, uint64_t entry, int which)
+{
+    return (entry >> RANK_BITS) * m->factors[which] >> (m->shift - 2);
+}
+
 static uint64_t *place_of(const merges *m, uint64_t entry, int which)
 {
-    return &m->table[(entry >> RANK_BITS) * m->factors[which] >> m->shift];
+    return &m->table[filter_bit(m, entry, which) / 4];
+}
+
+static inline uint64_t entry_for(uint32_t left, uint32_t right)
+{
+    return ((uint64_t)left << ID_BITS | right) << RANK_BITS;
+}
+
+/* What the filter rules out reads the first place instead, which costs no branch and no miss. */
+static inline uint64_t probe(const merges *m, uint64_t wanted, int which)
+{
+    size_t bit = filter_bit(m, wanted, which);
+    return m->table[bit / 4 & -(m->filter[bit / 64] >> bit % 64 & 1)] ^ wanted;
+}
+
+static inline uint32_t merges_rank(const merges *m, uint32_t left, uint32_t right)
+{
+    uint64_t a = probe(m, entry_for(left, right), 0), b = probe(m, entry_for(left, right), 1);
+    uint64_t least = a < b ? a : b;
+    return (uint32_t)(least < NO_RANK ? least : NO_RANK);
+}
+
+static bool is_in_table(const merges *m, uint64_t entry)
+{
+    return (*place_of(m, entry, 0) ^ entry) <= NO_RANK || (*place_of(m, entry, 1) ^ entry) <= NO_RANK;
+}
+
+static stoker_status fill_filter(merges *m, size_t places, stoker_error *err)
+{
+    if (!(m->filter = calloc(places / 16, sizeof *m->filter)))
+        return FAIL_MEMORY(err);
+    for (const uint64_t *place = m->table; place < m->table + places; place++) {
+        size_t bit = filter_bit(m, *place, place != place_of(m, *place, 0));
+        m->filter[bit / 64] |= (uint64_t)(*place != FREE_PLACE) << bit % 64;
+    }
+    return STOKER_OK;
 }
 
 static bool insert(merges *m, uint64_t entry)
@@ -32,8 +74,8 @@ static bool insert_all(merges *m, const merge *list, size_t count)
     for (size_t rank = count; rank-- > 0;) {
         const merge *e = &list[rank];
         m->results[rank] = e->result;
-        if (merges_rank(m, e->left, e->right) == NO_RANK &&
-            !insert(m, ((uint64_t)e->left << ID_BITS | e->right) << RANK_BITS | rank))
+        uint64_t entry = entry_for(e->left, e->right) | rank;
+        if (!is_in_table(m, entry) && !insert(m, entry))
             return false;
     }
     return true;
@@ -59,13 +101,14 @@ stoker_status merges_build(merges *m, const buffer *list, stoker_error *err)
         m->factors[0] = rng_bits(&random) | 1;
         m->factors[1] = rng_bits(&random) | 1;
         if (insert_all(m, (const merge *)list->data, count))
-            return STOKER_OK;
+            return fill_filter(m, (size_t)1 << bits, err);
     }
 }
 
 void merges_free(merges *m)
 {
     free(m->table);
+    free(m->filter);
     free(m->results);
     buffer_free(&m->links);
     buffer_free(&m->queue);
@@ -76,7 +119,9 @@ void merges_free(merges *m)
 /* A pair's rank and then its place, so that the least is the one to merge. */
 static inline int32_t turn_of(const merges *m, uint32_t left, uint32_t right, size_t place)
 {
-    return (int32_t)(merges_rank(m, left, right) << 8 | place);
+    uint32_t rank = merges_rank(m, left, right);
+    __builtin_prefetch(m->results + (rank < NO_RANK ? rank : 0));
+    return (int32_t)(rank << 8 | place);
 }
 
 enum { NEVER = NO_RANK << 8 };

@@ -2,7 +2,6 @@
 #ifndef STOKER_TRANSFORMS_TEXT_MODELS_MERGES_H
 #define STOKER_TRANSFORMS_TEXT_MODELS_MERGES_H
 
-#include "base/random.h"
 #include "transforms/text/numbers.h"
 #include "transforms/text/tree.h"
 
@@ -15,6 +14,9 @@ typedef struct merge {
 /* A cuckoo table: a pair is in one of two places, so that a lookup needs no branch. */
 typedef struct merges {
     uint64_t *table; /* the two ids, and then the rank */
+    /* Two more bits of each entry's hash, as one bit of four. This is small enough to stay in the
+     * processor's cache, and spares most reads of the table. */
+    uint64_t *filter;
     uint64_t factors[2];
     int shift;
     uint32_t *results; /* by rank */
@@ -24,15 +26,6 @@ typedef struct merges {
 /* `list` holds merge, by rank. Of two for one pair, the later counts. */
 stoker_status merges_build(merges *m, const buffer *list, stoker_error *err);
 void merges_free(merges *m);
-
-static inline uint32_t merges_rank(const merges *m, uint32_t left, uint32_t right)
-{
-    uint64_t pair = (uint64_t)left << ID_BITS | right, wanted = pair << RANK_BITS;
-    uint64_t a = m->table[pair * m->factors[0] >> m->shift] ^ wanted;
-    uint64_t b = m->table[pair * m->factors[1] >> m->shift] ^ wanted;
-    uint64_t least = a < b ? a : b;
-    return (uint32_t)(least < NO_RANK ? least : NO_RANK);
-}
 
 /* Merges the ids from `first` on, always the leftmost pair of the lowest rank. */
 stoker_status merges_apply(merges *m, numbers *ids, size_t first, stoker_error *err);

@@ -48,8 +48,8 @@ stoker_status model_add_bytes(const model *m, span text, numbers *ids, stoker_er
 /* If true, the model from now on takes words as plain bytes, and not in byte-level spelling. */
 bool bpe_take_plain_bytes(model *m);
 
-/* NULL unless a word may be cut before a SPACE_MARK with no change to its ids. Else a table that
- * tells, by the byte before the mark, where it may not. */
-const bool *bpe_joins_before_marks(const model *m);
+/* NULL, or a table of whether any merge joins the bytes a and b, at 256 * a + b. Between characters
+ * that none joins, a word may be cut with no change to its ids. */
+const bool *bpe_joins(const model *m);
 
 #endif

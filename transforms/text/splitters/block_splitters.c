@@ -247,24 +247,48 @@ bool split_as_bert(span text, cuts *out)
     return split_solids(text, true, out);
 }
 
-bool split_before_marks(span text, span mark, const bool *joins, cuts *out)
+/* ---- Words of SentencePiece's models ---- */
+
+MASKS_INLINE uint64_t marks_at(const uint8_t *p, span mark)
 {
-    static const bool never[256];
-    joins = joins ? joins : never;
+    uint64_t marks = UINT64_MAX;
+    for (size_t i = 0; i < mark.size; i++)
+        marks &= bytes_equal(p + i, mark.data[i]);
+    return marks;
+}
+
+bool split_before_marks(span text, span mark, cuts *out)
+{
+    for (size_t at = 0; at < text.size; at += BLOCK) {
+        uint64_t marks = marks_at(text.data + at, mark) & bits_below(text.size - at);
+        if (!add_starts(out, marks | (at == 0), at))
+            return false;
+    }
+    return add_end(out, text);
+}
+
+bool split_unjoined(span text, const bool *joins, cuts *out)
+{
+    uint64_t last_letters = 0;
     if (!add_starts(out, 1, 0))
         return false;
-    for (size_t at = 1; at < text.size; at += BLOCK) {
-        uint64_t marks = bits_below(text.size - at);
-        for (size_t i = 0; i < mark.size; i++)
-            marks &= bytes_equal(text.data + at + i, mark.data[i]);
+    for (size_t at = 0; at < text.size; at += BLOCK) {
+        const uint8_t *p = text.data + at;
+        /* Chinese and the like have no spaces, so the cuts are tried before all their characters. */
+        uint64_t wide = bytes_between(p, 0, 0xe2, 0xff);
+        uint64_t letters = bytes_between(p, 0x20, 'a', 'z') | bytes_between(p, 0, 0x80, 0xff);
+        uint64_t tried = (wide | ~letters | ~after(letters, last_letters)) &
+                         bits_below(text.size - at) & ~bits_below(at == 0);
         uint32_t *room = numbers_room(&out->bounds, BLOCK), *next = room;
         if (!room)
             return false;
-        for (; marks; marks &= marks - 1) {
-            *next = (uint32_t)(at + lowest_bit(marks));
-            next += !joins[text.data[*next - 1]];
+        for (; tried; tried &= tried - 1) {
+            size_t place = at + lowest_bit(tried);
+            *next = (uint32_t)place;
+            next += !joins[256 * text.data[place - 1] + text.data[place]];
         }
         out->bounds.count += (size_t)(next - room);
+        last_letters = letters;
     }
     return add_end(out, text);
 }

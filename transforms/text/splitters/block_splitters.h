@@ -13,7 +13,10 @@ splitter split_as_gpt2, split_as_smollm, split_as_llama3, split_as_qwen;
 /* Both drop white space, and the second sets each punctuation mark apart. */
 splitter split_at_space, split_as_bert;
 
-/* Cuts before each `mark`, unless `joins` is true for the byte before it. `joins` may be NULL. */
-bool split_before_marks(span text, span mark, const bool *joins, cuts *out);
+bool split_before_marks(span text, span mark, cuts *out);
+
+/* Cuts where words are likely to end, unless `joins` is true at 256 * the byte before + the byte
+ * after. */
+bool split_unjoined(span text, const bool *joins, cuts *out);
 
 #endif

@@ -11,6 +11,7 @@ typedef enum pass_type {
     PASS_SPLITTER,
     PASS_PATTERN,
     PASS_BEFORE_MARKS,
+    PASS_UNJOINED,
     /* The rest rewrite. */
     PASS_PREFIX_SPACE,
     PASS_MARK_SPACES,
@@ -26,7 +27,7 @@ typedef struct pass {
     behavior how;
     bool invert;
     uint8_t mark[MAX_CHARACTER_SIZE];
-    const bool *joins; /* as for split_before_marks */
+    const bool *joins; /* as for split_unjoined */
     prepend_scheme prepend;
 
     cuts parts; /* its last result */
