@@ -13,6 +13,7 @@ int run_doctor(int argc, char **argv);
 int run_dump(int argc, char **argv);
 int run_index(int argc, char **argv);
 int run_preview(int argc, char **argv);
+int run_tokenize(int argc, char **argv);
 
 /* ---- arguments.c ---- */
 

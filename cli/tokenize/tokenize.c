@@ -21,6 +21,7 @@
 typedef struct run {
     job job;
     spool spool;
+    int64_t next_step;
     void *narrowed; /* one document in the output's dtype */
     size_t room;
 } run;
@@ -88,6 +89,7 @@ static stoker_status add_batch(run *r, const stoker_batch *batch, stoker_error *
     snprintf(name, sizeof name, "%s_offsets", j->field);
     const stoker_tensor *t = stoker_batch_get(batch, j->field);
     const int64_t *offsets = t->ndim == 1 ? stoker_batch_get(batch, name)->data : NULL;
+    r->next_step = stoker_batch_step(batch) + 1;
     for (int64_t row = 0; row < stoker_batch_rows(batch); row++) {
         int64_t place = stoker_batch_step(batch) * JOB_BATCH + row;
         if (!j->is_stream && (place < j->first || place >= j->end))
@@ -141,16 +143,17 @@ static stoker_status begin(run *r, const stoker_batch *batch, stoker_error *err)
         return fail_other_run(r, "its first tokens or its dtype differ", err);
     int64_t tokens;
     fprintf(stderr, "stoker: going on after %" PRId64 " documents\n", count_documents(c, &tokens));
-    return spool_begin(&r->spool, err);
+    TRY(spool_begin(&r->spool, err));
+    const stoker_stats *stats = stoker_get_stats(r->job.loader);
+    r->next_step = stats->step;
+    return stats->epoch > 0 ? STOKER_END : STOKER_OK;
 }
 
 /* Gives STOKER_END after this rank's last batch. */
 static stoker_status take_batch(run *r, bool is_first, stoker_error *err)
 {
     const job *j = &r->job;
-    if (!is_first && !j->is_stream && stoker_get_stats(j->loader)->step * JOB_BATCH >= j->end)
-        return STOKER_END;
-    if (stoker_get_stats(j->loader)->epoch > 0)
+    if (!is_first && !j->is_stream && r->next_step * JOB_BATCH >= j->end)
         return STOKER_END;
     stoker_batch *batch;
     stoker_status status = stoker_next(j->loader, &batch, err);

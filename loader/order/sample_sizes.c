@@ -124,6 +124,7 @@ static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir,
     const value *dataset = s->type ? s->settings.dataset : NULL;
     survey v = {s, {cache_dir, &s->hooks}, dataset_files_stamp(0, dataset)};
     uint64_t identity = hash_sum(hash_text(setup_fingerprint(s), s->grouping.field.name), s);
+    identity += stages_fingerprint(&s->stages);
     const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
     if (!steps && s->grouping.value >= s->stages.dataset_fields)
         steps = s->settings.transforms; /* another field's step may make this one */

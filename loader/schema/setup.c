@@ -104,7 +104,8 @@ static stoker_status open_fields(setup *s, const stoker_config *config, stoker_e
     TRY(own_steps_load(s->settings.plugins, &s->transforms, err));
     pipeline_options options = {.only_libjpeg = s->settings.jpeg_decoder == JPEG_DECODER_LIBJPEG,
                                 .caches = s->caches,
-                                .tally = s->tally};
+                                .tally = s->tally,
+                                .hooks = &s->hooks};
     return stages_plan(&s->stages, s->settings.transforms, &s->transforms, options, err);
 }
 
