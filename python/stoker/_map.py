@@ -1,4 +1,4 @@
-"""`map=`: Python functions as the last step of a field, in the workers."""
+"""Python functions as steps of a field, in the workers: in its list, or last under `map=`."""
 
 import contextlib
 import dataclasses
@@ -18,6 +18,7 @@ from stoker import _native
 from stoker._batch import Field
 from stoker._errors import ConfigError, DataError, Error, FileError, UnsupportedError
 from stoker._events import Listener
+from stoker._listed import Listed
 from stoker._map_failures import Failures
 from stoker._map_values import BYTE_STRINGS, Array, argument_from, field_of, fitted, named_values
 from stoker._options import append_step, set_option
@@ -69,10 +70,15 @@ class Step:
     """What the extension calls for each sample."""
 
     def __init__(
-        self, field: str, function: Callable[[Any], Any], outputs: dict[str, Field], sink: Failures
+        self,
+        field: str,
+        function: Callable[[Any], Any],
+        outputs: dict[str, Field],
+        sink: Failures,
+        name: str = "",
     ) -> None:
         self.field, self.function, self.outputs, self.sink = field, function, outputs, sink
-        self.name = f"map of {field}"
+        self.name = name or f"map of {field}"
         described = tuple((name, output.dtype, output.shape) for name, output in outputs.items())
         self.description = self.name, described
         self.trainer = os.getpid()
@@ -119,7 +125,7 @@ def _install(config: _native.Config, steps: tuple[Step, ...]) -> tuple[Step, ...
     return steps
 
 
-def _open_trial(config: _native.Config, step: Step) -> _native.Loader:
+def _open_trial(config: _native.Config, step: Step, earlier: tuple[Step, ...]) -> _native.Loader:
     """It reads the same samples on every rank, and leaves the trainer's process untouched."""
     tree = config.tree()
     for key in tree.keys() - _TRIAL_KEYS:
@@ -127,15 +133,17 @@ def _open_trial(config: _native.Config, step: Step) -> _native.Loader:
     workers = 0 if tree.get("workers") == "0" else 1
     for key, value in {"workers": workers, "shuffle": True, "rank": 0, "prefetch": 2}.items():
         set_option(config, key, value)
-    return _native.Loader(config, _TrialListener(), _install(config, (step,)))
+    return _native.Loader(config, _TrialListener(), earlier + _install(config, (step,)))
 
 
-def _try_function(config: _native.Config, field: str, function: Any, sink: Failures) -> list[Any]:
+def _try_function(
+    config: _native.Config, field: str, function: Any, sink: Failures, earlier: tuple[Step, ...]
+) -> list[Any]:
     """Describes the results for some samples. It takes only one that works."""
     step = _TrialStep(field, function, {field: Field("text", (None,))}, sink)
     results: list[Any] = []
     errors: list[Error] = []
-    with contextlib.closing(_open_trial(config, step)) as trial:
+    with contextlib.closing(_open_trial(config, step, earlier)) as trial:
         number = list(trial.schema()).index(field)
         for _ in range(TRIAL_SAMPLES):
             try:
@@ -195,23 +203,34 @@ def _checked(field: str, outputs: Mapping[str, Field]) -> dict[str, Field]:
 
 def add_steps(
     config: _native.Config,
+    listed: list[Listed],
     functions: Mapping[str, Callable[[Any], Any] | Map],
     sink: Failures,
     make_config: Callable[[Listener], _native.Config],
 ) -> tuple[Step, ...]:
-    """Names a step for each function in `config`. `make_config` gives it anew, for a trial."""
+    """Gives a step for each function, and names those of `map=` in `config`.
+
+    `make_config` gives the config anew, for a trial.
+    """
     if not isinstance(functions, Mapping):
         raise ConfigError('map: expected a function for each field, as in {"text": tokenize}')
-    steps = []
-    for field, given in functions.items():
+    named: tuple[Step, ...] = ()
+
+    def step_for(field: str, given: Any, place: Listed | None = None) -> Step:
         use = given if isinstance(given, Map) else Map(given)
         if not callable(use.function):
             raise ConfigError(f"map: '{field}' needs a function, and has {use.function!r}")
         sink.open()
         if use.returns is None:
-            results = _try_function(make_config(_TrialListener()), field, use.function, sink)
+            trial = make_config(_TrialListener())
+            if place:
+                set_option(trial, "transforms", place.before)
+            results = _try_function(trial, field, use.function, sink, named)
             outputs = _find_outputs(results, config.tree().get("collate") or {})
         else:
             outputs = named_values(use.returns, field)
-        steps.append(Step(field, use.function, _checked(field, outputs), sink))
-    return _install(config, tuple(steps))
+        return Step(field, use.function, _checked(field, outputs), sink, place.name if place else "")
+
+    for place in listed:
+        named += (step_for(place.field, place.function, place),)
+    return named + _install(config, tuple(step_for(*each) for each in functions.items()))
