@@ -16,7 +16,8 @@ enum {
     COUNT_SHIFT = 24,
     SPILLED = 255,
     MAX_PROBES = 16,
-    BATCH = 128
+    BATCH = 2048,
+    AHEAD = 16 /* words between asking for a cache line and reading it */
 };
 
 typedef struct word_key {
@@ -100,10 +101,9 @@ static inline word_key key_of(const uint8_t *word, size_t size)
     return (word_key){low & masks[size].low, (high & masks[size].high) | (uint64_t)size << 56};
 }
 
-static inline word_pair *pair_of(word_pair *table, int bits, word_key key)
+static inline uint64_t hash_of(word_key key)
 {
-    uint64_t hash = (key.low ^ key.high * UINT64_C(0xbf58476d1ce4e5b9) >> 7) * GOLDEN_GAMMA;
-    return &table[hash >> (64 - bits)];
+    return (key.low ^ key.high * UINT64_C(0xbf58476d1ce4e5b9) >> 7) * GOLDEN_GAMMA;
 }
 
 static inline uint64_t difference(word_key a, word_key b)
@@ -111,7 +111,7 @@ static inline uint64_t difference(word_key a, word_key b)
     return (a.low ^ b.low) | (a.high ^ b.high);
 }
 
-static inline word_entry *likely_entry(word_pair *pair, word_key key)
+static inline const word_entry *likely_entry(const word_pair *pair, word_key key)
 {
     return &pair->entries[difference(pair->entries[0].key, key) != 0];
 }
@@ -124,7 +124,7 @@ static bool is_full(const word_cache *c)
 /* The word's entry, or else a free one; or, in a crowd, one that it may take over. */
 static word_entry *find_entry(const word_cache *c, word_key key)
 {
-    size_t home = (size_t)(pair_of(c->table, c->bits, key) - c->table);
+    size_t home = hash_of(key) >> (64 - c->bits);
     for (size_t i = 0; i < MAX_PROBES; i++) {
         word_entry *e = &c->table[(home + i / 2) & (((size_t)1 << c->bits) - 1)].entries[i % 2];
         if (difference(e->key, key) == 0 || (e->key.high == 0 && !is_full(c)))
@@ -220,38 +220,48 @@ static __attribute__((noinline)) stoker_status encode_rare(word_cache *c, word_k
 
 typedef struct lookup {
     word_key key;
-    word_pair *pair;
+    const word_pair *pair;
 } lookup;
 
-/* Asks for all the cache lines first, so that the misses overlap. */
+static inline lookup ask_for(const word_pair *table, int shift, const uint8_t *text,
+                             const uint32_t *bound)
+{
+    word_key key = key_of(text + bound[0], bound[1] - bound[0]);
+    lookup l = {key, table + (hash_of(key) >> shift)};
+    __builtin_prefetch(l.pair);
+    return l;
+}
+
 static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint32_t *bounds,
                                   size_t stride, size_t count, numbers *ids, stoker_error *err)
 {
-    lookup lookups[BATCH];
     if (is_full(c) && c->bits < LAST_BITS)
         grow(c);
-    word_pair *table = c->table;
-    int bits = c->bits;
-    const uint32_t *bound = bounds;
-    for (lookup *l = lookups; l < lookups + count; l++, bound += stride) {
-        word_key key = key_of(text + bound[0], bound[1] - bound[0]);
-        *l = (lookup){key, pair_of(table, bits, key)};
-        __builtin_prefetch(l->pair);
-    }
     uint32_t *out = numbers_room(ids, (size_t)BATCH * INLINE_IDS);
     if (!out)
         return FAIL_MEMORY(err);
-    for (const lookup *l = lookups; l < lookups + count; l++) {
-        const word_entry *e = likely_entry(l->pair, l->key);
+    const word_pair *table = c->table;
+    int shift = 64 - c->bits;
+    const uint32_t *next = bounds, *end = bounds + count * stride;
+    lookup ring[AHEAD];
+    for (size_t i = 0; i < AHEAD && i < count; i++, next += stride)
+        ring[i] = ask_for(table, shift, text, next);
+    for (size_t i = 0; i < count; i++) {
+        lookup l = ring[i % AHEAD];
+        if (next < end) {
+            ring[i % AHEAD] = ask_for(table, shift, text, next);
+            next += stride;
+        }
+        const word_entry *e = likely_entry(l.pair, l.key);
         size_t found = e->ids[INLINE_IDS - 1] >> COUNT_SHIFT;
-        if (__builtin_expect(difference(e->key, l->key) == 0 && found != SPILLED, 1)) {
+        if (__builtin_expect(difference(e->key, l.key) == 0 && found != SPILLED, 1)) {
             memcpy(out, e->ids, sizeof e->ids);
             out += found;
             continue;
         }
-        bound = bounds + (size_t)(l - lookups) * stride;
+        const uint32_t *bound = bounds + i * stride;
         ids->count = (size_t)(out - numbers_of(ids));
-        TRY(encode_rare(c, l->key, (span){text + bound[0], bound[1] - bound[0]}, ids, err));
+        TRY(encode_rare(c, l.key, (span){text + bound[0], bound[1] - bound[0]}, ids, err));
         out = numbers_of(ids) + ids->count;
     }
     ids->count = (size_t)(out - numbers_of(ids));

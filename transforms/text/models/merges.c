@@ -71,8 +71,10 @@ static bool insert(merges *m, uint64_t entry)
 
 static bool insert_all(merges *m, const merge *list, size_t count)
 {
+    m->results_count_up = true;
     for (size_t rank = count; rank-- > 0;) {
         const merge *e = &list[rank];
+        m->results_count_up &= e->result == list->result + rank;
         m->results[rank] = e->result;
         uint64_t entry = entry_for(e->left, e->right) | rank;
         if (!is_in_table(m, entry) && !insert(m, entry))
@@ -114,13 +116,19 @@ void merges_free(merges *m)
     buffer_free(&m->queue);
 }
 
+static inline uint32_t result_of(const merges *m, uint32_t rank)
+{
+    return m->results_count_up ? m->results[0] + rank : m->results[rank];
+}
+
 /* ---- Short runs: a search of all pairs for each merge ---- */
 
 /* A pair's rank and then its place, so that the least is the one to merge. */
 static inline int32_t turn_of(const merges *m, uint32_t left, uint32_t right, size_t place)
 {
     uint32_t rank = merges_rank(m, left, right);
-    __builtin_prefetch(m->results + (rank < NO_RANK ? rank : 0));
+    if (!m->results_count_up)
+        __builtin_prefetch(m->results + (rank < NO_RANK ? rank : 0));
     return (int32_t)(rank << 8 | place);
 }
 
@@ -145,7 +153,7 @@ static size_t merge_short(const merges *m, uint32_t *ids, size_t count)
         size_t at = least & 255;
         uint64_t before = alive & ((UINT64_C(1) << at) - 1), after = alive & ~UINT64_C(1) << at;
         size_t gone = (size_t)__builtin_ctzll(after);
-        uint32_t id = ids[at] = m->results[least >> 8];
+        uint32_t id = ids[at] = result_of(m, (uint32_t)least >> 8);
         after &= after - 1;
         alive ^= UINT64_C(1) << gone;
         turns[gone] = NEVER;
@@ -199,7 +207,7 @@ static size_t merge_long(const merges *m, uint32_t *ids, size_t count)
     for (size_t i = count - 1; i > 0; i--)
         t.turns[i] = lesser_child(t.turns, i);
     while (t.turns[1] >> 32 != NO_RANK) {
-        uint32_t at = (uint32_t)t.turns[1], id = ids[at] = m->results[t.turns[1] >> 32];
+        uint32_t at = (uint32_t)t.turns[1], id = ids[at] = result_of(m, t.turns[1] >> 32);
         uint32_t gone = links[at].after, before = links[at].before, after = links[gone].after;
         links[at].after = after;
         links[after].before = at;
