@@ -469,6 +469,9 @@ STOKER_API const stoker_tensor *stoker_schema(const stoker_loader *loader, int i
 STOKER_API const char *const *stoker_class_names(const stoker_loader *loader, const char *field,
                                                  int64_t *count);
 
+/* For a field that `tokenize` makes, a number above all the ids that it can hold; else 0. */
+STOKER_API int64_t stoker_vocab_size(const stoker_loader *loader, const char *field);
+
 typedef enum stoker_pin { STOKER_PIN_OFF = 0, STOKER_PIN_REGISTER, STOKER_PIN_STAGING } stoker_pin;
 
 /* What the loader settled on at open. */

@@ -92,17 +92,24 @@ uint32_t byte_spelling(uint8_t byte)
     return byte == 0xad ? 0x143 : byte;
 }
 
+static inline uint64_t high_bits(const uint8_t *p)
+{
+    uint64_t bytes;
+    memcpy(&bytes, p, sizeof bytes);
+    return bytes & UINT64_C(0x8080808080808080);
+}
+
 size_t ascii_prefix(span text)
 {
-    size_t at = 0;
-    for (uint64_t words[4]; at + sizeof words <= text.size; at += sizeof words) {
-        memcpy(words, text.data + at, sizeof words);
-        if ((words[0] | words[1] | words[2] | words[3]) & UINT64_C(0x8080808080808080))
-            break;
-    }
-    while (at < text.size && text.data[at] < 0x80)
-        at++;
-    return at;
+    const uint8_t *p = text.data, *end = p + text.size;
+    while (end - p >= 32 && !(high_bits(p) | high_bits(p + 8) | high_bits(p + 16) | high_bits(p + 24)))
+        p += 32;
+    for (; end - p >= 8; p += 8)
+        if (high_bits(p))
+            return (size_t)(p - text.data) + (size_t)__builtin_ctzll(high_bits(p)) / 8;
+    while (p < end && *p < 0x80)
+        p++;
+    return (size_t)(p - text.data);
 }
 
 size_t utf8_prefix(span text)

@@ -9,6 +9,8 @@ static bool insert_all(trie *t, const trie_entry *entries, size_t count)
 {
     size_t room = t->mask / 8 * 5;
     for (const trie_entry *e = entries; e < entries + count; e++) {
+        if (entries + count - e > 4)
+            trie_prefetch(t, e[4].text, SIZE_MAX);
         trie_walk walk = TRIE_ROOT;
         for (size_t i = 0; i < e->text.size; i++) {
             uint32_t edge = walk.number << 8 | e->text.data[i];

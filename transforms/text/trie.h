@@ -35,17 +35,32 @@ typedef struct trie_walk {
 stoker_status trie_build(trie *t, const buffer *entries, stoker_error *err);
 void trie_free(trie *t);
 
+static inline uint64_t trie_hash(uint64_t parents, uint8_t byte)
+{
+    return (parents + byte + 1) * GOLDEN_GAMMA;
+}
+
 /* Moves to the place where the child is, or would be. False if it is not there. */
 static inline bool trie_step(const trie *t, trie_walk *walk, uint8_t byte)
 {
     uint32_t edge = walk->number << 8 | byte;
-    walk->hash = (walk->hash + byte + 1) * GOLDEN_GAMMA;
+    walk->hash = trie_hash(walk->hash, byte);
     uint32_t place = (uint32_t)(walk->hash >> 40) & t->mask;
     while (t->nodes[place].edge != edge && t->nodes[place].edge != 0)
         place = (place + 1) & t->mask;
     walk->number = place + 2;
     walk->id = t->nodes[place].id;
     return t->nodes[place].edge != 0;
+}
+
+/* Asks the processor for the first nodes of a walk from the root. */
+static inline void trie_prefetch(const trie *t, span text, size_t depth)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < depth && i < text.size; i++) {
+        hash = trie_hash(hash, text.data[i]);
+        __builtin_prefetch(&t->nodes[hash >> 40 & t->mask]);
+    }
 }
 
 bool trie_follow(const trie *t, trie_walk *walk, span text);

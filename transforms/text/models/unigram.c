@@ -7,6 +7,8 @@
 
 #define UNKNOWN_PENALTY 10.0
 
+enum { AHEAD = 3, USUAL_DEPTH = 7 }; /* bytes, for prefetching */
+
 /* The best path that ends at one place in the word, by its last token. */
 typedef struct path {
     double score;
@@ -92,8 +94,11 @@ static stoker_status encode_unigram(model *m, span word, numbers *ids, stoker_er
     if (!buffer_reserve(&u->paths, (word.size + 1) * sizeof(path)))
         return FAIL_MEMORY(err);
     path *paths = memset(u->paths.data, 0, (word.size + 1) * sizeof(path));
+    trie_prefetch(&m->vocabulary, word, 2 * (size_t)USUAL_DEPTH);
     for (size_t at = 0, size; at < word.size; at += size) {
         size = character_at(word.data + at).size;
+        if (at + AHEAD < word.size)
+            trie_prefetch(&m->vocabulary, text_from(word, at + AHEAD), USUAL_DEPTH);
         if (!extend(u, text_from(word, at), size, paths + at))
             return model_add_unknown(m, (span){word.data + at, size}, ids, err);
     }

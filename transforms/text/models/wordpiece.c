@@ -2,6 +2,8 @@
 #include "transforms/text/characters.h"
 #include "transforms/text/models/model.h"
 
+enum { USUAL_DEPTH = 12 };
+
 typedef struct wordpiece {
     model base;
     trie_walk after_prefix; /* where the tokens that continue a word begin */
@@ -36,6 +38,7 @@ static stoker_status encode_wordpiece(model *m, span word, numbers *ids, stoker_
     const wordpiece *w = (const wordpiece *)m;
     if (is_too_long(w, word))
         return model_add_unknown(m, word, ids, err);
+    trie_prefetch(&m->vocabulary, word, USUAL_DEPTH);
     size_t first = ids->count;
     for (size_t at = 0, size; at < word.size; at += size) {
         uint32_t id = NO_ID;

@@ -40,6 +40,10 @@ character_rule lower_case, drop_marks, drop_nonspacing_marks, clean_as_bert, spa
 
 change change_by_rule(character_rule *rule);
 
+/* Makes the table for ASCII do what `next` does as well; and applies it to a text of ASCII. */
+void follow_with_rule(change *c, const change *next);
+bool append_mapped(const change *c, span text, buffer *out);
+
 /* ---- forms.c ---- */
 
 text_function append_in_form;

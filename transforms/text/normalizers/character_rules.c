@@ -59,37 +59,47 @@ size_t clean_as_nmt(uint32_t code, uint8_t *out)
     return is_control && !is_gap ? 0 : character_write(is_gap ? ' ' : code, out);
 }
 
-static size_t map_ascii(const change *c, span text, uint8_t *restrict out)
+bool append_mapped(const change *c, span text, buffer *out)
 {
-    if (c->keeps_ascii) {
-        memcpy(out, text.data, text.size);
-        return text.size;
-    }
-    size_t size = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        out[size] = c->ascii[text.data[i]];
-        size += out[size] != ASCII_DROPPED;
-    }
-    return size;
+    if (c->keeps_ascii)
+        return text_append(out, text);
+    uint8_t *room = text_room(out, text.size), *next = room, all = 0;
+    if (!room)
+        return false;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < text.size; i++)
+        all |= room[i] = c->ascii[text.data[i]];
+    for (size_t i = 0; all & ASCII_DROPPED && i < text.size; i++)
+        if (room[i] != ASCII_DROPPED)
+            *next++ = room[i];
+    out->size += all & ASCII_DROPPED ? (size_t)(next - room) : text.size;
+    return true;
 }
 
 static bool append_by_rule(change *c, span text, buffer *out)
 {
-    while (text.size > 0) {
-        size_t size = text.data[0] < 0x80 ? ascii_prefix(text) : 0;
-        uint8_t *room = text_room(out, size + MAX_RULE_OUTPUT);
-        if (!room)
-            return false;
-        if (size > 0) {
-            out->size += map_ascii(c, (span){text.data, size}, room);
-        } else {
-            character next = character_at(text.data);
-            out->size += c->rule(next.code, room);
-            size = next.size;
+    for (size_t size; text.size > 0; text = text_from(text, size)) {
+        if (text.data[0] < 0x80) {
+            size = ascii_prefix(text);
+            if (!append_mapped(c, (span){text.data, size}, out))
+                return false;
+            continue;
         }
-        text = text_from(text, size);
+        character next = character_at(text.data);
+        if (!text_room(out, MAX_RULE_OUTPUT))
+            return false;
+        out->size += c->rule(next.code, out->data + out->size);
+        size = next.size;
     }
     return true;
+}
+
+void follow_with_rule(change *c, const change *next)
+{
+    for (size_t code = 0; code < COUNT_OF(c->ascii); code++)
+        if (c->ascii[code] != ASCII_DROPPED)
+            c->ascii[code] = next->ascii[c->ascii[code]];
+    c->keeps_ascii &= next->keeps_ascii;
 }
 
 change change_by_rule(character_rule *rule)

@@ -57,6 +57,14 @@ static stoker_status add(normalizer *n, change added, stoker_error *err)
 {
     if (n->count == MAX_CHANGES)
         return FAIL_FILE(err, "it has more than the limit of %d normalizers", MAX_CHANGES);
+    bool only_decomposes = added.append == append_in_form && !added.composes;
+    if (n->count == 0)
+        n->fused = change_by_rule(character_write);
+    if (n->fused_count == n->count && (added.rule || only_decomposes)) {
+        n->fused_count++;
+        if (added.rule)
+            follow_with_rule(&n->fused, &added);
+    }
     n->changes[n->count++] = added;
     return STOKER_OK;
 }
@@ -186,6 +194,7 @@ void normalizer_free(normalizer *n)
         buffer_free(&c->content);
         buffer_free(&c->scratch);
     }
+    buffer_free(&n->joined);
     buffer_free(&n->texts[0]);
     buffer_free(&n->texts[1]);
 }
@@ -201,7 +210,7 @@ static stoker_status apply_by_appending(change *c, piece *p, buffer *out, stoker
     return c->append(c, p->text, out) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-stoker_status normalizer_run(normalizer *n, piece *changed, stoker_error *err)
+static stoker_status run_changes(normalizer *n, piece *changed, stoker_error *err)
 {
     for (size_t i = 0; i < n->count && changed->text.size > 0; i++) {
         change *c = &n->changes[i];
@@ -214,5 +223,33 @@ stoker_status normalizer_run(normalizer *n, piece *changed, stoker_error *err)
         while (changed->lead < out->size && is_continuation(out->data[changed->lead]))
             changed->lead++;
     }
+    return STOKER_OK;
+}
+
+static stoker_status append_fused(normalizer *n, span text, stoker_error *err)
+{
+    while (text.size > 0) {
+        size_t ascii = ascii_prefix(text), end = ascii;
+        while (end < text.size && text.data[end] >= 0x80)
+            end++;
+        piece rest = {text_between(text, ascii, end)};
+        TRY(run_changes(n, &rest, err));
+        if (!append_mapped(&n->fused, (span){text.data, ascii}, &n->joined) ||
+            !text_append(&n->joined, rest.text))
+            return FAIL_MEMORY(err);
+        text = text_from(text, end);
+    }
+    return check_text_size(n->joined.size, err);
+}
+
+stoker_status normalizer_run(normalizer *n, piece *changed, stoker_error *err)
+{
+    if (n->count < 2 || n->fused_count < n->count)
+        return run_changes(n, changed, err);
+    piece first = {text_between(changed->text, 0, changed->lead)};
+    TRY(run_changes(n, &first, err));
+    n->joined.size = 0;
+    TRY(append_fused(n, changed->text, err));
+    *changed = (piece){text_in(&n->joined), first.text.size};
     return STOKER_OK;
 }

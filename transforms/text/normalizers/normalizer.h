@@ -11,6 +11,11 @@ typedef struct normalizer {
     change changes[MAX_CHANGES];
     size_t count;
     buffer texts[2]; /* written in turn */
+
+    /* Where no change looks past a character of ASCII, one table does all of them for it. */
+    size_t fused_count; /* how many changes it stands for */
+    change fused;
+    buffer joined;
 } normalizer;
 
 /* `spec` may be NULL. Free it after a failure too. */

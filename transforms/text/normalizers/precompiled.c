@@ -84,22 +84,25 @@ static bool append_grapheme(const change *c, span grapheme, buffer *out)
 }
 
 /* Maps characters of ASCII while each is a grapheme and becomes one byte. Gives their count. */
-static size_t map_ascii(const change *c, span text, uint8_t *restrict out)
+static size_t map_ascii(const change *c, span text, size_t ascii, uint8_t *restrict out)
 {
-    size_t count = 0;
-    while (count + 1 < text.size && (text.data[count] | text.data[count + 1]) < 0x80 &&
-           (out[count] = c->ascii[text.data[count]]) != ASCII_ODD)
-        count++;
+    size_t count = 0, most = ascii > 0 ? ascii - 1 : 0;
+#pragma GCC unroll 4
+    for (; count < most; count++)
+        if ((out[count] = c->ascii[text.data[count]]) == ASCII_ODD)
+            break;
     return count;
 }
 
 static bool append_precompiled(change *c, span text, buffer *out)
 {
-    while (text.size > 0) {
+    for (const uint8_t *ascii_end = text.data; text.size > 0;) {
+        if (ascii_end <= text.data)
+            ascii_end = text.data + ascii_prefix(text);
         uint8_t *room = text_room(out, text.size);
         if (!room)
             return false;
-        size_t mapped = map_ascii(c, text, room);
+        size_t mapped = map_ascii(c, text, (size_t)(ascii_end - text.data), room);
         out->size += mapped;
         span grapheme = {text.data + mapped, grapheme_size(text_from(text, mapped))};
         if (!append_grapheme(c, grapheme, out))
