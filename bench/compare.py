@@ -65,6 +65,7 @@ def parse_options() -> argparse.Namespace:
     add("--web-shard", type=Path, required=True, help="a tar of JPEG photographs from the web")
     add("--texts", default=TEXTS, help="folders of .txt and .pod files, with colons between")
     add("--data", type=Path, help="where the generated data is kept; about 18 GB")
+    add("--real-data", type=Path, default=Path("../shared/data"), help="for text and a tokenizer")
     add("--out", type=Path, default=DOCS, help="the folder of the page, the chart and the results")
     add("--only", nargs="*", choices=list(SUITES), default=list(SUITES), help="keep the others")
     add("--rounds", type=int, default=5)

@@ -20,6 +20,7 @@ import bucket_peers
 import numpy as np
 import parquet_peers
 import peers
+import text_peers
 
 BATCHES_DESCRIBED = 6
 
@@ -65,7 +66,8 @@ def main() -> None:
     loader, packages, path, batch_size, workers, setting = sys.argv[1:]
     job = peers.Job(Path(path), int(batch_size), int(workers), setting)
     sys.argv[1:] = []  # Grain parses them
-    batches = (vars(peers) | vars(bucket_peers) | vars(parquet_peers))[loader](job)
+    loaders = vars(text_peers) | vars(peers) | vars(bucket_peers) | vars(parquet_peers)
+    batches = loaders[loader](job)
     description = describe(islice(batches, BATCHES_DESCRIBED))
     # What was prefetched meanwhile must not count.
     for _ in range(4 * job.workers):

@@ -28,6 +28,11 @@ $(BENCH_PLUGINS): private EXTRA_LIBS = -shared
 $(BENCH_PLUGINS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/native/%.o
 	$(link)
 
+bench: $(BUILD)/bench/tokenize_texts
+$(BUILD)/bench/tokenize_texts: private EXTRA_LIBS = $(CLIENT_LIBS)
+$(BUILD)/bench/tokenize_texts: $(call objects,bench/native/tokenize_texts.c) $(SHARED)
+	$(link)
+
 $(BUILD)/bin/soak: private EXTRA_LIBS = $(CLIENT_LIBS)
 $(BUILD)/bin/soak: $(call objects,$(wildcard bench/soak/*.c)) $(SHARED)
 	$(link)

@@ -10,6 +10,8 @@ import workloads
 from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 from parquet import Parquet
+from targets import TOKENIZERS
+from text import Text
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 IMAGE_BATCH = 64
@@ -236,6 +238,8 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "parquet-zstd": lambda suites: Parquet(suites).text("zstd"),
     "parquet-images": lambda suites: Parquet(suites).images(),
     "parquet-opening": lambda suites: Parquet(suites).opening(),
+    **{f"text-{name}": lambda suites, n=name: Text(suites).alone(n) for name in TOKENIZERS},
+    "text-packed": lambda suites: Text(suites).packed(),
     "scaling": Suites.scaling,
     "costs": Suites.costs,
 }

@@ -39,6 +39,34 @@ def image_ratios(suite: str) -> list[Ratio]:
     return rows
 
 
+@dataclass
+class Tokenizer:
+    work: str
+    least: float  # against `tokenizers`
+    peers: tuple[str, ...]  # the others that can load it
+
+
+TOKENIZERS = {
+    "gpt2": Tokenizer("GPT-2", 1.5, ("gigatoken", "fastokens", "tokie", "kitoken")),
+    "llama3": Tokenizer("GPT-2 with Llama 3's pattern", 1.5, ("gigatoken", "fastokens")),
+    "smollm2": Tokenizer("SmolLM2", 1.5, ("fastokens", "tokie", "kitoken")),
+    "mistral": Tokenizer("Mistral 7B", 5, ("gigatoken", "fastokens", "tokie", "kitoken")),
+    "bert": Tokenizer("BERT", 5, ("tokie", "kitoken")),
+    "t5": Tokenizer("T5", 5, ("tokie", "kitoken")),
+    "xlm-roberta": Tokenizer("XLM-R", 5, ("tokie", "kitoken")),
+}
+
+
+def tokenizer_ratios() -> list[Ratio]:
+    rows = []
+    for name, each in TOKENIZERS.items():
+        for state, ending in ("cold", ""), ("warm", ", warm"):
+            start = f"Tokenizing MB/s: {each.work}, {state}", f"text-{name}", "stoker" + ending
+            rows.append(Ratio(*start, ("tokenizers" + ending,), each.least))
+            rows.append(Ratio(*start, tuple(peer + ending for peer in each.peers), 1))
+    return rows
+
+
 LARGE, SMALL = "Shuffled rows of 150 KB, batch 256", "Shuffled rows of 784 bytes, batch 64"
 TOKENS, WIDEN = "Tokens as int32, 32 x 1,024", ("a read-and-widen loop",)
 PACKED = "Documents packed into 32 x 2,048"
@@ -89,6 +117,8 @@ RATIOS = [
     Ratio(
         "Parquet: those from a bucket", "parquet-images", "from a bucket", ("local Parquet",), 0.85
     ),
+    *tokenizer_ratios(),
+    Ratio("Parquet text to packed rows of 2,048", "text-packed", "stoker", ("datasets",), 4),
     Ratio(SLEEPS, "scaling", "64 workers", ("64 times one worker",), 0.9),
     Ratio(f"{SLEEPS}, epochs of 4 batches", "scaling", "short epochs", ("64 workers",), 0.95),
 ]
