@@ -8,7 +8,7 @@ import json
 import os
 import random
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -203,10 +203,10 @@ def _checked(field: str, outputs: Mapping[str, Field]) -> dict[str, Field]:
 
 def add_steps(
     config: _native.Config,
-    listed: list[Listed],
     functions: Mapping[str, Callable[[Any], Any] | Map],
     sink: Failures,
     make_config: Callable[[Listener], _native.Config],
+    listed: Sequence[Listed] = (),
 ) -> tuple[Step, ...]:
     """Gives a step for each function, and names those of `map=` in `config`.
 
