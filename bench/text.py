@@ -99,7 +99,7 @@ class Text:
         ours = self.suites.stoker(
             {"type": "table", "path": corpus / "*.parquet", "fields": ["text"]},
             f"transforms={json.dumps({'text': [step]})}",
-            "pack={length: 2048, mode: split}",
+            "pack={length: 2048, method: split}",
             "shuffle=true",
             "batch_size=32",
             f"workers={self.suites.workers}",
