@@ -39,6 +39,11 @@ static const struct command {
      "Draws the first batch's images, as the model will see them, on one sheet."},
     {"index", run_index, "CONFIG [key=value...] --out FILE",
      "Writes an index to publish beside the data, for `dataset.index`."},
+    {"tokenize", run_tokenize,
+     "CONFIG [key=value...] --out PREFIX [--field NAME]\n"
+     "                  [--dtype uint16|int32]",
+     "Writes the token field as Megatron's PREFIX.bin and PREFIX.idx, in the\n"
+     "      dataset's order. Run it again to go on after a kill."},
     {"doctor", run_doctor, "[URL]",
      "Reports CPUs, memory limits, NUMA, the GPU, the pin modes that work and the\n"
      "      formats built in. For a URL: whether it can be read, as whom, and how fast."},
