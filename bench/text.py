@@ -10,7 +10,7 @@ import numpy as np
 from contenders import HERE, CannotRun, Contender, Figure, Peer, Suite, output_of
 from targets import TOKENIZERS
 
-BATCH_SIZES = 4, 32, 256
+BATCH_SIZES = 8, 256
 LLAMA3_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -28,8 +28,8 @@ class Passes(Contender):
     ids: list[str] = field(default_factory=list)  # their count and checksum
     unused: dict[int, str] = field(default_factory=dict)
 
-    def run(self, batch_size: int) -> list[str]:
-        return output_of([*self.command, batch_size]).split(maxsplit=4)
+    def run(self, batch_size: int, *variables: str) -> list[str]:
+        return output_of(["env", *variables, *self.command, batch_size]).split(maxsplit=4)
 
     def start(self, expected: dict[str, Any] | None, seconds: float) -> None:
         trials = {size: self.run(size) for size in BATCH_SIZES}
@@ -47,7 +47,7 @@ class Passes(Contender):
         if not self.batch_size:
             raise CannotRun("its first pass did not run")
         if which not in self.unused:
-            self.unused = dict(enumerate(self.run(self.batch_size)[:2]))
+            self.unused = dict(enumerate(self.run(self.batch_size, "TIMES_ONLY=1")[:2]))
         return float(self.unused.pop(which))
 
     def measure(self, seconds: float) -> float:

@@ -117,6 +117,8 @@ def main() -> None:
         for batch in batches:
             encode(batch)
         print(f"{(len(data) - len(texts)) / 1e6 / (time.process_time() - start):.1f}", end=" ")
+    if os.environ.get("TIMES_ONLY"):
+        return
     ids = np.concatenate([flatten(encode(batch)) for batch in batches]).astype(np.int64)
     print(len(ids), zlib.crc32(ids.tobytes()), f"{peer} {importlib.metadata.version(peer)}")
 
