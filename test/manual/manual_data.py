@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import struct
 import tarfile
 import wave
@@ -88,6 +89,14 @@ def tokens(folder):
         write(folder / f"{name}.idx", index)
 
 
+def texts(folder):
+    write(folder / "notes.jsonl", '{"text": "a few words"}\n' * COUNT)
+    model = {"type": "WordLevel", "vocab": {"?": 0, "words": 1}, "unk_token": "?"}
+    parts = {"pre_tokenizer": {"type": "Whitespace"}, "added_tokens": [{"content": "<|endoftext|>"}]}
+    write(folder / "tokenizer.json", json.dumps({"model": model, **parts}))
+    write(folder / "text.yaml", dict(blocks_of(ROOT / "docs/reference/text.md"))["yaml"])
+
+
 def programs(folder):
     write(folder / "bin/aws", AWS)
     (folder / "bin/aws").chmod(0o755)
@@ -98,6 +107,6 @@ def programs(folder):
 
 
 def write_all(folder):
-    for part in images, tables, arrays, tokens, programs:
+    for part in images, tables, arrays, tokens, texts, programs:
         part(folder)
     write(folder / "train.yaml", dict(blocks_of(ROOT / "README.md"))["yaml"])
