@@ -50,7 +50,7 @@ TOKENIZERS = {
     "gpt2": Tokenizer("GPT-2", 1.5, ("gigatoken", "fastokens", "tokie", "kitoken")),
     "llama3": Tokenizer("GPT-2 with Llama 3's pattern", 1.5, ("gigatoken", "fastokens")),
     "smollm2": Tokenizer("SmolLM2", 1.5, ("fastokens", "tokie", "kitoken")),
-    "mistral": Tokenizer("Mistral 7B", 5, ("gigatoken", "fastokens", "tokie", "kitoken")),
+    "mistral": Tokenizer("Mistral 7B", 5, ("gigatoken", "tokie", "kitoken")),
     "bert": Tokenizer("BERT", 5, ("tokie", "kitoken")),
     "t5": Tokenizer("T5", 5, ("tokie", "kitoken")),
     "xlm-roberta": Tokenizer("XLM-R", 5, ("tokie", "kitoken")),

@@ -107,7 +107,7 @@ class Text:
         )
         arguments = ["packed_text", "datasets,tokenizers", corpus, 32, self.suites.workers]
         peer = Peer(self.environment, arguments, ["map", "arrays"])
-        return Suite({"stoker": ours, "datasets": peer}, "text", corpus)
+        return Suite({"stoker": ours, "datasets": peer}, "input", corpus)
 
 
 def decoded(tokens: Path, vocab: dict[str, int]) -> list[str]:

@@ -16,8 +16,7 @@ enum {
     COUNT_SHIFT = 24,
     SPILLED = 255,
     MAX_PROBES = 16,
-    BATCH = 2048,
-    AHEAD = 16 /* words between asking for a cache line and reading it */
+    BATCH = 256
 };
 
 typedef struct word_key {
@@ -232,6 +231,7 @@ static inline lookup ask_for(const word_pair *table, int shift, const uint8_t *t
     return l;
 }
 
+/* Asks for all the cache lines first, so that the misses overlap. */
 static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint32_t *bounds,
                                   size_t stride, size_t count, numbers *ids, stoker_error *err)
 {
@@ -242,16 +242,11 @@ static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint
         return FAIL_MEMORY(err);
     const word_pair *table = c->table;
     int shift = 64 - c->bits;
-    const uint32_t *next = bounds, *end = bounds + count * stride;
-    lookup ring[AHEAD];
-    for (size_t i = 0; i < AHEAD && i < count; i++, next += stride)
-        ring[i] = ask_for(table, shift, text, next);
+    lookup lookups[BATCH];
+    for (size_t i = 0; i < count; i++)
+        lookups[i] = ask_for(table, shift, text, bounds + i * stride);
     for (size_t i = 0; i < count; i++) {
-        lookup l = ring[i % AHEAD];
-        if (next < end) {
-            ring[i % AHEAD] = ask_for(table, shift, text, next);
-            next += stride;
-        }
+        lookup l = lookups[i];
         const word_entry *e = likely_entry(l.pair, l.key);
         size_t found = e->ids[INLINE_IDS - 1] >> COUNT_SHIFT;
         if (__builtin_expect(difference(e->key, l.key) == 0 && found != SPILLED, 1)) {

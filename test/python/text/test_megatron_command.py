@@ -92,7 +92,7 @@ def test_a_large_vocabulary_needs_int32(tmp_path):
 
 def test_bad_samples_stop_it_or_are_left_out(tmp_path, indexed):
     lines = (tmp_path / "texts.jsonl").read_text().splitlines(True)
-    lines[500] = '{"text": null}\n'
+    lines[500] = '{"text": [1]\n'
     (tmp_path / "texts.jsonl").write_text("".join(lines))
     assert "texts.jsonl" in run(tmp_path, indexed, status=1)
     assert not documents_in(tmp_path)

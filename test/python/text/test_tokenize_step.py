@@ -84,7 +84,7 @@ def test_packing_bucketing_and_a_later_step(tmp_path):
     config["transforms"]["text"].append({"output": "int32"})
     expected = [[*plain_ids(text), 0] for text in PROSE]
     with stoker.Loader(config, pack={"length": 2048}) as loader:
-        rows = next(iter(loader))["text"]
+        rows = next(iter(loader))["input"]
     assert rows.dtype == "int32"
     assert sorted(rows[rows > 0].tolist()) == sorted(i for ids in expected for i in ids if i)
     with stoker.Loader(config, bucket={"budget": 400}) as loader:

@@ -230,7 +230,9 @@ static stoker_status append_fused(normalizer *n, span text, stoker_error *err)
 {
     while (text.size > 0) {
         size_t ascii = ascii_prefix(text), end = ascii;
-        while (end < text.size && text.data[end] >= 0x80)
+        /* Marks that a dropped character stood between are put in order together. */
+        while (end < text.size &&
+               (text.data[end] >= 0x80 || n->fused.ascii[text.data[end]] == ASCII_DROPPED))
             end++;
         piece rest = {text_between(text, ascii, end)};
         TRY(run_changes(n, &rest, err));
