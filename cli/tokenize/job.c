@@ -9,13 +9,20 @@
 
 /* A training config may be given as it is. */
 static const char *const each_sample_once[][2] = {
-    {"shuffle", "false"},    {"shuffle_block", "null"},
-    {"weights", "off"},      {"repeats", "1"},
-    {"tail", "keep"},        {"job_lanes", "off"},
-    {"pack", "null"},        {"bucket", "null"},
-    {"collate", "null"},     {"batch_transforms", "null"},
-    {"device", "cpu"},       {"pin", "off"},
-    {"batch_size", "1"},     {"epoch_steps", "1"}, /* which a stream on ranks needs to open */
+    {"shuffle", "false"},
+    {"shuffle_block", "null"},
+    {"weights", "off"},
+    {"repeats", "1"},
+    {"tail", "keep"},
+    {"job_lanes", "off"},
+    {"pack", "null"},
+    {"bucket", "null"},
+    {"collate", "null"},
+    {"batch_transforms", "null"},
+    {"device", "cpu"},
+    {"pin", "off"},
+    {"batch_size", "1"},
+    {"epoch_steps", "1"}, /* which a stream on ranks needs to open */
     {NULL}};
 
 static const char *const as_one_rank[][2] = {
@@ -56,9 +63,11 @@ static bool is_offsets_of(const stoker_tensor *t, const stoker_tensor *before)
 static int fitness(const stoker_loader *loader, int index, const char *wanted)
 {
     const stoker_tensor *t = stoker_schema(loader, index);
-    if (!holds_rows_of_integers(t) || (index > 0 && is_offsets_of(t, stoker_schema(loader, index - 1))))
+    if (!holds_rows_of_integers(t) ||
+        (index > 0 && is_offsets_of(t, stoker_schema(loader, index - 1))))
         return 0;
-    return wanted ? 2 * (strcmp(t->name, wanted) == 0) : 1 + (stoker_vocab_size(loader, t->name) > 0);
+    return wanted ? 2 * (strcmp(t->name, wanted) == 0)
+                  : 1 + (stoker_vocab_size(loader, t->name) > 0);
 }
 
 static stoker_status choose_field(job *j, const stoker_loader *loader, const char *wanted,

@@ -28,7 +28,8 @@ static bool put_offsets(const spool *s, FILE *index)
         rewind(s->files[i].lengths);
         for (int64_t left = s->now.written[i].documents; left > 0; left--) {
             int32_t length;
-            if (!fread(&length, sizeof length, 1, s->files[i].lengths) || !put_number(index, offset))
+            if (!fread(&length, sizeof length, 1, s->files[i].lengths) ||
+                !put_number(index, offset))
                 return false;
             offset += length * size;
         }

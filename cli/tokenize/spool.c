@@ -40,7 +40,8 @@ static stoker_status read_checkpoint(spool *s, stoker_error *err)
     if (!file)
         return errno == ENOENT ? STOKER_OK : spool_fail(s, err);
     size_t room = 0;
-    ssize_t size = fread(&s->now, sizeof s->now, 1, file) ? getdelim(&s->state, &room, 0, file) : -1;
+    ssize_t size =
+        fread(&s->now, sizeof s->now, 1, file) ? getdelim(&s->state, &room, 0, file) : -1;
     fclose(file);
     s->state_size = (size_t)size;
     bool sound = size > 0 && memcmp(s->now.version, VERSION, sizeof VERSION) == 0 &&
@@ -62,7 +63,8 @@ stoker_status spool_open(spool *s, const char *prefix, stoker_error *err)
         return spool_fail(s, err);
     if (flock(s->folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return stoker_fail(err, STOKER_ERROR_IO,
-                           "another process is writing %s; to share the work, set rank=auto", prefix);
+                           "another process is writing %s; to share the work, set rank=auto",
+                           prefix);
     return read_checkpoint(s, err);
 }
 
@@ -98,7 +100,8 @@ stoker_status spool_begin(spool *s, stoker_error *err)
     int64_t size = (int64_t)stoker_dtype_size((stoker_dtype)s->now.dtype);
     stoker_status status = STOKER_OK;
     for (int i = 0; status == STOKER_OK && i < s->now.lanes; i++) {
-        status = open_at_end(s, "tokens", i, s->now.written[i].tokens * size, &s->files[i].tokens, err);
+        status =
+            open_at_end(s, "tokens", i, s->now.written[i].tokens * size, &s->files[i].tokens, err);
         if (status == STOKER_OK)
             status = open_at_end(s, "lengths", i, s->now.written[i].documents * 4,
                                  &s->files[i].lengths, err);
@@ -109,7 +112,8 @@ stoker_status spool_begin(spool *s, stoker_error *err)
 stoker_status spool_add(spool *s, int lane, const void *tokens, int32_t count, stoker_error *err)
 {
     size_t size = stoker_dtype_size((stoker_dtype)s->now.dtype);
-    if ((count > 0 && fwrite(tokens, size, (size_t)count, s->files[lane].tokens) != (size_t)count) ||
+    if ((count > 0 &&
+         fwrite(tokens, size, (size_t)count, s->files[lane].tokens) != (size_t)count) ||
         fwrite(&count, sizeof count, 1, s->files[lane].lengths) != 1)
         return spool_fail(s, err);
     s->now.written[lane].documents++;

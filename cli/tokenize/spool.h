@@ -1,5 +1,6 @@
-/* The unfinished output of `stoker tokenize`, in the folder PREFIX.partial. Each lane of the dataset
- * has a file of tokens and one of lengths there. A checkpoint says how much of each counts. */
+/* The unfinished output of `stoker tokenize`, in the folder PREFIX.partial. Each lane of the
+ * dataset has a file of tokens and one of lengths there. A checkpoint says how much of each counts.
+ */
 #ifndef STOKER_CLI_TOKENIZE_SPOOL_H
 #define STOKER_CLI_TOKENIZE_SPOOL_H
 

@@ -79,7 +79,8 @@ static stoker_status add_document(run *r, const stoker_tensor *t, int64_t start,
         return stoker_fail(err, STOKER_ERROR_DATA,
                            "sample %" PRId64 " has an id that is negative, or too large for %s",
                            sample, stoker_dtype_name(r->job.dtype));
-    return spool_add(&r->spool, (int)(sample % r->spool.now.lanes), r->narrowed, (int32_t)count, err);
+    return spool_add(&r->spool, (int)(sample % r->spool.now.lanes), r->narrowed, (int32_t)count,
+                     err);
 }
 
 static stoker_status add_batch(run *r, const stoker_batch *batch, stoker_error *err)
@@ -221,8 +222,8 @@ int run_tokenize(int argc, char **argv)
     stoker_error err;
     stoker_status status = job_survey(&r.job, config, field, dtype, &err);
     char prefix[PATH_MAX];
-    snprintf(prefix, sizeof prefix, r.job.world_size > 1 ? "%s-%05d-of-%05d" : "%s", out, r.job.rank,
-             r.job.world_size);
+    snprintf(prefix, sizeof prefix, r.job.world_size > 1 ? "%s-%05d-of-%05d" : "%s", out,
+             r.job.rank, r.job.world_size);
     if (status == STOKER_OK)
         status = write_files(&r, config, prefix, &err);
     stoker_close(r.job.loader);

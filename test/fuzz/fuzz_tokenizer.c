@@ -9,7 +9,8 @@ static void encode(tokenizer *t, span text)
 {
     const numbers *ids;
     frame *f = tokenizer_frame(t);
-    bool has_room = f->max_length == 0 || (size_t)f->max_length > f->opening.count + f->closing.count;
+    bool has_room =
+        f->max_length == 0 || (size_t)f->max_length > f->opening.count + f->closing.count;
     if (!has_room || tokenizer_encode(t, text, &ids, NULL) != STOKER_OK)
         return;
     int64_t *out = malloc(frame_length(f, ids->count) * sizeof *out + 1);

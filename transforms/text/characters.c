@@ -102,7 +102,8 @@ static inline uint64_t high_bits(const uint8_t *p)
 size_t ascii_prefix(span text)
 {
     const uint8_t *p = text.data, *end = p + text.size;
-    while (end - p >= 32 && !(high_bits(p) | high_bits(p + 8) | high_bits(p + 16) | high_bits(p + 24)))
+    while (end - p >= 32 &&
+           !(high_bits(p) | high_bits(p + 8) | high_bits(p + 16) | high_bits(p + 24)))
         p += 32;
     for (; end - p >= 8; p += 8)
         if (high_bits(p))
@@ -162,7 +163,9 @@ bool text_append_unspelled(buffer *b, span text)
         return false;
     for (size_t at = 0; at < text.size; at += character_at(text.data + at).size) {
         uint32_t code = character_at(text.data + at).code;
-        b->data[b->size++] = (uint8_t)(code == 0x143 ? 0xad : code >= 0x121 ? code - 0x121 + 0x7f : code);
+        b->data[b->size++] = (uint8_t)(code == 0x143   ? 0xad
+                                       : code >= 0x121 ? code - 0x121 + 0x7f
+                                                       : code);
     }
     return true;
 }

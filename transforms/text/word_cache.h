@@ -12,8 +12,8 @@ typedef struct word_cache {
     word_encoder *encode;
     void *user;
     struct word_pair *table;
-    int bits;    /* of a place in it */
-    size_t used; /* entries */
+    int bits;        /* of a place in it */
+    size_t used;     /* entries */
     uint32_t *spill; /* what does not fit an entry: long words, and long runs of ids */
     size_t spill_used;
 } word_cache;

@@ -52,8 +52,7 @@ static void add_models_cuts(words *w)
     const bool *joins = bpe_joins(w->model);
     const pass *last = w->pre.count > 0 ? &w->pre.passes[w->pre.count - 1] : NULL;
     if (joins && (!last || last->type == PASS_MARK_SPACES || last->type == PASS_PATTERN))
-        w->pre.passes[w->pre.count++] =
-            (pass){PASS_UNJOINED, .joins = joins};
+        w->pre.passes[w->pre.count++] = (pass){PASS_UNJOINED, .joins = joins};
 }
 
 /* As early as the pieces are words, but after all that depends on where they stand. */
@@ -105,8 +104,9 @@ static stoker_status learn_common_words(words *w, bool is_spelled, const node *v
     buffer text = {0};
     cuts parts = {.stride = 2};
     numbers ids = {0};
-    bool ok = list_common_words(w, is_spelled, vocab, &text, &parts) &&
-              word_cache_encode(&w->cache, text_in(&text), &parts, &ids, NULL) != STOKER_ERROR_MEMORY;
+    bool ok =
+        list_common_words(w, is_spelled, vocab, &text, &parts) &&
+        word_cache_encode(&w->cache, text_in(&text), &parts, &ids, NULL) != STOKER_ERROR_MEMORY;
     buffer_free(&text);
     buffer_free(&parts.bounds.store);
     buffer_free(&ids.store);
@@ -120,7 +120,8 @@ stoker_status words_open(words *w, const node *root, stoker_error *err)
     TRY(error_name(pre_tokenizer_read(&w->pre, node_get(root, "pre_tokenizer"), err),
                    "pre_tokenizer", err));
     TRY(error_name(model_open(&w->model, spec, err), "model", err));
-    bool takes_bytes = w->pre.count > 0 && w->pre.passes[w->pre.count - 1].type == PASS_SPELL_BYTES &&
+    bool takes_bytes = w->pre.count > 0 &&
+                       w->pre.passes[w->pre.count - 1].type == PASS_SPELL_BYTES &&
                        bpe_take_plain_bytes(w->model);
     w->pre.count -= takes_bytes;
     add_models_cuts(w);

@@ -41,7 +41,8 @@ static inline uint32_t merges_rank(const merges *m, uint32_t left, uint32_t righ
 
 static bool is_in_table(const merges *m, uint64_t entry)
 {
-    return (*place_of(m, entry, 0) ^ entry) <= NO_RANK || (*place_of(m, entry, 1) ^ entry) <= NO_RANK;
+    return (*place_of(m, entry, 0) ^ entry) <= NO_RANK ||
+           (*place_of(m, entry, 1) ^ entry) <= NO_RANK;
 }
 
 static stoker_status fill_filter(merges *m, size_t places, stoker_error *err)

@@ -19,7 +19,7 @@ typedef struct merges {
     uint64_t *filter;
     uint64_t factors[2];
     int shift;
-    uint32_t *results; /* by rank */
+    uint32_t *results;     /* by rank */
     bool results_count_up; /* from the first, so that they need not be read */
     buffer links, queue;
 } merges;

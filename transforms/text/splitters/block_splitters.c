@@ -274,7 +274,8 @@ bool split_unjoined(span text, const bool *joins, cuts *out)
         return false;
     for (size_t at = 0; at < text.size; at += BLOCK) {
         const uint8_t *p = text.data + at;
-        /* Chinese and the like have no spaces, so the cuts are tried before all their characters. */
+        /* Chinese and the like have no spaces, so the cuts are tried before all their characters.
+         */
         uint64_t wide = bytes_between(p, 0, 0xe2, 0xff);
         uint64_t letters = bytes_between(p, 0x20, 'a', 'z') | bytes_between(p, 0, 0x80, 0xff);
         uint64_t tried = (wide | ~letters | ~after(letters, last_letters)) &

@@ -167,7 +167,7 @@ stoker_status pass_cut(pass *p, span text, stoker_error *err)
     p->parts.bounds.count = 0;
     if (p->type == PASS_PATTERN)
         return pattern_split(&p->pattern, p->how, p->invert, text, &p->parts, err);
-    bool done = p->type == PASS_SPLITTER ? p->split(text, &p->parts)
+    bool done = p->type == PASS_SPLITTER   ? p->split(text, &p->parts)
                 : p->type == PASS_UNJOINED ? split_unjoined(text, p->joins, &p->parts)
                                            : split_before_marks(text, mark_of(p), &p->parts);
     return done ? STOKER_OK : FAIL_MEMORY(err);
