@@ -119,4 +119,6 @@ def decoded(tokens: Path, vocab: dict[str, int]) -> list[str]:
     index = tokens.with_suffix(".idx").read_bytes()
     lengths = np.frombuffer(index, np.int32, int.from_bytes(index[18:26], sys.byteorder), 34)
     rows = np.split(np.fromfile(tokens, np.uint16), np.cumsum(lengths)[:-1])
-    return [b"".join(map(pieces.__getitem__, row.tolist())).decode(errors="replace") for row in rows]
+    return [
+        b"".join(map(pieces.__getitem__, row.tolist())).decode(errors="replace") for row in rows
+    ]

@@ -31,6 +31,7 @@ typedef struct stream_options {
     bool on;
     int64_t shuffle_buffer; /* records in one block */
     int64_t shuffle_bytes;  /* in both */
+    int64_t portion, portions; /* or 0 */
 } stream_options;
 
 /* What a dataset's records are read from, and how. */

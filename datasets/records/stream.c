@@ -148,7 +148,16 @@ static stoker_status deal_shards(stream_lane *lane, size_t count, const stoker_l
     if (!(lane->shards = calloc(count, sizeof *lane->shards)))
         return FAIL_MEMORY(err);
     make_order(lane->shards, count, which->shuffle, which->seed);
-    for (size_t i = (size_t)which->id; i < count; i += (size_t)which->count)
+    const stream_options *options = &lane->reader.in.files->stream;
+    size_t first = (size_t)which->id, end = count, stride = (size_t)which->count;
+    if (options->portions > 0) {
+        size_t runs = (size_t)options->portions * stride;
+        size_t run = (size_t)options->portion * stride + first;
+        first = (size_t)mul_div_up(count, run, runs);
+        end = (size_t)mul_div_up(count, run + 1, runs);
+        stride = 1;
+    }
+    for (size_t i = first; i < end; i += stride)
         lane->shards[lane->shard_count++] = lane->shards[i];
     return STOKER_OK;
 }
@@ -245,7 +254,10 @@ static stoker_status probe(record_files *files, const stoker_hooks *hooks, stoke
 stoker_status stream_open(record_files *files, const stoker_hooks *hooks, stoker_dataset *out,
                           stoker_error *err)
 {
-    out->max_lanes = (int64_t)files->shards.count;
+    if (files->stream.portion >= max_i64(files->stream.portions, 1))
+        return FAIL_AT(files->config, err, "`portion` counts from 0, and must be below `portions`");
+    /* In a portion, a lane may be left with no shard. */
+    out->max_lanes = files->stream.portions > 0 ? INT32_MAX : (int64_t)files->shards.count;
     out->open_lane = open_lane;
     out->read = read_sample;
     out->tell = tell;
@@ -255,6 +267,7 @@ stoker_status stream_open(record_files *files, const stoker_hooks *hooks, stoker
         derive_seed((uint64_t)files->stream.shuffle_buffer, (uint64_t)files->stream.shuffle_bytes);
     out->fingerprint = derive_seed(files->shards.fingerprint,
                                    limits ^ field_set_hash(&files->fields, files->options_hash));
+    out->fingerprint += (uint64_t)(files->stream.portions << 32 | files->stream.portion);
     return files->fails_early || field_set_needs_probe(&files->fields) ? probe(files, hooks, err)
                                                                        : STOKER_OK;
 }

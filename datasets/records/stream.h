@@ -15,7 +15,12 @@
     {"shuffle_buffer", OPTION_INT, offsetof(settings, stream.shuffle_buffer), "1000", \
      "how many samples a stream's lane mixes at a time, under `shuffle`", .max = 1 << 24}, \
     {"shuffle_bytes", OPTION_BYTES, offsetof(settings, stream.shuffle_bytes), "512MiB", \
-     "the most memory for that in each lane; half holds the samples that come next"}
+     "the most memory for that in each lane; half holds the samples that come next"}, \
+    {"portions", OPTION_INT, offsetof(settings, stream.portions), NULL, \
+     "cuts a stream's shards into this many consecutive portions, and reads one, with a " \
+     "consecutive run of it in each lane. `stoker tokenize` sets it", .min = 1, .max = 1 << 20}, \
+    {"portion", OPTION_INT, offsetof(settings, stream.portion), "0", \
+     "which of the `portions` to read", .max = 1 << 20}
 // clang-format on
 
 /* Makes a stream of `out`, whose `user` must be `files`. Where the fields or `fails_early` ask for

@@ -36,7 +36,9 @@ def take_functions(
     transforms = given.get("transforms") if isinstance(given, Mapping) else None
     if not isinstance(given, Mapping) or not isinstance(transforms, Mapping):
         return config, options, []
-    waiting = {f: entry for f, entry in transforms.items() if any(map(_is_function, _steps_of(entry)))}
+    waiting = {
+        f: entry for f, entry in transforms.items() if any(map(_is_function, _steps_of(entry)))
+    }
     named = {**transforms, **{field: _with_steps(entry, []) for field, entry in waiting.items()}}
     listed = []
     for field, entry in waiting.items():

@@ -14,6 +14,7 @@ from stoker._batch import Batch, BatchMaker, Field
 from stoker._errors import Error, StateError
 from stoker._events import Listener
 from stoker._frameworks import FrameworkName, make_framework
+from stoker._listed import take_functions
 from stoker._map import Map, add_steps
 from stoker._map_failures import Failures
 from stoker._options import ConfigLike, as_indices, follow_torch, make_config
@@ -49,12 +50,12 @@ class Loader:
     ) -> None:
         self._framework_name = framework
         self._framework = make_framework(framework)
+        config, options, listed = take_functions(config, options)
         settings = make_config(config, options, Listener())
         follow_torch(settings)
         self._failures = Failures()
-        steps = add_steps(
-            settings, map or {}, self._failures, functools.partial(make_config, config, options)
-        )
+        anew = functools.partial(make_config, config, options)
+        steps = add_steps(settings, map or {}, self._failures, anew, listed)
         self._native = _native.Loader(settings, Listener(), steps)
         self._lock = threading.RLock()
         self._iterators = 0  # made so far; only the last may go on

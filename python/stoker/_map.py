@@ -229,7 +229,9 @@ def add_steps(
             outputs = _find_outputs(results, config.tree().get("collate") or {})
         else:
             outputs = named_values(use.returns, field)
-        return Step(field, use.function, _checked(field, outputs), sink, place.name if place else "")
+        return Step(
+            field, use.function, _checked(field, outputs), sink, place.name if place else ""
+        )
 
     for place in listed:
         named += (step_for(place.field, place.function, place),)

@@ -46,7 +46,9 @@ def _plain(value: Any) -> Any:
         return value.tolist()
     if type(value).__module__ in ("torch", "numpy.dtypes"):  # a device or a dtype
         return str(value).removeprefix("torch.")
-    hint = "; a function goes in `map=`, or among the steps of `transforms`" if callable(value) else ""
+    hint = (
+        "; a function goes in `map=`, or among the steps of `transforms`" if callable(value) else ""
+    )
     raise TypeError(f"an option cannot hold {value!r}{hint}")
 
 

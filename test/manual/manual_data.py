@@ -92,7 +92,10 @@ def tokens(folder):
 def texts(folder):
     write(folder / "notes.jsonl", '{"text": "a few words"}\n' * COUNT)
     model = {"type": "WordLevel", "vocab": {"?": 0, "words": 1}, "unk_token": "?"}
-    parts = {"pre_tokenizer": {"type": "Whitespace"}, "added_tokens": [{"content": "<|endoftext|>"}]}
+    parts = {
+        "pre_tokenizer": {"type": "Whitespace"},
+        "added_tokens": [{"content": "<|endoftext|>"}],
+    }
     write(folder / "tokenizer.json", json.dumps({"model": model, **parts}))
     write(folder / "text.yaml", dict(blocks_of(ROOT / "docs/reference/text.md"))["yaml"])
 

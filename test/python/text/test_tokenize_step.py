@@ -52,7 +52,9 @@ def test_a_model_on_the_hub(tmp_path, hub):
     hub.commit("owner/model", {"tokenizer.json": json.dumps(PLAIN).encode()}, kind="models")
     config = config_for(tmp_path, FRAMED, ["a bc"])
     assert rows_with(config, transforms=naming("owner/model")) == [plain_ids("a bc")]
-    with pytest.raises(stoker.Error, match="there is no .*owner/other, so it was taken for a model"):
+    with pytest.raises(
+        stoker.Error, match="there is no .*owner/other, so it was taken for a model"
+    ):
         stoker.Loader(config, transforms=naming("owner/other"))
 
 
@@ -72,7 +74,10 @@ def test_options(tmp_path, options, ids):
 
 
 def test_saved_lengths_are_warned_of_and_can_be_turned_off(tmp_path):
-    spec = PLAIN | {"truncation": {"max_length": 2}, "padding": {"pad_to_multiple_of": 3, "pad_id": 9}}
+    spec = PLAIN | {
+        "truncation": {"max_length": 2},
+        "padding": {"pad_to_multiple_of": 3, "pad_id": 9},
+    }
     with pytest.warns(match="was saved to") as warnings:
         assert our_ids(tmp_path, spec, ["abc"]) == [[*b"ab", 9]]
     assert len(warnings) == 2
@@ -88,7 +93,11 @@ def test_packing_bucketing_and_a_later_step(tmp_path):
     assert rows.dtype == "int32"
     assert sorted(rows[rows > 0].tolist()) == sorted(i for ids in expected for i in ids if i)
     with stoker.Loader(config, bucket={"budget": 400}) as loader:
-        found = [r[:n].tolist() for b in loader for r, n in zip(b["text"], b["text_lengths"], strict=True)]
+        found = [
+            r[:n].tolist()
+            for b in loader
+            for r, n in zip(b["text"], b["text_lengths"], strict=True)
+        ]
     assert sorted(found) == sorted(expected)
 
 
@@ -101,7 +110,9 @@ def test_states_and_kept_sizes_belong_to_one_tokenizer(tmp_path):
         state = loader.state_dict()
     with stoker.Loader(config, **options) as loader:
         loader.load_state_dict(state)
-    (tmp_path / "tokenizer.json").write_text(json.dumps(PLAIN | {"pre_tokenizer": part("Whitespace")}))
+    (tmp_path / "tokenizer.json").write_text(
+        json.dumps(PLAIN | {"pre_tokenizer": part("Whitespace")})
+    )
     with stoker.Loader(config, **options) as loader:
         with pytest.raises(stoker.StateError, match="another `tokenize` step"):
             loader.load_state_dict(state)
@@ -115,7 +126,9 @@ def test_text_from_a_python_function(tmp_path, workers):
     expected = [plain_ids("<USER> A"), plain_ids("<USER> B C")]
     assert rows_with(config | {"transforms": {"text": steps}}, workers=workers) == expected
     view = {"ids": {"from": "text", "steps": steps}}
-    with stoker.Loader(config, transforms=view, collate=None, map={"ids": lambda x: x[1:]}) as loader:
+    with stoker.Loader(
+        config, transforms=view, collate=None, map={"ids": lambda x: x[1:]}
+    ) as loader:
         assert rows_of(loader, "ids") == [ids[1:] for ids in expected]
 
 
