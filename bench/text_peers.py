@@ -68,8 +68,9 @@ def write_parquet(folder: str) -> None:
 
 def packed_text(job: Any) -> Iterator[Any]:
     """Streams and shuffles the files, and cuts the ids into rows: with `map`, or with NumPy."""
-    import datasets
     import torch
+
+    import datasets
 
     module = importlib.import_module("tokenizers")
     module.set_max_threads(1)
