@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
 
 #include "cli/cli.h"
 
@@ -64,17 +66,45 @@ static int apply_setting(stoker_config *config, char *argument)
     return status == STOKER_OK ? 0 : report_error(&err);
 }
 
-static int load_config(const char *path, stoker_config **config)
+static bool has_ending(const char *path, const char *ending)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, ending) == 0;
+}
+
+/* A config may have any name, and JSON Lines are often named .json. So a file is data if it does
+ * not load, and the guess does not take it for a config either. */
+static stoker_status load_or_guess(const char *path, stoker_config **config, stoker_error *err)
+{
+    struct stat info;
+    bool exists = stat(path, &info) == 0;
+    if (has_ending(path, ".yaml") || has_ending(path, ".yml") ||
+        (exists && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)))
+        return stoker_config_load(config, path, err);
+    if (!exists || S_ISDIR(info.st_mode))
+        return stoker_config_guess(config, path, NULL, NULL, err);
+    stoker_error why;
+    if (stoker_config_load(config, path, &why) == STOKER_OK)
+        return STOKER_OK;
+    stoker_status status = stoker_config_guess(config, path, NULL, NULL, err);
+    if (status == STOKER_ERROR_ARGUMENT)
+        *err = why;
+    return status;
+}
+
+static int load_config(const char *path, bool may_be_data, stoker_config **config)
 {
     stoker_hooks hooks = {.struct_size = sizeof hooks, .log = print_event};
     stoker_error err;
-    if (stoker_config_load(config, path, &err) != STOKER_OK ||
-        stoker_config_set_hooks(*config, &hooks, &err) != STOKER_OK)
+    stoker_status status =
+        may_be_data ? load_or_guess(path, config, &err) : stoker_config_load(config, path, &err);
+    if (status != STOKER_OK || stoker_config_set_hooks(*config, &hooks, &err) != STOKER_OK)
         return report_error(&err);
     return 0;
 }
 
-int read_arguments(int argc, char **argv, const flag *flags, stoker_config **config)
+static int read_all(int argc, char **argv, const flag *flags, bool may_be_data,
+                    stoker_config **config)
 {
     int status = 0;
     *config = NULL;
@@ -83,7 +113,8 @@ int read_arguments(int argc, char **argv, const flag *flags, stoker_config **con
             status = read_flag(&argv[i], flags);
     for (int i = 0; status == 0 && i < argc; i++)
         if (argv[i])
-            status = *config ? apply_setting(*config, argv[i]) : load_config(argv[i], config);
+            status = *config ? apply_setting(*config, argv[i])
+                             : load_config(argv[i], may_be_data, config);
     if (status == 0 && !*config)
         status = report_usage("a config file is needed");
     if (status != 0) {
@@ -91,6 +122,16 @@ int read_arguments(int argc, char **argv, const flag *flags, stoker_config **con
         *config = NULL;
     }
     return status;
+}
+
+int read_arguments(int argc, char **argv, const flag *flags, stoker_config **config)
+{
+    return read_all(argc, argv, flags, false, config);
+}
+
+int read_arguments_or_data(int argc, char **argv, const flag *flags, stoker_config **config)
+{
+    return read_all(argc, argv, flags, true, config);
 }
 
 int open_loader(stoker_config *config, stoker_loader **loader)

@@ -1,11 +1,11 @@
 /* stoker check: opens the config as it is written, and then reads every sample once, through its
  * transforms, and lists the bad ones. */
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "cli/cli.h"
+#include "cli/findings.h"
 
 #define PROGRESS_SECONDS 0.2
 
@@ -38,7 +38,7 @@ static stoker_status override(stoker_config *config, const char *const settings[
 }
 
 /* Data is often checked on a machine without the GPU, so the lack of one is no failure. */
-static int describe_as_written(stoker_config *config, stoker_error *err)
+static int describe_as_written(stoker_config *config, findings *f, stoker_error *err)
 {
     stoker_loader *loader;
     stoker_status status = stoker_open(&loader, config, err);
@@ -48,37 +48,25 @@ static int describe_as_written(stoker_config *config, stoker_error *err)
             status = stoker_open(&loader, config, err);
     }
     if (status != STOKER_OK)
-        return report_error(err);
-    print_schema(loader);
-    fflush(stdout);
+        return findings_add_error(f, err);
+    findings_add_schema(f, loader);
     stoker_close(loader);
     return 0;
 }
 
-/* `user` points to a flag that is set while notes and warnings would only be repeats. */
-static void list_bad_sample(void *user, const stoker_event *event)
-{
-    const bool *reopening = user;
-    if (event->type == STOKER_EVENT_REPLACED) {
-        clear_progress();
-        printf("bad           %s\n", event->message);
-        fflush(stdout);
-    } else if (!*reopening || event->type == STOKER_EVENT_PROGRESS) {
-        print_event(NULL, event);
-    }
-}
-
 /* An error that spoils one batch, such as a shard that will not open, does not end the check. */
-static int read_everything(stoker_loader *loader, const char *what)
+static int read_everything(stoker_loader *loader, class_counts *classes, findings *f)
 {
     int64_t steps = stoker_length(loader), failures = 0;
     double next_report = seconds_now() + PROGRESS_SECONDS;
     stoker_batch *batch;
     stoker_error err;
     for (stoker_status status; (status = stoker_next(loader, &batch, &err)) != STOKER_END;) {
-        stoker_batch_release(batch);
-        if (status != STOKER_OK) {
-            report_error(&err);
+        if (status == STOKER_OK) {
+            class_counts_add(classes, batch);
+            stoker_batch_release(batch);
+        } else {
+            findings_add_error(f, &err);
             if (stoker_get_stats(loader)->failed_batches == failures++)
                 return EXIT_FAILED;
         }
@@ -90,12 +78,21 @@ static int read_everything(stoker_loader *loader, const char *what)
         }
     }
     clear_progress();
+    return 0;
+}
+
+static int read_and_count(stoker_loader *loader, bool packed, findings *f)
+{
+    class_counts *classes = class_counts_new(loader);
+    if (!classes)
+        return findings_add_error(f,
+                                  &(stoker_error){STOKER_ERROR_MEMORY, .message = "out of memory"});
+    int status = read_everything(loader, classes, f);
     const stoker_stats *stats = stoker_get_stats(loader);
-    printf("%-14s%" PRId64 " read, %" PRId64 " bad\n", what, stats->samples,
-           stats->replaced_samples);
-    if (failures > 0)
-        printf("batches       %" PRId64 " could not be read\n", failures);
-    return failures > 0 || stats->replaced_samples > 0 ? EXIT_FAILED : 0;
+    if (status == 0)
+        findings_add_totals(f, stats, packed, classes);
+    class_counts_free(classes);
+    return stats->failed_batches > 0 || stats->replaced_samples > 0 ? EXIT_FAILED : status;
 }
 
 static bool is_validating(const stoker_config *config)
@@ -114,48 +111,52 @@ static stoker_status prepare_reading(stoker_config *config, bool packed, stoker_
     return status == STOKER_OK ? override(config, without_gpu, err) : status;
 }
 
-static int check_samples(stoker_config *config, bool packed, const stoker_error *reported)
+static int check_samples(stoker_config *config, bool packed, const stoker_error *reported,
+                         findings *f)
 {
-    bool reopening = true;
-    stoker_hooks hooks = {.struct_size = sizeof hooks, .user = &reopening, .log = list_bad_sample};
     stoker_loader *loader;
     stoker_error err;
-    if (stoker_config_set_hooks(config, &hooks, &err) != STOKER_OK ||
-        prepare_reading(config, packed, &err) != STOKER_OK ||
-        stoker_open(&loader, config, &err) != STOKER_OK)
-        return strcmp(err.message, reported->message) == 0 ? EXIT_FAILED : report_error(&err);
-    reopening = false;
-    int status = read_everything(loader, packed ? "packed rows" : "samples");
+    f->is_reopening = true;
+    bool opened = prepare_reading(config, packed, &err) == STOKER_OK &&
+                  stoker_open(&loader, config, &err) == STOKER_OK;
+    f->is_reopening = false;
+    if (!opened)
+        return strcmp(err.message, reported->message) == 0 ? EXIT_FAILED
+                                                           : findings_add_error(f, &err);
+    int status = read_and_count(loader, packed, f);
     stoker_close(loader);
     return status;
 }
 
-static int check_part(stoker_config *config)
+static int check_part(stoker_config *config, findings *f)
 {
     stoker_error err = {0};
+    stoker_hooks hooks = {.struct_size = sizeof hooks, .user = f, .log = findings_add_event};
+    if (stoker_config_set_hooks(config, &hooks, &err) != STOKER_OK)
+        return findings_add_error(f, &err);
     bool has_targets =
         stoker_config_get(config, "pack.mask") || stoker_config_get(config, "pack.labels");
-    int status = describe_as_written(config, &err);
+    int status = describe_as_written(config, f, &err);
     /* Only packing can tell whether a mask or labels fit their tokens. */
     if (status == 0 && has_targets)
-        status = check_samples(config, true, &err);
+        status = check_samples(config, true, &err, f);
     /* It may be a bad sample that kept the config from opening, and then there may be more. */
-    int outcome = status == EXIT_USAGE ? 0 : check_samples(config, false, &err);
+    int outcome = status == EXIT_USAGE ? 0 : check_samples(config, false, &err, f);
     return status != 0 ? status : outcome;
 }
 
 /* It reads the arguments again, since checking has changed the config. */
-static int check_validation(int argc, char **argv)
+static int check_validation(int argc, char **argv, findings *f)
 {
     stoker_config *config;
     stoker_error err;
-    int status = read_arguments(argc, argv, (flag[]){{0}}, &config);
+    int status = read_arguments_or_data(argc, argv, (flag[]){{0}}, &config);
     if (status != 0)
         return status;
-    printf("\npart          validation\n");
+    findings_begin_validation(f);
     status = stoker_config_set(config, "part", "validation", &err) == STOKER_OK
-                 ? check_part(config)
-                 : report_error(&err);
+                 ? check_part(config, f)
+                 : findings_add_error(f, &err);
     stoker_config_free(config);
     return status;
 }
@@ -163,12 +164,14 @@ static int check_validation(int argc, char **argv)
 int run_check(int argc, char **argv)
 {
     stoker_config *config;
-    int status = read_arguments(argc, argv, (flag[]){{0}}, &config);
+    bool as_json = false;
+    int status = read_arguments_or_data(argc, argv, (flag[]){{"--json", &as_json}, {0}}, &config);
     if (status != 0)
         return status;
+    findings f = findings_begin(as_json);
     bool has_both = stoker_config_get(config, "validation") && !stoker_config_get(config, "part");
-    status = check_part(config);
+    status = check_part(config, &f);
     stoker_config_free(config);
-    int outcome = has_both && status != EXIT_USAGE ? check_validation(argc, argv) : 0;
-    return status != 0 ? status : outcome;
+    int outcome = has_both && status != EXIT_USAGE ? check_validation(argc, argv, &f) : 0;
+    return findings_end(&f, status != 0 ? status : outcome);
 }

@@ -12,6 +12,7 @@ int run_check(int argc, char **argv);
 int run_doctor(int argc, char **argv);
 int run_dump(int argc, char **argv);
 int run_index(int argc, char **argv);
+int run_init(int argc, char **argv);
 int run_preview(int argc, char **argv);
 int run_tokenize(int argc, char **argv);
 
@@ -29,6 +30,9 @@ typedef struct flag {
 /* Reads `CONFIG [key=value...]` and the flags, in any order, and has the loader's events printed.
  * Returns 0, or prints why not and returns the exit status. */
 int read_arguments(int argc, char **argv, const flag *flags, stoker_config **config);
+
+/* The same, but the path or URL of some data may stand for the config. */
+int read_arguments_or_data(int argc, char **argv, const flag *flags, stoker_config **config);
 
 /* Opens the loader and frees the config, with the same result. */
 int open_loader(stoker_config *config, stoker_loader **loader);

@@ -32,9 +32,10 @@ static const struct command {
      "              [--resume FILE] [--save-state FILE]",
      "Prints `epoch step rows digest` for each batch, to the epoch's end or for N\n"
      "      batches across epochs. --out writes DIR/000000/<field>.npy and so on."},
-    {"check", run_check, "CONFIG [key=value...]",
-     "Opens the config and describes its batches, then reads every sample and\n"
-     "      lists the bad ones."},
+    {"init", run_init, "PATH_OR_URL", "Looks at some data, and prints a config that reads it."},
+    {"check", run_check, "CONFIG|PATH_OR_URL [key=value...] [--json]",
+     "Opens the config and describes its batches, then reads every sample, counts\n"
+     "      the classes and lists the bad samples."},
     {"preview", run_preview, "CONFIG [key=value...] --out FILE.png [--field NAME]",
      "Draws the first batch's images, as the model will see them, on one sheet."},
     {"index", run_index, "CONFIG [key=value...] --out FILE",

@@ -372,6 +372,12 @@ STOKER_API stoker_status stoker_config_new(stoker_config **config, stoker_error 
 STOKER_API stoker_status stoker_config_load(stoker_config **config, const char *path,
                                             stoker_error *err);
 
+/* Looks at the start of some data (a file, a folder or a pattern, in any store) and makes a config
+ * that reads it. Unless `write` is NULL, it also gives that the config as YAML, with comments.
+ * STOKER_ERROR_ARGUMENT for a file that seems to be a config itself. */
+STOKER_API stoker_status stoker_config_guess(stoker_config **config, const char *path,
+                                             stoker_write_fn write, void *user, stoker_error *err);
+
 /* Sets one option, such as "batch_size", "dataset.path" or "transforms.image.0.resize.size";
  * "transforms.image.+" appends to a list. A value in [] or {} is read as YAML, and any other as it
  * stands; "null" restores the default. Relative paths start from the current directory. A failure

@@ -39,6 +39,7 @@ typedef struct record_files {
     const value *config; /* the dataset's map */
     shard_list shards;
     field_set fields;
+    value *found_fields; /* what `fields` was read from, if that is not the config's own */
     image_options image;
     stream_options stream;
     const record_format *const *formats; /* the first takes the shards that no other recognises */

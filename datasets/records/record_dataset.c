@@ -198,6 +198,7 @@ static void close_dataset(void *user)
     record_filler_free(&d->filler);
     index_close(&d->index);
     field_set_free(&d->files.fields);
+    value_free(d->files.found_fields);
     shard_list_free(&d->files.shards);
     free(d->starts);
     free(d->files.options);

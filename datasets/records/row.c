@@ -22,7 +22,7 @@ stoker_status vector_store(const field_input *input, column_value cell, void *ve
 {
     stoker_dtype dtype = field_number_dtype(input->spec);
     if (cell.holds == HOLDS_NOTHING)
-        return FAIL(err, STOKER_ERROR_DATA, "column '%s' has no value; " DEFAULT_ADVICE,
+        return FAIL(err, STOKER_ERROR_DATA, "column '%s' is null or empty; " DEFAULT_ADVICE,
                     input->name, input->spec->config->key);
     if (!holds_number(&cell))
         return FAIL(err, STOKER_ERROR_DATA, "'%.*s' in column '%s' is not a %snumber",
@@ -86,12 +86,12 @@ static bool put_cell(const field_set *fields, int field, record_block *block,
                      v.holds == HOLDS_NOTHING ? value_of_bytes(HOLDS_TEXT, text_of("")) : v);
 }
 
-bool row_add(const field_set *fields, record_block *block, const char *shard, int64_t line,
-             const column_value *cells, number_style style)
+bool row_add(const field_set *fields, record_block *block, row_name name, const column_value *cells,
+             number_style style)
 {
     if (!row_passes(fields, cells, style))
         return true;
-    bool ok = block_add(block, shard, line, (span){0});
+    bool ok = block_add(block, name.shard, name.line, name.key);
     for (int i = 0; ok && i < fields->count; i++)
         ok = (field_is_vector(&fields->specs[i]) ? put_vector : put_cell)(fields, i, block, cells,
                                                                           style);

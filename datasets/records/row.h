@@ -4,11 +4,18 @@
 
 #include "datasets/records/block.h"
 
+/* For messages, as in a record. */
+typedef struct row_name {
+    const char *shard;
+    int64_t line;
+    span key;
+} row_name;
+
 /* `cells` has a value for each of the set's inputs: HOLDS_NOTHING for a null or an empty cell, and
  * otherwise a number, a text or a file. Adds no record for a row that does not pass. False
  * when memory runs out. */
-bool row_add(const field_set *fields, record_block *block, const char *shard, int64_t line,
-             const column_value *cells, number_style style);
+bool row_add(const field_set *fields, record_block *block, row_name name, const column_value *cells,
+             number_style style);
 
 bool row_passes(const field_set *fields, const column_value *cells, number_style style);
 

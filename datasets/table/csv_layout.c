@@ -309,3 +309,27 @@ stoker_status csv_layout_find(text_table *table, csv_layout *out, stoker_error *
     csv_free(&f.record);
     return f.out_of_memory ? FAIL_MEMORY(err) : status;
 }
+
+static void guess(finder *f, csv_layout *out)
+{
+    candidate best = best_separator(f, 1);
+    best = best.separator == ' ' ? (candidate){.cells = 1} : best; /* that is likelier prose */
+    out->width = best.cells;
+    out->dialect = (csv_dialect){best.separator, true, is_padded(f, best.line, best.separator)};
+    for (int line = 0; line < f->line_count && out->dialect.quotes; line++) {
+        split_as(f, line, out->dialect);
+        out->dialect.quotes = !f->record.stray_quote;
+    }
+}
+
+stoker_status csv_layout_guess(text_table *table, csv_layout *out, stoker_error *err)
+{
+    finder f = {.table = table};
+    *out = (csv_layout){0};
+    stoker_status status = read_preview(&f, err);
+    if (status == STOKER_OK)
+        guess(&f, out);
+    buffer_free(&f.text);
+    csv_free(&f.record);
+    return f.out_of_memory ? FAIL_MEMORY(err) : status;
+}

@@ -16,4 +16,7 @@ typedef struct csv_layout {
 /* Gives STOKER_END for a file that holds only blank lines. */
 stoker_status csv_layout_find(text_table *table, csv_layout *out, stoker_error *err);
 
+/* With no fields to go by: only the dialect and the width. */
+stoker_status csv_layout_guess(text_table *table, csv_layout *out, stoker_error *err);
+
 #endif

@@ -8,9 +8,11 @@
 #include "datasets/records/record_dataset.h"
 #include "datasets/table/table_folder.h"
 #include "datasets/table/text_table.h"
+#include "datasets/tfrecord/frames.h"
+#include "datasets/tfrecord/tfrecord_fields.h"
 
 /* The formats of records. Each is NAME_format, and the first takes what no other recognises. */
-#define FORMATS(X) X(csv) X(jsonl)
+#define FORMATS(X) X(csv) X(tfrecord) X(jsonl)
 
 #define DECLARATION(name) extern const record_format name##_format;
 #define ADDRESS(name) &name##_format,
@@ -40,7 +42,8 @@ static const option options[] = {
      .help = "the tables: a file, a folder, a list, a glob or a brace range", .required = true},
     {"fields", OPTION_VALUE, offsetof(settings, fields),
      .help = "for each field a map, such as `{from: file_name, as: image}`, with the keys below. "
-             "For Parquet and Arrow it may be a list of columns, and is all of them by default"},
+             "For Parquet, Arrow and TFRecord it may be a list of columns, and is all of them by "
+             "default"},
     {"where", OPTION_VALUE, offsetof(settings, where),
      .help = "which rows are samples: for each column a value, a list of values, or a map with "
              "`min`, `max` or `not`"},
@@ -82,8 +85,8 @@ static const option field_options[] = {
     FIELD_OPTION(
         as, OPTION_CHOICE,
         "`image`, `audio` or `bytes`, for which the cell names a file; `array`, a .npy file's name "
-        "or a list of numbers; `text`, `int`, `float`, `class` or `classes`. Only Parquet and "
-        "Arrow tell it by themselves",
+        "or a list of numbers; `text`, `int`, `float`, `class` or `classes`. Only Parquet, "
+        "Arrow and TFRecord tell it by themselves",
         .words = FIELD_USES),
     {"default", OPTION_VALUE, offsetof(field_spec, fallback),
      .help = "what stands for a null or an empty cell, which is otherwise a bad sample"},
@@ -131,9 +134,10 @@ static stoker_status read_fields(const value *config, const settings *set, field
                                  stoker_error *err)
 {
     if (!set->fields)
-        return FAIL_AT(config, err,
-                       "'fields' is required, since only Parquet and Arrow files tell what their "
-                       "columns hold");
+        return FAIL_AT(
+            config, err,
+            "'fields' is required, since only Parquet, Arrow and TFRecord files tell what their "
+            "columns hold");
     TRY(field_set_read(set->fields, field_options, fields, err));
     TRY(field_set_list_inputs(fields, set->where, err));
     for (int i = 0; i < fields->count; i++)
@@ -144,6 +148,31 @@ static stoker_status read_fields(const value *config, const settings *set, field
                            "say what it is read as, as in {from: %s, as: text}: image, audio, "
                            "array, text, bytes, int, float, class or classes",
                            column_name(spec));
+    return STOKER_OK;
+}
+
+static bool tells_every_use(const value *fields)
+{
+    bool tells = fields && fields->type == VALUE_MAP;
+    for (size_t i = 0; tells && i < fields->count; i++)
+        tells = value_get(fields->items[i], "as") != NULL;
+    return tells;
+}
+
+/* TFRecord files can tell what the config does not. */
+static stoker_status find_fields(const value *config, settings *set, record_files *files,
+                                 stoker_error *err)
+{
+    const data_file *first = files->shards.files.files;
+    bool is_tfrecord = files->formats[0] == &tfrecord_format;
+    if (tells_every_use(set->fields))
+        return STOKER_OK;
+    if (!set->format)
+        TRY(is_tfrecord_file(first, &is_tfrecord, err));
+    if (!is_tfrecord)
+        return STOKER_OK;
+    TRY(tfrecord_complete_fields(first, config, &files->found_fields, err));
+    set->fields = files->found_fields;
     return STOKER_OK;
 }
 
@@ -174,13 +203,11 @@ static stoker_status read_config(const value *config, record_files *files, stoke
     TRY(read_separator(config, &set, err));
     if (set.table.encoding)
         TRY(encoding_check(value_get(config, "encoding"), err));
-    TRY(read_fields(config, &set, &files->fields, err));
     if (set.root)
         TRY(folder_resolve(value_get(config, "root"), files->root, err));
     if (!(files->options = malloc(sizeof set.table)))
         return FAIL_MEMORY(err);
     *(table_options *)files->options = set.table;
-    files->options_hash = hash_settings(&set, &files->fields);
     files->formats = set.format ? &formats[set.format - 1] : formats;
     files->format_count = set.format ? 1 : COUNT_OF(formats);
     files->fails_early = true;
@@ -193,6 +220,9 @@ static stoker_status read_config(const value *config, record_files *files, stoke
                            "%s is Parquet or Arrow, which can be neither packed whole nor read "
                            "with other formats",
                            shard_name(&files->shards, i));
+    TRY(find_fields(config, &set, files, err));
+    TRY(read_fields(config, &set, &files->fields, err));
+    files->options_hash = hash_settings(&set, &files->fields);
     return STOKER_OK;
 }
 
@@ -279,7 +309,8 @@ static dataset_extras extras(void *user)
 
 const dataset_type table_dataset_type = {
     .name = "table",
-    .help = "Tables in CSV, TSV, JSON Lines, Parquet or Arrow, with a sample in each row.",
+    .help =
+        "Tables in CSV, TSV, JSON Lines, Parquet, Arrow or TFRecord, with a sample in each row.",
     .options = options,
     .item_title = "A field of a `table`",
     .item_options = field_options,

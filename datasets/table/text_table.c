@@ -30,8 +30,9 @@ stoker_status text_table_add(text_table *t, record_block *block, int64_t line, n
                              stoker_error *err)
 {
     TRY(format_report(t->input, t->lines.bytes.consumed, err));
-    return row_add(t->fields, block, t->input->name, line, t->cells, style) ? STOKER_OK
-                                                                            : FAIL_MEMORY(err);
+    return row_add(t->fields, block, (row_name){t->input->name, line}, t->cells, style)
+               ? STOKER_OK
+               : FAIL_MEMORY(err);
 }
 
 stoker_status text_table_add_bad(text_table *t, record_block *block, int64_t line,

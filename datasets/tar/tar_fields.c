@@ -21,7 +21,7 @@ const option tar_field_options[] = {
     {0},
 };
 
-static field_use use_of(span extension)
+field_use tar_use_of(span extension)
 {
     span last = after_last(extension, '.');
     if (is_image_extension(last))
@@ -73,9 +73,9 @@ static stoker_status settle_field(field_spec *spec, stoker_error *err)
     TRY(read_extensions(spec, err));
     if (spec->as != AS_UNSET)
         return STOKER_OK;
-    spec->as = use_of(spec->extensions[0]);
+    spec->as = tar_use_of(spec->extensions[0]);
     for (int i = 1; i < spec->extension_count; i++)
-        if ((int)use_of(spec->extensions[i]) != spec->as)
+        if ((int)tar_use_of(spec->extensions[i]) != spec->as)
             return FAIL_AT(spec->config, err,
                            "these extensions are of different kinds; say which is meant, as in "
                            "{from: \"%s\", as: bytes}",

@@ -25,4 +25,7 @@ typedef struct member_name {
 /* False for litter, and for any other name that belongs to no sample. */
 bool tar_split_name(const tar_options *options, const char *name, member_name *out);
 
+/* What a member with this extension is read as, unless its field says otherwise. */
+field_use tar_use_of(span extension);
+
 #endif

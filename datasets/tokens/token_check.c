@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "datasets/arrays/idx.h"
 #include "datasets/arrays/safetensors.h"
+#include "datasets/tfrecord/frames.h"
 #include "storage/byte_stream.h"
 
 #define SAVE_ADVICE "; write the token ids out with NumPy's `save` or `tofile`"
@@ -83,18 +84,6 @@ static bool is_pickle(const char *path, span head, size_t file_size)
            (head.data[2] == 0x95 && load_little_endian(head.data + 3, 8) < file_size);
 }
 
-/* A record's length, and then the masked CRC-32C of that. */
-static bool is_tfrecord(span head)
-{
-    if (head.size < 12)
-        return false;
-    uint32_t crc = UINT32_MAX;
-    for (int bit = 0; bit < 64; bit++)
-        crc = crc >> 1 ^ ((crc ^ head.data[bit / 8] >> bit % 8) & 1 ? 0x82f63b78 : 0);
-    crc = ~crc;
-    return (crc >> 15 | crc << 17) + 0xa282ead8 == (uint32_t)load_little_endian(head.data + 8, 4);
-}
-
 static bool is_idx(span head, size_t file_size)
 {
     array_view view;
@@ -117,7 +106,7 @@ static const char *find_format(const char *path, span head, size_t file_size)
         return "gzipped; decompress it, so that it can be mapped";
     if (is_arrow_stream(head))
         return "an Arrow file" SAVE_ADVICE;
-    if (is_tfrecord(head))
+    if (is_frame_header(head))
         return "a TFRecord file" SAVE_ADVICE;
     if (is_pickle(path, head, file_size))
         return "a Python pickle" SAVE_ADVICE;

@@ -55,22 +55,30 @@ static char *folder_of(const char *path)
     return (char *)folder.data;
 }
 
+stoker_status config_parse(stoker_config **config, span text, value_origin origin,
+                           stoker_error *err)
+{
+    value *root = NULL;
+    TRY(yaml_read(text.data, text.size, origin, &root, err));
+    return config_from(config, root, err);
+}
+
 stoker_status stoker_config_load(stoker_config **config, const char *path, stoker_error *err)
 {
     if (!config || !path)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "stoker_config_load: an argument is NULL");
     *config = NULL;
     buffer text = {0};
-    value *root = NULL;
     char *folder = folder_of(path);
     stoker_status status =
         folder ? file_read_all(path, MAX_CONFIG_BYTES, &text, err) : FAIL_MEMORY(err);
     if (status == STOKER_OK)
-        status = yaml_read(text.data, text.size, (value_origin){path, 1, folder}, &root, err);
+        status = config_parse(config, (span){text.data, text.size}, (value_origin){path, 1, folder},
+                              err);
     buffer_free(&text);
     free(folder);
     if (status == STOKER_OK)
-        return config_from(config, root, err);
+        return STOKER_OK;
     if (status != STOKER_ERROR_MEMORY)
         status = STOKER_ERROR_CONFIG;
     if (err)

@@ -16,6 +16,9 @@ struct stoker_config {
     struct index_collector *collector; /* stoker_write_index's; or NULL */
 };
 
+stoker_status config_parse(stoker_config **config, span text, value_origin origin,
+                           stoker_error *err);
+
 /* `from` has no `training`. */
 stoker_status config_copy(stoker_config **out, const stoker_config *from, stoker_error *err);
 

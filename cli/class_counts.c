@@ -1,0 +1,138 @@
+#include "cli/class_counts.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+enum { MOST_LISTED = 12 };
+
+/* One for each tensor; a list ends with no name. */
+struct class_counts {
+    const char *field;
+    const char *const *names;
+    int64_t class_count;
+    int64_t *samples; /* NULL if the tensor holds no classes */
+};
+
+class_counts *class_counts_new(const stoker_loader *loader)
+{
+    int tensors = 0;
+    while (stoker_schema(loader, tensors))
+        tensors++;
+    class_counts *all = calloc(tensors + 1, sizeof *all);
+    for (int i = 0; all && i < tensors; i++) {
+        class_counts *c = &all[i];
+        c->field = stoker_schema(loader, i)->name;
+        c->names = stoker_class_names(loader, c->field, &c->class_count);
+        if (c->class_count > 0 && !(c->samples = calloc(c->class_count, sizeof *c->samples))) {
+            class_counts_free(all);
+            return NULL;
+        }
+    }
+    return all;
+}
+
+void class_counts_free(class_counts *counts)
+{
+    for (class_counts *c = counts; c && c->field; c++)
+        free(c->samples);
+    free(counts);
+}
+
+static int64_t label_at(const stoker_tensor *t, int64_t at)
+{
+    return t->dtype == STOKER_INT64   ? ((const int64_t *)t->data)[at]
+           : t->dtype == STOKER_INT32 ? ((const int32_t *)t->data)[at]
+                                      : -1;
+}
+
+static bool is_zero(const stoker_tensor *t, int64_t at)
+{
+    static const uint8_t zero[16];
+    size_t size = stoker_dtype_size(t->dtype);
+    return memcmp((const uint8_t *)t->data + at * size, zero, size) == 0;
+}
+
+/* A row is one label, or a flag for each class. */
+static void count_rows(class_counts *c, const stoker_tensor *t, const stoker_batch *batch)
+{
+    bool has_labels = t->ndim == 1 && t->shape[0] == stoker_batch_rows(batch);
+    bool has_flags = t->ndim == 2 && t->shape[1] == c->class_count;
+    for (int64_t row = 0; row < stoker_batch_rows(batch); row++) {
+        if (!stoker_batch_valid(batch)[row])
+            continue;
+        int64_t label = has_labels ? label_at(t, row) : -1;
+        if (label >= 0 && label < c->class_count)
+            c->samples[label]++;
+        for (int64_t k = 0; has_flags && k < c->class_count; k++)
+            c->samples[k] += !is_zero(t, row * c->class_count + k);
+    }
+}
+
+void class_counts_add(class_counts *counts, const stoker_batch *batch)
+{
+    for (class_counts *c = counts; c->field; c++)
+        if (c->samples)
+            count_rows(c, stoker_batch_at(batch, (int)(c - counts)), batch);
+}
+
+static void print_count(const class_counts *c, const char *before, int64_t k)
+{
+    printf("%s%" PRId64 " '%s'", before, c->samples[k], printable(c->names[k]).message);
+}
+
+static void print_range(const class_counts *c)
+{
+    int64_t rarest = 0, commonest = 0, empty = 0;
+    for (int64_t k = 0; k < c->class_count; k++) {
+        rarest = c->samples[k] < c->samples[rarest] ? k : rarest;
+        commonest = c->samples[k] > c->samples[commonest] ? k : commonest;
+        empty += c->samples[k] == 0;
+    }
+    print_count(c, " from ", rarest);
+    print_count(c, " to ", commonest);
+    if (empty > 0)
+        printf("; %" PRId64 " of %" PRId64 " have no sample", empty, c->class_count);
+}
+
+/* Labels that come in lists, or that a step has changed, are not counted. */
+static bool was_counted(const class_counts *c)
+{
+    for (int64_t k = 0; c->samples && k < c->class_count; k++)
+        if (c->samples[k] > 0)
+            return true;
+    return false;
+}
+
+void class_counts_print(const class_counts *counts)
+{
+    for (const class_counts *c = counts; c->field; c++) {
+        if (!was_counted(c))
+            continue;
+        printf("classes       %s:", printable(c->field).message);
+        if (c->class_count > MOST_LISTED)
+            print_range(c);
+        else
+            for (int64_t k = 0; k < c->class_count; k++)
+                print_count(c, k > 0 ? ", " : " ", k);
+        putchar('\n');
+    }
+}
+
+json_t *class_counts_as_json(const class_counts *counts)
+{
+    json_t *fields = json_object();
+    for (const class_counts *c = counts; c->field; c++) {
+        if (!was_counted(c))
+            continue;
+        json_t *classes = json_object();
+        for (int64_t k = 0; k < c->class_count; k++)
+            json_object_set_new(classes, printable(c->names[k]).message,
+                                json_integer(c->samples[k]));
+        json_object_set_new(fields, printable(c->field).message, classes);
+    }
+    return fields;
+}

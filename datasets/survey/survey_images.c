@@ -1,0 +1,58 @@
+/* Folders of images: which folder lies directly above the classes? */
+#include "datasets/records/file_names.h"
+#include "datasets/survey/surveyors.h"
+
+/* The deepest folder that holds them all. */
+static span shared_folder(const file_choice *files)
+{
+    span folder = text_of(files->paths[0]);
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->paths[i];
+        while (strncmp(path, (const char *)folder.data, folder.size) != 0 ||
+               path[folder.size] != '/')
+            folder.size -= after_last(folder, '/').size + 1;
+    }
+    return folder;
+}
+
+static bool lies_directly_in(span folder, const file_choice *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (!strchr(files->paths[i] + folder.size + 1, '/'))
+            return true;
+    return false;
+}
+
+/* "train" is also a class, and a word in the names of photographs. */
+static bool is_a_part(const survey *s)
+{
+    span folder = shared_folder(&s->files);
+    return s->files.count < s->files.family->count && s->held_out.count > 0 &&
+           folder.size > strlen(s->files.census->given);
+}
+
+stoker_status survey_images(survey *s, stoker_error *err)
+{
+    const census *c = s->files.census;
+    if (!c->is_folder)
+        return FAIL(err, STOKER_ERROR_CONFIG, "%s names images; give the folder that holds them",
+                    c->given);
+    file_choice all = {c, s->files.family, (const char **)s->files.family->items,
+                       s->files.family->count};
+    const file_choice *files = is_a_part(s) ? &s->files : &all;
+    span folder = shared_folder(files);
+    bool is_flat = lies_directly_in(folder, files);
+    propose(s->out, "  type: images\n  path: %q%s\n", folder,
+            is_flat ? "" : "  # each folder in it is a class");
+    if (is_flat)
+        propose(s->out, "  flat: true  # all images below it, without labels\n");
+    propose_role(s->out, ROLE_IMAGE, text_of("image"));
+    if (files == &all)
+        return STOKER_OK;
+    span held_out = shared_folder(&s->held_out);
+    s->out->writes_validation = true;
+    if (lies_directly_in(held_out, &s->held_out) == is_flat)
+        propose(s->out, "  path: %q\n", held_out);
+    s->out->writes_validation = false;
+    return STOKER_OK;
+}

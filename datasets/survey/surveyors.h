@@ -1,0 +1,34 @@
+/* One surveyor for each family of files. */
+#ifndef STOKER_DATASETS_SURVEY_SURVEYORS_H
+#define STOKER_DATASETS_SURVEY_SURVEYORS_H
+
+#include "base/error.h"
+#include "datasets/dataset_type.h"
+#include "datasets/survey/census.h"
+
+typedef struct survey {
+    const dataset_context *context;
+    file_choice files;    /* to train on; at least one */
+    file_choice held_out; /* perhaps none */
+    proposal *out;
+} survey;
+
+/* Each writes the keys of `dataset`, or gives STOKER_END if another family is the likelier one. */
+typedef stoker_status surveyor(survey *s, stoker_error *err);
+surveyor survey_columns, survey_tar, survey_tfrecord, survey_text_table, survey_images,
+    survey_arrays, survey_tokens;
+
+/* Writes `type` and `path`, and the held-out part's `path`. */
+void propose_type_and_path(survey *s, const char *type);
+
+typedef struct opened_proposal {
+    value *config;
+    stoker_dataset dataset;
+} opened_proposal;
+
+/* Opens the dataset of a proposal's text. `out` arrives zeroed; close it after a failure too. */
+stoker_status open_proposal(const proposal *p, const dataset_context *context, opened_proposal *out,
+                            stoker_error *err);
+void opened_proposal_close(opened_proposal *opened);
+
+#endif
