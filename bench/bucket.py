@@ -140,9 +140,10 @@ class Bucket:
     def first_batch(self, settings: list[str], resumed: bool = False) -> Figure:
         """Seconds for the whole command, from its start to its exit."""
         state = self.suites.data / "bucket-state.json"
+        state.unlink(missing_ok=True)
 
         def take(_seconds: float) -> float:
-            if resumed:
+            if resumed and not state.exists():
                 steps = self.suites.scaled(IMAGES) * 3 // 4 // 64
                 light = "transforms.image=[{resize: [8, 8]}]"
                 self.command(
