@@ -1,10 +1,12 @@
 """`stoker tokenize`, and reading back what it writes."""
 
 import gzip
+import io
 import json
 import os
 import struct
 import subprocess
+import tarfile
 import time
 from pathlib import Path
 
@@ -100,12 +102,22 @@ def test_bad_samples_stop_it_or_are_left_out(tmp_path, indexed):
     assert documents_in(tmp_path) == IDS[:500] + IDS[501:]
 
 
-def test_it_goes_on_after_a_kill_but_not_with_another_job(tmp_path, streamed):
-    gate = tmp_path / "gate"
-    script = tmp_path / "slow.sh"
-    script.write_text(f'case $1 in */4.*) until [ -e {gate} ]; do sleep 0.05; done; esac; cat "$1"')
-    dataset = streamed["dataset"] | {"path": str(tmp_path / "{0..4}.jsonl.gz")}
-    config = streamed | {"dataset": dataset | {"pipe": f"sh {script} {{}}", "format": "jsonl"}}
+def write_tar(file, texts):
+    with tarfile.open(file, "w") as tar:
+        for number, text in enumerate(texts):
+            member = tarfile.TarInfo(f"{number}.txt")
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+
+
+def test_it_goes_on_after_a_kill_but_not_with_another_job(tmp_path, indexed):
+    """The last shard does not come until the gate is there."""
+    for shard in range(5):
+        write_tar(tmp_path / f"{shard}.tar", TEXTS[200 * shard :][:200])
+    gate, script = tmp_path / "gate", tmp_path / "slow.sh"
+    script.write_text(f'case $1 in */4.tar) until [ -e {gate} ]; do sleep .1; done; esac; cat "$1"')
+    dataset = {"type": "tar", "path": str(tmp_path / "{0..4}.tar"), "fields": {"text": "txt"}}
+    config = indexed | {"dataset": dataset | {"pipe": f"sh {script} {{}}"}}
     with subprocess.Popen(command(tmp_path, config)) as process:
         while not (tmp_path / "out/corpus.partial/checkpoint").exists():
             assert process.poll() is None
