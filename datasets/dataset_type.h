@@ -8,12 +8,17 @@
 
 #include "base/config/options.h"
 
+/* So little is indexed, and measured by built-in steps, in a moment. */
+#define QUICKLY_READ_BYTES ((int64_t)8 << 20)
+
 typedef struct dataset_context {
     const char *cache_dir;             /* for indexes; perhaps not made yet; NULL to keep none */
     const stoker_hooks *hooks;         /* for base/log.h; valid only while opening */
     struct open_files *open_files;     /* a mix's, which outlives its sources; or NULL */
     struct index_collector *collector; /* gets each index, to publish it; or NULL */
     bool needs_indices; /* the loader's options pick samples by number, so a stream will not do */
+    bool mixes_streams; /* a mix's sources may be streams too */
+    bool groups_text;   /* it will be tokenized, and packed or bucketed as it is read */
 } dataset_context;
 
 /* For the option table of each type that has an index. The index layer reads it by itself. */
@@ -50,8 +55,11 @@ typedef struct mix_part {
     uint64_t fingerprint;  /* of its data and its length */
     int source;            /* in the schedule, */
     double share;          /* and its weight for each unit of the weight there */
+    double row_share;      /* the same where whole rows are drawn, so that no length matters */
+    bool lacks_sizes;      /* that `weigh: tokens` needs otherwise */
     file_lister list_files;
-    void *user; /* for that */
+    void *user;        /* for that */
+    int64_t max_lanes; /* of a stream, whose length is 0; else 0 */
 } mix_part;
 
 /* Where some consecutive entries of a sample are to go; and as many from one further on, or as many
@@ -72,7 +80,11 @@ typedef struct dataset_extras {
     const mix_part *parts;
     int part_count;
     const struct mix_schedule *schedule; /* with `parts` */
-    file_lister list_files;              /* so that a refused state can name the file */
+    /* With `parts`, in place of `open_lane`: for one that is a stream. */
+    stoker_status (*open_part)(void *user, int part, const stoker_lane *lane, void **cursor,
+                               stoker_error *err);
+    file_lister list_files; /* so that a refused state can name the file */
+    int64_t max_job_lanes;  /* of a stream, if that is more than its `max_lanes` */
     dataset_blocks blocks;
     /* Called in a worker before its first sample in the lane order, and when the number changes:
      * the bytes of the windows that all of this rank's workers read from at any one time. */
@@ -131,6 +143,11 @@ static inline stoker_status dataset_adopt(stoker_dataset *out, void *user,
 static inline dataset_extras dataset_extras_of(const dataset_type *type, const stoker_dataset *d)
 {
     return type && type->extras ? type->extras(d->user) : (dataset_extras){0};
+}
+
+static inline int64_t dataset_max_job_lanes(const stoker_dataset *d, const dataset_extras *e)
+{
+    return e->max_job_lanes > 0 ? e->max_job_lanes : d->max_lanes > 0 ? d->max_lanes : 1;
 }
 
 /* Finds the type that `config` names. */

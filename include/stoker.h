@@ -206,6 +206,9 @@ typedef struct stoker_lane {
     bool shuffle;
     const void *position; /* what `tell` gave, to go on from there; NULL at the start */
     size_t position_size;
+    /* Under `job_lanes`, about so many lanes make up a step, so each needs only that share of a
+     * shuffle buffer. Otherwise 0. */
+    int64_t peers;
 } stoker_lane;
 
 /* A map dataset sets `length` and `fill`; a stream sets `open_lane` and `read`.

@@ -157,7 +157,9 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
     TRY(ranks_resolve(&r, &early, &config->hooks, err));
     TRY(setup_open(&l->setup, config, err));
     store_access_enter(&l->setup.access); /* until stoker_open returns */
-    if (setup_is_stream(&l->setup))
+    if (l->setup.reads_in_lanes)
+        TRY(lane_feed_open(&l->feed, &l->setup, config, r, err));
+    else if (setup_is_stream(&l->setup))
         TRY(stream_feed_open(&l->feed, &l->setup, config, r, err));
     else if (l->setup.grouping.kind == GROUP_NONE)
         TRY(map_feed_open(&l->feed, &l->setup, config, r, err));

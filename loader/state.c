@@ -106,15 +106,40 @@ static stoker_status check_intact(json_t *state, stoker_error *err)
     return STOKER_OK;
 }
 
+/* NULL when memory runs out. */
+static json_t *places_beside(json_t *states, const json_t *own)
+{
+    json_t *places = json_array();
+    for (size_t i = 0; places && i < json_array_size(states); i++) {
+        json_t *state = json_array_get(states, i);
+        if (state != own && json_array_append(places, json_object_get(state, "place")) != 0) {
+            json_decref(places);
+            return NULL;
+        }
+    }
+    return places;
+}
+
+/* Of a list of all ranks' states, this rank loads its own or another, with the rest as `peers`. */
 static stoker_status resume(stoker_loader *l, json_t *state, stoker_error *err)
 {
-    TRY(check_intact(state, err));
-    TRY(state_origin_check(l, state, err));
+    json_t *all = json_is_array(state) ? state : NULL;
+    if (all)
+        state = json_array_get(all, l->feed->ranks.rank % max_i64(json_array_size(all), 1));
+    for (size_t i = 0; i < (size_t)max_i64(json_array_size(all), 1); i++) {
+        json_t *each = all ? json_array_get(all, i) : state;
+        TRY(check_intact(each, err));
+        TRY(state_origin_check(l, each, err));
+    }
+    json_t *place = json_object_get(state, "place");
+    if (all && json_is_object(place) &&
+        json_object_set_new(place, "peers", places_beside(all, state)) != 0)
+        return FAIL_MEMORY(err);
     int64_t before = l->setup.settings.batch_size, size = batch_size_for(l, state);
     if (size != before)
         TRY(stoker_set_batch_size(l, size, err));
     remote_scope outer = store_access_enter(&l->setup.access);
-    stoker_status status = l->feed->ops->load(l->feed, json_object_get(state, "place"), err);
+    stoker_status status = l->feed->ops->load(l->feed, place, err);
     remote_enter(outer);
     if (status != STOKER_OK && size != before)
         stoker_set_batch_size(l, before, NULL);

@@ -96,6 +96,19 @@ static int tell_differences(json_t *then, json_t *now, stoker_error *err)
     return count;
 }
 
+/* Where the options are the same. */
+static const char *other_cause(const stoker_loader *l, const json_t *state)
+{
+    bool was_in_lanes = json_object_get(json_object_get(state, "place"), "teams") != NULL;
+    if (was_in_lanes == l->setup.reads_in_lanes)
+        return "the options are the same, so the indices or weights that a file or a call gave "
+               "differ, or the sizes of the samples do";
+    return was_in_lanes
+               ? "its samples were grouped as they were read, which now needs `job_lanes`, "
+                 "and on several ranks `epoch_steps` from the run's start"
+               : "its samples were all measured first; set `job_lanes: off`";
+}
+
 static stoker_status refuse_order(const stoker_loader *l, const json_t *state, stoker_error *err)
 {
     json_t *then = json_object_get(state, "options"), *now = json_object();
@@ -104,8 +117,7 @@ static stoker_status refuse_order(const stoker_loader *l, const json_t *state, s
         error_append(err, "subset, weights or shuffle_block differ, or split, repeats, bucket or "
                           "pack do, or epoch_steps was turned on or off");
     else if (tell_differences(then, now, err) == 0)
-        error_append(err, "the options are the same, so the indices or weights that a file or a "
-                          "call gave differ, or the sizes of the samples do");
+        error_append(err, "%s", other_cause(l, state));
     if (!then && l->feed->checks_sources)
         error_append(err, ". It has no cursors for the mix's sources; to change those, first load "
                           "it with the old config and save it again");

@@ -16,9 +16,10 @@ enum { WEIGH_SAMPLES, WEIGH_TOKENS };
 static const option options[] = {
     {"type", OPTION_TEXT, offsetof(mix_options, type), NULL, "`mix`", true},
     {"datasets", OPTION_VALUE, offsetof(mix_options, datasets), NULL,
-     "a list of datasets of any type but streams, each with a `weight` among its keys", true},
+     "a list of datasets of any type, each with a `weight` among its keys", true},
     {"weigh", OPTION_CHOICE, offsetof(mix_options, weigh), "samples",
-     "weights are shares of the `samples`, or for `tokens` datasets of the `tokens`",
+     "weights are shares of the `samples`, or of the `tokens` for `tokens` datasets and for text "
+     "that is packed as it is read",
      .words = "samples|tokens"},
     {"schedule", OPTION_VALUE, offsetof(mix_options, schedule), NULL,
      "weights that hold from the N-th sample of the run on, over all ranks: `[{at: N, weights: "
@@ -128,19 +129,16 @@ static stoker_status take_name(mix *m, value *config, stoker_error *err)
 static stoker_status check_source(const mix *m, const mix_source *s, stoker_error *err)
 {
     const stoker_dataset *d = &s->dataset;
-    if (!d->fill)
+    if (d->read && s->extras.parts)
         return FAIL_AT(s->config, err,
-                       "a stream cannot be mixed, since its samples have no indices; remove "
-                       "`stream`, and keep any tar shards as uncompressed local files");
+                       "a mix within a mix cannot hold streams; list its sources in the outer one");
+    if (!s->extras.parts && (!d->fill == !d->read || !d->read != !d->open_lane))
+        return FAIL_AT(s->config, err, "a dataset sets either `fill`, or `open_lane` and `read`");
     if (!d->fields || d->field_count < 1)
         return FAIL_AT(s->config, err, "the dataset has no fields");
-    if (d->length <= 0 || d->length > INT64_MAX / 16 - m->length)
+    if (d->fill && (d->length <= 0 || d->length > INT64_MAX / 16 - m->length))
         return FAIL_AT(s->config, err, "the dataset has %s samples",
                        d->length <= 0 ? "no" : "too many");
-    if (m->options.weigh == WEIGH_TOKENS && s->extras.total_size <= 0)
-        return FAIL_AT(s->config, err,
-                       "`weigh: tokens` needs sources of the type `tokens`; weigh `samples`, and "
-                       "divide each weight by the mean length of its source's samples");
     return STOKER_OK;
 }
 
@@ -152,7 +150,9 @@ static mix_part whole_of(const mix_source *s)
                       .is_named = true,
                       .fingerprint = derive_seed(s->dataset.fingerprint, s->dataset.length),
                       .list_files = s->extras.list_files,
-                      .user = s->dataset.user};
+                      .user = s->dataset.user,
+                      .max_lanes =
+                          s->dataset.read ? dataset_max_job_lanes(&s->dataset, &s->extras) : 0};
 }
 
 /* Of the last source. A mix within a mix divides its weight among its own parts. */
@@ -168,7 +168,7 @@ static stoker_status add_parts(mix *m, bool is_named, stoker_error *err)
                        "only the outermost mix can have a schedule; list these sources there");
     for (int i = 0; i < count; i++)
         sum += parts[i].weight;
-    if (m->options.weigh == WEIGH_TOKENS)
+    if (m->options.weigh == WEIGH_TOKENS && s->extras.total_size > 0)
         unit = (double)s->dataset.length / (double)s->extras.total_size;
     for (int i = 0; i < count; i++) {
         mix_part part = parts[i];
@@ -178,6 +178,8 @@ static stoker_status add_parts(mix *m, bool is_named, stoker_error *err)
         part.source = m->count - 1;
         part.weight = m->weights[part.source] * unit * share;
         part.share = unit * share;
+        part.row_share = share;
+        part.lacks_sizes |= m->options.weigh == WEIGH_TOKENS && s->extras.total_size <= 0;
         part.is_named &= is_named;
         buffer_printf(&name, "%s%s%s", m->names[part.source], part.name ? "/" : "",
                       part.name ? part.name : "");
@@ -201,6 +203,8 @@ static stoker_status add_source(mix *m, value *config, const dataset_context *co
     TRY(take_name(m, config, err));
     TRY(type->open(config, context, &s->dataset, err));
     m->starts[m->count++] = m->length;
+    if (!s->dataset.fill)
+        s->dataset.length = 0;
     s->extras = dataset_extras_of(type, &s->dataset);
     TRY(check_source(m, s, err));
     TRY(add_parts(m, is_named, err));
@@ -239,7 +243,7 @@ static stoker_status load(mix *m, const value *config, const dataset_context *co
     if (!m->sources || !m->starts || !m->names || !m->weights)
         return FAIL_MEMORY(err);
     dataset_context within = *context;
-    within.needs_indices = true;
+    within.needs_indices |= !context->mixes_streams || context->open_files;
     if (!within.open_files)
         within.open_files = &m->open_files;
     for (size_t i = 0; i < list->count; i++)
@@ -249,6 +253,7 @@ static stoker_status load(mix *m, const value *config, const dataset_context *co
     TRY(shared_fields_find(&m->shared, m->sources, m->count, err));
     shared_fields_warn(&m->shared, m->sources, m->count, context->hooks);
     mix_serve(m, out);
+    mix_serve_streams(m, out);
     return STOKER_OK;
 }
 

@@ -31,4 +31,9 @@ typedef struct mix {
 void mix_serve(const mix *m, stoker_dataset *out);
 dataset_extras mix_extras(void *user);
 
+/* mix_lanes.c. If a source is a stream, the first makes `out` one too; it keeps its `fill`. */
+void mix_serve_streams(const mix *m, stoker_dataset *out);
+stoker_status mix_open_part(void *user, int part, const stoker_lane *which, void **cursor,
+                            stoker_error *err);
+
 #endif

@@ -268,8 +268,8 @@ static void take_back_cell(const mixed_field *f, const cell *own, cell *shared)
         *label = f->labels[*label];
 }
 
-stoker_status mix_source_fill(mix_source *source, int64_t index, stoker_sample *sample,
-                              stoker_error *err)
+stoker_status mix_source_fill(mix_source *source, void *cursor, int64_t index,
+                              stoker_sample *sample, stoker_error *err)
 {
     const stoker_dataset *d = &source->dataset;
     cell *shared = sample->cells;
@@ -280,7 +280,8 @@ stoker_status mix_source_fill(mix_source *source, int64_t index, stoker_sample *
     }
     sample->cells = source->cells;
     sample->cell_count = d->field_count;
-    stoker_status status = d->fill(d->user, index, sample, err);
+    stoker_status status =
+        d->read ? d->read(cursor, sample, err) : d->fill(d->user, index, sample, err);
     sample->cells = shared;
     sample->cell_count = shared_count;
     for (int i = 0; status == STOKER_OK && i < d->field_count; i++)

@@ -40,8 +40,8 @@ void mix_source_free_fields(mix_source *source);
 /* The source's number for a field of the mix. */
 int mix_source_field(const mix_source *source, int shared);
 
-/* Fills the mix's `sample` from the source's sample `index`. */
-stoker_status mix_source_fill(mix_source *source, int64_t index, stoker_sample *sample,
-                              stoker_error *err);
+/* Fills the mix's `sample` from the source's sample `index`, or from a stream's `cursor`. */
+stoker_status mix_source_fill(mix_source *source, void *cursor, int64_t index,
+                              stoker_sample *sample, stoker_error *err);
 
 #endif

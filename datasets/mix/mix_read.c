@@ -18,7 +18,7 @@ static mix_source *locate(const mix *m, int64_t *index)
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
     mix_source *s = locate(user, &index);
-    return mix_source_fill(s, index, sample, err);
+    return mix_source_fill(s, NULL, index, sample, err);
 }
 
 static void describe(void *user, int64_t index, char *text, size_t capacity)
@@ -107,10 +107,10 @@ static void expect_working_set(void *user, int64_t bytes)
 dataset_extras mix_extras(void *user)
 {
     const mix *m = user;
-    dataset_extras e = {(const mix_part *)m->parts.data,  (int)(m->parts.size / sizeof(mix_part)),
-                        .schedule = &m->schedule,         .expect_working_set = expect_working_set,
-                        .read_ahead_run = read_ahead_run, .padding_of = padding_of,
-                        .check_sizes = check_sizes};
+    dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
+                        .schedule = &m->schedule,        .expect_working_set = expect_working_set,
+                        .open_part = mix_open_part,      .read_ahead_run = read_ahead_run,
+                        .padding_of = padding_of,        .check_sizes = check_sizes};
     for (int k = 0; k < m->count; k++) {
         e.unmapping_time += m->sources[k].extras.unmapping_time;
         e.is_remote |= m->sources[k].extras.is_remote;

@@ -45,6 +45,8 @@ static stoker_status open_shard(shard_reader *r, size_t shard, int64_t offset, s
     r->in.name = shard_name(&r->in.files->shards, shard);
     r->in.reported = 0;
     TRY(find_format(r, err));
+    if (r->in.part.name)
+        r->in.name = r->in.part.name;
     if (!(r->state = calloc(1, r->format->reader_size)))
         return FAIL_MEMORY(err);
     return r->format->open(r->state, &r->in, offset, err);

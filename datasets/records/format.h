@@ -34,6 +34,14 @@ typedef struct stream_options {
     int64_t portion, portions; /* or 0 */
 } stream_options;
 
+/* The records of a shard that start from byte `first` to before `end`; or with an `end` of 0, all.
+ */
+typedef struct shard_part {
+    size_t shard;
+    int64_t first, end;
+    char *name; /* where lines do not count from the shard's start; else NULL */
+} shard_part;
+
 /* What a dataset's records are read from, and how. */
 typedef struct record_files {
     const value *config; /* the dataset's map */
@@ -47,6 +55,8 @@ typedef struct record_files {
     void *options;         /* the formats' own */
     uint64_t options_hash; /* of all that decides which records they give, beyond `fields` */
     bool fails_early;      /* opening tries a stream's start, and refuses an index of bad records */
+    bool has_lines;        /* a file named *.jsonl has a record in each line, and can be cut */
+    buffer parts;          /* of shard_part; only for a stream */
     char root[PATH_MAX];   /* where the names of files start; empty for each shard's own folder */
     int64_t run_start;     /* see sample_file.h */
 } record_files;
@@ -60,6 +70,7 @@ struct format_input {
     size_t shard;
     const char *name; /* the shard's */
     int64_t reported;
+    shard_part part; /* for a stream to set */
 };
 
 /* Tells how many bytes of the shard have been read. Fails if the caller interrupts. */

@@ -9,6 +9,7 @@
 #include "datasets/records/class_names.h"
 #include "datasets/records/record_extents.h"
 #include "datasets/records/record_fill.h"
+#include "datasets/records/stream_parts.h"
 #include "storage/open_files.h"
 
 typedef struct record_dataset {
@@ -90,6 +91,7 @@ dataset_extras record_dataset_extras(void *user)
     bool is_remote = file_list_is_remote(list);
     if (d->files.stream.on)
         return (dataset_extras){.list_files = list_files,
+                                .max_job_lanes = (int64_t)stream_part_count(&d->files),
                                 .is_remote = is_remote && !shard_list_is_piped(&d->files.shards)};
     bool is_costly = is_remote && d->has_extents;
     return (dataset_extras){
@@ -149,15 +151,26 @@ static stoker_status open_indexed(record_dataset *d, const record_dataset_type *
     return field_set_needs_probe(&d->files.fields) ? probe_index(d, out->length, err) : STOKER_OK;
 }
 
+static const field_spec *field_lacking_classes(const field_set *fields)
+{
+    for (int i = 0; i < fields->count; i++)
+        if (field_has_classes(&fields->specs[i]) && !fields->specs[i].classes)
+            return &fields->specs[i];
+    return NULL;
+}
+
 static stoker_status choose_streaming(record_files *files, const record_dataset_type *type,
                                       const dataset_context *context, stoker_error *err)
 {
     const value *index = value_get(files->config, "index");
     if (files->stream.on && index)
         return FAIL_AT(index, err, "these files are read as a stream, which uses no index");
-    files->stream.on |= type->streams_when_remote && !context->needs_indices &&
-                        !value_get(files->config, "stream") && !published_index_of(files->config) &&
-                        file_list_is_remote(&files->shards.files);
+    const file_list *list = &files->shards.files;
+    bool is_slow_to_index = (type->streams_when_remote && file_list_is_remote(list)) ||
+                            (context->groups_text && file_list_bytes(list) > QUICKLY_READ_BYTES &&
+                             !field_lacking_classes(&files->fields));
+    files->stream.on |= is_slow_to_index && !context->needs_indices &&
+                        !value_get(files->config, "stream") && !published_index_of(files->config);
     return STOKER_OK;
 }
 
@@ -168,11 +181,9 @@ static stoker_status load(record_dataset *d, const record_dataset_type *type, co
     TRY(type->read_config(config, &d->files, err));
     d->files.config = config;
     TRY(choose_streaming(&d->files, type, context, err));
-    for (int i = 0; d->files.stream.on && i < fields->count; i++)
-        if (field_has_classes(&fields->specs[i]) && !fields->specs[i].classes)
-            return FAIL_AT(
-                fields->specs[i].config, err,
-                "a stream cannot find the classes in advance; list them under `classes`");
+    if (d->files.stream.on && field_lacking_classes(fields))
+        return FAIL_AT(field_lacking_classes(fields)->config, err,
+                       "a stream cannot find the classes in advance; list them under `classes`");
     d->files.run_start = wall_clock();
     stoker_status status = d->files.stream.on ? stream_open(&d->files, context->hooks, out, err)
                                               : open_indexed(d, type, context, out, err);
@@ -199,6 +210,7 @@ static void close_dataset(void *user)
     index_close(&d->index);
     field_set_free(&d->files.fields);
     value_free(d->files.found_fields);
+    stream_parts_free(&d->files);
     shard_list_free(&d->files.shards);
     free(d->starts);
     free(d->files.options);

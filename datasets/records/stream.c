@@ -8,6 +8,8 @@
 #include "base/sizes.h"
 #include "datasets/records/record_check.h"
 #include "datasets/records/record_fill.h"
+#include "datasets/records/stream_parts.h"
+#include "storage/remote/session.h"
 
 /* Saved states hold these bytes. */
 typedef struct lane_position {
@@ -24,8 +26,8 @@ typedef struct lane_block {
 
 typedef struct stream_lane {
     uint64_t seed;
-    bool shuffle;
-    uint32_t *shards;
+    bool shuffle, is_job_wide;
+    uint32_t *shards; /* or, if it is job-wide, parts */
     int64_t shard_count;
 
     lane_position reading; /* where the next block, or the shard that is not yet open, starts */
@@ -48,13 +50,54 @@ static void make_order(uint32_t *numbers, size_t count, bool shuffle, uint64_t s
     }
 }
 
+static shard_part part_at(const stream_lane *lane, int64_t number)
+{
+    const shard_part *parts = (const shard_part *)lane->reader.in.files->parts.data;
+    return lane->is_job_wide ? parts[lane->shards[number]] : (shard_part){lane->shards[number]};
+}
+
+/* ---- Reading ahead ---- */
+
+enum { RECORDS_AHEAD = 64 };
+
+static void expect_shard(const stream_lane *lane, int64_t number)
+{
+    if (number >= lane->shard_count)
+        return;
+    shard_part part = part_at(lane, number);
+    stream_expect_part(lane->reader.in.files, &part);
+}
+
+/* The files that records name, from turn `first` to before `end`. */
+static void expect_named_files(const stream_lane *lane, int64_t first, int64_t end)
+{
+    const record_block *records = &lane->giving.records;
+    for (record r; first < min_i64(end, records->count); first++) {
+        block_get(records, ((const uint32_t *)lane->order.data)[first], &r);
+        stream_expect_named_files(lane->reader.in.files, &r);
+    }
+}
+
 /* ---- Reading ---- */
+
+/* A block that this had cut short would be given in another order, so the lane stops. It can be
+ * opened again at its last position. */
+static bool is_held_up(const lane_block *b)
+{
+    return error_is_shortage(&b->failure) || b->failure.status == STOKER_ERROR_UNAVAILABLE ||
+           b->failure.status == STOKER_INTERRUPTED;
+}
 
 static void read_a_little(stream_lane *lane)
 {
     record_block *records = &lane->filling.records;
-    stoker_status status = shard_reader_read(&lane->reader, lane->shards[lane->reading.shard],
+    if (!lane->reader.state && !lane->reader.in.opening)
+        expect_shard(lane, lane->reading.shard + 1);
+    lane->reader.in.part = part_at(lane, lane->reading.shard);
+    stoker_status status = shard_reader_read(&lane->reader, lane->reader.in.part.shard,
                                              lane->reading.offset, records, &lane->filling.failure);
+    if (status == STOKER_INTERRUPTED || (status < 0 && remote_was_interrupted()))
+        status = FAIL(&lane->filling.failure, STOKER_INTERRUPTED, "interrupted");
     /* It counts as one bad sample, which would hide how many are lost. */
     if (status < 0 && !is_runtime_failure(status) && !lane->reader.in.opening)
         error_append(&lane->filling.failure, "; the rest of this shard is not read");
@@ -66,8 +109,7 @@ static void read_a_little(stream_lane *lane)
     }
 }
 
-/* Reads until the block has more than `count` records, or has ended. A shortage fails at once,
- * since a block that it had cut short would be given in another order. */
+/* Reads until the block has more than `count` records, or has ended. */
 static stoker_status fill_beyond(stream_lane *lane, int64_t count, stoker_error *err)
 {
     lane_block *b = &lane->filling;
@@ -76,7 +118,7 @@ static stoker_status fill_beyond(stream_lane *lane, int64_t count, stoker_error 
         if (!b->records.ended)
             read_a_little(lane);
     }
-    return error_is_shortage(&b->failure) ? error_copy(err, &b->failure) : STOKER_OK;
+    return is_held_up(b) ? error_copy(err, &b->failure) : STOKER_OK;
 }
 
 static bool is_used_up(const lane_block *b)
@@ -103,19 +145,22 @@ static stoker_status turn_to_next_block(stream_lane *lane, stoker_error *err)
     block_clear(&spare);
     lane->giving = *full;
     lane->filling = (lane_block){lane->reading, spare};
+    expect_named_files(lane, lane->giving.position.given,
+                       lane->giving.position.given + RECORDS_AHEAD);
     return STOKER_OK;
 }
 
 static stoker_status next_record(stream_lane *lane, record *out, stoker_error *err)
 {
     lane_block *b = &lane->giving;
-    if (error_is_shortage(&lane->filling.failure))
-        return STOKER_END; /* the lane can be opened again at its last position */
+    if (is_held_up(&lane->filling))
+        return STOKER_END;
     while (is_used_up(b))
         TRY(turn_to_next_block(lane, err));
     int64_t turn = b->position.given++;
     if (turn == b->records.count)
         return error_copy(err, &b->failure);
+    expect_named_files(lane, turn + RECORDS_AHEAD, turn + RECORDS_AHEAD + 1);
     if (lane->shuffle)
         TRY(fill_beyond(lane, lane->filling.records.count, err));
     block_get(&b->records, ((const uint32_t *)lane->order.data)[turn], out);
@@ -201,17 +246,24 @@ static stoker_status open_lane(void *user, const stoker_lane *which, void **curs
     lane->reading = (lane_position){start.shard, start.offset};
     lane->reader.in = (format_input){files, .cancel_fd = -1};
     lane->filling.position = start;
+    int64_t peers = max_i64(which->peers, 1), in_order = which->peers > 0 ? RECORDS_AHEAD : 1;
     lane->filling.records = lane->giving.records = (record_block){
-        files->fields.count, lane->shuffle ? options.shuffle_buffer : 1, options.shuffle_bytes / 2};
+        files->fields.count, lane->shuffle ? divide_up(options.shuffle_buffer, peers) : in_order,
+        options.shuffle_bytes / 2 / peers};
     lane->filler.files = files;
-    stoker_status status = deal_shards(lane, files->shards.count, which, err);
+    lane->is_job_wide = which->peers > 0;
+    stoker_status status = deal_shards(
+        lane, lane->is_job_wide ? stream_part_count(files) : files->shards.count, which, err);
     if (status == STOKER_OK)
         status = record_checker_init(&lane->checker, &files->fields, err);
-    if (status == STOKER_OK)
-        *cursor = lane;
-    else
+    if (status != STOKER_OK) {
         close_lane(lane);
-    return status;
+        return status;
+    }
+    if (start.offset == 0)
+        expect_shard(lane, start.shard);
+    *cursor = lane;
+    return STOKER_OK;
 }
 
 static stoker_status probe_records(stream_lane *lane, record_files *files, stoker_error *err)
@@ -258,6 +310,7 @@ stoker_status stream_open(record_files *files, const stoker_hooks *hooks, stoker
         return FAIL_AT(files->config, err, "`portion` counts from 0, and must be below `portions`");
     /* In a portion, a lane may be left with no shard. */
     out->max_lanes = files->stream.portions > 0 ? INT32_MAX : (int64_t)files->shards.count;
+    TRY(stream_parts_cut(files, err));
     out->open_lane = open_lane;
     out->read = read_sample;
     out->tell = tell;

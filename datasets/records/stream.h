@@ -13,7 +13,8 @@
 // clang-format off
 #define SHUFFLE_OPTIONS(settings) \
     {"shuffle_buffer", OPTION_INT, offsetof(settings, stream.shuffle_buffer), "1000", \
-     "how many samples a stream's lane mixes at a time, under `shuffle`", .max = 1 << 24}, \
+     "how many samples a stream's lane mixes at a time, under `shuffle`; 16 of the `job_lanes` " \
+     "share so many", .max = 1 << 24}, \
     {"shuffle_bytes", OPTION_BYTES, offsetof(settings, stream.shuffle_bytes), "512MiB", \
      "the most memory for that in each lane; half holds the samples that come next"}, \
     {"portions", OPTION_INT, offsetof(settings, stream.portions), NULL, \

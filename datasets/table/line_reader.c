@@ -73,7 +73,7 @@ stoker_status line_reader_open(line_reader *r, const data_file *file, const char
 {
     close_converter(r);
     r->file = file;
-    r->number = 0;
+    r->number = r->end = 0;
     r->raw.size = r->text.size = r->next = 0;
     r->at_end = false;
     TRY(byte_stream_open_file(&r->bytes, file, err));
@@ -124,6 +124,8 @@ stoker_status line_reader_next(line_reader *r, stoker_error *err)
 {
     size_t length = 0;
     span rest;
+    if (r->end > 0 && r->bytes.offset - (int64_t)(r->text.size - r->next) >= r->end)
+        return STOKER_END;
     for (;;) {
         rest = (span){r->text.data + r->next, r->text.size - r->next};
         while (length < rest.size && rest.data[length] != '\n' && rest.data[length] != '\r')
@@ -143,6 +145,22 @@ stoker_status line_reader_next(line_reader *r, stoker_error *err)
     r->next += length + r->ending.size;
     r->number++;
     r->line = text_without_mark(r->line); /* on any line, since files get joined with `cat` */
+    return STOKER_OK;
+}
+
+stoker_status line_reader_keep_part(line_reader *r, int64_t first, int64_t end, stoker_error *err)
+{
+    if (r->bytes.gzipped || r->encoding)
+        return first > 0 ? STOKER_END : STOKER_OK;
+    r->end = end;
+    object_will_stream(&r->bytes.object, end);
+    if (first == 0)
+        return STOKER_OK;
+    r->next = (size_t)min_i64(first - 1, (int64_t)r->text.size);
+    TRY(error_name(byte_stream_skip(&r->bytes, first - 1 - (int64_t)r->next, err), r->file->path,
+                   err));
+    TRY(line_reader_next(r, err)); /* the rest of the line before */
+    r->number = 0;
     return STOKER_OK;
 }
 

@@ -25,6 +25,7 @@ typedef struct line_reader {
     buffer text;
     size_t next; /* in `text` */
     bool at_end;
+    int64_t end; /* no line starts from this byte on; or 0 */
 } line_reader;
 
 /* `name` is a config's text. */
@@ -34,6 +35,9 @@ stoker_status encoding_check(const value *name, stoker_error *err);
  * tell. The errors of both functions name the file. */
 stoker_status line_reader_open(line_reader *r, const data_file *file, const char *encoding,
                                stoker_error *err);
+/* Right after opening: gives only the lines that start from byte `first` to before `end`, and
+ * counts them from 1. A file that is compressed or not UTF-8 lies wholly in its first part. */
+stoker_status line_reader_keep_part(line_reader *r, int64_t first, int64_t end, stoker_error *err);
 /* STOKER_END after the last. */
 stoker_status line_reader_next(line_reader *r, stoker_error *err);
 void line_reader_free(line_reader *r);

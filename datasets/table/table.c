@@ -211,6 +211,8 @@ static stoker_status read_config(const value *config, record_files *files, stoke
     files->formats = set.format ? &formats[set.format - 1] : formats;
     files->format_count = set.format ? 1 : COUNT_OF(formats);
     files->fails_early = true;
+    files->has_lines =
+        set.table.skip_rows == 0 && (!set.format || files->formats[0] == &jsonl_format);
     files->stream = set.stream;
     files->image = set.image;
     TRY(table_files_resolve(set.path, set.choice, NULL, &files->shards, err));

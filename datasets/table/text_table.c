@@ -14,6 +14,8 @@ stoker_status text_table_open(text_table *t, format_input *input, int64_t line, 
         return FAIL_MEMORY(err);
     TRY(line_reader_open(&t->lines, &files->shards.files.files[input->shard], t->options->encoding,
                          err));
+    if (input->part.end > 0)
+        TRY(line_reader_keep_part(&t->lines, input->part.first, input->part.end, err));
     while (t->lines.number < max_i64(line, t->options->skip_rows))
         TRY(line_reader_next(&t->lines, err));
     return STOKER_OK;

@@ -85,5 +85,11 @@ stoker_status map_feed_open(feed **out, const setup *s, const stoker_config *con
                             stoker_error *err);
 stoker_status stream_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
                                stoker_error *err);
+stoker_status lane_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,
+                             stoker_error *err);
+
+/* Refuses the options that no stream can follow. */
+stoker_status stream_check_options(const settings *s, const stoker_config *config, ranks r,
+                                   stoker_error *err);
 
 #endif

@@ -1,18 +1,17 @@
-/* The feed of a stream. Its lanes take turns to give a batch, and one that has ended is passed
- * over. The trainer learns of an end only from a job, so some jobs come back empty. */
+/* The feed of a stream in which each rank has lanes of its own. Its lanes take turns to give a
+ * batch, and one that has ended is passed over. The trainer learns of an end only from a job, so
+ * some jobs come back empty. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "loader/feed/checkpoint_json.h"
 #include "loader/feed/feed.h"
 #include "loader/order/plan.h"
 
 enum { DEFAULT_LANES = 8 };
-
-#define MAX_COUNT ((int64_t)1 << 48)
 
 typedef struct lane_state {
     int64_t count; /* samples handed over */
@@ -171,18 +170,15 @@ static stoker_status set_indices(feed *f, const int64_t *indices, int64_t count,
     return FAIL(err, STOKER_ERROR_ARGUMENT, "a stream has no indices to choose from");
 }
 
-#define LANE_FORMAT "{sIsbsIsIsIss}"
 #define STATE_FORMAT "{sIsIsbsisisIsiso}"
 
 static json_t *save_lane(const lane_state *lane)
 {
-    const checkpoint *k = &lane->known;
-    char position[2 * STOKER_POSITION_MAX + 1] = "";
-    for (size_t i = 0; i < k->position_size; i++)
-        snprintf(position + 2 * i, 3, "%02x", k->position[i]);
-    return json_pack(LANE_FORMAT, "count", (json_int_t)lane->count, "ended", lane->ended,
-                     "checkpoint", (json_int_t)k->count, "pass", (json_int_t)k->pass, "pass_start",
-                     (json_int_t)k->pass_start, "position", position);
+    json_t *saved = json_pack("{sIsb}", "count", (json_int_t)lane->count, "ended", lane->ended);
+    if (json_object_update_new(saved, checkpoint_save(&lane->known)) == 0)
+        return saved;
+    json_decref(saved);
+    return NULL;
 }
 
 static json_t *save(const feed *f)
@@ -202,20 +198,13 @@ static json_t *save(const feed *f)
 
 static bool load_lane(lane_state *lane, json_t *saved)
 {
-    json_int_t count, known, pass, pass_start;
+    json_int_t count;
     int ended;
-    const char *hex;
-    if (json_unpack(saved, LANE_FORMAT, "count", &count, "ended", &ended, "checkpoint", &known,
-                    "pass", &pass, "pass_start", &pass_start, "position", &hex) != 0)
+    if (json_unpack(saved, "{sIsb}", "count", &count, "ended", &ended) != 0)
         return false;
-    size_t digits = strlen(hex);
-    if (digits % 2 || digits / 2 > STOKER_POSITION_MAX || hex[strspn(hex, "0123456789abcdef")])
-        return false;
-    *lane = (lane_state){count, ended, {known, pass, pass_start, digits / 2}};
-    for (size_t i = 0; i < digits; i += 2)
-        lane->known.position[i / 2] = (uint8_t)strtol((char[]){hex[i], hex[i + 1], 0}, NULL, 16);
-    return pass >= 0 && pass < MAX_COUNT && pass_start >= 0 && pass_start <= known &&
-           known <= count && count < MAX_COUNT;
+    *lane = (lane_state){count, ended};
+    return checkpoint_load(&lane->known, saved) && lane->known.count <= count &&
+           count < MAX_LANE_COUNT;
 }
 
 static stoker_status load_into(stream_feed *s, json_t *saved, stoker_error *err)
@@ -223,7 +212,11 @@ static stoker_status load_into(stream_feed *s, json_t *saved, stoker_error *err)
     feed *f = &s->base;
     json_int_t epoch, step, first_pass;
     int ended, rank, world_size;
-    json_t *lanes;
+    json_t *lanes = json_object_get(saved, "job_lanes");
+    if (lanes)
+        return FAIL(err, STOKER_ERROR_STATE,
+                    "it was saved in job-wide lanes; set `job_lanes: %lld` to go on with it",
+                    (long long)json_integer_value(lanes));
     if (json_unpack(saved, STATE_FORMAT, "epoch", &epoch, "step", &step, "ended", &ended, "rank",
                     &rank, "world_size", &world_size, "first_pass", &first_pass, "turn", &s->turn,
                     "lanes", &lanes) != 0)
@@ -232,10 +225,10 @@ static stoker_status load_into(stream_feed *s, json_t *saved, stoker_error *err)
         json_array_size(lanes) != (size_t)f->lanes)
         return FAIL(err, STOKER_ERROR_STATE,
                     "it is of rank %d of %d with %zu lanes, and this is rank %d of %d with %d; a "
-                    "stream resumes only on the same ones",
+                    "stream resumes only on the same ones, unless the run sets `job_lanes`",
                     rank, world_size, json_array_size(lanes), f->ranks.rank, f->ranks.world_size,
                     f->lanes);
-    bool sound = epoch >= 0 && epoch <= MAX_EPOCH && step >= 0 && step < MAX_COUNT >> 12 &&
+    bool sound = epoch >= 0 && epoch <= MAX_EPOCH && step >= 0 && step < MAX_LANE_COUNT >> 12 &&
                  first_pass >= 0 && s->turn >= 0 && s->turn < f->lanes;
     for (int i = 0; sound && i < f->lanes; i++)
         sound = load_lane(&s->lanes[i], json_array_get(lanes, i));
@@ -268,7 +261,7 @@ static void free_feed(feed *f)
     free(f);
 }
 
-static stoker_status check_options(const settings *s, const stoker_config *config, ranks r,
+stoker_status stream_check_options(const settings *s, const stoker_config *config, ranks r,
                                    stoker_error *err)
 {
     const value *by_index = s->subset        ? s->subset
@@ -306,7 +299,7 @@ stoker_status stream_feed_open(feed **out, const setup *s, const stoker_config *
     static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
                                  set_indices, load,   save,   free_feed,        count_steps};
     int lanes;
-    TRY(check_options(&s->settings, config, r, err));
+    TRY(stream_check_options(&s->settings, config, r, err));
     TRY(count_lanes(s, r, &lanes, err));
     stream_feed *made = calloc(1, size_with_lanes(lanes));
     if (!made)

@@ -1,8 +1,11 @@
 /* Filling packed rows, each from the pieces of documents that its plan lists. */
+#include <string.h>
+
 #include "base/error.h"
 #include "base/system/clock.h"
+#include "datasets/columns/page_cache.h"
 #include "loader/fill/filler.h"
-#include "loader/fill/packed_row.h"
+#include "loader/fill/held_sample.h"
 
 typedef struct packer {
     filler *filler;
@@ -11,6 +14,7 @@ typedef struct packer {
     dataset_extras extras; /* only where segments tell their sources */
     packed_row row;
     const uint8_t *next_run;
+    const piece *wanted; /* of the document that is being shared */
 } packer;
 
 /* A document that goes on in the next row is still there. */
@@ -31,6 +35,47 @@ static stoker_status read_document(packer *p, const piece *part, stoker_error *e
     TRY(packed_document_check(&f->rows, part->index, err));
     f->document = part->index;
     return STOKER_OK;
+}
+
+static stoker_status make_shared(void *context, page_user *user, stoker_error *err)
+{
+    packer *p = context;
+    filler *f = p->filler;
+    TRY(read_document(p, p->wanted, err));
+    f->held.size = 0;
+    void *room = held_sample_keep(&f->held, &f->rows) ? page_room(user, f->held.size) : NULL;
+    if (!room)
+        return FAIL_MEMORY(err);
+    memcpy(room, f->held.data, f->held.size);
+    return STOKER_OK;
+}
+
+/* The rows of a long document go to any batches and workers, and its steps should run only once. */
+static stoker_status find_document(packer *p, const piece *part, packed_document *document,
+                                   stoker_error *err)
+{
+    filler *f = p->filler;
+    if (!f->setup->documents || part->count >= grouping_cost(p->row.how, part->size)) {
+        TRY(read_document(p, part, err));
+        *document = packed_document_in(&f->rows);
+        return STOKER_OK;
+    }
+    if (!f->documents && !(f->documents = page_user_new(f->setup->documents, &f->rows.worker)))
+        return FAIL_MEMORY(err);
+    uint64_t seed = order_bits(&p->plan->order, SEED_SAMPLES, p->plan->pass, part->position);
+    span held;
+    p->wanted = part;
+    TRY(page_get(f->documents, (page_key){part->index, (int64_t)derive_seed(seed, p->plan->epoch)},
+                 make_shared, p, &held, err));
+    *document = held_document(held.data, &f->rows);
+    return STOKER_OK;
+}
+
+void fill_packed_close(filler *f)
+{
+    page_user_free(f->documents);
+    buffer_free(&f->held);
+    f->documents = NULL;
 }
 
 static stoker_status read_run(const packer *p, const piece *part, stoker_error *err)
@@ -62,8 +107,8 @@ static stoker_status add_piece(packer *p, const piece *part, int64_t mark, stoke
     if (deaths)
         return FAIL(err, STOKER_ERROR_DATA, "%s", deaths);
     bool by_run = f->runs.read_run && part->size >= 0; /* else reading fails, and says why */
-    TRY(by_run ? read_run(p, part, err) : read_document(p, part, err));
-    packed_document document = by_run ? (packed_document){0} : packed_document_in(&f->rows);
+    packed_document document = {0};
+    TRY(by_run ? read_run(p, part, err) : find_document(p, part, &document, err));
     document.source = source_of(&p->extras, part->index);
     return packed_row_add(&p->row, part, &document, err);
 }

@@ -91,17 +91,18 @@ static stoker_status fill(filler *f, task *t, stoker_error *err)
 {
     const setup *s = f->setup;
     bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s) &&
-                       !f->gets_forecasts;
+                       !s->reads_in_lanes && !f->gets_forecasts;
     int64_t began = clock_now();
     TRY(follow_batch_size(f, t, err));
     if (f->gets_forecasts)
         follow_forecast(f, t);
-    if (!setup_is_stream(s))
+    if (!setup_is_stream(s) && !s->reads_in_lanes)
         follow_working_set(f, t);
     if (reads_ahead)
         lookahead_before(&f->lookahead, &s->dataset, &f->rows.worker, t);
     rows_begin(&f->rows, t);
-    stoker_status status = setup_is_stream(s)             ? fill_stream(f, t, err)
+    stoker_status status = s->reads_in_lanes              ? fill_lanes(f, t, err)
+                           : setup_is_stream(s)           ? fill_stream(f, t, err)
                            : grouping_packs(&s->grouping) ? fill_packed(f, t, err)
                                                           : fill_map(f, t, err);
     tally_add(s->tally, TALLY_FILL_TIME, clock_now() - began);
@@ -139,7 +140,9 @@ static void stop(void *user, const stoker_worker_info *info)
     filler *f = user;
     const setup *s = f->setup;
     lookahead_stop(&f->lookahead);
+    fill_packed_close(f);
     fill_stream_close(f);
+    fill_lanes_close(f);
     if (s->dataset.worker_exit)
         s->dataset.worker_exit(s->dataset.user, info);
     if (s->hooks.worker_exit)

@@ -4,17 +4,22 @@
 
 #include "loader/fill/lookahead.h"
 #include "loader/fill/rows.h"
+#include "loader/order/job_sources.h"
 
 typedef struct filler {
     setup *setup;
     stoker_worker_info worker;
     rows rows;
     bool fills_many, gets_forecasts;
-    buffer lanes;        /* of lane_reader, by this rank's lane number */
-    dataset_extras runs; /* for packing: a short cut past whole documents, unless zeroed */
-    int64_t document;    /* and the one that `rows` holds, or -1 */
-    uint64_t generation; /* of the last task with a forecast */
-    int64_t working_set; /* as the dataset was last told */
+    buffer lanes;                /* of a stream: this rank's own, by number, */
+    job_source stream;           /* and what they read */
+    struct job_lanes *job_lanes; /* or NULL */
+    dataset_extras runs;         /* for packing: a short cut past whole documents, unless zeroed */
+    int64_t document;            /* and the one that `rows` holds, or -1 */
+    struct page_user *documents; /* of the setup's, once it is needed */
+    buffer held;                 /* a document on its way there */
+    uint64_t generation;         /* of the last task with a forecast */
+    int64_t working_set;         /* as the dataset was last told */
     lookahead lookahead;
 } filler;
 
@@ -30,10 +35,13 @@ static inline int64_t job_batch_size(span *payload)
     return size;
 }
 
-/* fill_map.c, fill_packed.c and fill_stream.c */
+/* Each is in the file of its name. */
 stoker_status fill_map(filler *f, task *t, stoker_error *err);
 stoker_status fill_packed(filler *f, task *t, stoker_error *err);
 stoker_status fill_stream(filler *f, task *t, stoker_error *err);
+void fill_packed_close(filler *f);
 void fill_stream_close(filler *f);
+stoker_status fill_lanes(filler *f, task *t, stoker_error *err);
+void fill_lanes_close(filler *f);
 
 #endif

@@ -179,7 +179,7 @@ stoker_sample *rows_aim(rows *r, int64_t row, int64_t epoch, uint64_t seed)
     return &r->in.sample;
 }
 
-static void stage_row(rows *r, int64_t row)
+void rows_stage(rows *r, int64_t row)
 {
     for (int field = 0; !r->layout->fixed && field < field_count(r); field++) {
         staged_column *staged = staging_of(r, field);
@@ -201,8 +201,19 @@ stoker_status rows_commit(rows *r, int64_t row, stoker_error *err)
         tally_add(r->setup->tally, TALLY_STEPS_TIME, clock_now() - start);
         TRY(status);
     }
-    stage_row(r, row);
+    rows_stage(r, row);
     return STOKER_OK;
+}
+
+int64_t rows_count_tokens(const rows *r)
+{
+    for (int field = 0; field < field_count(r); field++) {
+        const batch_field *f = field_at(r, field);
+        if (f->value >= 0 && f->field.kind == STOKER_KIND_ARRAY && f->field.ndim == 1 &&
+            dtype_is_integer(f->field.dtype))
+            return r->in.sample.cells[f->value].shape[0];
+    }
+    return 0;
 }
 
 void rows_blank(rows *r, int64_t row)
@@ -214,12 +225,12 @@ void rows_blank(rows *r, int64_t row)
             padding_fill(target->field->dtype, field_at(r, field)->fill, target->data,
                          target->bytes);
     }
-    stage_row(r, row);
+    rows_stage(r, row);
     rows_indices(r)[row] = -1;
     rows_valid(r)[row] = false;
 }
 
-void rows_copy(rows *r, int64_t from, int64_t to)
+static void copy_row(rows *r, int64_t from, int64_t to)
 {
     for (int field = 0; field < field_count(r); field++) {
         staged_column *staged = staging_of(r, field);
@@ -231,6 +242,21 @@ void rows_copy(rows *r, int64_t from, int64_t to)
     }
     rows_indices(r)[to] = rows_indices(r)[from];
     rows_valid(r)[to] = false;
+}
+
+void rows_repeat_good(rows *r, int64_t count)
+{
+    int64_t good = 0;
+    while (good < count && !rows_valid(r)[good])
+        good++;
+    for (int64_t row = 0; row < count; row++) {
+        if (rows_valid(r)[row])
+            good = row;
+        else if (good < count)
+            copy_row(r, good, row);
+        else
+            rows_blank(r, row);
+    }
 }
 
 static void name_the_sample(const rows *r, int64_t index, stoker_error *err)

@@ -48,13 +48,20 @@ static inline bool *rows_valid(const rows *r)
 stoker_sample *rows_aim(rows *r, int64_t row, int64_t epoch, uint64_t seed);
 stoker_status rows_commit(rows *r, int64_t row, stoker_error *err);
 
+/* In place of rows_commit, where the batch's fields were written and not the dataset's. */
+void rows_stage(rows *r, int64_t row);
+
+/* Of the row just committed: the length of the first field that is a row of integers, or 0. */
+int64_t rows_count_tokens(const rows *r);
+
 /* Forgets the staged values so far, after reading samples only to get past them. */
 void rows_discard_staged(rows *r);
 
-/* Each field's `fill`, or empty values, with the index -1; and a copy of another row. Neither is
- * valid. */
+/* Each field's `fill`, or empty values, with the index -1. It is not valid. */
 void rows_blank(rows *r, int64_t row);
-void rows_copy(rows *r, int64_t from, int64_t to);
+
+/* A stream has no stand-ins at hand, so each bad row repeats the last good one, or the first. */
+void rows_repeat_good(rows *r, int64_t count);
 
 /* Makes `err` say which sample it is about, then applies `on_error`: STOKER_OK if the row is to get
  * a stand-in, in which case the reply now reports that. */

@@ -3,7 +3,7 @@
 bool forecast_is_made(const setup *s)
 {
     return s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s) &&
-           dataset_extras_of(s->type, &s->dataset).is_remote;
+           !s->reads_in_lanes && dataset_extras_of(s->type, &s->dataset).is_remote;
 }
 
 static bool append_list(buffer *payload, const buffer *list)

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "loader/order/measuring.h"
+#include "storage/object.h"
 
 enum { SECTION_SIZES, SECTION_STAMP };
 
@@ -118,11 +119,45 @@ static uint64_t hash_sum(uint64_t hash, const setup *s)
     return hash;
 }
 
+/* Nothing tells one of the caller's functions from another, as a plugin's file does. */
+static bool rests_on_callers_step(const setup *s, int value_number)
+{
+    for (int i = 0; s->has_callers_transforms && i < stages_count(&s->stages); i++) {
+        const stage *step = &stages_list(&s->stages)[i];
+        if (value_number >= step->first_output &&
+            value_number < step->first_output + step->output_count)
+            return step->own.transform.name || rests_on_callers_step(s, step->input);
+    }
+    return false;
+}
+
+static bool may_be_kept(const setup *s)
+{
+    bool may = s->dataset.fingerprint && !rests_on_callers_step(s, s->grouping.value);
+    for (int i = 0; i < s->grouping.summed_count; i++)
+        may = may && !rests_on_callers_step(s, s->grouping.summed[i].value);
+    return may;
+}
+
+static uint64_t stamp_plugins(uint64_t stamp, const value *plugins)
+{
+    for (size_t i = 0; i < value_list_count(plugins); i++) {
+        char *path = value_path(value_list_at(plugins, i));
+        object_info info;
+        if (path && object_look(path, &info, NULL) == STOKER_OK)
+            stamp = derive_seed(stamp, object_stamp(&info));
+        free(path);
+    }
+    return stamp;
+}
+
 static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir, stoker_error *err)
 {
     const setup *s = sizes->setup;
     const value *dataset = s->type ? s->settings.dataset : NULL;
-    survey v = {s, {cache_dir, &s->hooks}, dataset_files_stamp(0, dataset)};
+    survey v = {s,
+                {cache_dir, &s->hooks},
+                dataset_files_stamp(stamp_plugins(0, s->settings.plugins), dataset)};
     uint64_t identity = hash_sum(hash_text(setup_fingerprint(s), s->grouping.field.name), s);
     identity += stages_fingerprint(&s->stages);
     const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
@@ -144,7 +179,7 @@ static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir,
         .is_sound = is_sound,
         .fits = fits};
     /* Without a fingerprint, nothing tells this dataset from another of its length. */
-    dataset_context context = {s->dataset.fingerprint ? cache_dir : NULL, &s->hooks,
+    dataset_context context = {may_be_kept(s) ? cache_dir : NULL, &s->hooks,
                                .collector = s->collector};
     TRY(index_open(&recipe, &context, &sizes->index, err));
     span measured = sizes->index.sections[SECTION_SIZES];

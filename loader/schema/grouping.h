@@ -58,8 +58,8 @@ extern const option bucket_table[], pack_table[];
 
 /* Reads the options, and checks that the others go with them. For `pack`, it puts the packed fields
  * in the place of the stages' own. */
-stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset *dataset,
-                            stages *steps, const stoker_hooks *hooks, stoker_error *err);
+stoker_status grouping_read(grouping *g, const settings *s, stages *steps,
+                            const stoker_hooks *hooks, stoker_error *err);
 
 /* Learns how the field is padded, and for buckets makes the schema say that rows vary. */
 stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, stoker_error *err);

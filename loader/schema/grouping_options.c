@@ -257,19 +257,13 @@ static stoker_status read_pack(grouping *g, const settings *s, const grouping_op
     return put_packed_fields(g, o, steps) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status check_others(const grouping *g, const settings *s,
-                                  const stoker_dataset *dataset, stoker_error *err)
+static stoker_status check_others(const grouping *g, const settings *s, stoker_error *err)
 {
     if (s->bucket && s->pack)
         return FAIL_AT(s->pack, err, "packed rows need no buckets; remove `bucket` or `pack`");
     if (g->config->type != VALUE_MAP)
         return FAIL_AT(g->config, err, "expected a map such as %s",
                        s->pack ? "{length: 2048}" : "{budget: 16384}");
-    if (!dataset->fill)
-        return FAIL_AT(
-            g->config, err,
-            "this plans from the sizes of samples still to come, which a stream does "
-            "not know; remove `stream`, and keep any tar shards as uncompressed local files");
     if (s->repeats > 1)
         return FAIL_AT(settings_node(s, "repeats"), err,
                        "`%s` would put a sample's copies side by side; remove one of the two",
@@ -277,8 +271,8 @@ static stoker_status check_others(const grouping *g, const settings *s,
     return STOKER_OK;
 }
 
-stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset *dataset,
-                            stages *steps, const stoker_hooks *hooks, stoker_error *err)
+stoker_status grouping_read(grouping *g, const settings *s, stages *steps,
+                            const stoker_hooks *hooks, stoker_error *err)
 {
     grouping_options o = {0};
     const batch_field *sized;
@@ -289,7 +283,7 @@ stoker_status grouping_read(grouping *g, const settings *s, const stoker_dataset
                     .eos = -1};
     if (!g->config)
         return STOKER_OK;
-    TRY(check_others(g, s, dataset, err));
+    TRY(check_others(g, s, err));
     TRY(options_read(s->pack ? pack_table : bucket_table, g->config, &o, err));
     TRY(find_sized(steps, g->config, s->pack ? "field" : "by", &sized, err));
     g->field = sized->field;

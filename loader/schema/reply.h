@@ -19,6 +19,7 @@ typedef enum note_type {
     NOTE_LANE,        /* a lane_note */
     NOTE_CELLS,       /* a cells_note */
     NOTE_ODD_LABELS,  /* the index of a document whose labels are not its tokens */
+    NOTE_PROGRESS,    /* of job-wide lanes; see lane_plan.h */
     NOTE_TASK         /* for the trace */
 } note_type;
 

@@ -9,10 +9,12 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "datasets/columns/page_cache.h"
 #include "loader/schema/batch_steps.h"
 #include "loader/schema/cache_sizes.h"
 #include "loader/schema/collate_options.h"
 #include "loader/schema/image_sizes.h"
+#include "loader/schema/lane_use.h"
 
 stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_error *err)
 {
@@ -50,6 +52,7 @@ stoker_status setup_open_dataset(setup *s, stoker_error *err)
     *dataset = (stoker_dataset){.struct_size = sizeof *dataset};
     dataset_context context = {cache_dir, &s->hooks, .collector = s->collector,
                                .needs_indices = needs_indices(s)};
+    lane_use_offer(s, &context);
     stoker_status status = s->type->open(s->settings.dataset, &context, dataset, err);
     if (status != STOKER_OK)
         *dataset = (stoker_dataset){0};
@@ -70,13 +73,14 @@ static stoker_status open_dataset(setup *s, const stoker_config *config, stoker_
 static stoker_status check_dataset(const setup *s, stoker_error *err)
 {
     const stoker_dataset *d = &s->dataset;
-    if (!d->fill == !d->read || !d->read != !d->open_lane)
+    bool is_mix = dataset_extras_of(s->type, d).parts != NULL;
+    if (!is_mix && (!d->fill == !d->read || !d->read != !d->open_lane))
         return FAIL(err, STOKER_ERROR_ARGUMENT,
                     "a dataset sets either `fill`, or `open_lane` and `read`");
     if (!d->fields || d->field_count < 1 || d->field_count > MAX_FIELDS)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "a dataset has from 1 to %d fields, not %d",
                     MAX_FIELDS, d->fields ? d->field_count : 0);
-    if (d->fill && d->length == 0)
+    if (!d->read && d->length == 0)
         return FAIL_AT(s->type ? s->settings.dataset : NULL, err, "the dataset has no samples");
     if (d->fill && (d->length < 0 || d->length > INT64_MAX / 16))
         return FAIL(err, STOKER_ERROR_ARGUMENT, "a dataset cannot have %" PRId64 " samples",
@@ -198,7 +202,10 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
     TRY(open_fields(s, config, err));
     TRY(guess_sizes(s, err));
     take_datasets_padding(s);
-    TRY(grouping_read(&s->grouping, &s->settings, &s->dataset, &s->stages, &s->hooks, err));
+    TRY(grouping_read(&s->grouping, &s->settings, &s->stages, &s->hooks, err));
+    TRY(lane_use_decide(s, err));
+    if (grouping_packs(&s->grouping) && !s->reads_in_lanes && stages_count(&s->stages) > 0)
+        TRY(page_cache_new(&s->documents, PAGE_CACHE_GROWS_TO, err));
     TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
                          s->grouping.max_rows, err));
     s->first_batch_size = s->settings.batch_size;
@@ -269,6 +276,7 @@ void setup_close(setup *s)
     buffer_free(&s->transforms);
     free(s->tally);
     image_caches_close(s->caches);
+    page_cache_free(s->documents);
     if (s->dataset.close)
         s->dataset.close(s->dataset.user);
     store_access_close(&s->access);

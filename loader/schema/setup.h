@@ -25,8 +25,10 @@ typedef struct setup {
     bool has_callers_transforms;
     bool has_callers_picks; /* indices or weights */
     struct index_collector *collector;
-    tally *tally; /* each process has its own copy */
+    bool reads_in_lanes; /* see lane_use.h */
+    tally *tally;        /* each process has its own copy */
     struct image_caches *caches;
+    struct page_cache *documents; /* those that steps made and several rows need; or NULL */
     layout *layout;
     buffer layouts; /* of layout *: one for each batch size so far, once that has been changed */
     int64_t first_batch_size;

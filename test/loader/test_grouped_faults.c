@@ -237,7 +237,7 @@ START_TEST(a_state_of_other_groups_is_refused)
         stoker_loader *other = open_documents(&d, text("workers=0 %s", pairs[i][1]));
         assert_ok(stoker_state_save_file(saver, "state", &err));
         assert_fails(stoker_state_load_file(other, "state", &err), STOKER_ERROR_STATE,
-                     "bucket or pack");
+                     "it is from another order");
         stoker_close(saver);
         stoker_close(other);
     }
@@ -284,8 +284,8 @@ START_TEST(so_does_data_that_cannot_be_grouped)
                  "set `documents: true`");
     assert_fails(try_open(&loader, &(toy){9}, "bucket={budget:~8,by:~x}"), STOKER_ERROR_CONFIG,
                  "one axis that varies, or a number");
-    assert_fails(try_open(&loader, &(toy){9, 1, .lanes = 1}, "bucket.budget=8"),
-                 STOKER_ERROR_CONFIG, "remove `stream`");
+    assert_fails(try_open(&loader, &(toy){9, 1, .lanes = 1}, "bucket.budget=8 job_lanes=off"),
+                 STOKER_ERROR_CONFIG, "in job-wide lanes");
 }
 END_TEST
 

@@ -1,0 +1,123 @@
+#include "loader/schema/lane_use.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/sizes.h"
+#include "loader/config/ranks.h"
+#include "transforms/step_list.h"
+
+/* For a dataset that does not tell its bytes. */
+enum { SMALL_LENGTH = 10000 };
+
+static bool names_step(const value *steps, const char *name)
+{
+    for (size_t i = 0; steps && i < steps->count; i++) {
+        const value *item = steps->items[i];
+        const char *found = item->key ? NULL : step_name(item);
+        if (item->key ? names_step(item, name) : found && strcmp(found, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+void lane_use_offer(const setup *s, dataset_context *context)
+{
+    const settings *o = &s->settings;
+    ranks r;
+    bool is_endless = o->epoch_steps > 0, may = o->job_lanes != JOB_LANES_OFF;
+    bool is_alone =
+        ranks_resolve(&r, o, &(stoker_hooks){0}, NULL) == STOKER_OK && r.world_size == 1;
+    context->mixes_streams = may && is_endless && !o->weights;
+    context->groups_text = may && (o->pack || o->bucket) && (is_endless || is_alone) &&
+                           !o->plugins && names_step(o->transforms, "tokenize");
+}
+
+static bool is_costly_to_measure(const setup *s, const dataset_extras *e)
+{
+    bool is_costly = e->blocks.are_costly || e->is_remote;
+    for (int k = 0; k < e->part_count; k++)
+        is_costly |= e->parts[k].blocks.are_costly;
+    return is_costly || stages_fingerprint(&s->stages) != 0;
+}
+
+/* Measuring it gives the epoch a length, at no cost that anyone would notice. */
+static bool is_small(const setup *s, const dataset_extras *e)
+{
+    int64_t bytes = e->blocks.bytes;
+    for (int k = 0; k < e->part_count; k++)
+        bytes += e->parts[k].blocks.bytes;
+    return s->transforms.size == 0 &&
+           (bytes > 0 ? bytes <= QUICKLY_READ_BYTES : s->dataset.length <= SMALL_LENGTH);
+}
+
+static bool sizes_are_at_hand(const setup *s)
+{
+    const grouping *g = &s->grouping;
+    return grouping_is_by_number(g) || (s->dataset.size && g->value < s->stages.dataset_fields &&
+                                        s->dataset.size(s->dataset.user, 0, g->value) >= 0);
+}
+
+/* Only the trainer has the tables that these need. */
+static bool picks_by_index(const settings *s, bool is_mix)
+{
+    return (s->subset && (is_mix || s->subset->type != VALUE_MAP)) || s->shuffle_block > 0 ||
+           (s->weights && !settings_weights_are_off(s)) ||
+           (is_mix && s->weights && s->epoch_steps > 0);
+}
+
+static stoker_status decide_for_indexed(setup *s, const dataset_extras *e, stoker_error *err)
+{
+    settings *o = &s->settings;
+    bool is_asked = o->job_lanes > 0, is_endless = o->epoch_steps > 0;
+    if (s->grouping.kind == GROUP_NONE || o->job_lanes == JOB_LANES_OFF || sizes_are_at_hand(s) ||
+        picks_by_index(o, e->parts) ||
+        (!is_asked && (!is_costly_to_measure(s, e) || (!is_endless && is_small(s, e)))))
+        return STOKER_OK;
+    if (s->has_callers_picks) { /* a spawned server sees only the tree */
+        o->job_lanes = JOB_LANES_OFF;
+        return value_put(s->root, "job_lanes", value_new(VALUE_TEXT, "off", (value_origin){0}))
+                   ? STOKER_OK
+                   : FAIL_MEMORY(err);
+    }
+    ranks r;
+    TRY(ranks_resolve(&r, o, &(stoker_hooks){0}, err));
+    s->reads_in_lanes = is_endless || (r.world_size == 1 && (!e->parts || o->weights));
+    if (!s->reads_in_lanes && o->part == PART_TRAIN)
+        log_message(&s->hooks, STOKER_EVENT_NOTE,
+                    "%s, so `%s` measures all samples first; set `epoch_steps` to start at once",
+                    e->parts ? "an epoch of this mix needs a length"
+                             : "the ranks must agree on an epoch's length",
+                    s->grouping.config->key);
+    return STOKER_OK;
+}
+
+static stoker_status decide_for_stream(setup *s, const dataset_extras *e, stoker_error *err)
+{
+    int64_t asked = s->settings.job_lanes;
+    bool needs_them = e->parts || s->grouping.kind != GROUP_NONE;
+    if (needs_them && asked == JOB_LANES_OFF)
+        return FAIL_AT(settings_node(&s->settings, "job_lanes"), err,
+                       "a stream is mixed, packed or bucketed in job-wide lanes; remove this");
+    bool is_shared_out = value_get(s->settings.dataset, "portions") != NULL;
+    s->reads_in_lanes =
+        needs_them || asked > 0 || (asked != JOB_LANES_OFF && e->is_remote && !is_shared_out);
+    return STOKER_OK;
+}
+
+stoker_status lane_use_decide(setup *s, stoker_error *err)
+{
+    dataset_extras e = dataset_extras_of(s->type, &s->dataset);
+    TRY(setup_is_stream(s) ? decide_for_stream(s, &e, err) : decide_for_indexed(s, &e, err));
+    bool draws_rows = s->reads_in_lanes && grouping_packs(&s->grouping);
+    for (int k = 0; !draws_rows && !settings_weights_are_off(&s->settings) && k < e.part_count; k++)
+        if (e.parts[k].lacks_sizes)
+            return FAIL_AT(s->settings.dataset, err,
+                           "`weigh: tokens` needs sources of the type `tokens`, or text that is "
+                           "packed as it is read under `epoch_steps`, and source '%s' is neither; "
+                           "weigh `samples`, and divide each weight by the mean length of its "
+                           "source's samples",
+                           e.parts[k].name);
+    return STOKER_OK;
+}
