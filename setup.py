@@ -13,8 +13,8 @@ ROOT = Path(__file__).resolve().parent
 BUILD = os.environ.get("STOKER_BUILD", "build/pip")
 ADVICE = """stoker could not be built. It needs GNU make, a C compiler, pkg-config, and the headers
 of Python, libyaml, jansson, zlib, xxhash and utf8proc; for images and sound, also those of
-libjpeg-turbo, libspng, libwebp and libsndfile. On Debian or Ubuntu, `scripts/packages build python`
-installs all but make."""
+libjpeg-turbo, libspng, libwebp and libsndfile; docs/installing.md lists the others. On Debian or
+Ubuntu, `scripts/packages build python` installs all but make."""
 
 
 def read_version() -> str:

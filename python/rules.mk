@@ -66,7 +66,7 @@ TESTED_PARTS := all python $(BUILD)/test/fake-cuda/libcuda.so.1
 
 # The tests themselves reach no hub.
 build/tokenizers/ready: test/python/text/fetch_tokenizers.py | $(CHECK_ENVIRONMENT)
-	$(CHECK_PYTHON) $< $(@D)
+	$(CHECK_PYTHON) $< $(@D) --model
 	@touch $@
 
 check-python: $(TESTED_PARTS) $(CHECK_ENVIRONMENT) build/tokenizers/ready

@@ -44,6 +44,14 @@ def with_a_bucket(tmp_path_factory, start_server, setenv):
     setenv(PATH=f"{root}/bin{os.pathsep}{os.environ['PATH']}", **start_server(root=root).variables)
 
 
+@pytest.fixture
+def with_a_model(monkeypatch):
+    """As if the user had downloaded it before."""
+    cache = str(ROOT / "build/tokenizers/hub")
+    monkeypatch.setenv("HF_HUB_CACHE", cache)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", cache)
+
+
 def read(page, reader):
     with contextlib.closing(reader):
         for language, code in blocks_of(page):
@@ -56,6 +64,8 @@ def read(page, reader):
 def test_a_guide_can_be_followed(page, request):
     if "s3://my-bucket" in page.read_text():
         request.getfixturevalue("with_a_bucket")
+    if "HuggingFaceTB/" in page.read_text():
+        request.getfixturevalue("with_a_model")
     read(page, GuideReader())
 
 

@@ -1,10 +1,13 @@
-"""Downloads the real tokenizers that tests and benchmarks use into the folder given."""
+"""Downloads the real tokenizers that tests and benchmarks use into the folder given.
+
+With --model it also makes a Hugging Face cache there, with the model that the guides use.
+"""
 
 import shutil
 import sys
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, snapshot_download
 
 MODELS = {
     "gpt2": "openai-community/gpt2",
@@ -21,3 +24,6 @@ folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
 for name, model in MODELS.items():
     shutil.copyfile(hf_hub_download(model, "tokenizer.json"), folder / f"{name}.json")
+if "--model" in sys.argv:
+    patterns = ["*config.json", "tokenizer.json", "special_tokens_map.json", "model.safetensors"]
+    snapshot_download(MODELS["smollm2"], cache_dir=folder / "hub", allow_patterns=patterns)
