@@ -22,6 +22,16 @@ void store_access_close(store_access *a)
     a->session = NULL;
 }
 
+void store_access_warn_of_branches(const store_access *a)
+{
+    int cursor = 0;
+    for (const pinned_commit *c; (c = pins_next_commit(remote_pins(), &cursor));)
+        log_message(&a->hooks, STOKER_EVENT_WARNING,
+                    "this rank reads %s at the commit %s, and one that opens after a push reads "
+                    "another; write @%s into the URL, so that all ranks read the same data",
+                    c->branch, c->commit, c->commit);
+}
+
 bool store_access_keeps_waiting(void *access, const char *trouble)
 {
     store_access *a = access;

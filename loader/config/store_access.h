@@ -19,6 +19,9 @@ stoker_status store_access_open(store_access *a, const settings *s, const char *
                                 const stoker_hooks *hooks, stoker_error *err);
 void store_access_close(store_access *a); /* a zeroed one is fine */
 
+/* For a job of several ranks, which cannot agree on what a branch of the hub stands for. */
+void store_access_warn_of_branches(const store_access *a);
+
 /* A wait_watcher for the caller's thread: it asks the `interrupted` hook, and warns once of a store
  * that keeps failing. */
 bool store_access_keeps_waiting(void *access, const char *trouble);

@@ -27,7 +27,8 @@ stoker_status spawn_launcher(launcher **out, const setup *s, stoker_error *err)
     buffer recipe = {0};
     uint64_t expected = agreement(s);
     stoker_status status =
-        buffer_append(&recipe, &expected, sizeof expected) && value_pack(s->root, &recipe)
+        buffer_append(&recipe, &expected, sizeof expected) && pins_pack(remote_pins(), &recipe) &&
+                value_pack(s->root, &recipe)
             ? server_launcher_spawn(out, program, (span){recipe.data, recipe.size},
                                     s->settings.status_interval, err)
             : FAIL_MEMORY(err);
@@ -43,7 +44,8 @@ stoker_status spawn_make_body(span recipe, worker_body *body, stoker_error *err)
     static filler the_filler;
     uint64_t expected;
     stoker_config config = {0};
-    if (!span_read(&recipe, &expected, sizeof expected) || !(config.root = value_unpack(&recipe)))
+    if (!span_read(&recipe, &expected, sizeof expected) || !pins_inherit(&recipe) ||
+        !(config.root = value_unpack(&recipe)))
         return FAIL_MEMORY(err);
     stoker_status status = setup_open(&the_setup, &config, err);
     value_free(config.root);

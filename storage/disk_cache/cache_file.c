@@ -146,7 +146,7 @@ cache_match cache_file_match(cache_file *f, const disk_cache *c, bool just_seen)
     bool is_fresh = h.seen >= c->run_start && h.seen <= wall_clock();
     if (!is_fresh && h.version == VERSION_UNTOLD)
         return CACHE_OTHER;
-    if (!is_fresh && o->version == VERSION_UNKNOWN)
+    if ((!is_fresh || o->is_on_branch) && o->version == VERSION_UNKNOWN)
         return CACHE_DOUBTFUL;
     o->size = h.size;
     o->version = h.version;

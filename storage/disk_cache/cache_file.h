@@ -18,9 +18,10 @@ enum { CACHE_PAGE = 4096, CACHE_SEGMENT = 16 << 20, CACHE_NAME_SIZE = 48 };
 enum { VERSION_UNTOLD = 1, FIRST_TOLD_VERSION = 1 << 30 };
 
 typedef struct object_identity {
-    uint64_t hash[2]; /* of the path */
-    int64_t size;     /* or SIZE_UNKNOWN */
-    uint64_t version; /* or VERSION_UNKNOWN */
+    uint64_t hash[2];  /* of the path */
+    int64_t size;      /* or SIZE_UNKNOWN */
+    uint64_t version;  /* or VERSION_UNKNOWN */
+    bool is_on_branch; /* so another loader may be reading another version just now */
 } object_identity;
 
 object_identity object_identity_of(const char *path, int64_t size, uint64_t version);
@@ -40,7 +41,7 @@ void cache_file_close(cache_file *f); /* which ends its claim */
 
 typedef enum cache_match {
     CACHE_OTHER,    /* it holds nothing of that object */
-    CACHE_DOUBTFUL, /* the version is unknown, and this run has not seen the file's */
+    CACHE_DOUBTFUL, /* the version is unknown, and the file's may not be this run's */
     CACHE_SAME      /* then the file's size and version are in `object` */
 } cache_match;
 

@@ -15,6 +15,7 @@ enum { MOST_SERVICES = 8 };
 struct remote_session {
     remote_settings settings;
     int64_t run_start; /* wall_clock() */
+    pins *pins;
     _Atomic(client *) client;
     atomic_bool interrupted;
     _Atomic pid_t counted_by;

@@ -64,6 +64,8 @@ static stoker_status check_identity(client *c, fetch *f, exchange *x, object_ide
     found.version = x->found.version ? x->found.version : VERSION_UNTOLD;
     bool agrees = identities_agree(out, &found);
     if (agrees) {
+        if (out->version == VERSION_UNKNOWN) /* for its reader, which may be another worker */
+            pin_version(c->session->pins, found.hash[0], found.version);
         learn(c, f, &found);
         keep_tag(o, x);
         o->was_seen = true;

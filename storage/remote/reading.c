@@ -18,6 +18,7 @@ enum { ROUNDS_TO_FORCE = 8 };
 
 typedef struct remote_object {
     object_identity identity;
+    bool awaits_pin;    /* it was opened with no version */
     cache_file file;    /* the one that it last read */
     int64_t stream_end; /* 0 unless it is a stream */
     int64_t streamed;
@@ -37,6 +38,28 @@ typedef struct reading {
 static remote_object *object_of(object_handle handle)
 {
     return (remote_object *)handle; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static object_identity identity_of_file(const client *c, const data_file *file)
+{
+    const remote_service *service = (const remote_service *)store_of(file->path);
+    object_identity identity = object_identity_of(file->path, file->size, file->version);
+    if (identity.version == VERSION_UNKNOWN) {
+        identity.version = pin_version(c->session->pins, identity.hash[0], VERSION_UNKNOWN);
+        identity.is_on_branch = service->is_on_branch && service->is_on_branch(file->path);
+    }
+    return identity;
+}
+
+/* Another worker may have found another version meanwhile. */
+static stoker_status check_pin(const client *c, remote_object *o, stoker_error *err)
+{
+    object_identity pinned = o->identity;
+    if (!o->awaits_pin || pinned.version == VERSION_UNKNOWN)
+        return STOKER_OK;
+    pinned.version = pin_version(c->session->pins, pinned.hash[0], pinned.version);
+    o->awaits_pin = !identities_agree(&pinned, &o->identity);
+    return o->awaits_pin ? FAIL(err, STOKER_ERROR_IO, CHANGED_CAUSE) : STOKER_OK;
 }
 
 static bool is_satisfied(const reading *r)
@@ -133,7 +156,7 @@ static stoker_status satisfy(client *c, reading *r, stoker_error *err)
         pthread_mutex_unlock(&c->lock);
         TRY(status);
     }
-    return STOKER_OK;
+    return check_pin(c, o, err);
 }
 
 /* A size of 0 means all. */
@@ -163,7 +186,10 @@ static void hint(const char *path, const object_identity *identity, int64_t offs
 
 void remote_expect(const data_file *file, int64_t offset, int64_t size)
 {
-    object_identity identity = object_identity_of(file->path, file->size, file->version);
+    client *c;
+    if (client_find(&c, NULL) != STOKER_OK)
+        return;
+    object_identity identity = identity_of_file(c, file);
     hint(file->path, &identity, offset, size);
 }
 
@@ -218,7 +244,7 @@ stoker_status remote_open_listed(const data_file *file, object_handle *out, stok
     remote_object *o = malloc(sizeof *o + size);
     if (!o)
         return FAIL_MEMORY(err);
-    *o = (remote_object){object_identity_of(file->path, file->size, file->version)};
+    *o = (remote_object){identity_of_file(c, file), file->version == VERSION_UNKNOWN};
     memcpy(o->path, file->path, size);
     stoker_status status = satisfy(c, &(reading){o}, err);
     if (status == STOKER_OK)

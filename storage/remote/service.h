@@ -61,6 +61,9 @@ typedef struct remote_service {
     bool (*describe)(const void *state, const char *path, buffer *out);
     void (*free_state)(void *state); /* optional; never given NULL */
 
+    /* Optional, on any thread: whether each loader reads this path at a commit of its own. */
+    bool (*is_on_branch)(const char *path);
+
     /* Optional. Runs on the caller's thread, and works through remote_ask_all. `folder` ends with a
      * slash, and `take` gets names below it, in any order: with `deep` every file at any depth, and
      * otherwise its own files and folders. Where there is nothing, it takes nothing and succeeds.

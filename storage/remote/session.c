@@ -22,6 +22,11 @@ remote_session *remote_current(void)
     return thread_heritage;
 }
 
+pins *remote_pins(void)
+{
+    return current_session()->pins;
+}
+
 remote_scope remote_enter(remote_scope scope)
 {
     remote_scope before = entered;
@@ -41,6 +46,7 @@ stoker_status remote_session_new(remote_session **out, remote_settings settings,
     }
     s->settings = settings;
     s->run_start = wall_clock();
+    s->pins = pins_new();
     *out = s;
     return STOKER_OK;
 }
@@ -144,6 +150,7 @@ void remote_session_free(remote_session *s)
     for (const struct service_state *at = s->services; at < s->services + MOST_SERVICES; at++)
         if (at->state && at->service->free_state)
             at->service->free_state(at->state);
+    pins_free(s->pins);
     free((char *)s->settings.cache_dir);
     free(s);
 }

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/tally.h"
+#include "storage/remote/pins.h"
 
 enum { DISK_CACHE_AUTO = -1, DISK_CACHE_OFF = -2 };
 
@@ -48,6 +49,8 @@ remote_scope remote_enter(remote_scope scope);
 /* ---- For the thread's session ---- */
 
 remote_session *remote_current(void); /* NULL if it has entered none */
+
+pins *remote_pins(void);
 
 /* Ends all waits, now and until the next remote_enter: for one who gives up on its helpers. */
 void remote_interrupt(void);

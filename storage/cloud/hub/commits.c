@@ -8,12 +8,19 @@
 #include "storage/cloud/credentials/issuers.h"
 #include "storage/cloud/hub/hub.h"
 #include "storage/http/transport.h"
+#include "storage/remote/session.h"
 
 enum { MOST_RENAMINGS = 5 };
 
 static bool is_commit(const char *text)
 {
     return strlen(text) == 40 && strspn(text, "0123456789abcdef") == 40;
+}
+
+bool hub_is_on_branch(const char *path)
+{
+    hub_name name;
+    return hub_name_parse(path, &name, NULL) == STOKER_OK && !is_commit(name.revision);
 }
 
 bool hub_append_call(buffer *url, const hub_state *s, const hub_name *name, const char *call)
@@ -44,29 +51,27 @@ static stoker_status ask_for_commit(hub_state *s, const hub_name *name, query *x
                            : status;
 }
 
-static stoker_status keep_commit(hub_state *s, const char *key, const http_reply *reply,
-                                 stoker_error *err)
+static stoker_status keep_commit(hub_state *s, const http_reply *reply, stoker_error *err)
 {
     json_t *answer = json_of(body_of(reply));
     stoker_status status = STOKER_OK;
     if (!is_commit(json_member(answer, "sha") ?: ""))
         status = FAIL(err, STOKER_ERROR_CONFIG, "the answer names no commit; check HF_ENDPOINT");
-    else if (json_object_set_nocheck(s->commits, key, json_object_get(answer, "sha")) != 0)
-        status = FAIL_MEMORY(err);
+    else
+        snprintf(s->commit, sizeof s->commit, "%s", json_member(answer, "sha"));
     json_decref(answer);
     return status;
 }
 
 /* Many requests may be waiting for this one, and they must not each repeat its failure. */
-static stoker_status learn_commit(hub_state *s, const hub_name *name, const char *key,
-                                  stoker_error *err)
+static stoker_status learn_commit(hub_state *s, const hub_name *name, stoker_error *err)
 {
     if (s->trouble.status == STOKER_ERROR_UNAVAILABLE && clock_now() < s->next_pinning)
         return error_copy(err, &s->trouble);
     query x = {0};
     stoker_status status = ask_for_commit(s, name, &x, &s->trouble);
     if (status == STOKER_OK)
-        status = keep_commit(s, key, &x.reply, &s->trouble);
+        status = keep_commit(s, &x.reply, &s->trouble);
     query_free(&x);
     s->trouble.status = status;
     s->next_pinning = max_i64(s->next_pinning, clock_now() + 50 * MILLISECOND);
@@ -75,12 +80,18 @@ static stoker_status learn_commit(hub_state *s, const hub_name *name, const char
 
 stoker_status hub_pin(hub_state *s, hub_name *name, stoker_error *err)
 {
-    char key[sizeof name->id + sizeof name->revision + 16];
+    char branch[sizeof name->id + sizeof name->revision + 16];
     if (is_commit(name->revision))
         return STOKER_OK;
-    snprintf(key, sizeof key, "%s/%s@%s", name->kind, name->id, name->revision);
-    if (!json_member(s->commits, key))
-        TRY(learn_commit(s, name, key, err));
-    snprintf(name->revision, sizeof name->revision, "%s", json_member(s->commits, key));
+    snprintf(branch, sizeof branch, "%s/%s@%s", name->kind, name->id, name->revision);
+    const char *commit = pin_commit(remote_pins(), branch, NULL);
+    if (!commit) {
+        TRY(learn_commit(s, name, err));
+        pin_commit(remote_pins(), branch, s->commit);
+        if (!(commit = pin_commit(remote_pins(), branch, NULL)))
+            return FAIL(err, STOKER_ERROR_CONFIG,
+                        "too many branches are read at once; write the commit into the URL");
+    }
+    snprintf(name->revision, sizeof name->revision, "%s", commit);
     return STOKER_OK;
 }

@@ -9,7 +9,7 @@ typedef struct hub_state {
     buffer endpoint;
     kept_credential user;
 
-    json_t *commits;       /* by "KIND/ID@REVISION" */
+    char commit[41];       /* the last one that was found */
     int64_t next_pinning;  /* clock_now() */
     stoker_error trouble;  /* which stands for an attempt to pin until then */
     json_t *links, *older; /* what the hub's redirects have told, by path */
@@ -19,6 +19,9 @@ typedef struct hub_state {
 
 /* Replaces the revision with the commit that it named when this loader first asked. */
 stoker_status hub_pin(hub_state *s, hub_name *name, stoker_error *err);
+
+/* A service's `is_on_branch`. */
+bool hub_is_on_branch(const char *path);
 
 /* Appends the URL of a call such as "tree", up to and with the revision. */
 bool hub_append_call(buffer *url, const hub_state *s, const hub_name *name, const char *call);

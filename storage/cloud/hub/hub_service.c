@@ -32,7 +32,6 @@ static void free_state(void *state)
 {
     hub_state *s = state;
     buffer_free(&s->endpoint);
-    json_decref(s->commits);
     json_decref(s->links);
     json_decref(s->older);
     free(s);
@@ -46,7 +45,7 @@ static stoker_status make_state(void **state, stoker_error *err)
     if (!s)
         return FAIL_MEMORY(err);
     stoker_status status =
-        (s->commits = json_object()) && (s->links = json_object())
+        (s->links = json_object())
             ? url_begin(&s->endpoint, variable("HF_ENDPOINT") ?: "https://huggingface.co",
                         "HF_ENDPOINT", err)
             : FAIL_MEMORY(err);
@@ -172,9 +171,8 @@ static bool describe(const void *state, const char *path, buffer *out)
 {
     (void)path;
     const hub_state *s = state;
-    const char *commit = json_string_value(json_object_iter_value(json_object_iter(s->commits)));
     return buffer_printf(out, "endpoint: %s\n", (const char *)s->endpoint.data) &&
-           (!commit || buffer_printf(out, "commit: %s\n", commit)) &&
+           (!s->commit[0] || buffer_printf(out, "commit: %s\n", s->commit)) &&
            credential_describe(&s->user, out);
 }
 
@@ -184,4 +182,5 @@ const remote_service hub_service = {.store = REMOTE_STORE("hf://", true),
                                     .version = version,
                                     .describe = describe,
                                     .free_state = free_state,
+                                    .is_on_branch = hub_is_on_branch,
                                     .list = hub_list};
