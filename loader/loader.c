@@ -142,6 +142,8 @@ static void log_choices(const stoker_loader *l)
                     info->pin_reason);
     if (numa->node < 0 ? s->numa >= 0 : !numa->bind_memory)
         log_message(hooks, STOKER_EVENT_NOTE, "numa: %s", numa->reason);
+    if (info->world_size > 1)
+        store_access_warn_of_branches(&l->setup.access);
     if (info->lanes > 0 && info->workers > info->lanes)
         log_message(hooks, STOKER_EVENT_NOTE,
                     "the stream is read in %d lanes, so only that many of the %d workers have work",
