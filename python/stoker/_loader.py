@@ -114,7 +114,10 @@ class Loader:
         with self._lock:
             length = self._native.length()
         if length < 0:
-            raise TypeError("a stream has no len() unless `epoch_steps` is set")
+            raise TypeError(
+                "a stream has no len() unless `epoch_steps` is set, and nor has data that is "
+                "packed or bucketed as it is read; there, `job_lanes: off` measures it first"
+            )
         return length
 
     def __bool__(self) -> bool:
@@ -159,10 +162,10 @@ class Loader:
             state: dict[str, Any] = json.loads(self._native.save_state())
         return state
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Goes on from a state: the next iter() yields the rest of its epoch."""
+    def load_state_dict(self, state: Mapping[str, Any] | list[Mapping[str, Any]]) -> None:
+        """Goes on from a state, or a list of all ranks': iter() yields the rest of its epoch."""
         try:
-            text = json.dumps(dict(state))
+            text = json.dumps([*map(dict, state)] if isinstance(state, list) else dict(state))
         except (TypeError, ValueError) as error:
             raise StateError(f"cannot resume from this state: it is not one ({error})") from None
         self._load(self._native.load_state, text.encode())

@@ -130,6 +130,12 @@ def _open_trial(config: _native.Config, step: Step, earlier: tuple[Step, ...]) -
     tree = config.tree()
     for key in tree.keys() - _TRIAL_KEYS:
         set_option(config, key, None)
+    dataset = tree.get("dataset")
+    if isinstance(dataset, dict) and dataset.get("weigh") == "tokens":  # which may need `pack`
+        set_option(config, "weights", "off")
+    elif isinstance(dataset, dict) and dataset.get("type") == "mix":  # streams have no length
+        set_option(config, "epoch_steps", TRIAL_SAMPLES if "epoch_steps" in tree else None)
+        set_option(config, "weights", "off" if tree.get("weights") == "off" else None)
     workers = 0 if tree.get("workers") == "0" else 1
     for key, value in {"workers": workers, "shuffle": True, "rank": 0, "prefetch": 2}.items():
         set_option(config, key, value)
@@ -174,6 +180,20 @@ def _common_field(name: str, seen: list[Field], collated: bool) -> Field:
     if collated and shape and None not in shape:
         shape[0] = None
     return Field(dtype, tuple(shape))
+
+
+def _named_as_varying(tree: dict[str, Any], results: list[Any]) -> set[str]:
+    """What is collated, packed or bucketed varies in length, whatever the trial happened to see."""
+    names = set(tree.get("collate") or ())
+    grouping = tree.get("pack") or tree.get("bucket")
+    if not isinstance(grouping, dict):
+        return names
+    names.update(name for key in ("mask", "labels") if isinstance(name := grouping.get(key), str))
+    if sized := grouping.get("field") or grouping.get("by"):
+        return names.union(map(str, sized if isinstance(sized, list) else [sized]))
+    rows = [name for name, (_, shape) in results[0].items() if len(shape) == 1]
+    rows = [name for name in rows if name not in names]
+    return names.union(rows if len(rows) == 1 and "pack" in tree else ())
 
 
 def _find_outputs(results: list[Any], collated: Any) -> dict[str, Field]:
@@ -226,7 +246,7 @@ def add_steps(
             if place:
                 set_option(trial, "transforms", place.before)
             results = _try_function(trial, field, use.function, sink, named)
-            outputs = _find_outputs(results, config.tree().get("collate") or {})
+            outputs = _find_outputs(results, _named_as_varying(config.tree(), results))
         else:
             outputs = named_values(use.returns, field)
         return Step(
