@@ -21,8 +21,8 @@ static stoker_status submit_one(stoker_loader *l, stoker_error *err)
     job_request request = {.bytes = l->setup.layout->fixed_bytes};
     l->payload.size = 0;
     stoker_status status = foresight_plan(&l->foresight, &l->payload, &request, err);
-    if (status == STOKER_OK &&
-        !buffer_append(&l->payload, &l->setup.settings.batch_size, sizeof(int64_t)))
+    job_terms terms = {l->setup.settings.batch_size, l->setup.reads_in_lanes};
+    if (status == STOKER_OK && !buffer_append(&l->payload, &terms, sizeof terms))
         status = FAIL_MEMORY(err);
     request.payload = (span){l->payload.data, l->payload.size};
     if (status == STOKER_OK)
@@ -172,7 +172,7 @@ static stoker_status take_job(stoker_loader *l, bool wait, stoker_batch **batch,
     job_result result = job_get_result(j);
     if (result.error && result.error->status == STOKER_ERROR_UNAVAILABLE)
         return report_outage(l, j, err);
-    job_batch_size(&result.payload);
+    job_terms_take(&result.payload);
     result.payload = foresight_plan_in(&l->foresight, result.payload);
     int64_t epoch = l->feed->epoch, step = l->feed->step;
     trace_job(l->trace, j, epoch, step);

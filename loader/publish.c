@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "datasets/index/published.h"
 #include "loader/config/config.h"
+#include "storage/paths.h"
 
 static stoker_status collect(const stoker_config *config, const char *part, index_collector *all,
                              stoker_error *err)
@@ -32,11 +33,7 @@ stoker_status stoker_write_index(const stoker_config *config, const char *path, 
 {
     if (!config || !path)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "stoker_write_index: an argument is NULL");
-    if (store_of(path)->is_remote)
-        return FAIL(
-            err, STOKER_ERROR_CONFIG,
-            "%s: stoker only reads from stores; write the index to a local file, and upload that",
-            path);
+    TRY(path_check_local(path, err));
     index_collector all = {0};
     stoker_status status = collect(config, NULL, &all, err);
     if (status == STOKER_OK && validates_on_other_data(config))

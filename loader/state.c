@@ -10,7 +10,9 @@
 #include "base/system/io.h"
 #include "base/system/replace.h"
 #include "loader/order/order.h"
+#include "loader/schema/lane_use.h"
 #include "loader/state_origin.h"
+#include "storage/paths.h"
 
 #define FORMAT_NAME "stoker-state"
 #define MAX_STATE_BYTES (64 * MIB)
@@ -120,6 +122,31 @@ static json_t *places_beside(json_t *states, const json_t *own)
     return places;
 }
 
+/* A stream's lanes depend on where its data lies, so a state from a copy may need the other feed.
+ */
+static stoker_status load_place(stoker_loader *l, json_t *place, stoker_error *err)
+{
+    setup *s = &l->setup;
+    bool was_in_lanes = json_object_get(place, "job_lanes") != NULL;
+    if (was_in_lanes == s->reads_in_lanes || !lane_use_follows_state(s))
+        return l->feed->ops->load(l->feed, place, err);
+    feed *other = NULL;
+    stoker_status status = (was_in_lanes ? lane_feed_open : stream_feed_open)(
+        &other, s, &(stoker_config){0}, l->feed->ranks, err);
+    if (status == STOKER_OK) {
+        other->workers = l->feed->workers;
+        status = other->ops->load(other, place, err);
+    }
+    feed *spare = status == STOKER_OK ? l->feed : other;
+    if (spare)
+        spare->ops->free(spare);
+    TRY(status);
+    l->foresight.feed = l->feed = other;
+    l->info.lanes = other->lanes;
+    s->reads_in_lanes = was_in_lanes;
+    return STOKER_OK;
+}
+
 /* Of a list of all ranks' states, this rank loads its own or another, with the rest as `peers`. */
 static stoker_status resume(stoker_loader *l, json_t *state, stoker_error *err)
 {
@@ -139,7 +166,7 @@ static stoker_status resume(stoker_loader *l, json_t *state, stoker_error *err)
     if (size != before)
         TRY(stoker_set_batch_size(l, size, err));
     remote_scope outer = store_access_enter(&l->setup.access);
-    stoker_status status = l->feed->ops->load(l->feed, place, err);
+    stoker_status status = load_place(l, place, err);
     remote_enter(outer);
     if (status != STOKER_OK && size != before)
         stoker_set_batch_size(l, before, NULL);
@@ -181,6 +208,7 @@ static stoker_status load_text(stoker_loader *l, stoker_status status, buffer *t
 
 stoker_status stoker_state_load_file(stoker_loader *loader, const char *path, stoker_error *err)
 {
+    TRY(path_check_local(path, err));
     buffer text = {0};
     stoker_status reading = file_read_all(path, MAX_STATE_BYTES, &text, err);
     stoker_status status = load_text(loader, reading, &text, err);
@@ -214,6 +242,7 @@ stoker_status stoker_state_save(stoker_loader *loader, char *text, size_t capaci
 
 stoker_status stoker_state_save_file(stoker_loader *loader, const char *path, stoker_error *err)
 {
+    TRY(path_check_local(path, err));
     buffer state = {0};
     stoker_status status = encode(loader, &state, err);
     if (status == STOKER_OK)

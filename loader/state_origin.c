@@ -164,6 +164,13 @@ bool state_origin_write(stoker_loader *l, json_t *state)
 
 static stoker_status refuse_data(const setup *s, const json_t *state, stoker_error *err)
 {
+    const json_t *samples = json_array_get(json_object_get(state, "files"), 0);
+    if (samples && (json_integer_value(samples) < 0) != setup_is_stream(s))
+        return FAIL(err, STOKER_ERROR_STATE, "it was saved from %s; if the data is the same, %s",
+                    setup_is_stream(s) ? "indexed data, and this is read as a stream"
+                                       : "a stream, and this data is indexed",
+                    setup_is_stream(s) ? "give `dataset.index`, or set `dataset.stream: false`"
+                                       : "set `dataset.stream: true`, with no `dataset.index`");
     stoker_fail(err, STOKER_ERROR_STATE, "it is from other data: ");
     file_summary_explain(json_object_get(state, "files"), lister_of(s), s->dataset.user,
                          samples_of(s), err);

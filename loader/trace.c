@@ -11,6 +11,7 @@
 #include "base/system/clock.h"
 #include "base/system/io.h"
 #include "loader/schema/reply.h"
+#include "storage/paths.h"
 
 #define FLUSH_BYTES (64 * KIB)
 /* Perfetto's page opens no more, and a forgotten option should not fill the disk. */
@@ -85,8 +86,8 @@ stoker_status trace_open(trace **out, const value *path, int rank, int workers,
     *out = NULL;
     if (!path)
         return STOKER_OK;
-    if (path->type != VALUE_TEXT)
-        return FAIL_AT(path, err, "expected the path of a file");
+    if (path->type != VALUE_TEXT || path_check_local(path->text, NULL) != STOKER_OK)
+        return FAIL_AT(path, err, "expected the path of a file on this machine");
     trace *t = malloc(sizeof *t);
     if (!t)
         return FAIL_MEMORY(err);

@@ -15,6 +15,29 @@ char *path_resolve(const value *v)
     return store_of(v->text) == &local_store ? value_path(v) : strdup(v->text);
 }
 
+/* Whether it begins as a URL does, whatever the store. */
+static bool has_scheme(const char *text)
+{
+    size_t size = strcspn(text, ":/");
+    return size > 0 && strncmp(text + size, "://", 3) == 0;
+}
+
+stoker_status path_check_local(const char *path, stoker_error *err)
+{
+    return has_scheme(path) ? FAIL(err, STOKER_ERROR_CONFIG,
+                                   "%s is a URL, and stoker takes those only for data that it "
+                                   "reads; use a local path here",
+                                   path)
+                            : STOKER_OK;
+}
+
+static stoker_status check_scheme(const char *text, stoker_error *err)
+{
+    return has_scheme(text) && store_of(text) == &local_store
+               ? FAIL(err, STOKER_ERROR_CONFIG, "%s: " KNOWN_SCHEMES, text)
+               : STOKER_OK;
+}
+
 /* For a path that the config is to blame for, unless memory or descriptors ran out. */
 static stoker_status blame_config(stoker_error *why, stoker_error *err)
 {
@@ -115,6 +138,7 @@ static stoker_status add_item(file_list *list, const value *v, const char *endin
     if (v->type != VALUE_TEXT || !v->text[0])
         return FAIL(err, STOKER_ERROR_CONFIG, "expected a path%s",
                     v->type == VALUE_MAP ? "; one that starts with a brace needs quotes" : "");
+    TRY(check_scheme(v->text, err));
     char *path = path_resolve(v);
     if (!path)
         return FAIL_MEMORY(err);
@@ -279,7 +303,9 @@ stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *
     if (!path)
         return FAIL_MEMORY(err);
     stoker_error why;
-    stoker_status status = find_folder(path, real, &why);
+    stoker_status status = check_scheme(v->text, &why);
+    if (status == STOKER_OK)
+        status = find_folder(path, real, &why);
     free(path);
     if (status == STOKER_OK)
         return STOKER_OK;

@@ -60,6 +60,11 @@ stoker_status file_list_of_one(const char *path, file_list *out, stoker_error *e
 /* As value_path, but a path with a store's prefix is absolute too. */
 char *path_resolve(const value *v);
 
+/* Refuses a URL, for what stoker writes or reads only on this machine. */
+stoker_status path_check_local(const char *path, stoker_error *err);
+
+#define KNOWN_SCHEMES "stoker reads URLs that begin with s3://, gs://, hf://, https:// or http://"
+
 /* The real path of the folder that a config's text names, or an error located at `v`. A remote one
  * is taken on trust, since only a listing could tell. */
 stoker_status folder_resolve(const value *v, char real[PATH_MAX], stoker_error *err);

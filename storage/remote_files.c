@@ -93,22 +93,32 @@ static stoker_status located(stoker_status status, const value *v, stoker_error 
     return status;
 }
 
-/* Gives the ending to the names that are absent without it. */
+/* Gives the ending to the names that are absent without it. One that is absent with it too is left
+ * as it was written, for the message. */
 static stoker_status complete_stems(lookup *l, stoker_error *err)
 {
-    bool any = false;
-    for (size_t i = 0; l->ending && i < l->paths.count; i++) {
-        char *longer;
-        if (l->infos[i].type != OBJECT_ABSENT ||
-            text_ends_with(text_of(l->paths.items[i]), l->ending))
+    size_t *cuts = calloc(l->paths.count, sizeof *cuts), count = 0;
+    stoker_status status = cuts ? STOKER_OK : FAIL_MEMORY(err);
+    for (size_t i = 0; status == STOKER_OK && l->ending && i < l->paths.count; i++) {
+        char *path = l->paths.items[i], *longer;
+        if (l->infos[i].type != OBJECT_ABSENT || text_ends_with(text_of(path), l->ending))
             continue;
-        if (asprintf(&longer, "%s%s", l->paths.items[i], l->ending) < 0)
-            return FAIL_MEMORY(err);
-        free(l->paths.items[i]);
+        if (asprintf(&longer, "%s%s", path, l->ending) < 0) {
+            status = FAIL_MEMORY(err);
+            break;
+        }
+        cuts[i] = strlen(path);
+        count++;
+        free(path);
         l->paths.items[i] = longer;
-        any = true;
     }
-    return any ? look_at_all(l, err) : STOKER_OK;
+    if (status == STOKER_OK && count > 0)
+        status = look_at_all(l, err);
+    for (size_t i = 0; status == STOKER_OK && i < l->paths.count; i++)
+        if (cuts[i] > 0 && l->infos[i].type == OBJECT_ABSENT)
+            l->paths.items[i][cuts[i]] = '\0';
+    free(cuts);
+    return status;
 }
 
 static stoker_status add_looked_up(lookup *l, stoker_error *err)

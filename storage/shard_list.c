@@ -221,7 +221,9 @@ stoker_status shard_list_resolve(const value *path, const value *pipe, shard_lis
         status = add_spelt_out(out, path, &words, &names, err);
     else if (any_item(path, is_url_of_no_store))
         status = FAIL_AT(
-            path, err, "a URL needs a command that fetches it, such as `pipe: \"curl -fsSL {}\"`");
+            path, err,
+            KNOWN_SCHEMES
+            "; any other URL needs a command that fetches it, such as `pipe: \"curl -fsSL {}\"`");
     else
         status = add_files(out, path, NULL, err);
     buffer_free(&words.texts);

@@ -11,6 +11,7 @@
 #include "base/system/io.h"
 #include "base/text/numbers.h"
 #include "loader/config/settings.h"
+#include "storage/paths.h"
 
 #define MAX_CONFIG_BYTES (16 * MIB)
 enum { MAX_KEY_PARTS = 16, MAX_STRUCT_BYTES = 4096 };
@@ -68,6 +69,7 @@ stoker_status stoker_config_load(stoker_config **config, const char *path, stoke
     if (!config || !path)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "stoker_config_load: an argument is NULL");
     *config = NULL;
+    TRY(path_check_local(path, err));
     buffer text = {0};
     char *folder = folder_of(path);
     stoker_status status =

@@ -89,7 +89,7 @@ stoker_status lane_feed_open(feed **out, const setup *s, const stoker_config *co
                              stoker_error *err);
 
 /* Refuses the options that no stream can follow. */
-stoker_status stream_check_options(const settings *s, const stoker_config *config, ranks r,
+stoker_status stream_check_options(const setup *data, const stoker_config *config, ranks r,
                                    stoker_error *err);
 
 #endif

@@ -140,13 +140,14 @@ static stoker_status check_sharing(const lane_feed *f, const job_source *source,
                        " lanes must divide evenly among the %" PRId64 " `lanes` of all ranks",
                        lanes, teams);
     if (teams >= 2 * lanes && f->base.ranks.rank == 0)
-        log_message(&s->hooks, STOKER_EVENT_NOTE,
-                    "%s has %" PRId64 " lanes for %" PRId64 " readers, so each sample is %s about "
-                    "%" PRId64 " times; %s",
-                    source->name ? source->name : "the dataset", lanes, teams,
-                    kind_of_groups(f) == GROUP_NONE ? "read" : "read and transformed",
-                    teams / lanes,
-                    lanes < source->max_lanes ? "raise `job_lanes`" : "cut it into more shards");
+        log_message(
+            &s->hooks, STOKER_EVENT_NOTE,
+            "%s%s has %" PRId64 " lane%s for %" PRId64 " readers, so each sample is %s about "
+            "%" PRId64 " times; %s",
+            source->name ? "source " : "the dataset", source->name ? source->name : "", lanes,
+            lanes == 1 ? "" : "s", teams,
+            kind_of_groups(f) == GROUP_NONE ? "read" : "read and transformed", teams / lanes,
+            lanes < source->max_lanes ? "raise `job_lanes`" : "cut it into more shards");
     return STOKER_OK;
 }
 

@@ -320,7 +320,7 @@ stoker_status lane_feed_open(feed **out, const setup *s, const stoker_config *co
                                  .resize = resize,
                                  .count_passes = count_passes};
     if (setup_is_stream(s))
-        TRY(stream_check_options(&s->settings, config, r, err));
+        TRY(stream_check_options(s, config, r, err));
     lane_feed *f = calloc(1, sizeof *f);
     if (!f)
         return FAIL_MEMORY(err);

@@ -261,9 +261,20 @@ static void free_feed(feed *f)
     free(f);
 }
 
-stoker_status stream_check_options(const settings *s, const stoker_config *config, ranks r,
+/* For one who never asked for a stream, and whose config works on a local copy. */
+static const char *way_round(const setup *s)
+{
+    return dataset_extras_of(s->type, &s->dataset).is_remote &&
+                   !value_get(s->settings.dataset, "stream")
+               ? ". Uncompressed shards at a URL are indexed instead if you give `dataset.index` "
+                 "(see `stoker index`), or set `dataset.stream: false`"
+               : "";
+}
+
+stoker_status stream_check_options(const setup *data, const stoker_config *config, ranks r,
                                    stoker_error *err)
 {
+    const settings *s = &data->settings;
     const value *by_index = s->subset        ? s->subset
                             : s->split       ? s->split
                             : s->repeats > 1 ? settings_node(s, "repeats")
@@ -275,8 +286,9 @@ stoker_status stream_check_options(const settings *s, const stoker_config *confi
     if (r.world_size > 1 && s->epoch_steps <= 0)
         return FAIL_AT(settings_node(s, "world_size"), err,
                        "a stream on several ranks needs `epoch_steps`, or the ranks would take "
-                       "different numbers of steps%s",
-                       s->part == PART_VALIDATION ? "; set it in the `validation` block" : "");
+                       "different numbers of steps%s%s",
+                       s->part == PART_VALIDATION ? "; set it in the `validation` block" : "",
+                       way_round(data));
     return STOKER_OK;
 }
 
@@ -299,7 +311,7 @@ stoker_status stream_feed_open(feed **out, const setup *s, const stoker_config *
     static const feed_ops ops = {plan_batch,  replan, accept, start_next_epoch, seek,
                                  set_indices, load,   save,   free_feed,        count_steps};
     int lanes;
-    TRY(stream_check_options(&s->settings, config, r, err));
+    TRY(stream_check_options(s, config, r, err));
     TRY(count_lanes(s, r, &lanes, err));
     stream_feed *made = calloc(1, size_with_lanes(lanes));
     if (!made)

@@ -60,11 +60,13 @@ static void follow_forecast(filler *f, task *t)
         forecast_read_ahead(&coming, f->setup);
 }
 
-static stoker_status follow_batch_size(filler *f, task *t, stoker_error *err)
+static stoker_status follow_terms(filler *f, task *t, stoker_error *err)
 {
-    int64_t size = job_batch_size(&t->payload);
-    if (size != f->setup->settings.batch_size)
-        TRY(setup_set_batch_size(f->setup, size, err));
+    job_terms terms = job_terms_take(&t->payload);
+    f->setup->reads_in_lanes = terms.reads_in_lanes;
+    (terms.reads_in_lanes ? fill_stream_close : fill_lanes_close)(f);
+    if (terms.batch_size != f->setup->settings.batch_size)
+        TRY(setup_set_batch_size(f->setup, terms.batch_size, err));
     if (f->rows.layout == f->setup->layout)
         return STOKER_OK;
     f->document = -1;
@@ -93,7 +95,7 @@ static stoker_status fill(filler *f, task *t, stoker_error *err)
     bool reads_ahead = s->settings.read_ahead && s->dataset.read_ahead && !setup_is_stream(s) &&
                        !s->reads_in_lanes && !f->gets_forecasts;
     int64_t began = clock_now();
-    TRY(follow_batch_size(f, t, err));
+    TRY(follow_terms(f, t, err));
     if (f->gets_forecasts)
         follow_forecast(f, t);
     if (!setup_is_stream(s) && !s->reads_in_lanes)

@@ -26,13 +26,17 @@ typedef struct filler {
 /* The filler must not move while the body is in use. */
 worker_body filler_body(filler *f, setup *s);
 
-/* Every job's payload ends with its batch size, as an int64_t. This takes that off. */
-static inline int64_t job_batch_size(span *payload)
+/* What may change while the loader is open. Every job's payload ends with it. */
+typedef struct job_terms {
+    int64_t batch_size, reads_in_lanes;
+} job_terms;
+
+static inline job_terms job_terms_take(span *payload)
 {
-    int64_t size;
-    payload->size -= sizeof size;
-    span_read(&(span){payload->data + payload->size, sizeof size}, &size, sizeof size);
-    return size;
+    job_terms terms;
+    payload->size -= sizeof terms;
+    span_read(&(span){payload->data + payload->size, sizeof terms}, &terms, sizeof terms);
+    return terms;
 }
 
 /* Each is in the file of its name. */

@@ -106,6 +106,13 @@ static stoker_status decide_for_stream(setup *s, const dataset_extras *e, stoker
     return STOKER_OK;
 }
 
+bool lane_use_follows_state(const setup *s)
+{
+    return setup_is_stream(s) && s->type && !s->type->keeps_descriptors &&
+           s->settings.job_lanes == SETTING_AUTO && s->grouping.kind == GROUP_NONE &&
+           !dataset_extras_of(s->type, &s->dataset).parts;
+}
+
 stoker_status lane_use_decide(setup *s, stoker_error *err)
 {
     dataset_extras e = dataset_extras_of(s->type, &s->dataset);

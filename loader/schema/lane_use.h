@@ -11,4 +11,7 @@ void lane_use_offer(const setup *s, dataset_context *context);
  * uses them only where `job_lanes` asks, so that it keeps its order. */
 stoker_status lane_use_decide(setup *s, stoker_error *err);
 
+/* Whether it is a plain stream that can be read either way, and the config leaves that open. */
+bool lane_use_follows_state(const setup *s);
+
 #endif

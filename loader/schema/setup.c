@@ -15,6 +15,7 @@
 #include "loader/schema/collate_options.h"
 #include "loader/schema/image_sizes.h"
 #include "loader/schema/lane_use.h"
+#include "storage/paths.h"
 
 stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_error *err)
 {
@@ -25,6 +26,8 @@ stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_erro
     *folder = NULL;
     if (strcmp(text, "off") == 0 || (automatic && !has_cache_home && !home))
         return STOKER_OK;
+    if (path_check_local(text, NULL) != STOKER_OK)
+        return FAIL_AT(s->cache_dir, err, "expected a folder on this machine, not a URL");
     if (automatic)
         buffer_printf(&path, has_cache_home ? "%s/stoker" : "%s/.cache/stoker",
                       has_cache_home ? cache_home : home);

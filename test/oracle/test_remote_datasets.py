@@ -30,6 +30,42 @@ def test_batches_and_states_are_those_of_a_local_copy(stoker, local, remote, cas
     assert stoker.lines(remote[case], "--resume=state", "disk_cache=off") == expected[3:]
 
 
+@pytest.mark.parametrize("option", ["workers=2", "workers=0", "start=spawn"])
+def test_a_stream_goes_on_in_the_lanes_of_its_state(stoker, local, remote, option):
+    options = "job_lanes=auto", "epoch_steps=20", option
+    for here, there in (local, remote), (remote, local):
+        expected = stoker.lines(here["tar stream"], *options)
+        stoker.lines(here["tar stream"], *options, "--batches=3", "--save-state=state")
+        assert stoker.lines(there["tar stream"], *options, "--resume=state") == expected[3:]
+
+
+def test_shards_that_are_streamed_only_at_a_url_say_so(stoker, local, remote):
+    here, there = local["tar"], remote["tar"]
+    del here["dataset"]["stream"], there["dataset"]["stream"]
+    for saver, loader, advice in (here, there, "false"), (there, here, "true"):
+        stoker.lines(saver, "--batches=1", "--save-state=state")
+        assert f"`dataset.stream: {advice}`" in stoker.error(loader, "--resume=state")
+        assert stoker.lines(loader, "--resume=state", f"dataset.stream={advice}")
+    assert "`dataset.index`" in stoker.error(there, "rank=0", "world_size=2")
+
+
+@pytest.mark.parametrize(
+    ("case", "option", "message"),
+    [
+        ("images", "dataset.path=az://data/photos", "az://data/photos: stoker reads URLs that"),
+        ("table", "dataset.path=s3a://data/table.csv", "begin with s3://"),
+        ("packs", "dataset.path=s3://data/web9", "s3://data/web9: there is no such file"),
+        ("npy", "cache_dir=s3://data/cache", "not a URL"),
+        ("npy", "trace=s3://data/trace", "on this machine"),
+        ("npy", "--save-state=s3://data/state", "use a local path"),
+        ("npy", "--resume=s3://data/state", "use a local path"),
+    ],
+)
+def test_a_url_is_never_taken_for_a_local_path(stoker, local, remote, case, option, message):
+    assert message in stoker.error(remote[case], option)
+    assert not (stoker.folder / "s3:").exists()
+
+
 def test_a_real_s3_server_gives_every_type(stoker, local, bucket, tmp_path):
     remote = configs(bucket.upload(tmp_path / "data"))
     for case in "images", "tar", "table", "npz", "packs":
