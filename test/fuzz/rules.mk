@@ -31,7 +31,7 @@ write_seeds = mkdir -p $(1) && \
 
 %.fuzz: $(BUILD)/fuzz_% FORCE
 	@$(call write_seeds,$(BUILD)/corpus/$*)
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$*
+	$(ISOLATED) $< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$*
 
 # Reloading goes by the clock, and compared values include addresses, so neither would repeat.
 BRIEF_FUZZING = -seed=1 -runs=$(FUZZ_RUNS) -reload=0 -use_cmp=0 -len_control=0 -timeout=120
@@ -41,7 +41,8 @@ config.fuzz-briefly: FUZZ_RUNS = 0
 %.fuzz-briefly: $(BUILD)/fuzz_% FORCE
 	@rm -rf $(BUILD)/brief/$* $(RESULTS)/test/fuzz/fuzz_$*.tap
 	@$(call write_seeds,$(BUILD)/brief/$*)
-	@$< $(BRIEF_FUZZING) -artifact_prefix=$(BUILD)/ $(BUILD)/brief/$* 2>$(BUILD)/brief/$*.log || \
+	@$(ISOLATED) $< $(BRIEF_FUZZING) -artifact_prefix=$(BUILD)/ $(BUILD)/brief/$* \
+	    2>$(BUILD)/brief/$*.log || \
 	    { grep -v '^#[0-9]' $(BUILD)/brief/$*.log; exit 1; }
 	@echo "  FUZZ  $* $$(grep DONE $(BUILD)/brief/$*.log)"
 	@mkdir -p $(RESULTS)/test/fuzz

@@ -7,7 +7,7 @@
 
 static bool takes_steps(const char *field)
 {
-    return !strstr(" text bytes empty half wide complex ", text(" %s ", field));
+    return !strstr(" bytes empty half wide complex ", text(" %s ", field));
 }
 
 static int count_fields_that_take(const char *before, const char *step, const char *after)
@@ -41,7 +41,7 @@ START_TEST(every_step_meets_every_kind_of_field)
     ck_assert_int_gt(number, 30);
     ck_assert_int_eq(count_fields_that_take("[", "lowercase", "]"), 0);
     assert_fails(any_config_try("transforms.text=[lowercase]", &err), STOKER_ERROR_CONFIG,
-                 "transforms.text: field 'text' holds text, which no step takes");
+                 "transforms.text: lowercase");
 }
 END_TEST
 

@@ -102,4 +102,4 @@ static void close_file(object_handle file)
     (void)file;
 }
 
-const object_store memory_store = {"mem://", look, list, open_file, read_file, close_file};
+const object_store memory_store = {"mem://", .look = look, list, open_file, read_file, close_file};

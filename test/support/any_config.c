@@ -106,6 +106,9 @@ static void write_data(void)
 {
     static const char row[] = "{\"image\": \"a.bmp\", \"text\": \"ab\", \"tokens\": [1, 0, 1]}\n";
     static const char idx[16 + 3 * SIDE * SIDE] = {[2] = 8, 3, [7] = 3, [11] = SIDE, [15] = SIDE};
+    static const char tokenizer[] =
+        "{\"model\": {\"type\": \"WordLevel\", \"vocab\": {\"?\": 0}, \"unk_token\": \"?\"}}";
+    put_file("3", tokenizer, sizeof tokenizer - 1, 1); /* which steps try for any required key */
     put_file("a.bmp", bmp, sizeof bmp, 1);
     put_file("b.bmp", bmp, sizeof bmp, 1);
     put_file("rows.jsonl", row, sizeof row - 1, SAMPLES);
