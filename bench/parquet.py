@@ -63,7 +63,7 @@ class Parquet:
     def text(self, codec: str) -> Suite:
         count = self.suites.scaled(TEXT_ROWS)
         folder = self.written(f"{codec}-{count}", "text", self.suites.options.texts, count, codec)
-        ours = self.table(repeated(folder), f"cache_dir={self.suites.data}/cache", "prefetch=16")
+        ours = self.table(repeated(folder), f"cache_dir={self.suites.data}/cache")
 
         def peer(package: str, setting: str) -> Peer:
             arguments = [f"{package}_text", package, folder, TEXT_BATCH, self.suites.workers]
@@ -114,7 +114,7 @@ class Parquet:
 
         contenders: dict[str, Contender] = {
             "local Parquet": self.epoch_of_table(folder),
-            "from a bucket": Epoch(remote, cache),
+            "from a bucket": Epoch(remote.program, remote.arguments, remote.flags, cache=cache),
             "stoker on a folder": Figure(from_folder),
             "datasets, mapped": peer("mapped"),
             "datasets, streaming": peer("streaming"),

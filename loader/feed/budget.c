@@ -14,6 +14,9 @@ enum { MAX_AUTO_WORKERS = 32, LEAST_AUTO_DEPTH = 3, MAX_AUTO_DEPTH = 256 };
  * GPU's memory too, so very large ones go less deep. */
 enum { DEVICE_AUTO_DEPTH = 8 };
 #define DEVICE_AUTO_DEPTH_BYTES (2048 * MIB)
+/* Ragged batches go this far ahead while one of them waits for pages to be unpacked. */
+enum { PAGED_AUTO_DEPTH = 16 };
+#define PAGED_AUTO_DEPTH_BYTES (16 * MIB)
 /* For ragged fields, until a batch shows what they need. */
 #define FIRST_RAGGED_BYTES (64 * KIB)
 
@@ -55,6 +58,16 @@ static int64_t least_depth(const budget *b, const feed *f)
                      DEVICE_AUTO_DEPTH);
 }
 
+/* The size of a ragged batch is not known yet, but rows in pages tell roughly what they hold. */
+static int64_t paged_depth(const setup *s)
+{
+    dataset_blocks blocks = dataset_extras_of(s->type, &s->dataset).blocks;
+    if (!blocks.are_costly || blocks.grain_bytes == 0 || s->dataset.length <= 0)
+        return 0;
+    int64_t row_bytes = blocks.bytes / s->dataset.length + 1;
+    return min_i64(PAGED_AUTO_DEPTH_BYTES / row_bytes / s->layout->rows, PAGED_AUTO_DEPTH);
+}
+
 static void choose_depth(budget *b, const feed *f, int64_t slots_that_fit)
 {
     int64_t asked = f->setup->settings.prefetch;
@@ -66,6 +79,9 @@ static void choose_depth(budget *b, const feed *f, int64_t slots_that_fit)
     if (f->setup->layout->fixed && f->lanes == 0)
         most = clamp_i64(AUTO_DEPTH_BYTES / (int64_t)b->slot_size, least,
                          max_i64(least, MAX_AUTO_DEPTH));
+    else if (f->lanes == 0)
+        most = max_i64(
+            least, min_i64(paged_depth(f->setup), PAGED_AUTO_DEPTH_BYTES / (int64_t)b->slot_size));
     b->max_depth = (int)clamp_i64(slots_that_fit - 1, 1, most);
     b->min_depth = (int)min_i64(least, b->max_depth);
 }
