@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -46,7 +46,7 @@ def serving(build: Path, root: Path) -> Iterator[Any]:
 class Epoch(Stoker):
     """The rate of one whole epoch, from its first batch on."""
 
-    cache: Path | None = None
+    cache: Path = field(kw_only=True)
     server: Any = None  # for a second epoch, which must fetch nothing
 
     def start(self, expected: dict[str, Any] | None, seconds: float) -> None:
@@ -58,6 +58,7 @@ class Epoch(Stoker):
     def measure(self, seconds: float) -> float:
         if self.server:
             self.server.clear()
+            workloads.read_into_page_cache(self.cache)  # as the local files are
         rate = super().measure(seconds)
         if not self.server:
             self.stop()
@@ -66,8 +67,7 @@ class Epoch(Stoker):
         return rate
 
     def stop(self) -> None:
-        if self.cache:
-            shutil.rmtree(self.cache, ignore_errors=True)
+        shutil.rmtree(self.cache, ignore_errors=True)
 
 
 class Bucket:
@@ -111,7 +111,8 @@ class Bucket:
     def epoch(self, settings: list[str], kept_as: str = "") -> Epoch:
         cache = self.cache.with_name(self.cache.name + kept_as)
         stoker = self.recipe(*settings, cache=cache)
-        return Epoch(stoker.program, stoker.arguments, stoker.flags, cache, kept_as and self.server)
+        server = self.server if kept_as else None
+        return Epoch(stoker.program, stoker.arguments, stoker.flags, server, cache=cache)
 
     def rates(self) -> Suite:
         contenders: dict[str, Contender] = {

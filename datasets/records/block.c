@@ -24,7 +24,8 @@ static entry *entry_at(const record_block *b, int64_t index)
 
 bool block_is_over(const record_block *b, int64_t extra_records, int64_t extra_bytes)
 {
-    int64_t bytes = (int64_t)b->data.size + b->count * (ENTRY_BYTES + b->field_count * VALUE_BYTES);
+    int64_t bytes = (int64_t)b->data.size + b->left_bytes +
+                    b->count * (ENTRY_BYTES + b->field_count * VALUE_BYTES);
     return b->count > 0 &&
            (b->count - extra_records >= b->max_records || bytes - extra_bytes >= b->max_bytes);
 }
@@ -79,7 +80,7 @@ void block_get(const record_block *b, int64_t index, record *out)
 
 void block_clear(record_block *b)
 {
-    b->count = 0;
+    b->count = b->left_bytes = 0;
     b->ended = false;
     b->data.size = b->problems.size = 0;
 }

@@ -13,6 +13,7 @@ typedef struct record_block {
     bool ended;
     int64_t next_offset; /* where the next block starts, if a format has ended this one */
     buffer data;         /* what the values' offsets point into; a format may append to it */
+    int64_t left_bytes;  /* of files that stay in their shards, and count as if they were here */
     buffer entries, values, problems;
 } record_block;
 

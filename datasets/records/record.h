@@ -10,7 +10,7 @@ typedef enum value_form {
     HOLDS_REAL,
     HOLDS_TEXT, /* by what its field is read as: itself, classes, an array or a file's name */
     HOLDS_FILE, /* a file's content, such as a JPEG or a .npy */
-    HOLDS_FILE_IN_SHARD, /* the same, left at `offset` in the shard; only for an index */
+    HOLDS_FILE_IN_SHARD, /* the same, left at `offset` in the shard */
     HOLDS_CLASSES,       /* their numbers as varints; only record_check gives these */
     HOLDS_VECTOR,        /* its entries, in the field's dtype */
     VALUE_FORMS

@@ -44,6 +44,14 @@ static void join_range(byte_range *open, byte_range next)
     }
 }
 
+static void join_extents(byte_range *open, const record *r, int field_count, const data_file *file)
+{
+    for (const column_value *v = r->values; v < r->values + field_count; v++)
+        if (v->holds == HOLDS_FILE_IN_SHARD)
+            join_range(open, (byte_range){file, max_i64(v->offset - SEALED_BYTES, 0),
+                                          v->offset + v->size});
+}
+
 void record_extents_expect(const dataset_index *index, const record_files *files, int64_t first,
                            int64_t count)
 {
@@ -51,15 +59,43 @@ void record_extents_expect(const dataset_index *index, const record_files *files
     for (int64_t number = first; number < first + count; number++) {
         record r;
         size_t shard;
-        if (!record_index_get(index, files, number, &r, &shard))
-            continue;
-        for (const column_value *v = r.values; v < r.values + files->fields.count; v++)
-            if (v->holds == HOLDS_FILE_IN_SHARD)
-                join_range(&open,
-                           (byte_range){&files->shards.files.files[shard],
-                                        max_i64(v->offset - SEALED_BYTES, 0), v->offset + v->size});
+        if (record_index_get(index, files, number, &r, &shard))
+            join_extents(&open, &r, files->fields.count, &files->shards.files.files[shard]);
     }
     expect_range(&open);
+}
+
+/* ---- Streams ---- */
+
+static const data_file *file_of(const record *r, const record_files *files, const uint32_t *shards)
+{
+    while (shard_name(&files->shards, *shards) != r->shard)
+        shards++;
+    return &files->shards.files.files[*shards];
+}
+
+void block_extents_expect(const record_block *b, const record_files *files, const uint32_t *shards)
+{
+    byte_range open = {0};
+    record r;
+    for (int64_t i = 0; b->left_bytes > 0 && i < b->count; i++) {
+        block_get(b, i, &r);
+        join_extents(&open, &r, b->field_count, file_of(&r, files, shards));
+    }
+    expect_range(&open);
+}
+
+stoker_status extent_source_turn_to(extent_source *s, const record *r, const record_files *files,
+                                    const uint32_t *shards, stoker_error *err)
+{
+    if (s->file && s->file->path == r->shard)
+        return STOKER_OK;
+    const data_file *file = file_of(r, files, shards);
+    object_close(&s->object);
+    s->file = NULL;
+    TRY(object_open_listed(file, &s->object, err));
+    s->file = file;
+    return STOKER_OK;
 }
 
 /* ---- Seals ---- */

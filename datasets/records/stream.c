@@ -7,6 +7,7 @@
 #include "base/sample.h"
 #include "base/sizes.h"
 #include "datasets/records/record_check.h"
+#include "datasets/records/record_extents.h"
 #include "datasets/records/record_fill.h"
 #include "datasets/records/stream_parts.h"
 #include "storage/remote/session.h"
@@ -37,6 +38,7 @@ typedef struct stream_lane {
     buffer order; /* of the records of `giving` */
     record_checker checker;
     record_filler filler;
+    extent_source extents;
 } stream_lane;
 
 static void make_order(uint32_t *numbers, size_t count, bool shuffle, uint64_t seed)
@@ -54,6 +56,11 @@ static shard_part part_at(const stream_lane *lane, int64_t number)
 {
     const shard_part *parts = (const shard_part *)lane->reader.in.files->parts.data;
     return lane->is_job_wide ? parts[lane->shards[number]] : (shard_part){lane->shards[number]};
+}
+
+static const uint32_t *shards_in_hand(const stream_lane *lane)
+{
+    return lane->shards + lane->giving.position.shard;
 }
 
 /* ---- Reading ahead ---- */
@@ -145,6 +152,7 @@ static stoker_status turn_to_next_block(stream_lane *lane, stoker_error *err)
     block_clear(&spare);
     lane->giving = *full;
     lane->filling = (lane_block){lane->reading, spare};
+    block_extents_expect(&lane->giving.records, lane->filler.files, shards_in_hand(lane));
     expect_named_files(lane, lane->giving.position.given,
                        lane->giving.position.given + RECORDS_AHEAD);
     return STOKER_OK;
@@ -174,6 +182,9 @@ static stoker_status read_sample(void *cursor, stoker_sample *sample, stoker_err
     record r;
     TRY(next_record(lane, &r, err));
     record_describe(lane->checker.fields, &r, sample->origin, sizeof sample->origin);
+    if (record_has_extents(&r, lane->checker.fields->count))
+        TRY(extent_source_turn_to(&lane->extents, &r, lane->filler.files, shards_in_hand(lane),
+                                  err));
     return record_fill(&lane->filler, &r, sample, err);
 }
 
@@ -226,6 +237,7 @@ static void close_lane(void *cursor)
     buffer_free(&lane->order);
     record_checker_free(&lane->checker);
     record_filler_free(&lane->filler);
+    object_close(&lane->extents.object);
     free(lane->shards);
     free(lane);
 }
@@ -250,7 +262,7 @@ static stoker_status open_lane(void *user, const stoker_lane *which, void **curs
     lane->filling.records = lane->giving.records = (record_block){
         files->fields.count, lane->shuffle ? divide_up(options.shuffle_buffer, peers) : in_order,
         options.shuffle_bytes / 2 / peers};
-    lane->filler.files = files;
+    lane->filler = (record_filler){files, &lane->extents.object};
     lane->is_job_wide = which->peers > 0;
     stoker_status status = deal_shards(
         lane, lane->is_job_wide ? stream_part_count(files) : files->shards.count, which, err);

@@ -7,14 +7,17 @@
 #include "base/sizes.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/record_fill.h"
+#include "storage/remote/session.h"
 
 /* Resuming reads a part's lines again from its start, so even a huge corpus has small ones. */
 #define LEAST_PART_BYTES (256 * KIB)
 #define MOST_PART_BYTES (64 * MIB)
 enum { USUAL_PARTS = 256 };
 
-/* Enough for the first blocks; the store follows on from there. */
+/* Enough for the first blocks; the store follows on from there. Where the starts of all lanes must
+ * wait in memory, they are shorter. */
 #define START_BYTES (8 * MIB)
+#define START_BYTES_IN_MEMORY MIB
 
 /* A power of two, so that the parts of one file divide evenly among lanes. */
 static int64_t count_parts(const record_files *files, size_t shard, int64_t most_bytes)
@@ -71,8 +74,10 @@ void stream_expect_part(const record_files *files, const shard_part *part)
         return;
     const data_file *file = &files->shards.files.files[part->shard];
     int64_t end = part->end > 0 ? part->end : file->size;
-    if (store_of(file->path)->is_remote && file->size > 0)
-        object_expect(file, part->first, min_i64(end - part->first, START_BYTES));
+    if (!store_of(file->path)->is_remote || file->size <= 0)
+        return;
+    int64_t size = remote_keeps_fetches() ? START_BYTES : START_BYTES_IN_MEMORY;
+    object_expect(file, part->first, min_i64(end - part->first, size));
 }
 
 void stream_expect_named_files(const record_files *files, const record *r)

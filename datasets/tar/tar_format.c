@@ -5,12 +5,16 @@
 #include "datasets/records/text_set.h"
 #include "datasets/tar/tar_fields.h"
 #include "datasets/tar/tar_reader.h"
+#include "storage/remote/session.h"
 #include "storage/sample_file.h"
 
 /* A full block stays open for a record's missing members until this many later records have begun,
  * but grows by no more than the limits that follow. */
 enum { MEMBER_WINDOW = 1024, MAX_EXTRA_RECORDS = 4 * MEMBER_WINDOW };
 #define MAX_EXTRA_BYTES (256 * MIB)
+
+/* A smaller member is cheaper to copy than to read later. */
+#define LEAST_LEFT_BYTES (16 * KIB)
 
 /* The size of a value whose member is a link or a sparse file, until it is made a problem. */
 enum { SPECIAL = -1 };
@@ -131,6 +135,17 @@ static bool note_stray(record_block *b, extent *stray, span extension)
     return true;
 }
 
+/* A stream's member that the disk cache holds need not fill the memory too. One that is cut short
+ * must fail now, as it would in any other stream. */
+static bool can_stay_in_shard(const member_grouper *g)
+{
+    const byte_stream *bytes = &g->archive.bytes;
+    const tar_member *member = &g->archive.member;
+    return member->size >= LEAST_LEFT_BYTES && !g->in->opening && bytes->file && !bytes->gzipped &&
+           store_of(bytes->file->path)->is_remote &&
+           member->offset + member->size <= bytes->file->size && remote_keeps_fetches();
+}
+
 static stoker_status read_value(member_grouper *g, record_block *b, bool gzipped, column_value *out,
                                 stoker_error *err)
 {
@@ -139,6 +154,10 @@ static stoker_status read_value(member_grouper *g, record_block *b, bool gzipped
     *out = (column_value){HOLDS_FILE_IN_SHARD, 0, gzipped, size, .offset = member->offset};
     if (g->in->builder || size == SPECIAL || size > MAX_VALUE_BYTES)
         return STOKER_OK;
+    if (can_stay_in_shard(g)) {
+        b->left_bytes += size;
+        return STOKER_OK;
+    }
     out->holds = HOLDS_FILE;
     out->offset = (int64_t)b->data.size;
     void *room = buffer_extend(&b->data, (size_t)size);

@@ -85,14 +85,25 @@ static int open_private_folder(const char *cache_dir)
     return fd;
 }
 
+static int64_t count_room(const disk_cache *c)
+{
+    struct statvfs disk;
+    if (fstatvfs(c->folder, &disk) != 0)
+        return c->budget;
+    int64_t on_disk = (int64_t)(disk.f_bavail * disk.f_frsize) + ledger_total(c);
+    return c->budget < 0 ? on_disk / 2 : min_i64(c->budget, on_disk);
+}
+
 bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, int64_t run_start)
 {
-    *c = (disk_cache){open_private_folder(cache_dir), -1, run_start, budget,
+    *c = (disk_cache){open_private_folder(cache_dir), -1, run_start, .budget = budget,
                       .next_shelf = (int)(mix_bits((uint64_t)clock_now()) % CACHE_SHELVES)};
     if (c->folder >= 0)
         c->ledger = fd_above_stdio(openat(c->folder, "ledger", O_RDWR | O_CREAT | O_CLOEXEC, 0600));
     if (c->ledger < 0)
         disk_cache_close(c);
+    else
+        c->room = count_room(c);
     return c->ledger >= 0;
 }
 
@@ -108,9 +119,8 @@ static void prepare_to_write(disk_cache *c)
     if (lseek(c->ledger, 0, SEEK_END) < CACHE_SHELVES * (off_t)sizeof(int64_t))
         for (int shelf = 0; shelf < CACHE_SHELVES; shelf++)
             disk_cache_recount(c, shelf);
-    struct statvfs disk;
-    if (c->budget < 0 && fstatvfs(c->folder, &disk) == 0)
-        c->budget = ((int64_t)(disk.f_bavail * disk.f_frsize) + ledger_total(c)) / 2;
+    if (c->budget < 0)
+        c->budget = count_room(c);
     c->is_prepared = true;
 }
 

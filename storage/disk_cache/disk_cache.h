@@ -14,6 +14,7 @@ enum { CACHE_SHELVES = 256 };
 typedef struct disk_cache {
     int folder, ledger;
     int64_t run_start; /* wall_clock(): a version that was seen since then is taken as current */
+    int64_t room;      /* what the budget and the disk allowed it when it was opened */
 
     /* For the one thread that writes. */
     int64_t budget;

@@ -35,6 +35,7 @@ struct client {
     pid_t pid;
     bool has_cache;
     disk_cache cache;
+    atomic_bool cache_refuses; /* it did not take the last body */
     body_pool bodies;
 
     pthread_mutex_t lock;
@@ -81,6 +82,7 @@ bool client_wait(client *c);
 
 /* ---- reading.c ---- */
 
+object_identity identity_of_file(const client *c, const data_file *file);
 const object_identity *identity_of_handle(object_handle handle);
 
 /* ---- network.c ---- */

@@ -1,4 +1,4 @@
-/* The remote store's open objects and hints. A handle holds only facts, so it outlives a client. */
+/* The remote store's open objects. A handle holds only facts, so it outlives a client. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,23 +6,22 @@
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "storage/remote/client.h"
+#include "storage/remote/hints.h"
 
 #define LEAST_READ (64 * KIB)
 #define MOST_READ (32 * MIB)
 #define FIRST_READ MIB /* of an object whose size is not known */
-#define LEAST_WINDOW MIB
-#define MOST_WINDOW (32 * MIB)
 
 /* After so many looks that were each overtaken, a reader stops relying on the disk cache. */
 enum { ROUNDS_TO_FORCE = 8 };
 
 typedef struct remote_object {
     object_identity identity;
-    bool awaits_pin;    /* it was opened with no version */
-    cache_file file;    /* the one that it last read */
-    int64_t stream_end; /* 0 unless it is a stream */
-    int64_t streamed;
-    byte_range window; /* that a stream has asked for */
+    bool awaits_pin; /* it was opened with no version */
+    cache_file file; /* the one that it last read */
+    stream_window window;
+    byte_range kept; /* what `page` holds */
+    uint8_t page[CACHE_PAGE];
     char path[];
 } remote_object;
 
@@ -40,7 +39,7 @@ static remote_object *object_of(object_handle handle)
     return (remote_object *)handle; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static object_identity identity_of_file(const client *c, const data_file *file)
+object_identity identity_of_file(const client *c, const data_file *file)
 {
     const remote_service *service = (const remote_service *)store_of(file->path);
     object_identity identity = object_identity_of(file->path, file->size, file->version);
@@ -68,6 +67,36 @@ static bool is_satisfied(const reading *r)
     return r->got > 0 || (size != SIZE_UNKNOWN && (r->size == 0 || r->offset >= size));
 }
 
+static void read_kept(client *c, reading *r)
+{
+    const remote_object *o = r->object;
+    if (r->offset < o->kept.start || r->offset >= o->kept.end)
+        return;
+    r->got = (size_t)min_i64((int64_t)r->size, o->kept.end - r->offset);
+    memcpy(r->data, o->page + (r->offset - o->kept.start), r->got);
+    client_count(c, TALLY_CACHED_BYTES, (int64_t)r->got);
+}
+
+/* A whole page is checked anyway, and small reads come in runs: a header, a label, a header. */
+static bool is_small(const reading *r)
+{
+    return r->size > 0 && (size_t)r->offset % CACHE_PAGE + r->size <= CACHE_PAGE;
+}
+
+static void read_file(client *c, reading *r)
+{
+    remote_object *o = r->object;
+    if (is_small(r)) {
+        int64_t start = r->offset - r->offset % CACHE_PAGE;
+        size_t got = cache_file_read(&o->file, &c->cache, start, o->page, CACHE_PAGE);
+        o->kept = (byte_range){start, start + (int64_t)got};
+        read_kept(c, r);
+    } else {
+        r->got = cache_file_read(&o->file, &c->cache, r->offset, r->data, r->size);
+        client_count(c, TALLY_CACHED_BYTES, (int64_t)r->got);
+    }
+}
+
 static void read_cached(client *c, reading *r)
 {
     remote_object *o = r->object;
@@ -77,8 +106,7 @@ static void read_cached(client *c, reading *r)
     if (f->is_open || (cache_file_open(f, &c->cache, &o->identity, r->offset, false) &&
                        cache_file_match(f, &c->cache, false) == CACHE_SAME)) {
         o->identity = f->object;
-        r->got = cache_file_read(f, &c->cache, r->offset, r->data, r->size);
-        client_count(c, TALLY_CACHED_BYTES, (int64_t)r->got);
+        read_file(c, r);
     }
     if (!is_satisfied(r))
         cache_file_close(f); /* it may have been deleted, and made anew */
@@ -159,64 +187,9 @@ static stoker_status satisfy(client *c, reading *r, stoker_error *err)
     return check_pin(c, o, err);
 }
 
-/* A size of 0 means all. */
-static void hint(const char *path, const object_identity *identity, int64_t offset, int64_t size)
-{
-    client *c;
-    if (offset < 0 || offset > INT64_MAX / 4 || size < 0 || client_find(&c, NULL) != STOKER_OK)
-        return;
-    pthread_mutex_lock(&c->lock);
-    bool was_idle = TAILQ_EMPTY(&c->fetches.lists[FETCH_HINTED]);
-    known_object *known = known_object_use(&c->objects, path, identity);
-    if (known) {
-        bool is_endless = size == 0 && known->identity.size == SIZE_UNKNOWN;
-        int64_t end = is_endless ? offset - offset % STRETCH + STRETCH
-                      : size > 0 ? offset + min_i64(size, INT64_MAX / 4)
-                                 : known->identity.size;
-        fetches_want(c, known, (byte_range){offset, end}, FETCH_HINTED);
-        fetch *last = is_endless ? fetch_at(c, known, end - 1) : NULL;
-        if (last)
-            last->wants_rest = true;
-        known_object_release(&c->objects, known);
-    }
-    if (was_idle || !c->is_running)
-        network_wake(c, NULL);
-    pthread_mutex_unlock(&c->lock);
-}
-
-void remote_expect(const data_file *file, int64_t offset, int64_t size)
-{
-    client *c;
-    if (client_find(&c, NULL) != STOKER_OK)
-        return;
-    object_identity identity = identity_of_file(c, file);
-    hint(file->path, &identity, offset, size);
-}
-
-void remote_read_ahead(const char *path, int64_t offset, int64_t size)
-{
-    remote_expect(&(data_file){(char *)path, path, SIZE_UNKNOWN, VERSION_UNKNOWN}, offset, size);
-}
-
-/* The window grows with what was read, so a glance at a file costs little. It moves in large steps,
- * which make large requests. */
-static void move_window(remote_object *o, int64_t offset)
-{
-    int64_t size = clamp_i64(16 * o->streamed, LEAST_WINDOW, MOST_WINDOW);
-    int64_t step = size >= 4 * (int64_t)STRETCH ? STRETCH : LEAST_WINDOW / 2;
-    int64_t end = min_i64((offset + size) / step * step, min_i64(o->stream_end, o->identity.size));
-    if (offset < o->window.start || offset > o->window.end)
-        o->window.end = offset;
-    o->window.start = offset;
-    if (end > o->window.end) {
-        hint(o->path, &o->identity, o->window.end, end - o->window.end);
-        o->window.end = end;
-    }
-}
-
 void remote_will_stream(object_handle handle, int64_t end)
 {
-    object_of(handle)->stream_end = end;
+    window_set_limit(&object_of(handle)->window, end);
 }
 
 stoker_status remote_read(object_handle handle, int64_t offset, void *data, size_t size,
@@ -227,10 +200,11 @@ stoker_status remote_read(object_handle handle, int64_t offset, void *data, size
     reading r = {o, offset, data, (size_t)min_i64((int64_t)size, MOST_READ)};
     *got = 0;
     TRY(client_find(&c, err));
-    if (o->stream_end > 0)
-        move_window(o, offset);
+    window_move(&o->window, o->path, &o->identity, offset);
+    if (is_small(&r))
+        read_kept(c, &r);
     TRY(satisfy(c, &r, err));
-    o->streamed += (int64_t)(*got = r.got);
+    *got = r.got;
     client_count(c, TALLY_REMOTE_READS, r.got > 0);
     client_count(c, TALLY_REMOTE_HITS, r.got > 0 && !r.has_waited);
     return STOKER_OK;
@@ -260,23 +234,10 @@ stoker_status remote_open(const char *path, object_handle *out, stoker_error *er
                               err);
 }
 
-static void forget_window(const remote_object *o)
-{
-    client *c = client_if_any();
-    if (!c)
-        return;
-    pthread_mutex_lock(&c->lock);
-    const known_object *known = known_object_find(&c->objects, &o->identity);
-    if (known)
-        fetches_forget(c, known, o->window);
-    pthread_mutex_unlock(&c->lock);
-}
-
 void remote_close(object_handle handle)
 {
     remote_object *o = object_of(handle);
-    if (o->stream_end > 0)
-        forget_window(o);
+    window_close(&o->window, &o->identity);
     cache_file_close(&o->file);
     free(o);
 }

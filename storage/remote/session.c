@@ -4,9 +4,15 @@
 
 #include "base/error.h"
 #include "base/interruption.h"
+#include "base/sizes.h"
 #include "base/system/thread.h"
 #include "storage/object.h"
 #include "storage/remote/client.h"
+
+/* A smaller cache would lose a window of the order before all workers had read it; or for the
+ * second, what the streams of a machine's ranks have in hand and ahead. */
+#define ROOM_TO_SHARE (512 * MIB)
+#define ROOM_TO_KEEP (16 * GIB)
 
 /* The scope's session is the thread's heritage; its watcher is for this thread alone. */
 static _Thread_local remote_scope entered;
@@ -203,7 +209,14 @@ void remote_forget_hints(void)
 bool remote_shares_fetches(void)
 {
     client *c;
-    return client_find(&c, NULL) == STOKER_OK && c->has_cache;
+    return client_find(&c, NULL) == STOKER_OK && c->has_cache && c->cache.room >= ROOM_TO_SHARE;
+}
+
+bool remote_keeps_fetches(void)
+{
+    client *c;
+    return client_find(&c, NULL) == STOKER_OK && c->has_cache && c->cache.room >= ROOM_TO_KEEP &&
+           !c->cache_refuses;
 }
 
 static bool has_own_counts(const remote_session *s)

@@ -63,6 +63,10 @@ void remote_forget_hints(void);
  * helps only the process that gives it. */
 bool remote_shares_fetches(void);
 
+/* Whether what was just fetched will most likely be on the disk for a good while yet, so that a
+ * reader need keep no copy. The answer may change. */
+bool remote_keeps_fetches(void);
+
 /* ---- Counts ---- */
 
 /* Both add this process's counts to `sum`. The first also sets them back to zero. */

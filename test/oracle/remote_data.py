@@ -23,10 +23,10 @@ def image_name(number):
     return f"photos/class {number % 3}/{'deep/' * (number % 5 == 0)}{number}+#.jpg"
 
 
-def write_shard(path, numbers):
+def write_shard(path, numbers, size=1000):
     with tarfile.open(path, "w") as tar:
         for n in numbers:
-            for extension, content in ("jpg", jpeg(n).ljust(1000, b"\0")), ("cls", b"%d" % (n % 3)):
+            for extension, content in ("jpg", jpeg(n).ljust(size, b"\0")), ("cls", b"%d" % (n % 3)):
                 member = tarfile.TarInfo(f"{n:03}.{extension}")
                 member.size = len(content)
                 tar.addfile(member, io.BytesIO(content))

@@ -1,6 +1,7 @@
 """Datasets at URLs, against their local copies."""
 
 import json
+import os
 
 import pytest
 import remote_data
@@ -129,6 +130,25 @@ def test_shards_with_no_index_are_streamed_and_fetched_once(
     size = sum(shard.stat().st_size for shard in tmp_path.glob("data/*.tar"))
     assert server.counters()["body_bytes"] <= 1.1 * size
     assert len(stoker.lines(remote["tar"], "subset={stop: 16}", "job_lanes=off")) == 2
+
+
+@pytest.mark.parametrize("disk_cache", ["1TiB", "1GiB", "off"])
+def test_a_stream_of_large_members_is_the_same_wherever_they_wait(
+    stoker, local, remote, server, tmp_path, disk_cache
+):
+    """In the disk cache if that is roomy, and else in memory. The last shard is cut short."""
+    for shard in range(4):
+        numbers = range(24 * shard, 24 * shard + 24)
+        remote_data.write_shard(tmp_path / f"data/{shard}.tar", numbers, 20_000)
+    os.truncate(tmp_path / "data/3.tar", 300_000)
+    options = "dataset.shuffle_bytes=600KiB", "job_lanes=2", "on_error=replace", "batch_size=4"
+    expected = stoker.lines(local["tar stream"], *options)
+    options += (f"disk_cache={disk_cache}",)
+    assert stoker.lines(remote["tar stream"], *options) == expected
+    size = sum(shard.stat().st_size for shard in tmp_path.glob("data/*.tar"))
+    assert server.counters()["body_bytes"] <= 1.5 * size
+    stoker.lines(remote["tar stream"], *options, "--batches=7", "--save-state=state")
+    assert stoker.lines(remote["tar stream"], *options, "--resume=state") == expected[7:]
 
 
 @pytest.mark.parametrize("case", ["images", "tar", "tar stream", "table", "packs"])
