@@ -14,6 +14,9 @@ typedef struct kind_facts {
     bool has_one_length; /* the first axis. Others may vary, but are never cut or rounded up */
 } kind_facts;
 
+/* The flag of an encoded image that its dataset gives in one channel. */
+enum { FIELD_IS_GREY = 64 };
+
 /* The flags of an encoded sound that its dataset gives at this rate, below 2^24; none for 0. */
 enum { FIELD_HAS_RATE = 128, FIELD_RATE_SHIFT = 8 };
 #define FIELD_RESAMPLED(rate) ((rate) ? FIELD_HAS_RATE | (unsigned)(rate) << FIELD_RATE_SHIFT : 0)

@@ -14,8 +14,15 @@ struct class_counts {
     const char *field;
     const char *const *names;
     int64_t class_count;
+    int offsets;      /* the tensor that parts a ragged one's rows; else 0 */
     int64_t *samples; /* NULL if the tensor holds no classes */
 };
+
+static bool are_offsets_of(const char *tensor, const char *field)
+{
+    return strncmp(tensor, field, strlen(field)) == 0 &&
+           strcmp(tensor + strlen(field), "_offsets") == 0;
+}
 
 class_counts *class_counts_new(const stoker_loader *loader)
 {
@@ -27,6 +34,9 @@ class_counts *class_counts_new(const stoker_loader *loader)
         class_counts *c = &all[i];
         c->field = stoker_schema(loader, i)->name;
         c->names = stoker_class_names(loader, c->field, &c->class_count);
+        c->offsets = i + 1 < tensors && are_offsets_of(stoker_schema(loader, i + 1)->name, c->field)
+                         ? i + 1
+                         : 0;
         if (c->class_count > 0 && !(c->samples = calloc(c->class_count, sizeof *c->samples))) {
             class_counts_free(all);
             return NULL;
@@ -46,7 +56,25 @@ static int64_t label_at(const stoker_tensor *t, int64_t at)
 {
     return t->dtype == STOKER_INT64   ? ((const int64_t *)t->data)[at]
            : t->dtype == STOKER_INT32 ? ((const int32_t *)t->data)[at]
+           : t->dtype == STOKER_INT16 ? ((const int16_t *)t->data)[at]
+           : t->dtype == STOKER_INT8  ? ((const int8_t *)t->data)[at]
+           : t->dtype == STOKER_UINT8 ? ((const uint8_t *)t->data)[at]
                                       : -1;
+}
+
+static void count_label(class_counts *c, int64_t label)
+{
+    if (label >= 0 && label < c->class_count)
+        c->samples[label]++;
+}
+
+static void count_lists(class_counts *c, const stoker_tensor *t, const stoker_batch *batch)
+{
+    const int64_t *offsets = stoker_batch_at(batch, c->offsets)->data;
+    for (int64_t row = 0; t->ndim == 1 && row < stoker_batch_rows(batch); row++)
+        for (int64_t at = offsets[row]; stoker_batch_valid(batch)[row] && at < offsets[row + 1];
+             at++)
+            count_label(c, label_at(t, at));
 }
 
 static bool is_zero(const stoker_tensor *t, int64_t at)
@@ -64,9 +92,7 @@ static void count_rows(class_counts *c, const stoker_tensor *t, const stoker_bat
     for (int64_t row = 0; row < stoker_batch_rows(batch); row++) {
         if (!stoker_batch_valid(batch)[row])
             continue;
-        int64_t label = has_labels ? label_at(t, row) : -1;
-        if (label >= 0 && label < c->class_count)
-            c->samples[label]++;
+        count_label(c, has_labels ? label_at(t, row) : -1);
         for (int64_t k = 0; has_flags && k < c->class_count; k++)
             c->samples[k] += !is_zero(t, row * c->class_count + k);
     }
@@ -76,7 +102,8 @@ void class_counts_add(class_counts *counts, const stoker_batch *batch)
 {
     for (class_counts *c = counts; c->field; c++)
         if (c->samples)
-            count_rows(c, stoker_batch_at(batch, (int)(c - counts)), batch);
+            (c->offsets ? count_lists : count_rows)(c, stoker_batch_at(batch, (int)(c - counts)),
+                                                    batch);
 }
 
 static void print_count(const class_counts *c, const char *before, int64_t k)
@@ -98,7 +125,7 @@ static void print_range(const class_counts *c)
         printf("; %" PRId64 " of %" PRId64 " have no sample", empty, c->class_count);
 }
 
-/* Labels that come in lists, or that a step has changed, are not counted. */
+/* Labels that come in arrays, or that a step has changed, are not counted. */
 static bool was_counted(const class_counts *c)
 {
     for (int64_t k = 0; c->samples && k < c->class_count; k++)

@@ -89,6 +89,9 @@ typedef struct dataset_extras {
     /* Called in a worker before its first sample in the lane order, and when the number changes:
      * the bytes of the windows that all of this rank's workers read from at any one time. */
     void (*expect_working_set)(void *user, int64_t bytes);
+    /* Called before any worker starts: keeps its unpacked pages within so many bytes. Gives how
+     * many of those it may come to use. */
+    int64_t (*limit_pages)(void *user, int64_t bytes);
     /* Some samples' bytes are fetched. `read_ahead` is then called for all samples, well before
      * their turn and on the thread that fills, so it should not wait. */
     bool is_remote;

@@ -22,12 +22,15 @@ static void propose_for_each(proposal *out, const text_list *fields, const char 
 static void propose_steps(proposal *out, const proposal *data)
 {
     const text_list *images = &data->fields[ROLE_IMAGE], *sounds = &data->fields[ROLE_SOUND];
-    if (images->count + sounds->count > 0)
+    const text_list *greys = &data->fields[ROLE_GREY_IMAGE];
+    if (images->count + greys->count + sounds->count > 0)
         propose(out, "transforms:\n");
     propose_for_each(out, images,
                      "  %q:  # the usual recipe for photographs\n"
                      "    - random_resized_crop: {size: 224}\n"
                      "    - random_flip: {p: 0.5}\n" IMAGE_ENDING("    "));
+    propose_for_each(out, greys,
+                     "  %q: [resize: {size: [224, 224]}, output: {dtype: float32, layout: chw}]\n");
     propose_for_each(out, sounds, "  %q: [mono, resample: {rate: 16000}]\n");
     if (sounds->count > 0)
         propose(out, "collate:  # sounds differ in length\n");

@@ -71,6 +71,11 @@ static span metadata(void *user, const char *key)
     return arrow_schema_metadata(((footer *)user)->schema_table, key);
 }
 
+static const flat_table *arrow_schema(void *user)
+{
+    return &((footer *)user)->schema_table;
+}
+
 static const char *doubt(void *user)
 {
     return ((footer *)user)->messages.lacks_end
@@ -265,6 +270,7 @@ static stoker_status chunk(void *user, const schema_node *leaf, chunk_facts *fac
         TRY(place_dictionary(&p, field, err));
     else if (leaf->depth == 1)
         facts->statistics.null_count = flat_word_at(f->batch.nodes, 2 * field->position.nodes + 1);
+    facts->value_count = flat_word_at(f->batch.nodes, 2 * field->position.nodes);
     if (p.measures && facts->stored_bytes > 0)
         *growth = (double)max_i64(facts->unpacked_bytes, facts->stored_bytes) /
                   (double)facts->stored_bytes;
@@ -283,6 +289,7 @@ const column_format arrow_format = {
     .follow_footer = arrow_follow_messages,
     .open_footer = open_footer,
     .metadata = metadata,
+    .arrow_schema = arrow_schema,
     .doubt = doubt,
     .next_group = next_group,
     .chunk = chunk,

@@ -231,11 +231,12 @@ int64_t arrow_message_version(flat_buffer *flat)
     return flat_integer(flat_root(flat), MESSAGE_VERSION, 2, 0);
 }
 
-span arrow_message_metadata(span message, const char *key)
+flat_table arrow_message_schema(span message, flat_buffer *flat)
 {
+    *flat = (flat_buffer){message};
     if (message.size < PREFIX_SIZE)
-        return (span){0};
+        return (flat_table){flat};
     bool continues = load_little_endian(message.data, 4) == CONTINUATION;
-    flat_buffer flat = {text_from(message, continues ? PREFIX_SIZE : 4)};
-    return arrow_schema_metadata(flat_child(flat_root(&flat), MESSAGE_CONTENT), key);
+    flat->bytes = text_from(message, continues ? PREFIX_SIZE : 4);
+    return flat_child(flat_root(flat), MESSAGE_CONTENT);
 }

@@ -51,7 +51,7 @@ static inline const arrow_message *arrow_message_at(const arrow_messages *m, siz
 flat_table arrow_message_content(const arrow_messages *m, size_t number, flat_buffer *flat);
 int64_t arrow_message_version(flat_buffer *flat);
 
-/* For a schema's message as a stream has it: the value of one of its own keys, or nothing. */
-span arrow_message_metadata(span message, const char *key);
+/* The same for a schema's message as a stream has it, which may be empty. */
+flat_table arrow_message_schema(span message, flat_buffer *flat);
 
 #endif

@@ -3,41 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/system/clock.h"
-
-/* These follow Arrow's Schema.fbs. */
-enum { SCHEMA_ENDIANNESS, SCHEMA_FIELDS, SCHEMA_METADATA };
-enum { FIELD_NAME, FIELD_TYPE_ID = 2, FIELD_TYPE, FIELD_DICTIONARY, FIELD_CHILDREN };
-enum { DICTIONARY_ID, DICTIONARY_INDEX_TYPE };
-enum { VERSION_5 = 4 };
-enum {
-    TYPE_NULL = 1,
-    TYPE_INT,
-    TYPE_FLOAT,
-    TYPE_BINARY,
-    TYPE_UTF8,
-    TYPE_BOOL,
-    TYPE_DECIMAL,
-    TYPE_DATE,
-    TYPE_TIME,
-    TYPE_TIMESTAMP,
-    TYPE_INTERVAL,
-    TYPE_LIST,
-    TYPE_STRUCT,
-    TYPE_UNION,
-    TYPE_FIXED_BINARY,
-    TYPE_FIXED_LIST,
-    TYPE_MAP,
-    TYPE_DURATION,
-    TYPE_LARGE_BINARY,
-    TYPE_LARGE_UTF8,
-    TYPE_LARGE_LIST,
-    TYPE_RUN_ENDS,
-    TYPE_BINARY_VIEW,
-    TYPE_UTF8_VIEW,
-    TYPE_LIST_VIEW,
-    TYPE_LARGE_LIST_VIEW,
-    TYPE_COUNT
-};
+#include "datasets/arrow/schema_numbers.h"
 
 typedef struct field_type {
     schema_node node;
@@ -235,11 +201,20 @@ stoker_status arrow_schema_read(flat_table schema, int64_t version, column_schem
                : STOKER_OK;
 }
 
-span arrow_schema_metadata(flat_table schema, const char *key)
+static span find_key(flat_vector pairs, const char *key)
 {
-    flat_vector pairs = flat_list(schema, SCHEMA_METADATA, FLAT_REFERENCE);
     for (size_t i = 0; i < pairs.count; i++)
         if (text_equals(flat_text(flat_table_at(pairs, i), 0), text_of(key)))
             return flat_text(flat_table_at(pairs, i), 1);
     return (span){0};
+}
+
+span arrow_schema_metadata(flat_table schema, const char *key)
+{
+    return find_key(flat_list(schema, SCHEMA_METADATA, FLAT_REFERENCE), key);
+}
+
+span arrow_field_metadata(flat_table field, const char *key)
+{
+    return find_key(flat_list(field, FIELD_METADATA, FLAT_REFERENCE), key);
 }

@@ -31,6 +31,7 @@ stoker_status arrow_schema_read(flat_table schema, int64_t version, column_schem
 
 /* The value of one of the schema's own keys; empty if it has none. */
 span arrow_schema_metadata(flat_table schema, const char *key);
+span arrow_field_metadata(flat_table field, const char *key);
 
 /* With the one for validity. */
 size_t array_buffer_count(array_kind kind);

@@ -138,6 +138,18 @@ static void expect_working_set(void *user, int64_t bytes)
     page_cache_expect(((column_dataset *)user)->cache, bytes);
 }
 
+static int64_t limit_pages(void *user, int64_t bytes)
+{
+    column_dataset *d = user;
+    page_cache_limit(d->cache, bytes);
+    return d->table.totals.needs_unpacking ? min_i64(bytes, d->table.totals.all_bytes) : 0;
+}
+
+bool column_dataset_has_nulls(const void *user, int field)
+{
+    return ((const column_table *)user)->has_nulls[field];
+}
+
 static void list_files(void *user, file_visitor visit, void *visitor)
 {
     const file_list *list = &((const column_table *)user)->files.shards.files;
@@ -154,6 +166,7 @@ dataset_extras column_dataset_extras(void *user)
                                        t->totals.grain_bytes,
                                        is_remote || t->totals.needs_unpacking},
                             .expect_working_set = expect_working_set,
+                            .limit_pages = limit_pages,
                             .is_remote = is_remote || ((const column_dataset *)user)->names_urls,
                             .read_ahead_run = read_ahead_run};
 }

@@ -14,4 +14,7 @@ stoker_status column_dataset_open(const column_request *request, shard_list shar
 /* For the `user` of such a dataset. */
 dataset_extras column_dataset_extras(void *user);
 
+/* Whether the footers show nulls in the field's column. */
+bool column_dataset_has_nulls(const void *user, int field);
+
 #endif

@@ -25,6 +25,7 @@ typedef struct chunk_statistics {
 
 typedef struct chunk_facts {
     int64_t stored_bytes, unpacked_bytes;
+    int64_t value_count;         /* over all lists; it only ever spares a look at the rows */
     int64_t grain_bytes;         /* the largest page, as far as the footer tells; or 0 */
     bool is_plain;               /* its values are read where they lie, with nothing to unpack */
     chunk_statistics statistics; /* arrives as unknown */
@@ -87,6 +88,8 @@ typedef struct column_format {
                                  stoker_error *err);
     /* The value of one of the file's own keys, such as "huggingface"; empty if it has none. */
     span (*metadata)(void *footer, const char *key);
+    /* Optional, for a format whose schema is Arrow's. Others may have a copy among their keys. */
+    const struct flat_table *(*arrow_schema)(void *footer);
     /* Optional: why the file may not be whole, though it can be read; or NULL. */
     const char *(*doubt)(void *footer);
     /* Called for each group in order, and followed by `chunk` for each leaf that is wanted. */

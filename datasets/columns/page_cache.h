@@ -23,6 +23,9 @@ typedef struct page_cache page_cache;
 stoker_status page_cache_new(page_cache **out, int64_t all_bytes, stoker_error *err);
 void page_cache_free(page_cache *cache); /* after this process's users; NULL is fine */
 
+/* Before the workers are forked, and while it has no user: it never grows past so many bytes. */
+void page_cache_limit(page_cache *cache, int64_t bytes);
+
 /* Makes room for so many bytes of pages to be in use at once. Any process may call it. */
 void page_cache_expect(page_cache *cache, int64_t bytes);
 

@@ -25,6 +25,7 @@ stoker_status page_cache_new(page_cache **out, int64_t all_bytes, stoker_error *
                           format_bytes(reserved).text);
     limits machine = limits_read("");
     c->reserved = reserved;
+    c->most = min_i64(reserved, limits_free_bytes(&machine) / 2);
     c->grows_to = min_i64(min_i64(PAGE_CACHE_GROWS_TO, reserved), limits_free_bytes(&machine) / 8);
     c->ring = (uint8_t *)c + round_up(sizeof *c, HUGE_PAGE);
     c->head = 1ULL << OFFSET_BITS;
@@ -37,6 +38,13 @@ void page_cache_free(page_cache *c)
 {
     if (c)
         munmap(c, mapping_size(c->reserved));
+}
+
+void page_cache_limit(page_cache *c, int64_t bytes)
+{
+    c->most = min_i64(c->most, max_i64(bytes, RING_UNIT));
+    c->grows_to = min_i64(c->grows_to, c->most);
+    c->size = min_i64(c->size, c->most);
 }
 
 static void raise_to(_Atomic int64_t *number, int64_t least)
@@ -54,7 +62,7 @@ void ring_grow(page_cache *c, int64_t size)
 /* A page at the edge of a window is still in use while the other lanes bring in their next. */
 void page_cache_expect(page_cache *c, int64_t bytes)
 {
-    raise_to(&c->size, min_i64(bytes, c->reserved / 5 * 4) / 4 * 5);
+    raise_to(&c->size, min_i64(bytes, c->most / 5 * 4) / 4 * 5);
     c->is_announced = true;
 }
 

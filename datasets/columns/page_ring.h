@@ -34,7 +34,7 @@ typedef struct ring_seat {
 } ring_seat;
 
 struct page_cache {
-    int64_t reserved, grows_to;
+    int64_t reserved, most, grows_to; /* the last holds unless a working set is announced */
     uint8_t *ring;
     _Alignas(RING_UNIT) _Atomic ring_spot head;
     _Atomic int64_t size, made_bytes;

@@ -28,7 +28,7 @@ typedef struct schema_node {
     int32_t fixed_size; /* of a list whose type gives one; else 0 */
     /* Parquet's definition level from which it is not null. A list has items from one higher. */
     int32_t defined_at;
-    int32_t leaf;       /* the format's own number for a leaf */
+    int32_t leaf;       /* the format's own number for a leaf; negative for a partition */
     char type_name[32]; /* for messages, where the rest does not tell: "union"; optional */
 
     /* The rest is set by schema_add. */

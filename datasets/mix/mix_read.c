@@ -104,13 +104,26 @@ static void expect_working_set(void *user, int64_t bytes)
             s->extras.expect_working_set(s->dataset.user, mul_div_up(bytes, appetite_of(s), all));
 }
 
+static int64_t limit_pages(void *user, int64_t bytes)
+{
+    const mix *m = user;
+    int64_t all = 0, used = 0;
+    for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
+        all += appetite_of(s);
+    for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
+        if (s->extras.limit_pages)
+            used += s->extras.limit_pages(s->dataset.user, mul_div(bytes, appetite_of(s), all));
+    return used;
+}
+
 dataset_extras mix_extras(void *user)
 {
     const mix *m = user;
     dataset_extras e = {(const mix_part *)m->parts.data, (int)(m->parts.size / sizeof(mix_part)),
                         .schedule = &m->schedule,        .expect_working_set = expect_working_set,
                         .open_part = mix_open_part,      .read_ahead_run = read_ahead_run,
-                        .padding_of = padding_of,        .check_sizes = check_sizes};
+                        .padding_of = padding_of,        .check_sizes = check_sizes,
+                        .limit_pages = limit_pages};
     for (int k = 0; k < m->count; k++) {
         e.unmapping_time += m->sources[k].extras.unmapping_time;
         e.is_remote |= m->sources[k].extras.is_remote;

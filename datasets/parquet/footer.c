@@ -253,6 +253,7 @@ stoker_status parquet_chunk(void *user, const schema_node *node, chunk_facts *fa
         if (thrift_child(&meta, META_STATISTICS, &statistics))
             statistics_read(&statistics, node, leaf, f->is_ordered.data[node->leaf],
                             &facts->statistics);
+        facts->value_count = place.entry_count - max_i64(facts->statistics.null_count, 0);
     }
     return place_append(out, &place) ? STOKER_OK : FAIL_MEMORY(err);
 }

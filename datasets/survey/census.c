@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "datasets/records/file_names.h"
+#include "datasets/records/partitions.h"
 #include "storage/gzip.h"
 
 enum { MAX_DEPTH = 12, MEDIA_PER_FOLDER = 4, MEDIA_FOLDERS_SEEN = 3 };
@@ -162,7 +163,13 @@ data_part census_part_of(const census *c, const char *file)
     if (text_starts_with(after_last(rest, '/'), "t10k-")) /* MNIST's */
         return PART_TEST;
     data_part part = PART_UNNAMED;
-    for (span word; !part && (word = text_take_word(&rest)).size > 0;)
-        part = part_named_by(word);
+    for (const char *at = (const char *)rest.data; !part && *at; at += *at == '/') {
+        span name = {(const uint8_t *)at, strcspn(at, "/")};
+        at += name.size;
+        if (*at && !folder_may_name_split(name))
+            continue;
+        for (span word; !part && (word = text_take_word(&name)).size > 0;)
+            part = part_named_by(word);
+    }
     return part;
 }

@@ -5,6 +5,7 @@
 
 #include "datasets/records/content_use.h"
 #include "datasets/records/file_names.h"
+#include "datasets/records/partitions.h"
 
 enum { MOST_COLUMNS = 4096, MOST_CLASSES = 2000, LONGEST_CLASS = 48, FEWEST_FEATURES = 4 };
 
@@ -67,6 +68,36 @@ bool table_guess_add(table_guess *t, span column, span cell, number_style style)
         return false;
     cell = text_trimmed(cell);
     return cell.size == 0 || add_cell(column_at(t, number), cell, style);
+}
+
+/* Each file has one value, so the counts are made up to say what all the files' values show. */
+static void count_partition(column_guess *c, span name, const file_choice *files, int64_t rows)
+{
+    bool is_whole = true, has_nulls = false;
+    partitions p;
+    for (size_t i = 0; i < files->count; i++) {
+        partitions_of_path(files->paths[i], &p);
+        const partition *found = partition_find(&p, name);
+        if (found && found->value.holds == HOLDS_TEXT)
+            is_whole &= cell_type_of(bytes_of(&found->value), NUMBER_PLAIN) == CELL_WHOLE;
+        else
+            has_nulls = true;
+    }
+    c->cells[is_whole ? CELL_WHOLE : CELL_TEXT] = rows - has_nulls;
+}
+
+bool table_guess_add_partitions(table_guess *t, const file_choice *files)
+{
+    partitions p;
+    partitions_of_path(files->paths[0], &p);
+    for (int i = 0; i < p.count && !t->is_by_number; i++) {
+        int64_t known = column_count(t);
+        if (!table_guess_add(t, p.items[i].name, text_of(""), NUMBER_PLAIN))
+            return false;
+        if (column_count(t) > known)
+            count_partition(column_at(t, known), p.items[i].name, files, t->rows);
+    }
+    return true;
 }
 
 void table_guess_free(table_guess *t)
@@ -181,6 +212,24 @@ static void propose_vector(const table_guess *t, const field_use *uses, proposal
             has_blanks ? "      default: nan  # for empty cells\n" : "");
 }
 
+static const char *remark_on(const column_guess *c, field_use use)
+{
+    if (c->file && use == AS_TEXT)
+        return "  # the files were not found; to read them, set `root` and `as`";
+    return (use == AS_TEXT || use == AS_CLASS) &&
+                   c->cells[CELL_WHOLE] + c->cells[CELL_REAL] > c->cells[CELL_TEXT]
+               ? "  # mostly numbers, but some cells are not, such as NA, a unit or a total"
+               : "";
+}
+
+static bool is_in_the_way(const table_guess *t, span name)
+{
+    for (int64_t i = 0; i < column_count(t); i++)
+        if (name_needs_change(name, text_set_at(&t->names, i)))
+            return true;
+    return false;
+}
+
 static void propose_field(const table_guess *t, field_use use, int64_t number, proposal *out)
 {
     const column_guess *c = column_at(t, number);
@@ -192,16 +241,18 @@ static void propose_field(const table_guess *t, field_use use, int64_t number, p
     if (is_media && out->fields[use == AS_IMAGE ? ROLE_IMAGE : ROLE_SOUND].count == 0 &&
         text_set_find(&t->names, field_use_word(use)) < 0)
         field = field_use_word(use);
-    propose(out, "    %q: {from: ", field);
+    bool is_renamed = is_in_the_way(t, field);
+    propose(out, is_renamed ? "    " : "    %q", field);
+    if (is_renamed)
+        propose_changed_name(out, field);
+    propose(out, ": {from: ");
     propose_column(t, out, number);
     propose(out, ", as: %q%s}%s\n", field_use_word(use),
             filled_cells(c) == t->rows ? ""
             : use == AS_TEXT           ? ", default: \"\""
                                        : ", default: nan",
-            c->file && use == AS_TEXT
-                ? "  # the files were not found; to read them, set `root` and `as`"
-                : "");
-    if (is_media || (use == AS_TEXT && c->has_many_values && !c->file))
+            remark_on(c, use));
+    if (!is_renamed && (is_media || (use == AS_TEXT && c->has_many_values && !c->file)))
         propose_role(out,
                      use == AS_IMAGE   ? ROLE_IMAGE
                      : use == AS_AUDIO ? ROLE_SOUND

@@ -33,6 +33,8 @@ typedef struct table_guess {
 
 /* False when memory runs out. */
 bool table_guess_add(table_guess *t, span column, span cell, number_style style);
+/* After the rows: adds the columns that the files' folders stand for. */
+bool table_guess_add_partitions(table_guess *t, const file_choice *files);
 void table_guess_free(table_guess *t);
 
 cell_type cell_type_of(span cell, number_style style);

@@ -8,6 +8,8 @@
 /* The fields that will want steps. */
 typedef enum field_role {
     ROLE_IMAGE,
+    ROLE_GREY_IMAGE,
+    ROLE_PLACES, /* in an image, such as boxes */
     ROLE_SOUND,
     ROLE_TEXT,
     ROLE_DOCUMENTS,

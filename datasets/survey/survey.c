@@ -1,5 +1,6 @@
 #include "datasets/survey/survey.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/config/yaml_reader.h"
@@ -20,6 +21,8 @@ static surveyor *const surveyors[FAMILY_COUNT] = {
 
 void propose_type_and_path(survey *s, const char *type)
 {
+    if (s->has_path)
+        return;
     propose(s->out, "  type: %s\n  path: ", type);
     propose_files(s->out, &s->files);
     propose(s->out, "\n");
@@ -30,6 +33,23 @@ void propose_type_and_path(survey *s, const char *type)
     propose_files(s->out, &s->held_out);
     propose(s->out, "\n");
     s->out->writes_validation = false;
+}
+
+bool name_needs_change(span name, span other)
+{
+    if (name.size <= other.size || !text_equals((span){name.data, other.size}, other))
+        return false;
+    span rest = text_from(name, other.size);
+    return rest.data[0] == '.' || text_is_among(rest, "_offsets _shapes");
+}
+
+void propose_changed_name(proposal *out, span name)
+{
+    char changed[PATH_MAX];
+    snprintf(changed, sizeof changed, "%.*s_", SHOWN(name));
+    for (char *dot; (dot = strchr(changed, '.'));)
+        *dot = '_';
+    propose(out, "%q", text_of(changed));
 }
 
 stoker_status open_proposal(const proposal *p, const dataset_context *context, opened_proposal *out,
@@ -83,9 +103,37 @@ static stoker_status try_family(const census *c, file_family family, const datas
     survey s = {context, {c, all, paths}, {c, all, paths + all->count}, out};
     proposal_free(out);
     choose_files(&s);
-    stoker_status status = surveyors[family](&s, err);
+    bool is_repository =
+        (family == FAMILY_TEXT_TABLE || family == FAMILY_TFRECORD) && folder_has_configs(&s);
+    stoker_status status = is_repository || (family == FAMILY_COLUMNS && c->is_folder)
+                               ? survey_table_folder(&s, err)
+                               : surveyors[family](&s, err);
     free(paths);
     return status == STOKER_OK ? error_copy(err, &out->failure) : status;
+}
+
+/* A file that ends in .json is seldom data, so the census passes over those. */
+static stoker_status try_json_files(const census *c, const dataset_context *context, proposal *out,
+                                    stoker_error *err)
+{
+    proposal_free(out);
+    stoker_status status = survey_table_folder(&(survey){context, {c}, .out = out}, err);
+    return status == STOKER_ERROR_CONFIG || status == STOKER_ERROR_ARGUMENT ? STOKER_END : status;
+}
+
+/* Cropping each on its own would part an image from its mask or its boxes. */
+static void spare_related_images(proposal *out)
+{
+    text_list *images = &out->fields[ROLE_IMAGE], *greys = &out->fields[ROLE_GREY_IMAGE];
+    size_t count = images->count + greys->count;
+    if (count == 0 || count + out->fields[ROLE_PLACES].count == 1)
+        return;
+    propose(
+        out,
+        "  # The images get no steps, since other fields may have to stay in line with them.\n");
+    text_list_free(images);
+    text_list_free(greys);
+    *images = *greys = (text_list){0};
 }
 
 stoker_status survey_data(const value *path, const dataset_context *context, proposal *out,
@@ -97,11 +145,14 @@ stoker_status survey_data(const value *path, const dataset_context *context, pro
     for (int family = 0; status == STOKER_END && family < FAMILY_COUNT; family++)
         if (c.files[family].count > 0)
             status = try_family(&c, family, context, out, err);
+    if (status == STOKER_END && c.is_folder)
+        status = try_json_files(&c, context, out, err);
     if (status == STOKER_END)
         status = FAIL(err, STOKER_ERROR_CONFIG,
                       "%s holds no data that stoker knows by its name: images, tar shards, "
                       "Parquet, Arrow, TFRecord, CSV, JSON Lines, arrays or tokens",
                       c.given);
+    spare_related_images(out);
     census_free(&c);
     return status;
 }

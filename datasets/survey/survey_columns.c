@@ -2,26 +2,43 @@
  * bytes may be images or sounds, and a column with nulls needs a default. */
 #include <stdlib.h>
 
+#include "base/kind.h"
 #include "base/sample.h"
+#include "datasets/columns/column_dataset.h"
 #include "datasets/records/content_use.h"
 #include "datasets/survey/surveyors.h"
-#include "datasets/table/table_folder.h"
 
-enum { ROWS_READ = 2000, BYTES_READ = 8 << 20 };
+enum { FILES_OPENED = 16, ROWS_READ = 2000, BYTES_READ = 8 << 20, MANY_FIELDS = 32 };
 
-/* ---- Reading one field of the first file ---- */
+/* Begins a dataset's map, with so many of the files, from the first to the last. */
+static void propose_table(proposal *out, const survey *s, size_t count)
+{
+    count = count < s->files.count ? count : s->files.count;
+    propose(out, "{type: table, path: [");
+    for (size_t i = 0; i < count; i++)
+        propose(out, i ? ", %q" : "%q",
+                text_of(s->files.paths[i ? i * (s->files.count - 1) / (count - 1) : 0]));
+    propose(out, "]");
+}
+
+/* ---- Reading one field ---- */
 
 typedef struct field_trial {
     const survey *survey;
-    const char *file;
+    size_t file_count;
     const stoker_field *field;
     field_use use;        /* if it is to be given; else AS_UNSET */
     const char *fallback; /* or NULL */
+    bool drops_nulls, is_renamed;
 } field_trial;
 
 static void propose_entry(proposal *out, const field_trial *t)
 {
-    propose(out, "%q: {", text_of(t->field->name));
+    span name = text_of(t->field->name);
+    if (t->is_renamed)
+        propose_changed_name(out, name);
+    propose(out, t->is_renamed ? ": {from: %q" : "%q: {", name);
+    propose(out, t->is_renamed && (t->use != AS_UNSET || t->fallback) ? ", " : "");
     if (t->use != AS_UNSET)
         propose(out, "as: %q%s", field_use_word(t->use), t->fallback ? ", " : "");
     propose(out, t->fallback ? "default: %s}" : "}", t->fallback);
@@ -58,9 +75,11 @@ static stoker_status try_field(field_trial *t, stoker_error *err)
     proposal alone = {0};
     opened_proposal opened = {0};
     buffer memory = {0};
-    propose(&alone, "{type: table, path: %q, fields: {", text_of(t->file));
+    propose_table(&alone, t->survey, t->file_count);
+    propose(&alone, ", fields: {");
     propose_entry(&alone, t);
-    propose(&alone, "}}");
+    propose(&alone, t->drops_nulls ? "}, where: {%q: {not: null}}}" : "}}",
+            text_of(t->field->name));
     stoker_status status = open_proposal(&alone, t->survey->context, &opened, err);
     if (status == STOKER_OK && opened.dataset.field_count == 1)
         status = read_rows(&opened.dataset, t, &memory, err);
@@ -81,128 +100,160 @@ static const char *fallback_for(const stoker_field *f)
                                                : "nan";
 }
 
-/* Adds the field's line to `fields`, and sets `*is_needed` if it says more than the file does. */
-static stoker_status examine_field(field_trial *t, proposal *fields, bool *is_needed,
-                                   stoker_error *err)
+static bool is_unreadable(stoker_status status)
+{
+    return status == STOKER_ERROR_DATA || status == STOKER_ERROR_CONFIG;
+}
+
+/* Leaves in `t` the first way of reading the field that works. */
+static stoker_status find_remedy(field_trial *t, stoker_error *err)
 {
     stoker_status status = try_field(t, err);
-    if (status == STOKER_ERROR_DATA) {
+    bool has_lists = t->field->kind == STOKER_KIND_ARRAY && t->field->ndim > 0;
+    if (is_unreadable(status) && !t->fallback) {
         t->fallback = fallback_for(t->field);
         status = try_field(t, err);
     }
-    if (status != STOKER_OK && status != STOKER_ERROR_DATA && status != STOKER_ERROR_CONFIG)
-        return status;
-    *is_needed |= t->fallback || t->use != AS_UNSET || status != STOKER_OK;
-    propose(fields, status == STOKER_OK ? "    " : "    # ");
-    propose_entry(fields, t);
-    propose(fields, status != STOKER_OK ? "  # some rows of this cannot be read\n"
-                    : t->fallback       ? "  # for its nulls\n"
-                                        : "\n");
-    return STOKER_OK;
+    if (is_unreadable(status)) {
+        t->fallback = NULL;
+        t->drops_nulls = true;
+        status = try_field(t, err);
+    }
+    if (is_unreadable(status) && has_lists) { /* the nulls lie inside them */
+        t->fallback = "0";
+        t->drops_nulls = false;
+        status = try_field(t, err);
+    }
+    return status;
 }
 
 /* ---- All fields ---- */
 
 static void note_role(proposal *out, const stoker_field *f, field_use use)
 {
-    if (f->kind == STOKER_KIND_ENCODED_IMAGE || use == AS_IMAGE)
+    if (f->kind == STOKER_KIND_ENCODED_IMAGE && f->flags & FIELD_IS_GREY)
+        propose_role(out, ROLE_GREY_IMAGE, text_of(f->name));
+    else if (f->kind == STOKER_KIND_ENCODED_IMAGE || use == AS_IMAGE)
         propose_role(out, ROLE_IMAGE, text_of(f->name));
     else if (f->kind == STOKER_KIND_ENCODED_AUDIO || use == AS_AUDIO)
         propose_role(out, ROLE_SOUND, text_of(f->name));
+    else if (text_ends_with(text_of(f->name), "bbox") ||
+             text_ends_with(text_of(f->name), "boxes") ||
+             text_ends_with(text_of(f->name), "keypoints"))
+        propose_role(out, ROLE_PLACES, text_of(f->name));
     else if (f->kind == STOKER_KIND_TEXT && text_is_among(text_of(f->name), "text content code"))
         propose_role(out, ROLE_TEXT, text_of(f->name));
 }
 
-static stoker_status propose_fields(survey *s, const char *file, const stoker_dataset *d,
-                                    stoker_error *err)
+typedef struct field_list {
+    survey *survey;
+    const stoker_dataset *dataset;
+    bool files_differ;
+    proposal fields, conditions;
+    bool is_needed; /* it says more than the files do */
+} field_list;
+
+static field_trial trial_for(const field_list *l, int number)
+{
+    const stoker_dataset *d = l->dataset;
+    const stoker_field *f = &d->fields[number];
+    bool has_nulls = d->fill && column_dataset_has_nulls(d->user, number);
+    field_trial t = {l->survey, l->files_differ || has_nulls ? FILES_OPENED : 1, f, AS_UNSET,
+                     has_nulls ? fallback_for(f) : NULL};
+    for (int i = 0; i < d->field_count; i++)
+        t.is_renamed |= name_needs_change(text_of(f->name), text_of(d->fields[i].name));
+    return t;
+}
+
+static stoker_status add_field(field_list *l, int number, stoker_error *err)
+{
+    field_trial t = trial_for(l, number);
+    /* Each trial reads the footers again, and those tell enough of a plain number. */
+    bool is_known = t.field->kind == STOKER_KIND_ARRAY && t.field->ndim == 0 && !l->files_differ &&
+                    l->dataset->field_count > MANY_FIELDS;
+    stoker_status status = l->dataset->fill && !is_known ? find_remedy(&t, err) : STOKER_OK;
+    if (status != STOKER_OK && !is_unreadable(status))
+        return status;
+    l->is_needed |= t.fallback || t.use != AS_UNSET || t.is_renamed || status != STOKER_OK;
+    propose(&l->fields, status == STOKER_OK ? "    " : "    # ");
+    propose_entry(&l->fields, &t);
+    propose(&l->fields, status != STOKER_OK ? "  # some rows of this cannot be read\n"
+                        : t.fallback        ? "  # for its nulls\n"
+                                            : "\n");
+    if (status == STOKER_OK && t.drops_nulls)
+        propose(&l->conditions, "    %q: {not: null}\n", text_of(t.field->name));
+    if (status == STOKER_OK && !t.is_renamed)
+        note_role(l->survey->out, t.field, t.use);
+    return STOKER_OK;
+}
+
+static stoker_status propose_list(field_list *l, stoker_error *err)
 {
     enum { MOST_SHOWN = 12 };
-    proposal fields = {0};
-    bool is_needed = false;
-    stoker_status status = STOKER_OK;
-    for (int i = 0; status == STOKER_OK && i < d->field_count; i++) {
-        field_trial t = {s, file, &d->fields[i], AS_UNSET};
-        if (d->fill)
-            status = examine_field(&t, &fields, &is_needed, err);
-        note_role(s->out, t.field, t.use);
-    }
-    if (status == STOKER_OK && (status = error_copy(err, &fields.failure)) == STOKER_OK &&
-        is_needed)
-        propose(s->out, "  fields:\n%s", (const char *)fields.text.data);
-    for (int i = 0; !is_needed && i < min_i64(d->field_count, MOST_SHOWN); i++)
-        propose(s->out, "%s%q",
+    proposal *out = l->survey->out;
+    const stoker_dataset *d = l->dataset;
+    for (int i = 0; i < d->field_count; i++)
+        TRY(add_field(l, i, err));
+    TRY(error_copy(err, &l->fields.failure));
+    TRY(error_copy(err, &l->conditions.failure));
+    if (l->is_needed)
+        propose(out, "  fields:\n%s", (const char *)l->fields.text.data);
+    for (int i = 0; !l->is_needed && i < min_i64(d->field_count, MOST_SHOWN); i++)
+        propose(out, "%s%q",
                 i ? ", " : "  # Every column is a field. To read only some:\n  # fields: [",
                 text_of(d->fields[i].name));
-    propose(s->out, is_needed ? "" : "]\n");
-    proposal_free(&fields);
+    propose(out, l->is_needed ? "" : "]\n");
+    if (l->conditions.text.size > 0)
+        propose(out, "  where:  # leaves out the rows that lack these\n%s",
+                (const char *)l->conditions.text.data);
+    return STOKER_OK;
+}
+
+static stoker_status propose_fields(survey *s, const stoker_dataset *d, bool files_differ,
+                                    stoker_error *err)
+{
+    field_list l = {s, d, files_differ};
+    stoker_status status = propose_list(&l, err);
+    proposal_free(&l.fields);
+    proposal_free(&l.conditions);
     return status;
 }
 
-static stoker_status look_at_first_file(survey *s, const char *file, bool as_stream,
-                                        stoker_error *err)
+static stoker_status open_files_of(const survey *s, size_t count, const char *more,
+                                   opened_proposal *out, stoker_error *err)
 {
     proposal alone = {0};
-    opened_proposal opened = {0};
-    propose(&alone, "{type: table, path: %q%s}", text_of(file), as_stream ? ", stream: true" : "");
-    stoker_status status = open_proposal(&alone, s->context, &opened, err);
-    if (status == STOKER_OK)
-        status = propose_fields(s, file, &opened.dataset, err);
-    opened_proposal_close(&opened);
+    propose_table(&alone, s, count);
+    propose(&alone, "%s}", more);
+    stoker_status status = open_proposal(&alone, s->context, out, err);
     proposal_free(&alone);
     return status;
 }
 
 stoker_status survey_tfrecord(survey *s, stoker_error *err)
 {
+    opened_proposal opened = {0};
     propose_type_and_path(s, "table");
-    return look_at_first_file(s, s->files.paths[0], true, err);
-}
-
-/* ---- Folders, whose splits the dataset finds by itself ---- */
-
-static stoker_status list_split(const char *folder, const char *split, shard_list *out,
-                                stoker_error *err)
-{
-    value *path = value_new(VALUE_TEXT, folder, (value_origin){0});
-    value *name = value_new(VALUE_TEXT, split ? split : "", (value_origin){0});
-    stoker_status status =
-        path && name
-            ? table_files_resolve(path, (folder_choice){split ? name : NULL}, NULL, out, err)
-            : FAIL_MEMORY(err);
-    value_free(path);
-    value_free(name);
+    stoker_status status = open_files_of(s, 1, ", stream: true", &opened, err);
+    if (status == STOKER_OK)
+        status = propose_fields(s, &opened.dataset, false, err);
+    opened_proposal_close(&opened);
     return status;
-}
-
-static void propose_held_out_split(survey *s, const char *first_file)
-{
-    static const char *const names[] = {"validation", "valid", "val", "dev", "test"};
-    for (size_t i = 0; i < COUNT_OF(names) && s->out->validation.size == 0; i++) {
-        shard_list files = {0};
-        stoker_error unused;
-        s->out->writes_validation = true;
-        if (list_split(s->files.census->given, names[i], &files, &unused) == STOKER_OK &&
-            strcmp(shard_name(&files, 0), first_file) != 0)
-            propose(s->out, "  split: %s\n", names[i]);
-        s->out->writes_validation = false;
-        shard_list_free(&files);
-    }
 }
 
 stoker_status survey_columns(survey *s, stoker_error *err)
 {
-    const census *c = s->files.census;
-    if (!c->is_folder) {
-        propose_type_and_path(s, "table");
-        return look_at_first_file(s, s->files.paths[0], false, err);
+    opened_proposal opened = {0};
+    propose_type_and_path(s, "table");
+    stoker_status status = open_files_of(s, FILES_OPENED, "", &opened, err);
+    bool files_differ = status == STOKER_ERROR_CONFIG;
+    if (files_differ) {
+        opened_proposal_close(&opened);
+        opened = (opened_proposal){0};
+        status = open_files_of(s, 1, "", &opened, err);
     }
-    shard_list files = {0};
-    propose(s->out, "  type: table\n  path: %q\n", text_of(c->given));
-    stoker_status status = list_split(c->given, NULL, &files, err);
-    if (status == STOKER_OK) {
-        propose_held_out_split(s, shard_name(&files, 0));
-        status = look_at_first_file(s, shard_name(&files, 0), false, err);
-    }
-    shard_list_free(&files);
+    if (status == STOKER_OK)
+        status = propose_fields(s, &opened.dataset, files_differ, err);
+    opened_proposal_close(&opened);
     return status;
 }

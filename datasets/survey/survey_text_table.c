@@ -102,9 +102,24 @@ static stoker_status next_record(table_look *t, csv_dialect dialect, stoker_erro
     return STOKER_OK;
 }
 
+/* pandas names an array's columns 0, 1, 2, perhaps after a blank for its index. */
+static bool counts_columns(const csv_record *row)
+{
+    size_t first = csv_cell(row, 0).size == 0;
+    for (size_t i = first; i < csv_count(row); i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", i - first);
+        if (!text_equals(csv_cell(row, i), text_of(number)))
+            return false;
+    }
+    return csv_count(row) > first + 2;
+}
+
 static bool looks_like_header(const csv_record *row)
 {
     enum { LONGEST_NAME = 64 };
+    if (counts_columns(row))
+        return true;
     for (size_t i = 0; i < csv_count(row); i++)
         if (csv_cell(row, i).size > LONGEST_NAME ||
             cell_type_of(text_trimmed(csv_cell(row, i)), NUMBER_POINT) != CELL_TEXT)
@@ -237,6 +252,8 @@ static stoker_status look_and_propose(table_look *t, survey *s, stoker_error *er
         return status;
     if (t->guess.rows == 1 && text_set_find(&t->guess.names, text_of("dataset.type")) >= 0)
         return fail_config(t, err);
+    if (!table_guess_add_partitions(&t->guess, &s->files))
+        return FAIL_MEMORY(err);
     propose_type_and_path(s, "table");
     propose_options(t, s->out);
     return table_guess_propose(&t->guess, s, err);
@@ -251,12 +268,12 @@ stoker_status survey_text_table(survey *s, stoker_error *err)
     table_look t = {list.files};
     t.table.options = &t.options;
     stoker_status status = is_tfrecord_file(t.file, &is_tfrecord, err);
-    if (status == STOKER_OK && !s->files.census->is_folder)
+    if (status == STOKER_OK)
         status = column_format_find(t.file, &format, err);
     if (status == STOKER_OK)
-        status = is_tfrecord                         ? survey_tfrecord(s, err)
+        status = is_tfrecord                  ? survey_tfrecord(s, err)
                  : format != NO_COLUMN_FORMAT ? survey_columns(s, err)
-                                                     : look_and_propose(&t, s, err);
+                                              : look_and_propose(&t, s, err);
     line_reader_free(&t.table.lines);
     table_guess_free(&t.guess);
     csv_free(&t.record);

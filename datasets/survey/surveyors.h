@@ -11,6 +11,7 @@ typedef struct survey {
     file_choice files;    /* to train on; at least one */
     file_choice held_out; /* perhaps none */
     proposal *out;
+    bool has_path; /* `type` and `path` are written */
 } survey;
 
 /* Each writes the keys of `dataset`, or gives STOKER_END if another family is the likelier one. */
@@ -18,8 +19,16 @@ typedef stoker_status surveyor(survey *s, stoker_error *err);
 surveyor survey_columns, survey_tar, survey_tfrecord, survey_text_table, survey_images,
     survey_arrays, survey_tokens;
 
+/* For a folder that the dataset can be given as it is. */
+surveyor survey_table_folder;
+bool folder_has_configs(const survey *s); /* in its README, as on Hugging Face's hub */
+
 /* Writes `type` and `path`, and the held-out part's `path`. */
 void propose_type_and_path(survey *s, const char *type);
+
+/* Whether a field cannot have this name beside one of the other, as "a.b" cannot beside "a". */
+bool name_needs_change(span name, span other);
+void propose_changed_name(proposal *out, span name);
 
 typedef struct opened_proposal {
     value *config;

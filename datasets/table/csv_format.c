@@ -13,6 +13,7 @@ typedef struct first_cell {
 
 typedef struct csv_reader {
     text_table table;
+    partitions partitions;
     csv_layout layout;
     csv_record record;
     int64_t line; /* where the record starts */
@@ -102,9 +103,17 @@ static stoker_status next_row(csv_reader *r, stoker_error *err)
 static bool row_is_whole(const csv_reader *r)
 {
     for (int i = 0; i < field_input_count(r->table.fields); i++)
-        if (r->layout.columns[i] >= csv_count(&r->record))
+        if (r->layout.columns[i] >= csv_count(&r->record) && r->layout.columns[i] != COLUMN_IN_PATH)
             return false;
     return csv_filled_count(&r->record) <= r->layout.width;
+}
+
+static span cell_of_input(const csv_reader *r, int input)
+{
+    if (r->layout.columns[input] != COLUMN_IN_PATH)
+        return csv_cell(&r->record, r->layout.columns[input]);
+    span name = text_of(field_input_at(r->table.fields, input)->name);
+    return bytes_of(&partition_find(&r->partitions, name)->value);
 }
 
 static void note(first_cell *w, int64_t line, span cell)
@@ -164,7 +173,7 @@ static stoker_status survey(csv_reader *r, stoker_error *err)
         bool is_whole = row_is_whole(r);
         for (int i = 0; is_whole && i < field_input_count(r->table.fields); i++)
             if (reads_numbers(r->table.fields, i))
-                survey_number(r, csv_cell(&r->record, r->layout.columns[i]));
+                survey_number(r, cell_of_input(r, i));
     }
     return status == STOKER_END ? STOKER_OK : status;
 }
@@ -238,8 +247,7 @@ static stoker_status read_csv(void *reader, record_block *block, stoker_error *e
     if (!row_is_whole(r))
         return add_broken_row(r, block, err);
     for (int i = 0; i < field_input_count(r->table.fields); i++)
-        r->table.cells[i] = value_of_cell(field_input_at(r->table.fields, i),
-                                          csv_cell(&r->record, r->layout.columns[i]));
+        r->table.cells[i] = value_of_cell(field_input_at(r->table.fields, i), cell_of_input(r, i));
     return text_table_add(&r->table, block, r->line, r->style, err);
 }
 
@@ -247,7 +255,8 @@ static stoker_status open_csv(void *reader, format_input *in, int64_t offset, st
 {
     csv_reader *r = reader;
     TRY(text_table_open(&r->table, in, 0, err));
-    TRY(csv_layout_find(&r->table, &r->layout, err));
+    partitions_of_path(in->files->shards.files.files[in->shard].path, &r->partitions);
+    TRY(csv_layout_find(&r->table, &r->partitions, &r->layout, err));
     TRY(settle_quotes(r, err));
     TRY(settle_decimal(r, err));
     TRY(go_to_first_row(r, err));

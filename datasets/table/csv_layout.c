@@ -17,6 +17,7 @@ typedef struct preview_line {
 
 typedef struct finder {
     text_table *table;
+    const partitions *folders;
     buffer text;
     preview_line lines[PREVIEW_LINES]; /* those that are not blank */
     int line_count;
@@ -104,14 +105,26 @@ static int find_column(const finder *f, const field_input *input, size_t *column
     return found;
 }
 
-static int count_named_inputs(const finder *f)
+static bool may_be_in_path(const finder *f, const field_input *input)
+{
+    size_t unused;
+    return !column_number(f, input, &unused) && partition_find(f->folders, text_of(input->name));
+}
+
+/* Whether a header must have it. */
+static bool is_sought(const finder *f, const field_input *input)
+{
+    size_t unused;
+    return !column_number(f, input, &unused) && !may_be_in_path(f, input);
+}
+
+static int count_inputs(const finder *f, bool (*counts)(const finder *, const field_input *))
 {
     const field_set *fields = f->table->fields;
-    int named = 0;
-    size_t column;
+    int count = 0;
     for (int i = 0; i < field_input_count(fields); i++)
-        named += !column_number(f, field_input_at(fields, i), &column);
-    return named;
+        count += counts(f, field_input_at(fields, i));
+    return count;
 }
 
 /* ---- Columns by name: the header is the first line that has them all --------------------------
@@ -123,7 +136,7 @@ static candidate try_header(finder *f, int line, char separator)
     size_t column;
     for (int i = 0; i < field_input_count(f->table->fields); i++) {
         const field_input *input = field_input_at(f->table->fields, i);
-        c.matches += !column_number(f, input, &column) && find_column(f, input, &column) > 0;
+        c.matches += is_sought(f, input) && find_column(f, input, &column) > 0;
     }
     return c;
 }
@@ -174,7 +187,7 @@ static stoker_status find_by_name(finder *f, int wanted, csv_layout *out, stoker
         const field_input *input = field_input_at(f->table->fields, i);
         int found =
             column_number(f, input, &out->columns[i]) ? 1 : find_column(f, input, &out->columns[i]);
-        if (found == 0)
+        if (found == 0 && !may_be_in_path(f, input))
             return fail_no_column(f, input, header.line, err);
         if (found > 1)
             return FAIL_AT_LINE(&f->table->lines, out->header_line, err,
@@ -280,14 +293,18 @@ static void seek_part_columns(finder *f, const csv_layout *layout)
 static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
 {
     const field_set *fields = f->table->fields;
-    int named = count_named_inputs(f);
+    int named = count_inputs(f, is_sought);
+    bool has_header = named > 0 || (count_inputs(f, may_be_in_path) == field_input_count(fields) &&
+                                    f->table->options->header != TRISTATE_FALSE);
+    for (int i = 0; i < field_input_count(fields); i++)
+        out->columns[i] = COLUMN_IN_PATH;
     if (named > 0 && f->table->options->header == TRISTATE_FALSE)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "under `header: false`, each field's `from` is a column's number, from 0");
     TRY(read_preview(f, err));
-    TRY(named > 0 ? find_by_name(f, named, out, err) : find_by_number(f, out, err));
+    TRY(has_header ? find_by_name(f, named, out, err) : find_by_number(f, out, err));
     for (int i = 0; i < field_input_count(fields); i++)
-        if (out->columns[i] >= out->width)
+        if (out->columns[i] >= out->width && out->columns[i] != COLUMN_IN_PATH)
             return FAIL(err, STOKER_ERROR_CONFIG,
                         "%s: %s reads column %zu, but they count from 0 and the last is "
                         "%zu; check `from`, or set `separator`",
@@ -298,12 +315,13 @@ static stoker_status find(finder *f, csv_layout *out, stoker_error *err)
     return STOKER_OK;
 }
 
-stoker_status csv_layout_find(text_table *table, csv_layout *out, stoker_error *err)
+stoker_status csv_layout_find(text_table *table, const partitions *folders, csv_layout *out,
+                              stoker_error *err)
 {
     *out = (csv_layout){.dialect.quotes = table->options->quotes != TRISTATE_FALSE};
     if (!(out->columns = calloc((size_t)field_input_count(table->fields), sizeof *out->columns)))
         return FAIL_MEMORY(err);
-    finder f = {.table = table};
+    finder f = {table, folders};
     stoker_status status = find(&f, out, err);
     buffer_free(&f.text);
     csv_free(&f.record);

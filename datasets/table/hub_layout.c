@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "datasets/records/file_names.h"
+#include "datasets/records/partitions.h"
 #include "datasets/table/table_folder.h"
 
 static void keep_chosen(table_folder *f, text_list *chosen)
@@ -52,16 +53,22 @@ static stoker_status choose_config(const table_folder *f, const value *configs, 
     for (size_t i = 0; i < configs->count; i++) {
         const value *config = configs->items[i];
         const char *name = text_at(config, "config_name", "default");
+        if (f->choice.offer)
+            TRY(text_list_append(&f->choice.offer->configs, name, err));
         if (i < 20)
             error_append(&all, "%s'%s'%s", i ? ", " : "", name, i == 19 ? " ..." : "");
         if ((!*out && strcmp(name, asked ? asked->text : "default") == 0) ||
             (!asked && value_is(value_get(config, "default"), "true")))
             *out = config;
     }
+    if (!*out && !asked)
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "%s holds several datasets; set the dataset's `config` to one of %s", f->path,
+                    all.message);
     return *out ? STOKER_OK
                 : FAIL(err, STOKER_ERROR_CONFIG,
                        "%s has no config '%s'; set the dataset's `config` to one of %s", f->path,
-                       asked ? asked->text : "default", all.message);
+                       asked->text, all.message);
 }
 
 /* As in a shell, part by part; ** stands for any number of parts. */
@@ -180,8 +187,12 @@ static span split_of_shard(const char *name)
 
 static span split_of_folders(const char *name)
 {
-    span all = text_of(name);
-    return split_of_words((span){all.data, all.size - after_last(all, '/').size});
+    span split = {0};
+    for (const char *end; split.size == 0 && (end = strchr(name, '/')); name = end + 1) {
+        span folder = {(const uint8_t *)name, (size_t)(end - name)};
+        split = folder_may_name_split(folder) ? split_of_words(folder) : split;
+    }
+    return split;
 }
 
 static span split_of_file(const char *name)
@@ -222,6 +233,11 @@ static stoker_status choose_by_names(table_folder *f, size_t skipped, text_list 
         span found = rule(f->names.items[i] + skipped);
         if (text_equals(found, text_of(splits->items[split])))
             TRY(text_list_append(chosen, f->names.items[i], err));
+        if (found.size == 0 && !f->choice.split && strcmp(splits->items[split], "train") != 0)
+            return FAIL(err, STOKER_ERROR_CONFIG,
+                        "%s: some files are named for the split '%s', and %s for none; set the "
+                        "dataset's `split`, or choose the files with a glob",
+                        f->path, splits->items[split], f->names.items[i]);
         if (found.size == 0 && unplaced++ == 0 && f->hooks)
             log_message(
                 f->hooks, STOKER_EVENT_WARNING,

@@ -3,6 +3,7 @@
 
 #include "datasets/json_text.h"
 #include "datasets/records/file_names.h"
+#include "datasets/records/partitions.h"
 #include "datasets/records/row.h"
 #include "datasets/table/part_columns.h"
 
@@ -13,6 +14,7 @@ typedef struct jsonl_reader {
     char problem[512]; /* of the line in hand; else empty */
     buffer repaired;
     buffer cells;
+    partitions partitions;
     text_set plain_keys; /* known to mark no part of a file */
 } jsonl_reader;
 
@@ -176,12 +178,18 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
     for (int i = 0; i < field_input_count(fields); i++) {
         const field_input *input = field_input_at(fields, i);
         const json_t *item = find_value(root, input->name);
-        if (!item && !missing && input->spec && !input->fallback)
+        const partition *folder =
+            item ? NULL : partition_find(&r->partitions, text_of(input->name));
+        if (!item && !folder && !missing && input->spec && !input->fallback)
             missing = input;
         int64_t start = (int64_t)r->cells.size;
-        if (!buffer_reserve(&r->cells, 1) || !append_cell(&r->cells, item))
+        if (!buffer_reserve(&r->cells, 1) ||
+            !(folder ? buffer_append(&r->cells, folder->value.data, (size_t)folder->value.size)
+                     : append_cell(&r->cells, item)))
             return FAIL_MEMORY(err);
-        cells[i] = (column_value){is_nothing(input, item) ? HOLDS_NOTHING : HOLDS_TEXT,
+        cells[i] = (column_value){folder                    ? folder->value.holds
+                                  : is_nothing(input, item) ? HOLDS_NOTHING
+                                                            : HOLDS_TEXT,
                                   .size = (int64_t)r->cells.size - start, .offset = start};
     }
     for (int i = 0; i < field_input_count(fields); i++)
@@ -239,7 +247,9 @@ static stoker_status is_jsonl(format_input *in, bool *yes, stoker_error *err)
 
 static stoker_status open_jsonl(void *reader, format_input *in, int64_t offset, stoker_error *err)
 {
-    return text_table_open(&((jsonl_reader *)reader)->table, in, offset, err);
+    jsonl_reader *r = reader;
+    partitions_of_path(in->files->shards.files.files[in->shard].path, &r->partitions);
+    return text_table_open(&r->table, in, offset, err);
 }
 
 static void close_jsonl(void *reader)

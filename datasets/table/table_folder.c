@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "datasets/json_text.h"
 #include "datasets/records/file_names.h"
+#include "datasets/records/partitions.h"
 #include "storage/wildcards.h"
 
 #define MAX_SMALL_FILE (16 * MIB)
@@ -62,6 +63,8 @@ stoker_status folder_choose_split(const table_folder *f, const text_list *splits
     stoker_error all = {0};
     *chosen = splits->count == 1 && !asked ? 0 : splits->count;
     for (size_t i = 0; i < splits->count; i++) {
+        if (f->choice.offer)
+            TRY(text_list_append(&f->choice.offer->splits, splits->items[i], err));
         error_append(&all, "%s'%s'", i ? ", " : "", splits->items[i]);
         if (strcmp(splits->items[i], asked ? asked->text : "train") == 0)
             *chosen = i;
@@ -142,7 +145,8 @@ static stoker_status list_saved(table_folder *f, text_list *splits, stoker_error
 static bool is_data(const char *name)
 {
     for (const char *part = name; part; part = strchr(part, '/'), part += part != NULL)
-        if (*part == '.' || *part == '_')
+        if (*part == '.' ||
+            (*part == '_' && !is_partition_name((span){(const uint8_t *)part, strcspn(part, "/")})))
             return false;
     return is_table_name(name) &&
            !text_is_among(
@@ -275,6 +279,13 @@ static stoker_status add_item(table_folder f, const value *item, value *list, bo
     return status;
 }
 
+/* "OWNER/NAME", as load_dataset takes it. */
+static bool looks_like_hub_name(const char *path)
+{
+    const char *slash = path ? strchr(path, '/') : NULL;
+    return slash && slash > path && slash[1] && !strchr(slash + 1, '/') && !strpbrk(path, ".~*?{:");
+}
+
 static stoker_status resolve(const value *path, table_folder f, value *list, shard_list *out,
                              stoker_error *err)
 {
@@ -282,7 +293,11 @@ static stoker_status resolve(const value *path, table_folder f, value *list, sha
     for (size_t i = 0; i < value_list_count(path); i++)
         TRY(add_item(f, value_list_at(path, i), list, &has_folder, err));
     const value *chooser = f.choice.split ? f.choice.split : f.choice.config;
-    TRY(shard_list_of_files(has_folder ? list : path, out, err));
+    stoker_status status = shard_list_of_files(has_folder ? list : path, out, err);
+    if (status < 0 && err && err->system_errno == ENOENT && looks_like_hub_name(path->text))
+        error_append(err, "; for a dataset on Hugging Face's hub, write hf://datasets/%s",
+                     path->text);
+    TRY(status);
     return chooser && !has_folder
                ? FAIL_AT(chooser, err, "this chooses within a folder, and `path` names files")
                : STOKER_OK;

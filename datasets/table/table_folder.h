@@ -7,9 +7,15 @@
 #include "storage/braces.h"
 #include "storage/shard_list.h"
 
+/* What there was to choose from, as far as the choosing went. */
+typedef struct folder_offer {
+    text_list configs, splits;
+} folder_offer;
+
 /* Which part of a folder is wanted; each is a config's text, or NULL. */
 typedef struct folder_choice {
     const value *split, *config;
+    folder_offer *offer; /* is added to, after a failure too; or NULL */
 } folder_choice;
 
 /* As shard_list_of_files, but a path may be a folder too. `hooks`, unless NULL, get a note of the

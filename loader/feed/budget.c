@@ -111,7 +111,7 @@ stoker_status budget_plan(budget *b, const feed *f, const limits *machine, stoke
     if (s->pin == PIN_STAGING) /* each slot has a twin */
         free_bytes /= 2;
     int64_t slot = (int64_t)b->slot_size, share = free_bytes / 4 * 3 / f->ranks.local_size;
-    b->memory_limit = s->memory_limit >= 0 ? s->memory_limit : share;
+    b->memory_limit = s->memory_limit >= 0 ? s->memory_limit - f->setup->page_bytes : share;
     choose_depth(b, f, min_i64(b->memory_limit, share) / slot);
     int64_t slots = b->max_depth + (b->workers > 0);
     if (slots * slot + b->workers * WORKER_BYTES > free_bytes) {

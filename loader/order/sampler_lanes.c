@@ -191,6 +191,17 @@ int sampler_lanes_wanted(const sampler *s)
                             s->ranks.world_size, s->setup->grouping.kind != GROUP_NONE);
 }
 
+static void warn_of_little_memory(const sampler *s)
+{
+    int64_t needed = s->setup->page_bytes > 0 ? sampler_working_set(s, 0) / 4 * 5 : 0;
+    if (needed > 0 && needed > s->setup->settings.memory_limit / 2)
+        log_message(&s->setup->hooks, STOKER_EVENT_WARNING,
+                    "the shuffle reads from about %s of pages at a time, and these may take half "
+                    "of memory_limit (%s), so many will be unpacked again and again; raise the "
+                    "limit, or lower `job_lanes`",
+                    format_bytes(needed).text, format_bytes(s->setup->settings.memory_limit).text);
+}
+
 void sampler_warn_of_few_lanes(const sampler *s)
 {
     if (s->lanes.count > 0 && s->ranks.world_size > s->lanes.bands && count_costly(s) > 0)
@@ -214,6 +225,7 @@ stoker_status sampler_open_lanes(sampler *s, ranks r, stoker_error *err)
                     "`job_lanes: off` to accept that");
     TRY(lane_set_open(&s->lanes, s, sampler_lanes_wanted(s), NULL, err));
     sampler_warn_of_few_lanes(s);
+    warn_of_little_memory(s);
     return STOKER_OK;
 }
 

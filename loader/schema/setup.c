@@ -203,6 +203,9 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
 {
     TRY(open_dataset(s, config, err));
     TRY(open_fields(s, config, err));
+    dataset_extras extras = dataset_extras_of(s->type, &s->dataset);
+    if (s->settings.memory_limit >= 0 && extras.limit_pages)
+        s->page_bytes = extras.limit_pages(s->dataset.user, s->settings.memory_limit / 2);
     TRY(guess_sizes(s, err));
     take_datasets_padding(s);
     TRY(grouping_read(&s->grouping, &s->settings, &s->stages, &s->hooks, err));

@@ -29,6 +29,7 @@ typedef struct setup {
     tally *tally;        /* each process has its own copy */
     struct image_caches *caches;
     struct page_cache *documents; /* those that steps made and several rows need; or NULL */
+    int64_t page_bytes; /* what the dataset's unpacked pages may take of a given `memory_limit` */
     layout *layout;
     buffer layouts; /* of layout *: one for each batch size so far, once that has been changed */
     int64_t first_batch_size;

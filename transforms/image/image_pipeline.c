@@ -1,4 +1,6 @@
 /* The pipeline for image files, and for pixels that a dataset gives as uint8. */
+#include <stdlib.h>
+
 #include "base/sizes.h"
 #include "transforms/image/codecs/jpeg/own.h"
 #include "transforms/image/recipe.h"
@@ -8,6 +10,7 @@ typedef struct image_pipeline {
     pipeline base;
     int channels; /* of the input */
     decode_options decoding;
+    value *grey_step; /* that the dataset asks for; or NULL */
     image_recipe recipe;
     workpiece work;
     geometry geometry; /* of the last image; its moves only if something follows */
@@ -44,6 +47,26 @@ static int output_shape(const image_pipeline *image, extent size, int64_t *shape
     return 3;
 }
 
+static stoker_status read_recipe(image_pipeline *image, step_list steps, extent *size,
+                                 stoker_error *err)
+{
+    if (!is_encoded(&image->base.input) || !(image->base.input.flags & FIELD_IS_GREY))
+        return recipe_read(&image->recipe, steps, image->channels, size, err);
+    value **items = calloc(steps.count + 1, sizeof(value *));
+    if (!items ||
+        !(items[0] = image->grey_step = value_new(VALUE_TEXT, "grayscale", (value_origin){0}))) {
+        free(items);
+        return FAIL_MEMORY(err);
+    }
+    for (size_t i = 0; i < steps.count; i++)
+        items[i + 1] = steps.items[i];
+    stoker_status status =
+        recipe_read(&image->recipe, (step_list){steps.written, items, steps.count + 1},
+                    image->channels, size, err);
+    free(items);
+    return status;
+}
+
 static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)p;
@@ -60,7 +83,7 @@ static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
             return FAIL_AT(steps.written, err, "field '%s' is %s, which holds no pixels",
                            input->name, format_shape(input->shape, input->ndim).text);
     }
-    TRY(recipe_read(&image->recipe, steps, image->channels, &size, err));
+    TRY(read_recipe(image, steps, &size, err));
     image->geometry.to = size;
 
     p->output.kind = STOKER_KIND_IMAGE;
@@ -74,6 +97,7 @@ static void close_image(pipeline *p)
 {
     image_pipeline *image = (image_pipeline *)p;
     recipe_free(&image->recipe);
+    value_free(image->grey_step);
     view_free(&image->work.view);
     buffer_free(&image->geometry.moves);
 }

@@ -6,10 +6,11 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "datasets/columns/index/column_indexer.h"
+#include "datasets/columns/partition_columns.h"
 #include "datasets/index/varint.h"
 
 /* Raise it when a format comes to give other places or schemas, or the sections change. */
-enum { COLUMNS_VERSION = 2 };
+enum { COLUMNS_VERSION = 3 };
 
 /* ---- Groups ---- */
 
@@ -58,7 +59,8 @@ void group_expect_slots(const column_table *t, const group_entry *g, int first_s
 {
     for (int slot = first_slot; slot < first_slot + slot_count; slot++) {
         chunk_address chunk = group_chunk(t, g, slot);
-        column_formats[group_layout(t, g)->format]->expect_rows(&chunk, first, count);
+        if (!node_is_partition(chunk.leaf))
+            column_formats[group_layout(t, g)->format]->expect_rows(&chunk, first, count);
     }
 }
 
@@ -127,12 +129,14 @@ static bool arrays_are_sound(const array_layout *a)
     return ok;
 }
 
-static stoker_status adopt_findings(field_spec *spec, span *facts, stoker_error *err)
+static stoker_status adopt_findings(field_spec *spec, bool *has_nulls, span *facts,
+                                    stoker_error *err)
 {
     field_findings found;
     if (!span_read(facts, &found, sizeof found) || !arrays_are_sound(&found.arrays) ||
         (uint64_t)found.class_count > facts->size)
         return FAIL_RECORD(err);
+    *has_nulls = found.null_count > 0;
     spec->seen = found.arrays;
     spec->as = found.is_irregular && spec->as == AS_ARRAY ? AS_TEXT : spec->as;
     if (found.class_count == 0)
@@ -158,7 +162,7 @@ static stoker_status adopt(column_table *t, const dataset_index *index, stoker_e
         return FAIL_RECORD(err);
     TRY(adopt_layouts(t, &facts, err));
     for (int i = 0; i < t->files.fields.count; i++)
-        TRY(adopt_findings(&t->files.fields.specs[i], &facts, err));
+        TRY(adopt_findings(&t->files.fields.specs[i], &t->has_nulls[i], &facts, err));
     return groups_are_sound(t) ? STOKER_OK : FAIL_RECORD(err);
 }
 

@@ -53,6 +53,7 @@ typedef struct column_table {
     open_files *open_files;
     span sections[INDEX_SECTIONS]; /* the index's; or the builder's, as far as they have come */
     table_totals totals;
+    bool has_nulls[MAX_FIELDS]; /* as far as the footers show */
 } column_table;
 
 /* Also leaves the table's plan settled, with all that is known of its fields. */

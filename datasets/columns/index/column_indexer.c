@@ -93,6 +93,7 @@ stoker_status column_index_build(void *table, index_builder *builder, stoker_err
     page_cache_free(cache);
     open_files_close_all(x.table->open_files);
     buffer_free(&x.layout_files);
+    buffer_free(&x.value_counts);
     free(x.inputs);
     column_plan_clear(&x.table->plan);
     return status;

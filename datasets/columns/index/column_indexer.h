@@ -15,12 +15,14 @@ typedef struct field_findings {
     array_layout arrays;
     int64_t is_irregular; /* its lists make no arrays */
     int64_t class_count;
+    int64_t null_count; /* that the footers show */
 } field_findings;
 
 typedef struct column_indexer {
     column_table *table;
     index_builder *builder;
     buffer layout_files; /* the int64_t number of each layout's first file */
+    buffer value_counts; /* an int64_t for each chunk */
     input_totals *inputs;
     int64_t row_count, chunk_count; /* the first counts the rows that do not pass too */
     row_reader reader;              /* after the first pass */

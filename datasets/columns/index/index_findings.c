@@ -4,9 +4,9 @@
 #include "datasets/index/varint.h"
 
 /* Every array is measured in a table up to this size, and in a larger one the rows at both ends of
- * a few groups. */
+ * a few groups, and a few whole groups whose footers do not agree with those. */
 enum { SMALL_GROUPS = 256, SMALL_ROWS = 1 << 20, SMALL_BYTES = 64 << 20 };
-enum { GROUPS_PROBED = 4, ROWS_AT_AN_END = 128 };
+enum { GROUPS_PROBED = 4, ROWS_AT_AN_END = 128, MOST_DOUBTS = 8 };
 
 typedef struct surveyor {
     column_indexer *indexer;
@@ -105,6 +105,52 @@ static bool has_open_axis(const field_spec *spec)
     return !spec->shape && shape_variable_axes(spec->seen.shape, spec->seen.ndim) > 0;
 }
 
+/* How many of the last axes have one length so far. */
+static int fixed_tail(const array_layout *a)
+{
+    int count = 0;
+    while (count < a->ndim && a->shape[a->ndim - 1 - count] > 0)
+        count++;
+    return count;
+}
+
+/* Whether the group has as many values as arrays that end in those axes would give it. */
+static bool count_agrees(const surveyor *s, const group_entry *g, const array_layout *a)
+{
+    const column_source *source =
+        &group_layout(s->indexer->table, g)->sources[s->spec->first_input];
+    if (source->form != FORM_ARRAY)
+        return true;
+    int64_t left =
+        ((const int64_t *)s->indexer->value_counts.data)[g->first_chunk + source->first_slot];
+    for (int i = a->ndim - fixed_tail(a); i < a->ndim; i++) {
+        if (left % a->shape[i] != 0)
+            return false;
+        left /= a->shape[i];
+    }
+    return source->pick_count == 0 && (fixed_tail(a) < a->ndim || left == g->row_count);
+}
+
+/* After a look at some rows, leaves fixed only the axes that all the footers bear out. */
+static stoker_status confirm_arrays(surveyor *s, array_layout *found, stoker_error *err)
+{
+    const column_table *t = s->indexer->table;
+    int doubts = 0;
+    s->reads_all = true;
+    for (int64_t i = 0; i < table_group_count(t) && fixed_tail(found) > 0; i++) {
+        if (count_agrees(s, table_group(t, i), found))
+            continue;
+        if (++doubts > MOST_DOUBTS)
+            break;
+        expect_group(s, i);
+        TRY(look_at_group(s, i, err));
+        *found = record_checker_arrays(&s->indexer->reader.checker, s->field);
+    }
+    for (int i = found->ndim - (doubts > MOST_DOUBTS ? 0 : fixed_tail(found)) - 1; i >= 0; i--)
+        found->shape[i] = STOKER_VARIABLE;
+    return STOKER_OK;
+}
+
 static stoker_status find_arrays(surveyor *s, field_findings *out, stoker_error *err)
 {
     column_indexer *x = s->indexer;
@@ -117,6 +163,8 @@ static stoker_status find_arrays(surveyor *s, field_findings *out, stoker_error 
                    x->inputs[s->spec->first_input].bytes <= SMALL_BYTES;
     TRY(survey(s, err));
     array_layout found = record_checker_arrays(&x->reader.checker, s->field);
+    if (has_lists && !s->reads_all)
+        TRY(confirm_arrays(s, &found, err));
     if (!has_lists)
         out->arrays = s->spec->seen.dtype ? s->spec->seen : found;
     for (int i = 0; has_lists && found.ndim == out->arrays.ndim && i < found.ndim; i++)
@@ -144,7 +192,7 @@ static bool write_classes(class_column *labels, buffer *facts)
 stoker_status index_findings(column_indexer *x, int field, stoker_error *err)
 {
     surveyor s = {x, field, &x->table->files.fields.specs[field]};
-    field_findings found = {s.spec->seen};
+    field_findings found = {s.spec->seen, .null_count = x->inputs[s.spec->first_input].null_count};
     class_column *labels = &x->reader.checker.columns[field].labels;
     bool seeks_classes = field_has_classes(s.spec) && s.spec->class_count == 0;
     if (seeks_classes) {

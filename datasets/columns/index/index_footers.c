@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "base/text/base64.h"
-#include "datasets/arrow/arrow_messages.h"
 #include "datasets/columns/index/column_indexer.h"
+#include "datasets/columns/index/layout_packer.h"
 
 /* Far above any real one, and so that sums cannot overflow. */
 #define LARGEST_TOTAL (INT64_MAX / 4)
@@ -16,7 +15,8 @@ typedef struct footer_reader {
     open_object object;
     void *footer;
     column_schema schema;
-    buffer packed, facts, place, arrow_schema;
+    layout_packer packer;
+    buffer facts, place;
     group_entry group; /* the one in hand */
 } footer_reader;
 
@@ -58,8 +58,11 @@ static verdict judge_group(const footer_reader *r, const file_layout *layout)
         layout->sources + r->indexer->table->files.fields.first_condition;
     verdict all = ALL_PASS;
     for (int i = 0; i < layout->condition_count; i++) {
-        verdict v = judge_chunk(&layout->conditions[i], layout_node(layout, sources[i].node),
-                                &facts[sources[i].first_slot].statistics, r->group.row_count);
+        const chunk_statistics *s = &facts[sources[i].first_slot].statistics;
+        verdict v = sources[i].form > FORM_BYTES
+                        ? SOME_MAY_PASS
+                        : judge_chunk(&layout->conditions[i], layout_node(layout, sources[i].node),
+                                      s, r->group.row_count);
         all = v < all ? v : all;
     }
     return all;
@@ -82,11 +85,28 @@ static void count_chunks(const footer_reader *r, const file_layout *layout)
         for (int slot = s->first_slot; slot < s->first_slot + s->slot_count; slot++)
             add_to(&r->indexer->inputs[i].bytes, facts[slot].unpacked_bytes);
         if (s->slot_count == 1 && s->form <= FORM_BYTES && s->pick_count == 0)
-            add_to(&r->indexer->inputs[i].null_count, facts[s->first_slot].statistics.null_count);
+            add_to(&r->indexer->inputs[i].null_count,
+                   s->form == FORM_NULL ? r->group.row_count
+                                        : facts[s->first_slot].statistics.null_count);
     }
 }
 
 /* ---- Groups ---- */
+
+static stoker_status place_chunk(footer_reader *r, const file_layout *layout, int node,
+                                 chunk_facts *facts, stoker_error *err)
+{
+    if (node_is_partition(layout_node(layout, node)))
+        return partition_chunk(&r->packer.partitions, layout_node(layout, node), r->group.row_count,
+                               facts, &r->place)
+                   ? STOKER_OK
+                   : FAIL_MEMORY(err);
+    stoker_status status =
+        r->format->chunk(r->footer, schema_at(&r->schema, node), facts, &r->place, err);
+    if (status < 0)
+        error_prefix(err, "column '%s'", node_path(&r->schema, node).text);
+    return status;
+}
 
 static stoker_status write_places(footer_reader *r, const file_layout *layout, stoker_error *err)
 {
@@ -103,11 +123,7 @@ static stoker_status write_places(footer_reader *r, const file_layout *layout, s
         *facts = (chunk_facts){.statistics.null_count = -1};
         int node = layout->slots[slot].node;
         r->place.size = 0;
-        stoker_status status =
-            r->format->chunk(r->footer, schema_at(&r->schema, node), facts, &r->place, err);
-        if (status < 0)
-            error_prefix(err, "column '%s'", node_path(&r->schema, node).text);
-        TRY(status);
+        TRY(place_chunk(r, layout, node, facts, err));
         if (places->size + r->place.size - start > UINT32_MAX ||
             !buffer_append(places, r->place.data, r->place.size))
             return FAIL_MEMORY(err);
@@ -116,32 +132,17 @@ static stoker_status write_places(footer_reader *r, const file_layout *layout, s
     return STOKER_OK;
 }
 
-/* Older writers of Parquet keep the features only within a copy of the Arrow schema. */
-static bool find_features(footer_reader *r, span *features)
-{
-    if ((*features = r->format->metadata(r->footer, FEATURES_KEY)).size > 0)
-        return true;
-    r->arrow_schema.size = 0;
-    stoker_status status =
-        base64_decode(r->format->metadata(r->footer, "ARROW:schema"), &r->arrow_schema);
-    if (status == STOKER_OK)
-        *features = arrow_message_metadata((span){r->arrow_schema.data, r->arrow_schema.size},
-                                           FEATURES_KEY);
-    return status != STOKER_ERROR_MEMORY;
-}
-
 /* Only a file that has rows counts, since an empty one may have been given any schema. */
 static stoker_status find_layout(footer_reader *r, int format, stoker_error *err)
 {
     column_indexer *x = r->indexer;
     column_plan *plan = &x->table->plan;
-    r->packed.size = 0;
-    span features;
-    if (!find_features(r, &features) || !file_layout_pack(format, &r->schema, features, &r->packed))
-        return FAIL_MEMORY(err);
+    span packed;
+    TRY(error_name(
+        layout_pack(&r->packer, r->object.path, format, r->footer, &r->schema, &packed, err),
+        r->object.path, err));
     int known = plan_layout_count(plan);
-    TRY(column_plan_add(plan, (span){r->packed.data, r->packed.size}, r->object.path, x->builder,
-                        &r->group.layout, err));
+    TRY(column_plan_add(plan, packed, r->object.path, x->builder, &r->group.layout, err));
     if ((r->group.layout == known &&
          !buffer_append(&x->layout_files, &(int64_t){r->group.file}, sizeof(int64_t))) ||
         (!x->inputs &&
@@ -167,6 +168,10 @@ static stoker_status add_group(footer_reader *r, stoker_error *err)
     g->first_unjudged = g->row_count;
     g->first_chunk = x->chunk_count;
     x->chunk_count += layout->slot_count;
+    for (int slot = 0; slot < layout->slot_count; slot++)
+        if (!buffer_append(&x->value_counts, &((chunk_facts *)r->facts.data)[slot].value_count,
+                           sizeof(int64_t)))
+            return FAIL_MEMORY(err);
     return buffer_append(&x->builder->sections[GROUP_ENTRIES], g, sizeof *g) ? STOKER_OK
                                                                              : FAIL_MEMORY(err);
 }
@@ -234,7 +239,7 @@ static stoker_status read_footer(footer_reader *r, size_t number, stoker_error *
 stoker_status index_footers(column_indexer *x, stoker_error *err)
 {
     footer_reader r = {x};
-    stoker_status status = STOKER_OK;
+    stoker_status status = layout_packer_init(&r.packer, &x->table->files.shards.files, err);
     size_t count = x->table->files.shards.count;
     for (size_t i = 0; status == STOKER_OK && i < count; i++) {
         if ((status = expect_footers(x, i, err)) == STOKER_OK)
@@ -246,10 +251,9 @@ stoker_status index_footers(column_indexer *x, stoker_error *err)
         r.schema.nodes.size = r.schema.names.size = 0;
     }
     schema_free(&r.schema);
-    buffer_free(&r.packed);
+    layout_packer_free(&r.packer);
     buffer_free(&r.facts);
     buffer_free(&r.place);
-    buffer_free(&r.arrow_schema);
     indexer_show_sections(x);
     return status;
 }

@@ -1,6 +1,8 @@
 /* Choosing a table's fields, and collecting its layouts. */
 #include "datasets/columns/plan/column_plan.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
 
 typedef struct chooser {
@@ -143,6 +145,40 @@ static stoker_status choose_fields(column_plan *plan, index_builder *builder, st
     return field_set_list_inputs(plan->fields, r->where, err);
 }
 
+/* Another writer may have added columns since the first file. */
+static bool warn_of_new_column(const column_plan *plan, const file_layout *layout,
+                               index_builder *builder)
+{
+    for (int i = 1; i < schema_count(&layout->schema); i = layout_node(layout, i)->end) {
+        char name[PATH_MAX];
+        column_source source;
+        snprintf(name, sizeof name, "%.*s", SHOWN(schema_name(&layout->schema, i)));
+        if (source_find(plan_layout(plan, 0), &(field_input){name, plan->chosen}, false, &source,
+                        NULL) == STOKER_OK &&
+            source.form == FORM_ABSENT)
+            return index_warn(builder,
+                              "%s: column '%s' is left out, since the first file lacks it; to read "
+                              "it, name it under `fields` with a `default`",
+                              layout->path, name);
+    }
+    return true;
+}
+
+static bool warn_of_modes(const column_plan *plan, index_builder *builder)
+{
+    const file_layout *layout = plan_layout(plan, 0);
+    bool ok = true;
+    for (int i = 0; ok && i < plan->fields->first_condition; i++) {
+        const char *mode = layout->features[layout->sources[i].node].mode;
+        if (mode && !text_is_among(text_of(mode), "RGB L"))
+            ok = index_warn(
+                builder,
+                "column '%s' asks for images in the mode '%.20s', and stoker gives them as RGB",
+                field_input_at(plan->fields, i)->name, mode);
+    }
+    return ok;
+}
+
 stoker_status column_plan_add(column_plan *plan, span packed, const char *path,
                               index_builder *builder, int *number, stoker_error *err)
 {
@@ -155,7 +191,12 @@ stoker_status column_plan_add(column_plan *plan, span packed, const char *path,
     TRY(error_name(file_layout_unpack(packed, plan_layout(plan, *number), err), path, err));
     if (*number == 0)
         TRY(choose_fields(plan, builder, err));
-    return file_layout_bind(plan_layout(plan, *number), plan->fields, err);
+    TRY(file_layout_bind(plan_layout(plan, *number), *number > 0, plan->fields, err));
+    bool ok = !builder ||
+              (*number == 0 ? warn_of_modes(plan, builder)
+                            : plan->request->fields ||
+                                  warn_of_new_column(plan, plan_layout(plan, *number), builder));
+    return ok ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 void column_plan_clear(column_plan *plan)

@@ -91,13 +91,34 @@ static stoker_status term_for_texts(const void *column, const value *written, te
     return is_bound ? term_for_cells(NULL, written, out, err) : STOKER_OK;
 }
 
-stoker_status source_condition_read(const file_layout *layout, const column_source *source,
+/* Any one leaf tells whether the whole is null, and a file's path is the cheaper one. */
+static int witness_of(const file_layout *layout, const column_source *source)
+{
+    int last = source_leaf(layout, source);
+    return source->form == FORM_FILE && *schema_name(&layout->schema, last).data != 'p' ? last - 1
+                                                                                        : last;
+}
+
+static stoker_status read_for_nested(const file_layout *layout, column_source *source,
+                                     const value *config, condition *out, stoker_error *err)
+{
+    TRY(condition_read(config, term_for_cells, NULL, out, err));
+    if (out->has_min || out->has_max || text_set_count(&out->texts) > 0 ||
+        condition_has_numbers(out))
+        return FAIL_AT(config, err,
+                       "the column holds %s; name one value inside it, as in %s.%s, or ask only "
+                       "for `{not: null}`",
+                       form_name(source->form), config->key,
+                       layout_node(layout, source->top)->type == NODE_LIST ? "0" : "NAME");
+    source->node = witness_of(layout, source);
+    return STOKER_OK;
+}
+
+stoker_status source_condition_read(const file_layout *layout, column_source *source,
                                     const value *config, condition *out, stoker_error *err)
 {
     if (source->form > FORM_BYTES)
-        return FAIL_AT(config, err, "the column holds %s; name one value inside it, as in %s.%s",
-                       form_name(source->form), config->key,
-                       layout_node(layout, source->top)->type == NODE_LIST ? "0" : "NAME");
+        return read_for_nested(layout, source, config, out, err);
     typed_column column = {layout_node(layout, source->node), layout->features[source->node].names,
                            config};
     return condition_read(config, source->form == FORM_NUMBER ? term_for_numbers : term_for_texts,

@@ -39,7 +39,8 @@ static void find_in_list(const finder *f, int node, const json_t *item, const js
 {
     if (schema_at(f->schema, node)->type != NODE_LIST)
         return;
-    f->features[node].length = positive(length);
+    if (positive(length) > 0)
+        f->features[node].length = positive(length);
     find(f, node + 1, item);
 }
 
@@ -61,6 +62,23 @@ static void find_in_array(const finder *f, int node, const json_t *shape)
         f->features[node++].length = positive(json_array_get(shape, axis));
 }
 
+tensor_axes tensor_axes_of(const json_t *tensor)
+{
+    const json_t *shape = json_object_get(tensor, "shape");
+    const json_t *permutation = json_object_get(tensor, "permutation");
+    tensor_axes axes = {(int)min_i64((int64_t)json_array_size(shape), STOKER_MAX_DIMS), 1};
+    unsigned seen = 0;
+    for (int i = 0; i < axes.count && axes.size <= INT32_MAX; i++) {
+        axes.size *= axes.stored[i] = positive(json_array_get(shape, (size_t)i));
+        axes.order[i] =
+            json_is_array(permutation) ? (int)positive(json_array_get(permutation, (size_t)i)) : i;
+        seen |= axes.order[i] < axes.count ? 1U << axes.order[i] : 0;
+    }
+    bool is_sound = axes.count < STOKER_MAX_DIMS && axes.size > 0 && axes.size <= INT32_MAX &&
+                    seen == (1U << axes.count) - 1;
+    return is_sound ? axes : (tensor_axes){0};
+}
+
 static void find(const finder *f, int node, const json_t *feature)
 {
     const schema_node *n = schema_at(f->schema, node);
@@ -71,7 +89,11 @@ static void find(const finder *f, int node, const json_t *feature)
         find_in_sequence(f, node, feature);
     } else if (is_type(feature, "Array2D Array3D Array4D Array5D")) {
         find_in_array(f, node, json_object_get(feature, "shape"));
+    } else if (is_type(feature, "Tensor")) {
+        if (n->type == NODE_LIST && tensor_axes_of(feature).count > 0)
+            out->tensor = feature;
     } else if (is_type(feature, "Image Audio")) {
+        out->mode = json_string_value(json_object_get(feature, "mode"));
         if (!json_is_false(json_object_get(feature, "decode")))
             out->meaning = is_type(feature, "Image") ? MEANS_IMAGE : MEANS_AUDIO;
         out->rate = positive(json_object_get(feature, "sampling_rate"));
@@ -87,8 +109,10 @@ static void find(const finder *f, int node, const json_t *feature)
     }
 }
 
-void features_find(const column_schema *schema, const json_t *metadata, node_feature *features)
+void features_find(const column_schema *schema, const json_t *metadata, const json_t *shapes,
+                   node_feature *features)
 {
+    find(&(finder){schema, features}, 0, shapes);
     find(&(finder){schema, features}, 0,
          json_object_get(json_object_get(metadata, "info"), "features"));
 }

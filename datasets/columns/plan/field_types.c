@@ -47,12 +47,20 @@ static bool has_type(bound_input b)
     return b.source->form != FORM_ABSENT && (b.source->slot_count > 1 || b.leaf->type != NODE_NULL);
 }
 
-/* The first layout in which the column has a type; or else is there at all. */
+/* A file that another program rewrote may have lost its features. */
+static int how_much_it_tells(bound_input b)
+{
+    if (!has_type(b))
+        return b.source->form != FORM_ABSENT;
+    return 2 + (b.names || b.layout->features[b.source->node].meaning != MEANS_ITSELF);
+}
+
+/* The first layout in which the column has a feature; or else a type; or else is there at all. */
 static bound_input first_typed(const column_plan *plan, int input)
 {
     bound_input found = bound_at(plan, 0, input);
-    for (int i = 1; !has_type(found) && i < plan_layout_count(plan); i++)
-        if (bound_at(plan, i, input).source->form != FORM_ABSENT)
+    for (int i = 1; i < plan_layout_count(plan); i++)
+        if (how_much_it_tells(bound_at(plan, i, input)) > how_much_it_tells(found))
             found = bound_at(plan, i, input);
     return found;
 }
@@ -86,6 +94,16 @@ static stoker_status fail_unlike(bound_input a, bound_input b, const char *what,
                    a.input->name, what, b.layout->path, a.layout->path);
 }
 
+static bool have_same_shape(bound_input a, bound_input b)
+{
+    tensor_axes x = tensor_axes_of(source_tensor(a.layout, a.source));
+    tensor_axes y = tensor_axes_of(source_tensor(b.layout, b.source));
+    bool is_same = x.count == y.count;
+    for (int i = 0; is_same && i < x.count; i++)
+        is_same = x.stored[x.order[i]] == y.stored[y.order[i]];
+    return is_same;
+}
+
 static stoker_status check_layouts(const column_plan *plan, int input, stoker_error *err)
 {
     bound_input first = first_typed(plan, input);
@@ -101,10 +119,14 @@ static stoker_status check_layouts(const column_plan *plan, int input, stoker_er
                            first.input->name, form_name(first.source->form), first.layout->path,
                            form_name(b.source->form), b.layout->path);
         if (!(readable[spec->as] & 1U << b.source->form))
-            return FAIL_AT(spec->config, err, "column '%s' of %s holds %s, which this field cannot",
+            return FAIL_AT(spec->config, err,
+                           "column '%s' of %s holds %s, which this field cannot be read from; "
+                           "change its `as` or its `from`",
                            first.input->name, b.layout->path, form_name(b.source->form));
         if (b.leaf->tick != first.leaf->tick)
             return fail_unlike(first, b, "units of time", err);
+        if (spec->as == AS_ARRAY && !have_same_shape(first, b))
+            return fail_unlike(first, b, "shapes of tensors", err);
         if (b.names && first.names && !json_equal(b.names, first.names))
             return fail_unlike(first, b, "classes", err);
     }
@@ -158,7 +180,9 @@ static int64_t fixed_length(const column_plan *plan, int input, int axis)
 static stoker_status settle_array(const column_plan *plan, field_spec *spec, bound_input b,
                                   stoker_error *err)
 {
-    int ndim = b.leaf->list_depth - b.source->pick_count;
+    tensor_axes tensor = tensor_axes_of(source_tensor(b.layout, b.source));
+    int lists = b.leaf->list_depth - b.source->pick_count - (tensor.count > 0);
+    int ndim = lists + tensor.count;
     if (ndim >= STOKER_MAX_DIMS || (spec->shape && value_list_count(spec->shape) != (size_t)ndim))
         return FAIL_AT(spec->config, err, "column '%s' has %d axes, and the field %s",
                        b.input->name, ndim,
@@ -168,16 +192,36 @@ static stoker_status settle_array(const column_plan *plan, field_spec *spec, bou
                        stoker_dtype_name(spec->dtype));
     spec->seen = (array_layout){common_dtype(plan, spec->first_input), ndim};
     for (int axis = 0; axis < ndim; axis++)
-        spec->seen.shape[axis] = fixed_length(plan, spec->first_input, axis);
+        spec->seen.shape[axis] = axis < lists ? fixed_length(plan, spec->first_input, axis)
+                                              : tensor.stored[tensor.order[axis - lists]];
     return STOKER_OK;
 }
 
-/* Hugging Face turns an image as its EXIF says, and resamples a sound. */
+/* Hugging Face turns an image as its EXIF says and gives it a mode, and resamples a sound. */
 static unsigned flags_of_feature(const column_plan *plan, const field_spec *spec, node_feature f)
 {
     if (spec->as == AS_IMAGE && f.meaning == MEANS_IMAGE)
-        return value_get(plan->request->config, "exif") ? 0 : STOKER_FIELD_APPLY_EXIF;
+        return (value_get(plan->request->config, "exif") ? 0 : STOKER_FIELD_APPLY_EXIF) |
+               (f.mode && strcmp(f.mode, "L") == 0 ? FIELD_IS_GREY : 0);
     return spec->as == AS_AUDIO && f.rate <= 1000000 ? FIELD_RESAMPLED(f.rate) : 0;
+}
+
+/* A ClassLabel's default may be a name, as its value in `where` may. */
+static bool number_the_default(field_spec *spec, bound_input b)
+{
+    const char *name = b.input->fallback;
+    parsed_number unused;
+    if (!name || (!spec->fallback->quoted && number_read(text_of(name), NUMBER_PLAIN, &unused)))
+        return true;
+    for (size_t i = 0; i < json_array_size(b.names); i++) {
+        if (strcmp(json_string_value(json_array_get(b.names, i)), name) != 0)
+            continue;
+        spec->spelt_default.size = 0;
+        bool ok = buffer_printf(&spec->spelt_default, "%zu", i);
+        ((field_input *)b.input)->fallback = (const char *)spec->spelt_default.data;
+        return ok;
+    }
+    return true;
 }
 
 static stoker_status settle_field(const column_plan *plan, field_spec *spec, stoker_error *err)
@@ -202,6 +246,8 @@ static stoker_status settle_field(const column_plan *plan, field_spec *spec, sto
         spec->dtype = common_dtype(plan, spec->first_input);
         spec->as = spec->dtype >= STOKER_FLOAT16 ? AS_FLOAT : AS_INT;
     }
+    if (spec->as == AS_INT && !spec->classes && !number_the_default(spec, b))
+        return FAIL_MEMORY(err);
     bool keeps_labels = spec->as == AS_INT || spec->as == AS_ARRAY || spec->as == AS_CLASSES;
     return b.names && keeps_labels && !spec->classes ? take_class_names(spec, b.names, err)
                                                      : STOKER_OK;

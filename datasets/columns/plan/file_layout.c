@@ -6,12 +6,13 @@
 #include "datasets/index/varint.h"
 #include "datasets/json_text.h"
 
-bool file_layout_pack(int format, const column_schema *schema, span features, buffer *out)
+bool file_layout_pack(int format, const column_schema *schema, span features, span shapes,
+                      buffer *out)
 {
     return varint_append(out, format) &&
            counted_append(out, (span){schema->nodes.data, schema->nodes.size}) &&
            counted_append(out, (span){schema->names.data, schema->names.size}) &&
-           counted_append(out, features);
+           counted_append(out, features) && counted_append(out, shapes);
 }
 
 /* Whether the node may come next, depth first. */
@@ -55,21 +56,22 @@ static stoker_status unpack_schema(span nodes, span names, column_schema *s, sto
 stoker_status file_layout_unpack(span packed, file_layout *out, stoker_error *err)
 {
     int64_t format;
-    span nodes, names, features;
+    span nodes, names, features, shapes;
     if (!varint_read(&packed, &format) || (uint64_t)format >= COLUMN_FORMAT_COUNT ||
         !counted_read(&packed, &nodes) || !counted_read(&packed, &names) ||
-        !counted_read(&packed, &features))
+        !counted_read(&packed, &features) || !counted_read(&packed, &shapes))
         return FAIL_RECORD(err);
     out->format = (int)format;
     TRY(unpack_schema(nodes, names, &out->schema, err));
     json_error_t why;
     if (!(out->features = calloc((size_t)schema_count(&out->schema), sizeof *out->features)) ||
-        (features.size > 0 && !json_text_parse(features, 0, &out->metadata, &why)))
+        (features.size > 0 && !json_text_parse(features, 0, &out->metadata, &why)) ||
+        (shapes.size > 0 && !json_text_parse(shapes, 0, &out->shapes, NULL)))
         return FAIL_MEMORY(err);
     if (features.size > 0 && !out->metadata)
         return FAIL(err, STOKER_ERROR_DATA, "its Hugging Face features are not JSON (%s)",
                     why.text);
-    features_find(&out->schema, out->metadata, out->features);
+    features_find(&out->schema, out->metadata, out->shapes, out->features);
     return STOKER_OK;
 }
 
@@ -104,7 +106,8 @@ static void give_slots(file_layout *layout, const field_set *fields, node_use *u
     }
 }
 
-stoker_status file_layout_bind(file_layout *layout, const field_set *fields, stoker_error *err)
+stoker_status file_layout_bind(file_layout *layout, bool follows_others, const field_set *fields,
+                               stoker_error *err)
 {
     size_t input_count = (size_t)field_input_count(fields);
     size_t node_count = (size_t)schema_count(&layout->schema);
@@ -115,7 +118,13 @@ stoker_status file_layout_bind(file_layout *layout, const field_set *fields, sto
         return FAIL_MEMORY(err);
     for (int i = 0; i < (int)input_count; i++) {
         const field_input *input = field_input_at(fields, i);
-        TRY(source_find(layout, input, !input->fallback, &layout->sources[i], err));
+        stoker_status status =
+            source_find(layout, input, !input->fallback, &layout->sources[i], err);
+        if (status == STOKER_ERROR_CONFIG && follows_others && input->spec &&
+            layout->sources[i].form == FORM_ABSENT)
+            error_append(err, ". An earlier file has it; give the field a `default`, or leave it "
+                              "out of `fields`");
+        TRY(status);
         if (!input->spec)
             TRY(source_condition_read(layout, &layout->sources[i], input->written,
                                       &layout->conditions[layout->condition_count++], err));
@@ -137,5 +146,6 @@ void file_layout_free(file_layout *layout)
     free(layout->slots);
     free(layout->features);
     json_decref(layout->metadata);
+    json_decref(layout->shapes);
     schema_free(&layout->schema);
 }

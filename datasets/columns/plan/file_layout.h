@@ -47,7 +47,7 @@ typedef struct file_layout {
     const char *path; /* of the first file that has it */
     int format;
     column_schema schema;
-    json_t *metadata;
+    json_t *metadata, *shapes;
     node_feature *features; /* for each node */
 
     /* The rest is set by file_layout_bind. */
@@ -59,11 +59,14 @@ typedef struct file_layout {
 } file_layout;
 
 /* The form in which an index keeps a layout. False when memory runs out. */
-bool file_layout_pack(int format, const column_schema *schema, span features, buffer *out);
+bool file_layout_pack(int format, const column_schema *schema, span features, span shapes,
+                      buffer *out);
 
 /* Trusts nothing in `packed`. `out` starts zeroed but for its path. Free it after a failure too. */
 stoker_status file_layout_unpack(span packed, file_layout *out, stoker_error *err);
-stoker_status file_layout_bind(file_layout *layout, const field_set *fields, stoker_error *err);
+/* `follows_others` only chooses the advice for a column that is not there. */
+stoker_status file_layout_bind(file_layout *layout, bool follows_others, const field_set *fields,
+                               stoker_error *err);
 void file_layout_free(file_layout *layout);
 
 static inline const schema_node *layout_node(const file_layout *layout, int node)
@@ -75,6 +78,13 @@ static inline const schema_node *layout_node(const file_layout *layout, int node
 static inline int source_leaf(const file_layout *layout, const column_source *source)
 {
     return layout_node(layout, source->node)->end - 1;
+}
+
+/* For a FORM_ARRAY whose innermost lists are flat tensors; else NULL. */
+static inline const json_t *source_tensor(const file_layout *layout, const column_source *source)
+{
+    int list = layout_node(layout, source_leaf(layout, source))->parent;
+    return list >= source->top ? layout->features[list].tensor : NULL;
 }
 
 /* ---- column_path.c ---- */
@@ -91,8 +101,9 @@ const schema_node *unsupported_leaf(const file_layout *layout, int node);
 
 /* ---- column_terms.c ---- */
 
-/* Reads a condition in the terms of its column: its numbers, dates, texts or classes. */
-stoker_status source_condition_read(const file_layout *layout, const column_source *source,
+/* Reads a condition in the terms of its column: its numbers, dates, texts or classes. Of a list or
+ * a struct it can only ask whether that is null, and then `node` becomes one leaf below `top`. */
+stoker_status source_condition_read(const file_layout *layout, column_source *source,
                                     const value *config, condition *out, stoker_error *err);
 
 #endif

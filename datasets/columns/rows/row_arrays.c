@@ -60,8 +60,8 @@ static bool measure_nested(const array_axes *axes, const schema_node *leaf, cons
     return is_regular;
 }
 
-bool row_measure_array(const file_layout *layout, const column_source *source, const leaf_row *row,
-                       array_view *out)
+static bool measure_lists(const file_layout *layout, const column_source *source,
+                          const leaf_row *row, array_view *out)
 {
     const schema_node *leaf = layout_node(layout, source_leaf(layout, source));
     array_axes axes = axes_of(layout, source);
@@ -76,7 +76,45 @@ bool row_measure_array(const file_layout *layout, const column_source *source, c
            (count == 0 || count == (size_t)row->entry_count);
 }
 
+bool row_measure_array(const file_layout *layout, const column_source *source, const leaf_row *row,
+                       array_view *out)
+{
+    const json_t *described = source_tensor(layout, source);
+    bool is_regular = measure_lists(layout, source, row, out);
+    if (!is_regular || !described)
+        return is_regular;
+    tensor_axes tensor = tensor_axes_of(described);
+    int64_t size = out->shape[--out->ndim];
+    if (out->ndim + tensor.count >= STOKER_MAX_DIMS ||
+        (size != tensor.size && (size > 0 || out->ndim == 0)))
+        return false;
+    for (int i = 0; i < tensor.count; i++)
+        out->shape[out->ndim++] = tensor.stored[tensor.order[i]];
+    return true;
+}
+
 /* ---- Filling ---- */
+
+static bool is_permuted(const tensor_axes *tensor)
+{
+    for (int i = 0; i < tensor->count; i++)
+        if (tensor->order[i] != i)
+            return true;
+    return false;
+}
+
+/* Where an entry belongs, in a run of tensors that are stored with their axes in another order. */
+static int64_t permuted_position(const tensor_axes *tensor, int64_t entry)
+{
+    int64_t at[STOKER_MAX_DIMS];
+    for (int i = tensor->count - 1; i >= 0; i--) {
+        at[i] = entry % tensor->stored[i];
+        entry /= tensor->stored[i];
+    }
+    for (int i = 0; i < tensor->count; i++)
+        entry = entry * tensor->stored[tensor->order[i]] + at[tensor->order[i]];
+    return entry;
+}
 
 static stoker_status store(const field_input *input, parsed_number n, stoker_dtype dtype,
                            void *room, size_t position, stoker_error *err)
@@ -95,11 +133,13 @@ static bool find_filling(const field_input *input, parsed_number *out)
 }
 
 static stoker_status store_entries(const field_input *input, const leaf_row *row,
-                                   const schema_node *leaf, const cell *c, stoker_error *err)
+                                   const schema_node *leaf, tensor_axes tensor, const cell *c,
+                                   stoker_error *err)
 {
+    bool permutes = is_permuted(&tensor);
     stoker_dtype dtype = c->field->dtype;
     bool is_full = row->value_count == row->entry_count;
-    if (is_full && row->dtype == dtype) {
+    if (is_full && row->dtype == dtype && !permutes) {
         memcpy(c->data, row->numbers, c->bytes);
         return STOKER_OK;
     }
@@ -112,7 +152,7 @@ static stoker_status store_entries(const field_input *input, const leaf_row *row
         bool is_value = entry_definition(row, leaf, i) == leaf->defined_at;
         TRY(store(input,
                   is_value ? number_load(row->dtype, row->numbers, (size_t)taken++) : filling,
-                  dtype, c->data, (size_t)i, err));
+                  dtype, c->data, (size_t)(permutes ? permuted_position(&tensor, i) : i), err));
     }
     return STOKER_OK;
 }
@@ -159,6 +199,7 @@ stoker_status row_fill_array(row_reader *r, int field, stoker_sample *sample, st
     const schema_node *leaf = layout_node(r->layout, source_leaf(r->layout, source));
     row.value_count = leaf->type == NODE_NULL ? 0 : row.value_count;
     return sample->cells[field].bytes > 0
-               ? store_entries(input, &row, leaf, &sample->cells[field], err)
+               ? store_entries(input, &row, leaf, tensor_axes_of(source_tensor(r->layout, source)),
+                               &sample->cells[field], err)
                : STOKER_OK;
 }

@@ -1,6 +1,7 @@
 #include "datasets/columns/rows/row_reader.h"
 
 #include "base/error.h"
+#include "datasets/columns/partition_columns.h"
 #include "datasets/records/row.h"
 
 /* So that the names in a column are numbered as the field numbers them. */
@@ -110,7 +111,10 @@ static stoker_status read_leaf(row_reader *r, const chunk_address *chunk, leaf_r
     if (!*reader && !(*reader = format->new_reader(&r->setup)))
         return FAIL_MEMORY(err);
     *out = (leaf_row){0};
-    TRY(format->read_row(*reader, chunk, r->row, out, err));
+    if (node_is_partition(chunk->leaf))
+        partition_read_row(chunk, &r->partition_text, out);
+    else
+        TRY(format->read_row(*reader, chunk, r->row, out, err));
     node_type type = chunk->leaf->type;
     bool has_values = type == NODE_NUMBER ? out->numbers && number_dtype_is_known(out->dtype)
                                           : type == NODE_NULL || out->texts;
@@ -168,13 +172,25 @@ stoker_status row_read_cell(row_reader *r, const column_source *source, column_v
                : STOKER_OK;
 }
 
+/* An empty text for a list or a struct that is not null. */
+static stoker_status read_presence(row_reader *r, const column_source *source, column_value *out,
+                                   stoker_error *err)
+{
+    leaf_row row;
+    bool is_null;
+    TRY(row_read_source(r, source, source->first_slot, &row, &is_null, err));
+    *out = value_of_bytes(is_null ? HOLDS_NOTHING : HOLDS_TEXT, text_of(""));
+    return STOKER_OK;
+}
+
 stoker_status row_passes_where(row_reader *r, bool *passes, stoker_error *err)
 {
     const column_source *sources = r->layout->sources + r->table->files.fields.first_condition;
     *passes = true;
     for (int i = 0; *passes && i < r->layout->condition_count; i++) {
         column_value cell;
-        TRY(row_read_cell(r, &sources[i], &cell, err));
+        TRY((sources[i].form > FORM_BYTES ? read_presence : row_read_cell)(r, &sources[i], &cell,
+                                                                           err));
         *passes = cell_passes(&r->layout->conditions[i], cell, NUMBER_PLAIN);
     }
     return STOKER_OK;

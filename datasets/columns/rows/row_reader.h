@@ -18,6 +18,7 @@ typedef struct row_reader {
     const file_layout *layout;
     int64_t row;
 
+    span partition_text;
     record record; /* holds one field's value at a time */
     record_checker checker;
     record_filler filler;

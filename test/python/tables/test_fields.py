@@ -257,3 +257,22 @@ def test_a_streams_dictionary_may_grow_or_be_replaced(tmp_path, deltas):
 def test_a_row_of_nothing_but_nulls_is_a_sample_under_defaults(tmp_path, ending):
     path = write(tmp_path / f"t.{ending}", {"a": [1, None], "b": [2, None]})
     assert column(path, "v", fields={"v": {"from": ["a", "b"], "default": 0}}) == [[1, 2], [0, 0]]
+
+
+def test_a_column_that_only_some_files_have_is_named(tmp_path):
+    old = write(tmp_path / "old.parquet", {"id": [1]})
+    new = write(tmp_path / "new.parquet", {"id": [2], "score": [3]})
+    with pytest.warns(stoker.LoaderWarning, match="column 'score' is left out"):
+        assert read([old, new]) == [{"id": 1}, {"id": 2}]
+    with pytest.raises(stoker.ConfigError, match="give the field a `default`"):
+        read([new, old])
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow"])
+def test_where_tells_whether_a_list_or_a_file_is_null(tmp_path, ending):
+    files = [{"bytes": b"a", "path": None}, None, {"bytes": None, "path": "b"}]
+    columns = {"id": [0, 1, 2], "file": files, "list": [None, [], [None, 1]]}
+    path = write(tmp_path / f"t.{ending}", columns, rows=1)
+    assert column(path, fields=["id"], where={"file": {"not": None}}) == [0, 2]
+    assert column(path, fields=["id"], where={"list": {"not": None}}) == [1, 2]
+    assert column(path, fields=["id"], where={"list": [None]}) == [0]

@@ -181,3 +181,19 @@ def test_remote_streams_are_indexed_side_by_side(tmp_path, server):
     asked = [entry[1] for entry in server.log()]
     assert len(set(asked[-12:])) > 4  # one file after another would leave the last two here
     assert next(iter(loader))["id"].tolist() == list(range(6)) * 8
+
+
+def test_pages_keep_to_memory_limit(tmp_path):
+    texts = [f"{i:8}" * 512 for i in range(6000)]
+    path = write(tmp_path / "t.parquet", {"text": texts}, rows=50)
+    options = {"shuffle": True, "batch_size": 50, "memory_limit": "4MiB"}
+
+    def shared_bytes():
+        return 1024 * int(Path("/proc/self/status").read_text().split("RssShmem:")[1].split()[0])
+
+    before = shared_bytes()
+    with pytest.warns(stoker.LoaderWarning, match="half of memory_limit"):
+        loader = open_table(path, **options)
+    with loader:
+        assert sorted(text for batch in loader for text in batch["text"]) == texts
+        assert shared_bytes() - before < 12 << 20

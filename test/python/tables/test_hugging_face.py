@@ -240,3 +240,38 @@ def test_a_repository_on_the_hub_with_its_validation_split(tmp_path, hub):
     validation = {"dataset": {"split": "held"}}
     loader = open_table(url, validation=validation, part="validation", workers=1)
     assert [batch["id"][0] for batch in loader] == [1]
+
+
+def test_an_image_is_grey_if_its_mode_says_so(tmp_path):
+    path = tmp_path / "grey.parquet"
+    files = {"image": [{"bytes": png(0), "path": None}]}
+    grey = Dataset.from_dict(files, Features(image=Image(mode="L")))
+    grey.to_parquet(path)
+    assert column(path, "image") == [np.asarray(grey[0]["image"])[..., None].tolist()]
+    write(path, with_features(files, {"image": Image(mode="RGBA")}))
+    with pytest.warns(stoker.LoaderWarning, match="mode 'RGBA'"):
+        read(path)
+
+
+def test_a_stray_word_does_not_make_one_file_the_whole_dataset(tmp_path):
+    for name in "a", "b", "test":
+        write(tmp_path / f"{name}.parquet", {"id": [1]})
+    with pytest.raises(stoker.ConfigError, match="a.parquet for none"):
+        read(tmp_path)
+
+
+def test_features_count_though_the_first_file_has_lost_them(tmp_path):
+    labels = {"label": [0, None]}
+    paths = [write(tmp_path / "bare.parquet", labels)]
+    for names in ["x", "y"], ["y", "x"]:
+        table = with_features(labels, {"label": ClassLabel(names=names)})
+        paths.append(write(tmp_path / f"{names[0]}.parquet", table))
+    fields = {"label": {"default": "y"}}
+    assert column(paths[:2], "label", fields=fields) == [0, 1, 0, 1]
+    with pytest.raises(stoker.ConfigError, match="other classes"):
+        read(paths, fields=fields)
+
+
+def test_a_name_as_load_dataset_takes_it_is_explained():
+    with pytest.raises(stoker.Error, match="write hf://datasets/owner/name"):
+        read("owner/name")
