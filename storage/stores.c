@@ -3,12 +3,8 @@
 
 /* One line for each store that has a prefix. */
 static const object_store *const stores[] = {
-    &http_service.store,
-    &https_service.store,
-    &s3_service.store,
-    &gcs_service.store,
-    &hub_service.store,
-    NULL,
+    &http_service.store, &https_service.store, &s3_service.store,
+    &gcs_service.store,  &hub_service.store,   NULL,
 };
 
 const object_store *store_of(const char *path)

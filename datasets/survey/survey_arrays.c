@@ -26,7 +26,8 @@ static stoker_status look_at_tokens(const char *path, stoker_dtype dtype, token_
     TRY(file_list_of_one(path, &list, err));
     stoker_status status = token_partners_find(&list, &partners, err);
     if (status == STOKER_OK)
-        status = token_file_open(&file, list.files, partners.files, (token_claims){dtype}, &doubt, err);
+        status =
+            token_file_open(&file, list.files, partners.files, (token_claims){dtype}, &doubt, err);
     *facts = (token_facts){file.tokens.shape[0], file.document_count > 0, doubt.text[0]};
     token_file_close(&file);
     file_list_free(&partners);

@@ -63,16 +63,22 @@ static stoker_status look_at_start(frame_reader *frames, sightings *s, stoker_er
     return status == STOKER_ERROR_DATA ? status : FAIL(err, STOKER_ERROR_DATA, "has no features");
 }
 
+/* NULL if no record had it. */
+static const sighting *find_sighting(const sightings *s, span name)
+{
+    int64_t number = text_set_find(&s->names, name);
+    return number >= 0 && s->list.data ? (const sighting *)s->list.data + number : NULL;
+}
+
 static field_use use_of(const sightings *s, const char *name)
 {
-    int64_t number = text_set_find(&s->names, text_of(name));
+    const sighting *seen = find_sighting(s, text_of(name));
     const char *dot = strrchr(name, '.');
-    bool is_entry = number < 0 && dot;
+    bool is_entry = !seen && dot;
     if (is_entry)
-        number = text_set_find(&s->names, (span){(const uint8_t *)name, (size_t)(dot - name)});
-    if (number < 0)
+        seen = find_sighting(s, (span){(const uint8_t *)name, (size_t)(dot - name)});
+    if (!seen)
         return AS_UNSET;
-    const sighting *seen = (const sighting *)s->list.data + number;
     if (is_entry && strcmp(dot, WHOLE_LIST) == 0)
         return AS_TEXT;
     if (seen->type == FEATURE_BYTES)
@@ -94,8 +100,7 @@ static stoker_status fail_unseen(const sightings *s, const value *field, const c
 
 static bool is_list_of_texts(const sightings *s, const char *name)
 {
-    int64_t number = text_set_find(&s->names, text_of(name));
-    const sighting *seen = number < 0 ? NULL : (const sighting *)s->list.data + number;
+    const sighting *seen = find_sighting(s, text_of(name));
     return seen && seen->type == FEATURE_BYTES && seen->content == AS_TEXT && seen->has_several;
 }
 

@@ -196,7 +196,7 @@ static stoker_status pair_up(const file_list *list, const text_list *paths, obje
                              file_list *partners, stoker_error *err)
 {
     TRY(object_look_many((const char *const *)paths->items, paths->count, infos, err));
-    for (size_t i = 0, at = 0; i < list->count; i++) {
+    for (size_t i = 0, at = 0; i < list->count && at < paths->count; i++) {
         const data_file *file = &list->files[i];
         partners->count = i;
         if (!may_have_partner(file))
@@ -243,9 +243,9 @@ static void expect_around(const data_file *file, int64_t offset)
 /* An index has 4, 8 and 8 bytes for each document, and opening reads the ends of two such lists. */
 void token_file_expect(const data_file *file, const data_file *partner, bool documents)
 {
-    const data_file *index = index_among(file, partner), *data = index == file ? partner : file;
     if (!store_of(file->path)->is_remote)
         return;
+    const data_file *index = index_among(file, partner), *data = index == file ? partner : file;
     expect_around(data, 0);
     if (!index) {
         expect_around(data, data->size / 2);

@@ -7,7 +7,7 @@
 
 static bool takes_steps(const char *field)
 {
-    return !strstr(" bytes empty half wide complex ", text(" %s ", field));
+    return !strstr(" empty half wide complex ", text(" %s ", field));
 }
 
 static int count_fields_that_take(const char *before, const char *step, const char *after)

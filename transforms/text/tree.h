@@ -30,10 +30,12 @@ typedef struct node {
 /* Unescapes the texts where they lie, so `json` must outlive the nodes. The root is the first. */
 stoker_status tree_parse(uint8_t *json, size_t size, buffer *nodes, stoker_error *err);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
 #define FOR_ITEMS(item, list)                                                                      \
     for (const node *item = (list) + 1; item < (list) + (list)->extent; item += item->extent)
 #define FOR_KEYS(key, map)                                                                         \
     for (const node *key = (map) + 1; key < (map) + (map)->extent; key += 1 + key[1].extent)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* NULL if it is absent or null, or if `map` is NULL or no map. */
 const node *node_get(const node *map, const char *key);

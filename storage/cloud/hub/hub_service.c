@@ -102,7 +102,9 @@ static stoker_status prepare(void **state, const remote_ask *ask, http_request *
                              stoker_error *err)
 {
     hub_name name;
-    TRY(as_refusal(get_ready(state, ask->path, &name, err), err));
+    stoker_status status = get_ready(state, ask->path, &name, err);
+    if (status != STOKER_OK)
+        return as_refusal(status, err);
     hub_state *s = *state;
     if (ask->purpose != ASK_OWN && !is_file_path(name.file))
         return fail_as_no_file(err);
