@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
+#include "base/system/sleeps.h"
+
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22 /* Linux 5.14 */
 #endif
@@ -33,8 +35,12 @@ void *map_shared(int fd, size_t size)
 
 bool huge_page_make(void *page)
 {
+    int64_t sleeps = thread_sleep_count();
     /* The kernel collapses only a range that has a page. Unlike MADV_HUGEPAGE, this works where
      * shmem_enabled is "never", as it is by default. */
-    return madvise(page, 1, MADV_POPULATE_READ) == 0 &&
-           (madvise(page, HUGE_PAGE, MADV_COLLAPSE) == 0 || errno == EAGAIN || errno == EBUSY);
+    bool works =
+        madvise(page, 1, MADV_POPULATE_READ) == 0 &&
+        (madvise(page, HUGE_PAGE, MADV_COLLAPSE) == 0 || errno == EAGAIN || errno == EBUSY);
+    thread_forget_sleeps(sleeps);
+    return works;
 }

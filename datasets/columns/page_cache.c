@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/system/clock.h"
+#include "base/system/sleeps.h"
 #include "datasets/columns/page_ring.h"
 
 #define FIRST_NAP (20 * MICROSECOND)
@@ -155,7 +156,9 @@ static finding find_or_claim(page_user *u, uint64_t hash, uint64_t claim)
             return f;
         if (f.outcome == PAGE_IN_THE_MAKING && waited < PATIENCE) {
             int64_t nap = clamp_i64(waited / 4, FIRST_NAP, LONGEST_NAP);
+            int64_t sleeps = thread_sleep_count();
             bool is_closing = poll_for(&(struct pollfd){u->done_fd, POLLIN}, 1, nap) > 0;
+            thread_forget_sleeps(sleeps);
             waited = is_closing ? PATIENCE : waited + nap;
             continue;
         }

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "base/system/clock.h"
+#include "base/system/sleeps.h"
 
 #define LONG_READ (100 * MICROSECOND)
 #define FIRST_SPELL (250 * MILLISECOND)

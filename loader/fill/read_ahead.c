@@ -1,7 +1,6 @@
 #include "loader/fill/read_ahead.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "base/sizes.h"
 #include "base/system/clock.h"
@@ -87,10 +86,4 @@ void read_ahead_stop(read_ahead *ahead)
     pthread_cond_destroy(&ahead->wake);
     pthread_mutex_destroy(&ahead->lock);
     free(ahead);
-}
-
-int64_t thread_sleep_count(void)
-{
-    struct rusage usage;
-    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
 }

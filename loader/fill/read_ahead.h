@@ -16,7 +16,4 @@ void read_ahead_request(read_ahead *r, const int64_t *indices, int64_t count);
 /* Drops the queue, and waits for the calls under way. NULL is fine. */
 void read_ahead_stop(read_ahead *ahead);
 
-/* How often this thread has slept in the kernel so far, as for a disk. */
-int64_t thread_sleep_count(void);
-
 #endif
