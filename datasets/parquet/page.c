@@ -1,6 +1,7 @@
 #include "datasets/parquet/page.h"
 
 #include "base/error.h"
+#include "base/system/cold_copy.h"
 
 enum { PART_ALIGNMENT = 8, WARM_SCRATCH = 8 << 20, KEPT_SCRATCH = 16 << 20 };
 /* The most that an entry adds to a page besides its value: a mark, an extent and two levels. */
@@ -54,7 +55,7 @@ static size_t add_part(making *m, const void *data, size_t size)
 {
     size_t start = round_up(m->used, PART_ALIGNMENT);
     if (data)
-        memcpy((uint8_t *)m->page + start, data, size);
+        cold_copy((uint8_t *)m->page + start, data, size);
     m->used = start + size;
     return start;
 }

@@ -50,16 +50,20 @@ static bool locate_tensor(const layout *l, int index, tensor_location *locations
            checked_add(*end, round_up(bytes, TENSOR_ALIGNMENT), end);
 }
 
+/* Rows mostly follow each other in the store, and one long copy is faster than many short ones. */
 static void write_ragged(const column *c, const staged_column *staged, int64_t rows,
                          uint8_t *values, int64_t *offsets)
 {
     offsets[0] = 0;
-    for (int64_t i = 0; i < rows; i++) {
-        const staged_row *row = &staged->rows[i];
-        if (row->bytes > 0)
-            memcpy(values, staged->store.data + row->start, row->bytes);
-        values += row->bytes;
-        offsets[i + 1] = offsets[i] + ragged_length(c, row);
+    for (int64_t i = 0; i < rows; i++)
+        offsets[i + 1] = offsets[i] + ragged_length(c, &staged->rows[i]);
+    for (const staged_row *row = staged->rows, *end = row + rows; row < end;) {
+        size_t start = row->start, bytes = 0;
+        for (; row < end && row->start == start + bytes; row++)
+            bytes += row->bytes;
+        if (bytes > 0)
+            memcpy(values, staged->store.data + start, bytes);
+        values += bytes;
     }
 }
 
