@@ -49,11 +49,19 @@ static inline stoker_status error_name(stoker_status status, const char *name, s
 
 bool error_mentions(const stoker_error *err, const char *name); /* `err` is not NULL here */
 
-/* Whether memory, descriptors or processes ran out, a store was down, or the wait for it was
- * interrupted, so that another try might succeed. */
+/* Whether a store was down, or refused a read, as it does once credentials have expired. No reader
+ * may move past what it was denied. */
+static inline bool error_holds_up(const stoker_error *err)
+{
+    return err->status == STOKER_ERROR_UNAVAILABLE ||
+           (err->status == STOKER_ERROR_SYSTEM && err->system_errno == EREMOTEIO);
+}
+
+/* Whether that happened, or the wait for a store was interrupted, or memory, descriptors or
+ * processes ran out, so that another try might succeed. */
 static inline bool error_is_shortage(const stoker_error *err)
 {
-    return err->status == STOKER_ERROR_MEMORY || err->status == STOKER_ERROR_UNAVAILABLE ||
+    return err->status == STOKER_ERROR_MEMORY || error_holds_up(err) ||
            err->status == STOKER_INTERRUPTED ||
            (err->status == STOKER_ERROR_SYSTEM &&
             (err->system_errno == EAGAIN ||

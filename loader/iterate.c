@@ -155,10 +155,10 @@ static stoker_status make_batch(stoker_loader *l, job *j, const arrival *a, stok
  * back, and a failure from the meantime would be stale. */
 static stoker_status report_outage(stoker_loader *l, job *j, stoker_error *err)
 {
-    error_copy(err, job_get_result(j).error);
+    stoker_status status = error_copy(err, job_get_result(j).error);
     job_release(j, false);
     drop_jobs(l);
-    return STOKER_ERROR_UNAVAILABLE;
+    return status;
 }
 
 static stoker_status take_job(stoker_loader *l, bool wait, stoker_batch **batch, stoker_error *err)
@@ -170,7 +170,7 @@ static stoker_status take_job(stoker_loader *l, bool wait, stoker_batch **batch,
         loader_name_sample(l, err);
     TRY(status);
     job_result result = job_get_result(j);
-    if (result.error && result.error->status == STOKER_ERROR_UNAVAILABLE)
+    if (result.error && error_holds_up(result.error))
         return report_outage(l, j, err);
     job_terms_take(&result.payload);
     result.payload = foresight_plan_in(&l->foresight, result.payload);

@@ -73,12 +73,21 @@ int64_t wall_clock(void)
     return timespec_to_ns(now);
 }
 
+/* Marks what a remote store refuses to give, for error_holds_up. */
+static stoker_status mark_refusal(const object_store *store, stoker_status status,
+                                  stoker_error *err)
+{
+    if (status == STOKER_ERROR_SYSTEM && store->is_remote && err)
+        err->system_errno = EREMOTEIO;
+    return status;
+}
+
 stoker_status object_open(const char *path, open_object *out, object_info *info, stoker_error *err)
 {
     const object_store *store = store_of(path);
     *out = (open_object){.path = path};
     *info = (object_info){0};
-    TRY(error_name(store->open(path, &out->handle, err), path, err));
+    TRY(error_name(mark_refusal(store, store->open(path, &out->handle, err), err), path, err));
     out->store = store;
     stoker_status status = store->look(path, out->handle, info, err);
     if (status != STOKER_OK)
@@ -102,7 +111,8 @@ void object_will_stream(const open_object *object, int64_t end)
 stoker_status object_read_some(const open_object *object, int64_t offset, void *data, size_t size,
                                size_t *got, stoker_error *err)
 {
-    return object->store->read(object->handle, offset, data, size, got, err);
+    const object_store *store = object->store;
+    return mark_refusal(store, store->read(object->handle, offset, data, size, got, err), err);
 }
 
 stoker_status object_read(const open_object *object, int64_t offset, void *data, size_t size,
@@ -150,7 +160,9 @@ stoker_status object_open_listed(const data_file *file, open_object *out, stoker
     const object_store *store = store_of(file->path);
     if (store->open_listed) {
         *out = (open_object){.path = file->path};
-        TRY(error_name(store->open_listed(file, &out->handle, err), file->path, err));
+        stoker_status status =
+            mark_refusal(store, store->open_listed(file, &out->handle, err), err);
+        TRY(error_name(status, file->path, err));
         out->store = store;
         return STOKER_OK;
     }

@@ -181,7 +181,7 @@ static stoker_status take_units(batch_work *w, int64_t count, bool writes, stoke
             TRY(end_lane(w, p, err));
             continue;
         }
-        if (status > 0 || w->faulty || status == STOKER_ERROR_UNAVAILABLE)
+        if (status > 0 || w->faulty || (status < 0 && error_holds_up(err)))
             return status;
         if (status < 0)
             w->failure = *err;

@@ -33,8 +33,7 @@ static bool will_retry(own_lane *lane, const settings *s, const stoker_error *er
     if (lane->reader.fault == LANE_BARRED)
         return false;
     /* Under epoch_steps no new epoch would bring the lane back. */
-    return err->status == STOKER_ERROR_UNAVAILABLE ||
-           (lane->reader.fault == LANE_NOT_OPENED && s->epoch_steps > 0) ||
+    return error_holds_up(err) || (lane->reader.fault == LANE_NOT_OPENED && s->epoch_steps > 0) ||
            (error_is_shortage(err) && ++lane->shortages < MAX_SHORTAGES);
 }
 

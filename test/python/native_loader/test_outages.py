@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import stoker
 from native_rig import DEADLINE
+from servers.stand_in import file_answer
 
 GROUPINGS = {
     "windows": ({"seq_len": 4096}, {"batch_size": 4}),
@@ -52,6 +53,37 @@ def test_next_can_be_called_again_with_nothing_lost(tokens, server, tmp_path, gr
         stats = loader.stats
         assert (stats["replaced_samples"], stats["failed_batches"]) == (0, 0)
         assert stats["retries"] > 0
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("job_lanes", ["off", 2])
+def test_a_refusal_loses_nothing_either(stand_in, stream, job_lanes):
+    """A job whose credentials expire saves its state on the way out."""
+    names = "".join(f"{n}\n" for n in ["file", *range(12)]).encode()
+    denied = set()
+
+    def answer(request):
+        data = names if request.path.endswith(".csv") else request.path.encode()
+        return (403, {}, b"") if request.path in denied else file_answer(request, data, "tag")
+
+    fields = {"x": {"from": "file", "as": "bytes"}}
+    path = stand_in(answer).url + "/{a,b}.csv"
+    dataset = {"type": "table", "path": path, "fields": fields, "stream": stream}
+    config = {"dataset": dataset, "batch_size": 4, "workers": 0, "job_lanes": job_lanes}
+    config |= {"cache_dir": "off", "on_error": "replace", "read_ahead": False}
+    with stoker.Loader(config) as loader:
+        expected = [batch["x"].tobytes() for batch in loader]
+    with stoker.Loader(config) as loader:
+        batches, found = iter(loader), []
+        denied.update(["/7", "/b.csv"])
+        with pytest.raises(stoker.Error, match="HTTP 403"):
+            while True:
+                found.append(next(batches)["x"].tobytes())
+        state = loader.state_dict()
+        denied.clear()
+        assert found + [batch["x"].tobytes() for batch in batches] == expected
+        loader.load_state_dict(state)
+        assert found + [batch["x"].tobytes() for batch in loader] == expected
 
 
 @pytest.mark.parametrize("workers", [0, 2])
