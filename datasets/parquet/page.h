@@ -21,8 +21,9 @@ static inline const void *page_part(const page *p, size_t part)
 
 static inline value_run page_values(const page *p)
 {
+    const uint8_t *start = (const uint8_t *)p; /* every page has both parts, if only empty ones */
     return (value_run){
-        p->value_count, p->width, {page_part(p, p->values)}, page_part(p, p->extents)};
+        p->value_count, p->width, {start + p->values}, (const extent *)(start + p->extents)};
 }
 
 /* `row` may be the count of rows, for the page's end. What comes before row 0 ends an earlier row.
