@@ -168,6 +168,8 @@ static stoker_status resume(stoker_loader *l, json_t *state, stoker_error *err)
     remote_scope outer = store_access_enter(&l->setup.access);
     stoker_status status = load_place(l, place, err);
     remote_enter(outer);
+    if (status == STOKER_ERROR_STATE)
+        state_origin_add_differences(l, state, err);
     if (status != STOKER_OK && size != before)
         stoker_set_batch_size(l, before, NULL);
     TRY(status);

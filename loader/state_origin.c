@@ -69,6 +69,26 @@ static bool put_options(const setup *data, json_t *options)
     return ok;
 }
 
+/* Those that decide what the samples are: each `tokenize` step's, and the dataset's own. */
+static bool put_sample_options(const setup *data, json_t *options)
+{
+    static const char *const names[] = {"where", "shuffle_buffer", "shuffle_bytes"};
+    const value *lists = data->settings.transforms;
+    short_text name;
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(names); i++) {
+        snprintf(name.text, sizeof name.text, "dataset.%s", names[i]);
+        ok = put_option(options, name.text, value_get(data->settings.dataset, names[i]));
+    }
+    for (size_t i = 0; lists && i < lists->count; i++) {
+        const value *steps = lists->items[i];
+        snprintf(name.text, sizeof name.text, "%s.tokenize", steps->key ? steps->key : "");
+        for (size_t k = 0; ok && k < steps->count; k++)
+            ok = put_option(options, name.text, value_get(steps->items[k], "tokenize"));
+    }
+    return ok;
+}
+
 static void tell_difference(const char *name, const json_t *then, const json_t *now, int *count,
                             stoker_error *err)
 {
@@ -96,14 +116,57 @@ static int tell_differences(json_t *then, json_t *now, stoker_error *err)
     return count;
 }
 
+void state_origin_add_differences(const stoker_loader *l, const json_t *state, stoker_error *err)
+{
+    json_t *then = json_copy(json_object_get(state, "options")), *now = json_object();
+    json_object_update(then, json_object_get(state, "sample_options"));
+    stoker_error list;
+    stoker_fail(&list, STOKER_ERROR_STATE, "; ");
+    if (then && put_options(&l->setup, now) && put_sample_options(&l->setup, now) &&
+        tell_differences(then, now, &list) > 0)
+        error_append(err, "%s", list.message);
+    json_decref(then);
+    json_decref(now);
+}
+
+static bool was_in_lanes(const json_t *state)
+{
+    return json_object_get(json_object_get(state, "place"), "teams") != NULL;
+}
+
+/* Without `epoch_steps`, the number of ranks decides whether text is grouped as it is read. */
+static const char *change_of_ranks(const stoker_loader *l, const json_t *state)
+{
+    const setup *s = &l->setup;
+    const json_t *options = json_object_get(state, "options");
+    bool was_grouped =
+        json_object_get(options, "pack.length") || json_object_get(options, "bucket.budget");
+    if (!was_grouped || s->grouping.kind == GROUP_NONE || s->settings.epoch_steps > 0 ||
+        json_object_get(options, "epoch_steps") || was_in_lanes(state) == s->reads_in_lanes)
+        return NULL;
+    if (s->reads_in_lanes)
+        return value_get(s->settings.dataset, "stream")
+                   ? NULL
+                   : "its samples were all measured first; set `job_lanes: off`";
+    return l->feed->ranks.world_size == 1
+               ? NULL
+               : "it was saved on one rank without `epoch_steps`, where samples are grouped as "
+                 "they are read, so only one rank can go on with it; a run that starts with "
+                 "`epoch_steps`, or with `job_lanes: off`, can change its ranks";
+}
+
 /* Where the options are the same. */
 static const char *other_cause(const stoker_loader *l, const json_t *state)
 {
-    bool was_in_lanes = json_object_get(json_object_get(state, "place"), "teams") != NULL;
-    if (was_in_lanes == l->setup.reads_in_lanes)
+    if (l->feed->checks_sources && !json_object_get(state, "rules"))
+        return "it was saved from one dataset, and this is a mix";
+    if (l->setup.grouping.kind == GROUP_NONE && was_in_lanes(state) != l->setup.reads_in_lanes)
+        return "the data was read in another way: a mix cannot gain its first stream or lose its "
+               "last, and `job_lanes` cannot be turned on or off for a stream";
+    if (was_in_lanes(state) == l->setup.reads_in_lanes)
         return "the options are the same, so the indices or weights that a file or a call gave "
                "differ, or the sizes of the samples do";
-    return was_in_lanes
+    return was_in_lanes(state)
                ? "its samples were grouped as they were read, which now needs `job_lanes`, "
                  "and on several ranks `epoch_steps` from the run's start"
                : "its samples were all measured first; set `job_lanes: off`";
@@ -159,6 +222,8 @@ bool state_origin_write(stoker_loader *l, json_t *state)
            (!tokenizers || put(state, "tokenizers", json_hex(tokenizers))) &&
            put(state, "options", json_object()) &&
            put_options(s, json_object_get(state, "options")) &&
+           put(state, "sample_options", json_object()) &&
+           put_sample_options(s, json_object_get(state, "sample_options")) &&
            put(state, "files", json_incref(l->files));
 }
 
@@ -186,12 +251,19 @@ stoker_status state_origin_check(const stoker_loader *l, const json_t *state, st
     bool shuffled = json_is_true(json_object_get(state, "shuffle"));
     bool by_source =
         f->checks_sources && json_object_get(json_object_get(state, "place"), "sources");
-    if (!by_source && !json_is_hex(json_object_get(state, "data"), setup_fingerprint(s)))
-        return refuse_data(s, state, err);
-    if (tokenizers && !json_is_hex(tokenizers, stages_fingerprint(&s->stages)))
-        return FAIL(err, STOKER_ERROR_STATE,
-                    "it was saved with another `tokenize` step: the tokenizer's file differs, or "
-                    "`special_tokens`, `eos` or `max_length` does");
+    if (change_of_ranks(l, state))
+        return FAIL(err, STOKER_ERROR_STATE, "%s", change_of_ranks(l, state));
+    bool is_same_data =
+        by_source || json_is_hex(json_object_get(state, "data"), setup_fingerprint(s));
+    if (!is_same_data || (tokenizers && !json_is_hex(tokenizers, stages_fingerprint(&s->stages)))) {
+        if (is_same_data)
+            stoker_fail(err, STOKER_ERROR_STATE,
+                        "it was saved with another `tokenize` step, whose file or options differ");
+        else
+            refuse_data(s, state, err);
+        state_origin_add_differences(l, state, err);
+        return STOKER_ERROR_STATE;
+    }
     if (!seed || strcmp(seed, seed_of(l).text) != 0)
         return FAIL(err, STOKER_ERROR_STATE, "it was saved with seed %s, and the seed is now %s",
                     seed ? seed : "none", seed_of(l).text);

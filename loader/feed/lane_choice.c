@@ -74,6 +74,7 @@ static stoker_status cut_source(const lane_feed *f, const job_source *source, la
                  : source->is_stream ? lanes_for_stream(f, source->max_lanes)
                                      : lanes_for_indexed(f, source->load);
     cut->lanes = min_i64(cut->lanes, MAX_JOB_LANES);
+    cut->seed = source->seed;
     cut->window = source->is_stream ? 0
                   : s->shuffle_window > 0
                       ? s->shuffle_window
@@ -119,8 +120,16 @@ static stoker_status check_mix(const lane_feed *f, stoker_error *err)
         return FAIL_AT(s->dataset, err,
                        "a mix of streams has no length; set `epoch_steps`, or `weights: off` to "
                        "read every sample once");
-    if (!is_off && grouping_packs(&f->base.setup->grouping) &&
-        !value_is(value_get(s->dataset, "weigh"), "tokens"))
+    const value *weigh = value_get(s->dataset, "weigh");
+    bool draws_rows = !is_off && grouping_packs(&f->base.setup->grouping);
+    if (draws_rows && value_is(weigh, "samples"))
+        return FAIL_AT(weigh, err,
+                       "this mix is packed as it is read, so its weights are shares of the tokens; "
+                       "write `weigh: tokens`%s",
+                       setup_is_stream(f->base.setup)
+                           ? ""
+                           : ", or set `job_lanes: off`, which measures all samples first");
+    if (draws_rows && !value_is(weigh, "tokens"))
         log_message(&f->base.setup->hooks, STOKER_EVENT_NOTE,
                     "this mix is packed as it is read, so its weights are shares of the rows, and "
                     "so of the tokens; write `weigh: tokens` to say so");

@@ -22,7 +22,8 @@ stoker_status lane_table_open(lane_table *t, int sources, const lane_cut *cuts, 
         return FAIL_MEMORY(err);
     for (int k = 0; k < sources; k++)
         for (int64_t i = 0; i < cuts[k].lanes; i++)
-            t->lanes[t->starts[k] + i].name = (lane_name){k, i, cuts[k].lanes, 0, cuts[k].window};
+            t->lanes[t->starts[k] + i].name =
+                (lane_name){k, i, cuts[k].lanes, 0, cuts[k].window, cuts[k].seed};
     return STOKER_OK;
 }
 

@@ -124,6 +124,7 @@ static void take_progress(lane_feed *f, const lane_progress *p, const lane_name 
     lane_entry *lane = &f->table.lanes[i];
     if (p->after.known.unit >= lane->known.unit)
         lane->known = p->after.known;
+    lane->reached = max_i64(lane->reached, p->after.reached);
     if (!lanes_are_endless(f)) {
         f->table.handed.counts[i] = p->after.next;
         lane->ended = p->after.ended;
@@ -196,7 +197,8 @@ static void count_passes(feed *base)
         int64_t lanes = 0;
         for (int64_t i = f->table.starts[k]; i < f->table.starts[k + 1]; i++) {
             const lane_entry *e = &f->table.lanes[i];
-            int64_t in_pass = (e->known.sample - e->known.before.pass_start) * e->name.count;
+            int64_t reached = max_i64(e->known.sample, e->reached);
+            int64_t in_pass = (reached - e->known.before.pass_start) * e->name.count;
             bool is_own = lane_is_own(f, &e->name);
             lanes += is_own;
             sum += is_own *
@@ -273,6 +275,7 @@ static void free_feed(feed *base)
     lane_feed *f = (lane_feed *)base;
     lane_table_free(&f->table);
     job_sources_free(&f->sources);
+    json_decref(f->identities);
     json_decref(f->absent);
     buffer_free(&f->picks);
     buffer_free(&f->entry_of);
@@ -301,7 +304,7 @@ static stoker_status list_sources(lane_feed *f, stoker_error *err)
     f->base.checks_sources = true;
     for (int k = 0; k < f->sources.count; k++)
         f->base.sources[k].name = f->sources.all[k].name;
-    return STOKER_OK;
+    return (f->identities = lane_feed_identify(f)) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 stoker_status lane_feed_open(feed **out, const setup *s, const stoker_config *config, ranks r,

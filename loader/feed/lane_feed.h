@@ -34,6 +34,7 @@ typedef struct lane_table {
 /* What a source is cut into. */
 typedef struct lane_cut {
     int64_t lanes, window;
+    uint64_t seed;
 } lane_cut;
 
 typedef struct lane_feed {
@@ -42,7 +43,8 @@ typedef struct lane_feed {
     lane_table table;
     int64_t *pending; /* without epoch_steps: each team's batches that are under way */
     int64_t epoch_samples;
-    json_t *absent; /* the saved places of sources that the mix no longer has */
+    json_t *identities; /* of a mix's sources, for states */
+    json_t *absent;     /* the saved places of sources that the mix no longer has */
     buffer picks, entry_of;
 } lane_feed;
 
@@ -89,6 +91,7 @@ bool lane_is_own(const lane_feed *f, const lane_name *name);
 
 /* ---- lane_state.c: as in feed_ops ---- */
 
+json_t *lane_feed_identify(const lane_feed *f); /* gives `identities`, or NULL */
 json_t *lane_feed_save(const feed *f);
 stoker_status lane_feed_load(feed *f, json_t *saved, stoker_error *err);
 

@@ -11,9 +11,11 @@
 #include "base/sizes.h"
 #include "loader/feed/checkpoint_json.h"
 #include "loader/feed/lane_feed.h"
+#include "loader/order/file_summary.h"
+#include "loader/order/mix/source_match.h"
 
 #define STATE_FORMAT "{sIsIsbsIsisisIsIsIsIso}"
-#define SOURCE_FORMAT "{sssosIsoso}"
+#define SOURCE_FORMAT "{sososIsoso}"
 #define PLACE_FORMAT "[IIIIbo]"
 
 /* ---- Saving ---- */
@@ -25,6 +27,25 @@ static json_t *with_item(json_t *list, json_t *item)
         return list;
     json_decref(list);
     return NULL;
+}
+
+static dataset_extras mix_of(const lane_feed *f)
+{
+    return dataset_extras_of(f->base.setup->type, &f->base.setup->dataset);
+}
+
+json_t *lane_feed_identify(const lane_feed *f)
+{
+    dataset_extras mix = mix_of(f);
+    json_t *list = json_array();
+    for (const mix_part *part = mix.parts; part < mix.parts + mix.part_count; part++) {
+        json_t *identity = source_identity(part);
+        json_t *files = file_summary_make(part->list_files, part->user, part->length);
+        bool ok = json_object_set_new(identity, "files", files) == 0;
+        list = with_item(list, ok ? json_incref(identity) : NULL);
+        json_decref(identity);
+    }
+    return list;
 }
 
 static json_t *save_source(const lane_feed *f, int k)
@@ -41,10 +62,15 @@ static json_t *save_source(const lane_feed *f, int k)
                                             (json_int_t)e->known.offset, (int)e->ended,
                                             checkpoint_save(&e->known.before)));
     }
-    const job_source *source = &f->sources.all[k];
-    return json_pack(SOURCE_FORMAT, "name", source->key, "data", json_hex(source->fingerprint),
-                     "window", (json_int_t)t->lanes[t->starts[k]].name.window, "counts", counts,
-                     "places", places);
+    const lane_name *name = &t->lanes[t->starts[k]].name;
+    json_t *saved = json_pack(SOURCE_FORMAT, "members", json_hex(f->sources.all[k].fingerprint),
+                              "seed", json_hex(name->seed), "window", (json_int_t)name->window,
+                              "counts", counts, "places", places);
+    if (f->identities && json_object_update(saved, json_array_get(f->identities, k)) != 0) {
+        json_decref(saved);
+        return NULL;
+    }
+    return saved;
 }
 
 json_t *lane_feed_save(const feed *base)
@@ -73,15 +99,10 @@ static bool is_count(json_int_t number)
     return number >= 0 && number < MAX_LANE_COUNT;
 }
 
-static json_t *find_source(json_t *place, const char *name)
+/* NULL for the number -1. */
+static json_t *source_in(json_t *place, int number)
 {
-    json_t *list = json_object_get(place, "sources");
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *text = json_string_value(json_object_get(json_array_get(list, i), "name"));
-        if (text && strcmp(text, name) == 0)
-            return json_array_get(list, i);
-    }
-    return NULL;
+    return json_array_get(json_object_get(place, "sources"), (size_t)number);
 }
 
 static stoker_status check_option(const char *key, int64_t set, int64_t saved, stoker_error *err)
@@ -101,16 +122,17 @@ static stoker_status read_cut(const lane_feed *f, int k, json_t *saved, lane_cut
     const job_source *source = &f->sources.all[k];
     const settings *s = &f->base.setup->settings;
     const lane_name *now = &f->table.lanes[f->table.starts[k]].name;
-    *cut = (lane_cut){now->count, now->window};
-    if (!saved)
-        return source->name ? STOKER_OK : fail_unsound(err);
-    if (!json_is_hex(json_object_get(saved, "data"), source->fingerprint))
-        return FAIL(err, STOKER_ERROR_STATE,
-                    "%s%s%s differs in its files, fields, `subset` or `split`%s",
-                    source->name ? "source '" : "the dataset", source->key, source->name ? "'" : "",
-                    source->name ? "; give it another `name` to start it afresh" : "");
-    *cut = (lane_cut){(int64_t)json_array_size(json_object_get(saved, "counts")),
-                      json_integer_value(json_object_get(saved, "window"))};
+    const char *seed = json_string_value(json_object_get(saved, "seed"));
+    *cut = (lane_cut){now->count, now->window, source->seed};
+    if (!saved && source->name)
+        return STOKER_OK;
+    if (!seed)
+        return fail_unsound(err);
+    if (!json_is_hex(json_object_get(saved, "members"), source->fingerprint))
+        return FAIL(err, STOKER_ERROR_STATE, "it is from another choice of the samples");
+    *cut =
+        (lane_cut){(int64_t)json_array_size(json_object_get(saved, "counts")),
+                   json_integer_value(json_object_get(saved, "window")), strtoull(seed, NULL, 16)};
     if (cut->lanes < 1 || cut->lanes > min_i64(source->max_lanes, MAX_JOB_LANES) ||
         !is_count(cut->window) || (cut->window == 0) != source->is_stream)
         return fail_unsound(err);
@@ -141,18 +163,17 @@ static bool read_places(lane_table *t, int k, json_t *places, int64_t capacity)
     return true;
 }
 
-static stoker_status read_lanes(const lane_feed *f, lane_table *t, int k, json_t *saved,
+static stoker_status read_lanes(const lane_feed *f, lane_table *t, int k, json_t *saved, int match,
                                 stoker_error *err)
 {
-    const char *name = f->sources.all[k].key;
-    json_t *counts = json_object_get(find_source(saved, name), "counts");
+    json_t *counts = json_object_get(source_in(saved, match), "counts");
     json_t *peers = json_object_get(saved, "peers");
     for (size_t i = 0; i < json_array_size(counts); i++)
         if (!is_count(t->handed.counts[t->starts[k] + i] =
                           json_integer_value(json_array_get(counts, i))))
             return fail_unsound(err);
     for (size_t i = 0; counts && i <= json_array_size(peers); i++) {
-        json_t *source = find_source(i == 0 ? saved : json_array_get(peers, i - 1), name);
+        json_t *source = source_in(i == 0 ? saved : json_array_get(peers, i - 1), match);
         if (!json_equal(json_object_get(source, "counts"), counts))
             return FAIL(err, STOKER_ERROR_STATE,
                         "the ranks' states are from different steps or jobs; save them all after "
@@ -163,37 +184,54 @@ static stoker_status read_lanes(const lane_feed *f, lane_table *t, int k, json_t
     return STOKER_OK;
 }
 
-static stoker_status read_table(const lane_feed *f, json_t *saved, int64_t first_pass,
-                                lane_table *t, stoker_error *err)
+static stoker_status read_table(const lane_feed *f, json_t *saved, const int *matches,
+                                int64_t first_pass, lane_table *t, stoker_error *err)
 {
     lane_cut *cuts = calloc(f->sources.count, sizeof *cuts);
     stoker_status status = cuts ? STOKER_OK : FAIL_MEMORY(err);
     for (int k = 0; status == STOKER_OK && k < f->sources.count; k++)
-        status = read_cut(f, k, find_source(saved, f->sources.all[k].key), &cuts[k], err);
+        status = read_cut(f, k, source_in(saved, matches[k]), &cuts[k], err);
     if (status == STOKER_OK)
         status = lane_table_open(t, f->sources.count, cuts, err);
     free(cuts);
     TRY(status);
     lane_table_restart(f, t, first_pass);
     for (int k = 0; k < f->sources.count; k++)
-        TRY(read_lanes(f, t, k, saved, err));
+        TRY(read_lanes(f, t, k, saved, matches[k], err));
     return STOKER_OK;
 }
 
-/* So that a source which comes back in a later run goes on where it was. */
-static json_t *list_absent(const lane_feed *f, json_t *sources)
+/* A source that has gone keeps the places that all ranks knew, so that it can come back at once. */
+static json_t *list_absent(const lane_feed *f, json_t *saved, const int *matches)
 {
-    json_t *absent = json_array();
-    for (size_t i = 0; i < json_array_size(sources); i++) {
-        json_t *source = json_array_get(sources, i);
-        const char *name = json_string_value(json_object_get(source, "name"));
-        int k = 0;
-        while (name && k < f->sources.count && strcmp(name, f->sources.all[k].key) != 0)
-            k++;
-        if (k == f->sources.count)
-            absent = with_item(absent, json_deep_copy(source));
+    dataset_extras mix = mix_of(f);
+    json_t *sources = json_object_get(saved, "sources"), *peers = json_object_get(saved, "peers");
+    for (int i = 0; i < (int)json_array_size(sources); i++)
+        for (size_t p = 0; p < json_array_size(peers); p++)
+            if (!json_object_get(source_in(saved, i), "removed"))
+                json_array_extend(
+                    json_object_get(source_in(saved, i), "places"),
+                    json_object_get(source_in(json_array_get(peers, p), i), "places"));
+    return sources_left_over(&mix, sources, matches);
+}
+
+static stoker_status read_sources(const lane_feed *f, json_t *saved, int64_t first_pass,
+                                  lane_table *t, json_t **absent, stoker_error *err)
+{
+    dataset_extras mix = mix_of(f);
+    json_t *sources = json_object_get(saved, "sources");
+    int *matches = calloc(f->sources.count, sizeof *matches);
+    if (!matches)
+        return FAIL_MEMORY(err);
+    stoker_status status = mix.parts ? sources_match(&mix, sources, matches, err) : STOKER_OK;
+    if (status == STOKER_OK)
+        status = read_table(f, saved, matches, first_pass, t, err);
+    if (status == STOKER_OK && mix.parts) {
+        sources_log_changes(&mix, sources, matches, &f->base.setup->hooks);
+        status = (*absent = list_absent(f, saved, matches)) ? STOKER_OK : FAIL_MEMORY(err);
     }
-    return absent;
+    free(matches);
+    return status;
 }
 
 static void warn_of_replay(const lane_feed *f, json_t *saved)
@@ -203,9 +241,10 @@ static void warn_of_replay(const lane_feed *f, json_t *saved)
     for (int64_t i = 0; i < lanes_in_all(f, t); i++)
         lanes += t->lanes[i].known.unit == 0 && t->handed.counts[i] >= 1000 &&
                  lane_is_own(f, &t->lanes[i].name);
+    bool is_slow = f->base.setup->grouping.kind != GROUP_NONE; /* the steps run again too */
     if (lanes > 0 && lanes_are_endless(f) && !json_object_get(saved, "peers"))
         log_message(
-            &f->base.setup->hooks, STOKER_EVENT_NOTE,
+            &f->base.setup->hooks, is_slow ? STOKER_EVENT_WARNING : STOKER_EVENT_NOTE,
             "the state does not say where %" PRId64 " of this rank's lanes stand, so they "
             "are read again up to there; load the list of all ranks' states to start at once",
             lanes);
@@ -233,9 +272,7 @@ stoker_status lane_feed_load(feed *base, json_t *saved, stoker_error *err)
         !is_count(samples))
         return fail_unsound(err);
     lane_table t = {0};
-    stoker_status status = read_table(f, saved, first_pass, &t, err);
-    if (status == STOKER_OK && !(absent = list_absent(f, sources)))
-        status = FAIL_MEMORY(err);
+    stoker_status status = read_sources(f, saved, first_pass, &t, &absent, err);
     lane_table_free(status == STOKER_OK ? &f->table : &t);
     TRY(status);
     int64_t most = base->setup->settings.epoch_steps;
@@ -250,10 +287,5 @@ stoker_status lane_feed_load(feed *base, json_t *saved, stoker_error *err)
     f->epoch_samples = samples;
     lane_feed_settle(f, ended);
     warn_of_replay(f, saved);
-    for (int k = 0; k < f->sources.count; k++)
-        if (!find_source(saved, f->sources.all[k].key))
-            log_message(&base->setup->hooks, STOKER_EVENT_NOTE,
-                        "source '%s' is not in the state, so it starts from its beginning",
-                        f->sources.all[k].name);
     return STOKER_OK;
 }

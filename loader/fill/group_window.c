@@ -206,10 +206,18 @@ static span pieces_of(const group_window *w, rows *r, const lane_entry *at)
     return (span){(const uint8_t *)groups_pieces(&w->groups, group), count * sizeof(piece)};
 }
 
+/* The groups are scattered, so each counts for an equal share of the window's samples. */
+static void note_reach(const group_window *w, lane_entry *at)
+{
+    int64_t samples = w->next.sample - w->start.sample, groups = w->next.unit - w->start.unit;
+    at->reached = w->start.sample + samples * (at->next + 1 - w->start.unit) / groups;
+}
+
 stoker_status group_window_write_row(const group_window *w, rows *r, int64_t row,
                                      lane_progress *given, stoker_error *err)
 {
     span pieces = pieces_of(w, r, &given->after);
+    note_reach(w, &given->after);
     packed_row out;
     packed_row_begin(&out, r, row);
     int64_t number = row * out.how->capacity;
@@ -234,6 +242,7 @@ stoker_status group_window_write_bucket(const group_window *w, rows *r, lane_pro
                                         stoker_error *err)
 {
     span pieces = pieces_of(w, r, &given->after);
+    note_reach(w, &given->after);
     rows_discard_staged(r);
     int64_t number = 0;
     for (piece p; span_read(&pieces, &p, sizeof p); number++) {

@@ -26,7 +26,7 @@ static void take_members(job_source *s, order members, int64_t samples, dataset_
         s->fingerprint = derive_seed(s->fingerprint, facts[i]);
 }
 
-/* Its order rests on its key, and not on its place in the list. */
+/* Its order rests on its name, or else its data, and not on its place in the list. */
 static stoker_status open_part(job_source *s, const settings *options, const mix_part *parts, int k,
                                stoker_error *err)
 {
@@ -36,11 +36,12 @@ static stoker_status open_part(job_source *s, const settings *options, const mix
         twins += !other->is_named && other->fingerprint == part->fingerprint;
     *s = (job_source){part->name, .fingerprint = part->fingerprint,
                       .is_stream = part->max_lanes > 0, .max_lanes = part->max_lanes};
+    char key[256];
     if (part->is_named)
-        snprintf(s->key, sizeof s->key, "%s", part->name);
+        snprintf(key, sizeof key, "%s", part->name);
     else
-        snprintf(s->key, sizeof s->key, "/%016" PRIx64 "/%d", part->fingerprint, twins);
-    s->seed = hash_text(derive_seed(options->seed, SEED_SOURCES), s->key);
+        snprintf(key, sizeof key, "/%016" PRIx64 "/%d", part->fingerprint, twins);
+    s->seed = hash_text(derive_seed(options->seed, SEED_SOURCES), key);
     if (s->is_stream)
         return STOKER_OK;
     order members = {.length = part->length, .step = 1, .shuffle = options->shuffle};
@@ -54,12 +55,8 @@ static stoker_status open_whole(job_source *s, const setup *data, stoker_error *
 {
     const stoker_dataset *d = &data->dataset;
     dataset_extras extras = dataset_extras_of(data->type, d);
-    *s = (job_source){NULL,
-                      "",
-                      (uint64_t)data->settings.seed,
-                      setup_fingerprint(data),
-                      setup_is_stream(data),
-                      dataset_max_job_lanes(d, &extras)};
+    *s = (job_source){NULL, (uint64_t)data->settings.seed, setup_fingerprint(data),
+                      setup_is_stream(data), dataset_max_job_lanes(d, &extras)};
     if (s->is_stream)
         return STOKER_OK;
     sampler all;
@@ -94,8 +91,13 @@ void job_sources_free(job_sources *s)
 
 stoker_status job_source_prepare(job_source *s, lane_name name, stoker_error *err)
 {
-    if (s->is_stream || (s->lanes.lanes == name.count && s->lanes.window == name.window))
+    bool is_done =
+        s->seed == name.seed && s->lanes.lanes == name.count && s->lanes.window == name.window;
+    s->seed = name.seed;
+    if (s->is_stream || is_done)
         return STOKER_OK;
+    if (s->name)
+        s->order.seed = name.seed;
     lane_order_free(&s->lanes);
     stoker_status status = lane_order_open(&s->lanes, &s->order, member_map_of(&s->order),
                                            &s->blocks, (int)name.count, name.window, err);

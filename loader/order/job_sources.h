@@ -10,7 +10,6 @@
 
 typedef struct job_source {
     const char *name; /* NULL outside a mix */
-    char key[256];    /* in states: its name, or if it was given none its data */
     uint64_t seed, fingerprint;
     bool is_stream;
     int64_t max_lanes;
@@ -32,7 +31,7 @@ typedef struct job_sources {
 stoker_status job_sources_open(job_sources *s, const setup *data, stoker_error *err);
 void job_sources_free(job_sources *s);
 
-/* Cuts an indexed source into lanes as `name` says, unless it is cut so already. */
+/* Seeds a source as `name` says, and cuts an indexed one into lanes, unless that is done. */
 stoker_status job_source_prepare(job_source *s, lane_name name, stoker_error *err);
 
 /* The dataset index of a prepared source's sample. */

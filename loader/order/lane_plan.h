@@ -12,6 +12,7 @@ typedef struct lane_name {
     int64_t number, count; /* among that source's lanes */
     int64_t first_pass;
     int64_t window; /* of an indexed source: the samples that it mixes at a time */
+    uint64_t seed;  /* of the source, which keeps it when it is renamed */
 } lane_name;
 
 /* A point from which a lane's units can be made again. */
@@ -26,6 +27,7 @@ typedef struct lane_entry {
     int64_t next; /* the first unit to take */
     uint64_t ended;
     lane_place known; /* not past `next` */
+    int64_t reached;  /* about how many samples the groups so far have held */
 } lane_entry;
 
 /* Its entries follow it. Under epoch_steps the number of an entry follows those, for each unit.

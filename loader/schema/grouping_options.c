@@ -233,6 +233,16 @@ static stoker_status read_mask(grouping *g, const grouping_options *o, const sta
     return STOKER_OK;
 }
 
+static void warn_of_two_ends(const grouping *g, const settings *s, const stoker_hooks *hooks)
+{
+    const value *steps = value_get(s->transforms, g->field.name);
+    for (size_t i = 0; steps && i < steps->count; i++)
+        if (value_get(value_get(steps->items[i], "tokenize"), "eos"))
+            log_message(hooks, STOKER_EVENT_WARNING,
+                        "`tokenize` and `pack` both set `eos`, so each document ends with two "
+                        "such tokens; remove one of them");
+}
+
 static stoker_status read_pack(grouping *g, const settings *s, const grouping_options *o,
                                stages *steps, const stoker_hooks *hooks, stoker_error *err)
 {
@@ -245,6 +255,8 @@ static stoker_status read_pack(grouping *g, const settings *s, const grouping_op
         TRY(read_mask(g, o, steps, err));
     else
         warn_of_unused_labels(g, steps, hooks);
+    if (o->eos >= 0)
+        warn_of_two_ends(g, s, hooks);
     g->kind = o->method == 0 ? GROUP_BEST_FIT : GROUP_SPLIT;
     g->capacity = o->length;
     g->dtype = g->field.dtype == STOKER_INT32 ? STOKER_INT32 : STOKER_INT64;

@@ -22,6 +22,13 @@ static bool names_step(const value *steps, const char *name)
     return false;
 }
 
+/* A stream's indices only count what was read, and so name no document. */
+static bool names_documents(const settings *o)
+{
+    const value *origins = value_get(o->pack, "origins");
+    return origins && !value_is(origins, "false");
+}
+
 void lane_use_offer(const setup *s, dataset_context *context)
 {
     const settings *o = &s->settings;
@@ -31,7 +38,8 @@ void lane_use_offer(const setup *s, dataset_context *context)
         ranks_resolve(&r, o, &(stoker_hooks){0}, NULL) == STOKER_OK && r.world_size == 1;
     context->mixes_streams = may && is_endless && !o->weights;
     context->groups_text = may && (o->pack || o->bucket) && (is_endless || is_alone) &&
-                           !o->plugins && names_step(o->transforms, "tokenize");
+                           !o->plugins && !names_documents(o) &&
+                           names_step(o->transforms, "tokenize");
 }
 
 static bool is_costly_to_measure(const setup *s, const dataset_extras *e)
@@ -42,12 +50,18 @@ static bool is_costly_to_measure(const setup *s, const dataset_extras *e)
     return is_costly || stages_fingerprint(&s->stages) != 0;
 }
 
-/* Measuring it gives the epoch a length, at no cost that anyone would notice. */
-static bool is_small(const setup *s, const dataset_extras *e)
+static int64_t bytes_of_all(const dataset_extras *e)
 {
     int64_t bytes = e->blocks.bytes;
     for (int k = 0; k < e->part_count; k++)
         bytes += e->parts[k].blocks.bytes;
+    return bytes;
+}
+
+/* Measuring it gives the epoch a length, at no cost that anyone would notice. */
+static bool is_small(const setup *s, const dataset_extras *e)
+{
+    int64_t bytes = bytes_of_all(e);
     return s->transforms.size == 0 &&
            (bytes > 0 ? bytes <= QUICKLY_READ_BYTES : s->dataset.length <= SMALL_LENGTH);
 }
@@ -85,7 +99,8 @@ static stoker_status decide_for_indexed(setup *s, const dataset_extras *e, stoke
     TRY(ranks_resolve(&r, o, &(stoker_hooks){0}, err));
     s->reads_in_lanes = is_endless || (r.world_size == 1 && (!e->parts || o->weights));
     if (!s->reads_in_lanes && o->part == PART_TRAIN)
-        log_message(&s->hooks, STOKER_EVENT_NOTE,
+        log_message(&s->hooks,
+                    bytes_of_all(e) > QUICKLY_READ_BYTES ? STOKER_EVENT_WARNING : STOKER_EVENT_NOTE,
                     "%s, so `%s` measures all samples first; set `epoch_steps` to start at once",
                     e->parts ? "an epoch of this mix needs a length"
                              : "the ranks must agree on an epoch's length",
@@ -123,8 +138,12 @@ stoker_status lane_use_decide(setup *s, stoker_error *err)
             return FAIL_AT(s->settings.dataset, err,
                            "`weigh: tokens` needs sources of the type `tokens`, or text that is "
                            "packed as it is read under `epoch_steps`, and source '%s' is neither; "
-                           "weigh `samples`, and divide each weight by the mean length of its "
-                           "source's samples",
-                           e.parts[k].name);
+                           "%s",
+                           e.parts[k].name,
+                           grouping_packs(&s->grouping) && s->settings.epoch_steps <= 0 &&
+                                   is_costly_to_measure(s, &e)
+                               ? "set `epoch_steps`"
+                               : "weigh `samples`, and divide each weight by the mean length of "
+                                 "its source's samples");
     return STOKER_OK;
 }
