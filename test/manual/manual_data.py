@@ -79,7 +79,8 @@ def arrays(folder):
 
 def tokens(folder):
     stream = np.arange(3000, dtype="<u2").tobytes()
-    write(folder / "fineweb/train_0.bin", struct.pack("<3i1012x", 20240520, 1, 3000) + stream)
+    header, eos = struct.pack("<3i1012x", 20240520, 1, 3001), struct.pack("<H", 50256)
+    write(folder / "fineweb/train_0.bin", header + eos + stream)
     sizes, uint16_code = np.full(30, 100), 8
     index = b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, uint16_code, 30, 31)
     for column in sizes.astype("<i4"), 2 * (sizes.cumsum() - sizes), np.arange(31):

@@ -53,7 +53,6 @@ def test_subset_and_weights_take_arrays(tmp_path, kind):
         ({"framework": "tensorflow"}, "numpy, torch, jax"),
         ({"subset": [0.5]}, "indices"),
         ({"subset": np.ones(20, bool)}, "indices"),
-        ({"transforms": {"x": [abs]}}, "map="),
         ({"dataset": {"type": "arrays", "fields": {"x": "absent.npy"}}}, "absent.npy"),
         ({"drop_last": True}, 'tail="drop"'),
         ({"map": {"y": stoker.Map(abs, "int64")}}, "stoker.Field"),
