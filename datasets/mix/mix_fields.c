@@ -39,6 +39,18 @@ static mixed_field *find_field(const mix_source *s, const char *name)
     return NULL;
 }
 
+/* What the data itself asks for cannot be set alike, so the mix gives the richest: the highest
+ * rate, and colour. False if the sources' options differ. */
+static bool merge_flags(stoker_field *shared, const stoker_field *own)
+{
+    if (own->kind == STOKER_KIND_ENCODED_AUDIO && (field_rate(own) || field_rate(shared))) {
+        shared->flags = field_rate(own) > field_rate(shared) ? own->flags : shared->flags;
+        return true;
+    }
+    shared->flags &= own->flags | ~(unsigned)FIELD_IS_GREY;
+    return (own->flags | FIELD_IS_GREY) == (shared->flags | FIELD_IS_GREY);
+}
+
 /* An axis that varies in one source varies in the mix. */
 static stoker_status agree(stoker_field *shared, const stoker_field *own, const value *where,
                            stoker_error *err)
@@ -48,7 +60,7 @@ static stoker_status agree(stoker_field *shared, const stoker_field *own, const 
                        "its field '%s' holds another kind of data than the first source's; read "
                        "both alike, or rename one",
                        own->name);
-    if (own->flags != shared->flags)
+    if (!merge_flags(shared, own))
         return FAIL_AT(where, err,
                        "its field '%s' is decoded otherwise than the first source's; give all "
                        "sources the same image options, such as `exif` and `background`",
@@ -111,9 +123,14 @@ static stoker_status join_classes(stoker_field *shared, const char ***joined, mi
                        "field '%s' has an entry for each class, and the sources' classes differ; "
                        "give them all the same `classes`",
                        shared->name);
+    if (named && shared->ndim > 0 && shared->dtype != STOKER_INT64)
+        return FAIL_AT(sources->config->parent, err,
+                       "field '%s' holds lists of labels, and the sources' classes differ; give it "
+                       "`dtype: int64` in each, so that they can be renumbered",
+                       shared->name);
     shared->class_names = NULL;
     shared->class_count = 0;
-    if (!named || shared->dtype != STOKER_INT64 || shared->ndim != 0)
+    if (!named || shared->dtype != STOKER_INT64)
         return STOKER_OK;
     const char **names = *joined = calloc(total + 1, sizeof *names), **end = names;
     if (!names)
@@ -263,9 +280,10 @@ static void take_back_cell(const mixed_field *f, const cell *own, cell *shared)
         *shared = *own;
         shared->field = field;
     }
-    int64_t *label = shared->data;
-    if (f->labels && *label >= 0 && *label < f->own.class_count)
-        *label = f->labels[*label];
+    int64_t *labels = shared->data;
+    for (size_t i = 0; f->labels && i < shared->bytes / sizeof *labels; i++)
+        if (labels[i] >= 0 && labels[i] < f->own.class_count)
+            labels[i] = f->labels[labels[i]];
 }
 
 stoker_status mix_source_fill(mix_source *source, void *cursor, int64_t index,

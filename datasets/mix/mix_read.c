@@ -101,7 +101,8 @@ static void expect_working_set(void *user, int64_t bytes)
         all += appetite_of(s);
     for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
         if (s->extras.expect_working_set)
-            s->extras.expect_working_set(s->dataset.user, mul_div_up(bytes, appetite_of(s), all));
+            s->extras.expect_working_set(s->dataset.user,
+                                         mul_div_up(bytes, appetite_of(s), max_i64(all, 1)));
 }
 
 static int64_t limit_pages(void *user, int64_t bytes)
@@ -112,7 +113,8 @@ static int64_t limit_pages(void *user, int64_t bytes)
         all += appetite_of(s);
     for (const mix_source *s = m->sources; s < m->sources + m->count; s++)
         if (s->extras.limit_pages)
-            used += s->extras.limit_pages(s->dataset.user, mul_div(bytes, appetite_of(s), all));
+            used += s->extras.limit_pages(s->dataset.user,
+                                          mul_div(bytes, appetite_of(s), max_i64(all, 1)));
     return used;
 }
 

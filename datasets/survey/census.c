@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
+#include "datasets/table/table_folder.h"
 #include "storage/gzip.h"
 
 enum { MAX_DEPTH = 12, MEDIA_PER_FOLDER = 4, MEDIA_FOLDERS_SEEN = 3 };
@@ -23,7 +24,7 @@ static file_family family_of(const char *path)
     for (int family = 0; family < FAMILY_COUNT; family++)
         if (extensions[family] && text_is_among(extension, extensions[family]))
             return family;
-    if (text_starts_with(extension, "tfrec"))
+    if (text_starts_with(extension, "tfrec") || is_bare_shard_name(path))
         return FAMILY_TFRECORD;
     if (text_ends_with(name, "-ubyte"))
         return FAMILY_ARRAYS;

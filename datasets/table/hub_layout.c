@@ -206,6 +206,24 @@ static span split_of_any(const char *name)
     return text_of("train");
 }
 
+/* One stray word, as in "test.parquet", must not make a few files the whole dataset. */
+static stoker_status refuse_if_partial(const table_folder *f, const char *split,
+                                       const text_list *chosen, stoker_error *err)
+{
+    span extension = file_extension(text_of(chosen->items[0]));
+    for (size_t i = 0, taken = 0; i < f->names.count; i++) {
+        const char *name = f->names.items[i];
+        if (taken < chosen->count && strcmp(name, chosen->items[taken]) == 0)
+            taken++;
+        else if (text_equals(file_extension(text_of(name)), extension))
+            return FAIL(err, STOKER_ERROR_CONFIG,
+                        "%s: some files are named for the split '%s', and %s for none; set the "
+                        "dataset's `split`, or choose the files with a glob",
+                        f->path, split, name);
+    }
+    return STOKER_OK;
+}
+
 /* The first rule that gives any file a split holds for all. `skipped` is the config's folder. */
 static stoker_status choose_by_names(table_folder *f, size_t skipped, text_list *splits,
                                      text_list *chosen, stoker_error *err)
@@ -233,17 +251,15 @@ static stoker_status choose_by_names(table_folder *f, size_t skipped, text_list 
         span found = rule(f->names.items[i] + skipped);
         if (text_equals(found, text_of(splits->items[split])))
             TRY(text_list_append(chosen, f->names.items[i], err));
-        if (found.size == 0 && !f->choice.split && strcmp(splits->items[split], "train") != 0)
-            return FAIL(err, STOKER_ERROR_CONFIG,
-                        "%s: some files are named for the split '%s', and %s for none; set the "
-                        "dataset's `split`, or choose the files with a glob",
-                        f->path, splits->items[split], f->names.items[i]);
         if (found.size == 0 && unplaced++ == 0 && f->hooks)
             log_message(
                 f->hooks, STOKER_EVENT_WARNING,
                 "%s/%s is left out, since others have a split in their names and it has none",
                 f->path, f->names.items[i]);
     }
+    if (unplaced > 0 && chosen->count > 0 && !f->choice.split &&
+        strcmp(splits->items[split], "train") != 0)
+        TRY(refuse_if_partial(f, splits->items[split], chosen, err));
     keep_chosen(f, chosen);
     return STOKER_OK;
 }

@@ -1,5 +1,6 @@
 #include "datasets/table/table_folder.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,7 +22,13 @@ static const char *const kinds[] = {"parquet pq parq",
                                     "tsv",
                                     "json"};
 
-enum { NO_KIND = -1 };
+enum { NO_KIND = -1, TFRECORD_KIND = 2 };
+
+bool is_bare_shard_name(const char *name)
+{
+    const char *own = (const char *)after_last(text_of(name), '/').data;
+    return !strchr(own, '.') && fnmatch("*-[0-9][0-9]*-of-[0-9]*[0-9]", own, 0) == 0;
+}
 
 static int kind_of_table(const char *name)
 {
@@ -29,12 +36,13 @@ static int kind_of_table(const char *name)
     for (int i = 0; i < (int)COUNT_OF(kinds); i++)
         if (text_is_among(extension, kinds[i]))
             return i;
-    return NO_KIND;
+    return text_starts_with(extension, "tfrec") || is_bare_shard_name(name) ? TFRECORD_KIND
+                                                                            : NO_KIND;
 }
 
 bool is_table_name(const char *name)
 {
-    return kind_of_table(name) != NO_KIND;
+    return kind_of_table(name) != NO_KIND && !is_bare_shard_name(name);
 }
 
 stoker_status folder_read_file(const table_folder *f, const char *name, buffer *out,
@@ -148,10 +156,11 @@ static bool is_data(const char *name)
         if (*part == '.' ||
             (*part == '_' && !is_partition_name((span){(const uint8_t *)part, strcspn(part, "/")})))
             return false;
-    return is_table_name(name) &&
+    return kind_of_table(name) != NO_KIND &&
            !text_is_among(
                after_last(text_of(name), '/'),
-               "dataset_info.json dataset_infos.json dataset_dict.json state.json config.json");
+               "dataset_info.json dataset_infos.json dataset_dict.json state.json config.json "
+               "features.json");
 }
 
 static stoker_status take_name(void *user, const char *name, const object_info *info,

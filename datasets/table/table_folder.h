@@ -26,6 +26,9 @@ stoker_status table_files_resolve(const value *path, folder_choice choice,
 /* Whether a name ends as that of a table does, packed or not. */
 bool is_table_name(const char *name);
 
+/* Such as "train-00000-of-01024", which is most likely TFRecord. */
+bool is_bare_shard_name(const char *name);
+
 /* ---- Between its parts ---- */
 
 /* Each of `names` lies below `path`. */

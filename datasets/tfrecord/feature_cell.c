@@ -1,6 +1,9 @@
 #include "datasets/tfrecord/feature_cell.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "datasets/json_text.h"
@@ -41,6 +44,18 @@ static column_value only_value(feature_type type, const uint8_t *item, bool is_f
                : value_of_bytes(is_file ? HOLDS_FILE : HOLDS_TEXT, *(const span *)item);
 }
 
+/* The shortest decimal that stands for it, so that `max: 0.1` lets a stored 0.1 pass. */
+static double as_written(float stored)
+{
+    char text[32];
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, stored);
+        if (strtof(text, NULL) == stored)
+            return strtod(text, NULL);
+    }
+    return stored;
+}
+
 static stoker_status fail_mismatch(const field_input *input, feature_type type, size_t count,
                                    stoker_error *err)
 {
@@ -74,6 +89,8 @@ stoker_status feature_cell(const field_input *input, feature_type type, span val
         return fail_mismatch(input, type, count, err);
     if (!as_npy && !as_json && (!are_numbers || use == AS_INT || use == AS_FLOAT)) {
         *out = only_value(type, values.data, is_file);
+        if (!input->spec && type == FEATURE_FLOATS)
+            out->real = as_written((float)out->real);
         return STOKER_OK;
     }
     bool ok = as_npy    ? spell_as_npy(type, values, room)

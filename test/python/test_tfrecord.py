@@ -162,3 +162,10 @@ def test_init_finds_the_images(shard):
     config.write_bytes(subprocess.run(command, capture_output=True, check=True).stdout)
     with stoker.Loader(config, framework="numpy") as loader:
         assert next(iter(loader))["image/encoded"].shape == (32, 3, 224, 224)
+
+
+@pytest.mark.parametrize("name", ["train-00000-of-00001", "a-train.tfrecord-00000-of-00001"])
+def test_a_folder_of_shards_and_a_bound_on_a_float(tmp_path, name):
+    write(tmp_path / name, ({"id": (n, "int"), "x": (n / 10, "float")} for n in range(9)))
+    (tmp_path / "features.json").write_text("{}")
+    assert read(tmp_path, where={"x": {"min": 0.2, "max": 0.4}})["id"].tolist() == [2, 3, 4]

@@ -9,7 +9,7 @@ import PIL.Image
 import pyarrow as pa
 import pytest
 import stoker
-from table_rig import column, open_table, read, write
+from table_rig import column, open_table, read, row_of, write
 
 import datasets
 from datasets import Array2D, Audio, ClassLabel, Dataset, DatasetDict, Features, Image, List, Value
@@ -256,8 +256,12 @@ def test_an_image_is_grey_if_its_mode_says_so(tmp_path):
 def test_a_stray_word_does_not_make_one_file_the_whole_dataset(tmp_path):
     for name in "a", "b", "test":
         write(tmp_path / f"{name}.parquet", {"id": [1]})
-    with pytest.raises(stoker.ConfigError, match="a.parquet for none"):
+    with pytest.raises(stoker.ConfigError, match="a.parquet for none"), pytest.warns():
         read(tmp_path)
+    write(tmp_path / "only/test.parquet", {"id": [2]})
+    (tmp_path / "only/notes.json").write_text("{}")
+    with pytest.warns(stoker.LoaderWarning, match="notes.json is left out"):
+        assert column(tmp_path / "only") == [2]
 
 
 def test_features_count_though_the_first_file_has_lost_them(tmp_path):
@@ -275,3 +279,27 @@ def test_features_count_though_the_first_file_has_lost_them(tmp_path):
 def test_a_name_as_load_dataset_takes_it_is_explained():
     with pytest.raises(stoker.Error, match="write hf://datasets/owner/name"):
         read("owner/name")
+
+
+def test_a_mix_reconciles_the_features_of_its_sources(tmp_path):
+    sound = io.BytesIO()
+    with wave.open(sound, "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(1600))
+    row = {
+        "tags": [[0, 1, 1]],
+        "audio": [{"bytes": sound.getvalue(), "path": None}],
+        "image": [{"bytes": png(0), "path": None}],
+    }
+    sources = []
+    for names, rate, mode in (["O", "PER"], 8000, "L"), (["LOC", "O"], 16000, None):
+        tags = List(ClassLabel(names=names))
+        features = {"tags": tags, "audio": Audio(sampling_rate=rate), "image": Image(mode=mode)}
+        path = write(tmp_path / f"{rate}.parquet", with_features(row, features))
+        sources.append({"type": "table", "path": str(path), "weight": 1})
+    mix = {"type": "mix", "datasets": sources}
+    with stoker.Loader(dataset=mix, batch_size=1, workers=0) as loader:
+        assert loader.class_names("tags") == ["LOC", "O", "PER"]
+        rows = [row_of(batch) for batch in loader]
+    assert sorted(row["tags"] for row in rows) == [[0, 1, 1], [1, 2, 2]]
+    assert {(len(row["audio"]), np.shape(row["image"])) for row in rows} == {(1600, (4, 6, 3))}
