@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/text/unicode.h"
+#include "transforms/text/splitters/masks.h"
 
 size_t character_write(uint32_t code, uint8_t *out)
 {
@@ -170,6 +171,22 @@ bool text_append_unspelled(buffer *b, span text)
     return true;
 }
 
+/* Copies a whole block for each word, so it reads and writes up to one more. Gives the end. */
+static uint8_t *replace_in_block(uint8_t *out, const uint8_t *block, uint8_t byte,
+                                 uint32_t replacement, size_t size)
+{
+    size_t done = 0;
+    for (uint64_t found = bytes_equal(block, byte); found; found &= found - 1) {
+        memcpy(out, block + done, BLOCK);
+        out += lowest_bit(found) - done;
+        memcpy(out, &replacement, sizeof replacement);
+        out += size;
+        done = lowest_bit(found) + 1;
+    }
+    memcpy(out, block + done, BLOCK);
+    return out + (BLOCK - done);
+}
+
 bool text_append_replacing(buffer *b, span text, uint8_t byte, span with)
 {
     uint8_t *out = text_room(b, with.size * text.size + text.size);
@@ -177,8 +194,11 @@ bool text_append_replacing(buffer *b, span text, uint8_t byte, span with)
         return false;
     uint32_t replacement = 0;
     memcpy(&replacement, with.data, with.size);
+    size_t i = 0;
+    for (; text.size - i >= 2 * (size_t)BLOCK; i += BLOCK)
+        out = replace_in_block(out, text.data + i, byte, replacement, with.size);
     /* With masks, since a branch would be guessed wrong at every word. */
-    for (size_t i = 0; i < text.size; i++) {
+    for (; i < text.size; i++) {
         uint32_t found = -(uint32_t)(text.data[i] == byte);
         uint32_t bytes = text.data[i] ^ (found & (replacement ^ byte));
         memcpy(out, &bytes, sizeof bytes);

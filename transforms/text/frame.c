@@ -172,7 +172,11 @@ size_t frame_length(const frame *f, size_t count)
 static int64_t *widen(const numbers *list, size_t first, size_t count, int64_t *out)
 {
     const uint32_t *ids = numbers_of(list);
-    for (size_t i = 0; i < count; i++)
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8) /* a fixed count, for which the compiler uses vectors */
+        for (size_t j = 0; j < 8; j++)
+            out[i + j] = ids[first + i + j] & CACHED_ID_MASK;
+    for (; i < count; i++)
         out[i] = ids[first + i] & CACHED_ID_MASK;
     return out + count;
 }

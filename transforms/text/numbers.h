@@ -32,6 +32,22 @@ static inline stoker_status numbers_add(numbers *list, uint32_t number, stoker_e
     return STOKER_OK;
 }
 
+enum { MAX_GROUP = 32 };
+
+/* Words that are encoded together, so that their reads of memory can overlap. */
+typedef struct word_group {
+    size_t count;
+    span words[MAX_GROUP];
+    size_t
+        bounds[MAX_GROUP + 1]; /* in a list of ids: word i has those from bounds[i] to the next */
+} word_group;
+
+/* How many ids the word has. */
+static inline size_t word_group_size(const word_group *group, size_t word)
+{
+    return group->bounds[word + 1] - group->bounds[word];
+}
+
 /* Parts of a text. Part i runs from bounds[i * stride] to the bound after that, so that parts with
  * no gaps between them can share their bounds. None is empty. */
 typedef struct cuts {

@@ -1,14 +1,16 @@
 #include "transforms/text/word_cache.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "transforms/text/table_memory.h"
+#include "transforms/text/word_gaps.h"
 
 enum {
     FIRST_BITS = 15, /* 2 MiB */
+    LAST_FIRST_BITS = 17,
     LAST_BITS = 18,
     SHORT_WORD = 15, /* its bytes and its size are the key */
     LONG_WORD = 512, /* the most that is remembered */
@@ -16,7 +18,7 @@ enum {
     COUNT_SHIFT = 24,
     SPILLED = 255,
     MAX_PROBES = 16,
-    BATCH = 256
+    BATCH = 96 /* more lines than that at once are slower to get */
 };
 
 typedef struct word_key {
@@ -37,42 +39,28 @@ typedef struct word_pair {
 } word_pair;
 
 #define SPILL_SIZE ((size_t)(8 * MIB))
-#define HUGE_PAGE ((size_t)(2 * MIB))
-
-/* Zeroed, in huge pages where the system has them, since it is read at random. */
-static void *map_memory(size_t size)
-{
-    uint8_t *all =
-        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (all == MAP_FAILED)
-        return NULL;
-    size_t before = -(uintptr_t)all % HUGE_PAGE;
-    if (before > 0)
-        munmap(all, before);
-    munmap(all + before + size, HUGE_PAGE - before);
-    madvise(all + before, size, MADV_HUGEPAGE);
-    return all + before;
-}
 
 static size_t table_size(const word_cache *c)
 {
     return sizeof(word_pair) << c->bits;
 }
 
-stoker_status word_cache_open(word_cache *c, word_encoder *encode, void *user, stoker_error *err)
+stoker_status word_cache_open(word_cache *c, size_t tokens, word_encoder *encode, void *user,
+                              stoker_error *err)
 {
     *c = (word_cache){encode, user, .bits = FIRST_BITS};
-    c->table = map_memory(table_size(c));
-    c->spill = map_memory(SPILL_SIZE);
+    while (c->bits < LAST_FIRST_BITS && (size_t)1 << c->bits < 3 * tokens)
+        c->bits++;
+    c->table = table_memory_map(table_size(c));
+    c->spill = table_memory_map(SPILL_SIZE);
     return c->table && c->spill ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 void word_cache_close(word_cache *c)
 {
-    if (c->table)
-        munmap(c->table, table_size(c));
-    if (c->spill)
-        munmap(c->spill, SPILL_SIZE);
+    table_memory_unmap(c->table, table_size(c));
+    table_memory_unmap(c->spill, SPILL_SIZE);
+    buffer_free(&c->fresh.store);
 }
 
 /* For each size: the bits of 16 bytes that belong to the word. */
@@ -138,7 +126,7 @@ static word_entry *find_entry(const word_cache *c, word_key key)
 static void grow(word_cache *c)
 {
     word_cache old = *c;
-    word_pair *table = map_memory(2 * table_size(c));
+    word_pair *table = table_memory_map(2 * table_size(c));
     if (!table)
         return;
     c->table = table;
@@ -147,7 +135,7 @@ static void grow(word_cache *c)
         for (const word_entry *e = pair->entries; e < pair->entries + 2; e++)
             if (e->key.high != 0)
                 *find_entry(c, e->key) = *e;
-    munmap(old.table, table_size(&old));
+    table_memory_unmap(old.table, table_size(&old));
 }
 
 static void spill(word_cache *c, word_entry *e, span word, const uint32_t *ids, size_t count)
@@ -197,22 +185,40 @@ static const uint32_t *find_ids(const word_cache *c, word_key key, span word, si
     return is_same ? spilled : NULL;
 }
 
-/* For a word whose ids are not in its own pair. Leaves room for the rest of a batch. */
-static __attribute__((noinline)) stoker_status encode_rare(word_cache *c, word_key key, span word,
-                                                           numbers *ids, stoker_error *err)
+static stoker_status fill_gaps(word_cache *c, gaps *g, numbers *ids, stoker_error *err)
 {
-    size_t first = ids->count, count = 0;
+    c->fresh.count = 0;
+    TRY(c->encode(c->user, &g->group, &c->fresh, err));
+    if (!numbers_room(&c->fresh, INLINE_IDS))
+        return FAIL_MEMORY(err);
+    const uint32_t *fresh = numbers_of(&c->fresh);
+    for (size_t i = 0; i < g->group.count; i++) {
+        span word = g->group.words[i];
+        size_t count = word_group_size(&g->group, i);
+        if (word.size <= LONG_WORD && count <= 4 * (size_t)LONG_WORD)
+            remember(c, key_of(word.data, word.size), word, fresh + g->group.bounds[i], count);
+    }
+    TRY(gaps_fill(g, fresh, ids, err));
+    gaps_clear(g);
+    return STOKER_OK;
+}
+
+/* For a word whose ids are not in its own pair. Leaves room for the rest of a batch. */
+static __attribute__((noinline)) stoker_status
+encode_rare(word_cache *c, gaps *g, word_key key, span word, numbers *ids, stoker_error *err)
+{
+    size_t count = 0;
     const uint32_t *known = find_ids(c, key, word, &count);
     if (!known)
-        TRY(c->encode(c->user, word, ids, err));
+        gaps_add(g, word, hash_of(key), ids->count);
+    if (g->count == MAX_GROUP)
+        TRY(fill_gaps(c, g, ids, err));
     uint32_t *room = numbers_room(ids, count + (size_t)BATCH * INLINE_IDS);
     if (!room)
         return FAIL_MEMORY(err);
     if (known) {
         memcpy(room, known, count * sizeof *room);
         ids->count += count;
-    } else if (word.size <= LONG_WORD && ids->count - first <= 4 * (size_t)LONG_WORD) {
-        remember(c, key, word, numbers_of(ids) + first, ids->count - first);
     }
     return STOKER_OK;
 }
@@ -232,8 +238,9 @@ static inline lookup ask_for(const word_pair *table, int shift, const uint8_t *t
 }
 
 /* Asks for all the cache lines first, so that the misses overlap. */
-static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint32_t *bounds,
-                                  size_t stride, size_t count, numbers *ids, stoker_error *err)
+static stoker_status encode_batch(word_cache *c, gaps *g, const uint8_t *text,
+                                  const uint32_t *bounds, size_t stride, size_t count, numbers *ids,
+                                  stoker_error *err)
 {
     if (is_full(c) && c->bits < LAST_BITS)
         grow(c);
@@ -256,7 +263,7 @@ static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint
         }
         const uint32_t *bound = bounds + i * stride;
         ids->count = (size_t)(out - numbers_of(ids));
-        TRY(encode_rare(c, l.key, (span){text + bound[0], bound[1] - bound[0]}, ids, err));
+        TRY(encode_rare(c, g, l.key, (span){text + bound[0], bound[1] - bound[0]}, ids, err));
         out = numbers_of(ids) + ids->count;
     }
     ids->count = (size_t)(out - numbers_of(ids));
@@ -266,9 +273,11 @@ static stoker_status encode_batch(word_cache *c, const uint8_t *text, const uint
 stoker_status word_cache_encode(word_cache *c, span text, const cuts *words, numbers *ids,
                                 stoker_error *err)
 {
+    gaps g;
+    gaps_clear(&g);
     size_t count = cuts_count(words);
     for (size_t at = 0; at < count; at += BATCH)
-        TRY(encode_batch(c, text.data, numbers_of(&words->bounds) + at * words->stride,
+        TRY(encode_batch(c, &g, text.data, numbers_of(&words->bounds) + at * words->stride,
                          words->stride, count - at < BATCH ? count - at : BATCH, ids, err));
-    return STOKER_OK;
+    return g.count > 0 ? fill_gaps(c, &g, ids, err) : STOKER_OK;
 }

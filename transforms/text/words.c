@@ -5,12 +5,16 @@ enum { COMMON_WORDS = 1 << 16 };
 static stoker_status run_passes(words *w, size_t from, size_t end, piece given, numbers *ids,
                                 stoker_error *err);
 
-static stoker_status encode_missed(void *user, span word, numbers *ids, stoker_error *err)
+static stoker_status encode_missed(void *user, word_group *group, numbers *ids, stoker_error *err)
 {
     words *w = user;
-    if (w->cached_from == w->pre.count)
-        return w->model->type->encode(w->model, word, ids, err);
-    return run_passes(w, w->cached_from, SIZE_MAX, (piece){word}, ids, err);
+    if (w->cached_from == w->pre.count && w->model->type->encode_group)
+        return w->model->type->encode_group(w->model, group, ids, err);
+    for (size_t i = 0; i < group->count; i++) {
+        TRY(run_passes(w, w->cached_from, SIZE_MAX, (piece){group->words[i]}, ids, err));
+        group->bounds[i + 1] = ids->count;
+    }
+    return STOKER_OK;
 }
 
 static stoker_status look_up_whole(words *w, span text, numbers *ids, stoker_error *err)
@@ -129,7 +133,7 @@ stoker_status words_open(words *w, const node *root, stoker_error *err)
     w->whole.stride = 2;
     for (size_t i = 0; i < w->whole.stride; i++)
         TRY(numbers_add(&w->whole.bounds, 0, err));
-    TRY(word_cache_open(&w->cache, encode_missed, w, err));
+    TRY(word_cache_open(&w->cache, w->model->size, encode_missed, w, err));
     return learn_common_words(w, takes_bytes, node_get(spec, "vocab"), err);
 }
 

@@ -99,7 +99,7 @@ static stoker_status open_bpe(model *m, const node *spec, stoker_error *err)
     buffer list = {0};
     stoker_status status = list_merges(b, spec, &list, err);
     if (status == STOKER_OK)
-        status = merges_build(&b->merges, &list, err);
+        status = merge_table_build(&b->merges.table, &list, err);
     buffer_free(&list);
     return status;
 }
@@ -215,16 +215,29 @@ static stoker_status add_characters(bpe *b, span word, numbers *ids, stoker_erro
     return waiting.size > 0 ? model_add_unknown(m, waiting, ids, err) : STOKER_OK;
 }
 
-static stoker_status encode_bpe(model *m, span word, numbers *ids, stoker_error *err)
+static stoker_status add_unmerged(bpe *b, span word, numbers *ids, stoker_error *err)
 {
-    bpe *b = (bpe *)m;
     uint32_t whole = b->ignore_merges ? find_whole(b, word) : NO_ID;
     if (whole != NO_ID)
         return numbers_add(ids, whole, err);
-    size_t first = ids->count;
-    TRY(b->takes_plain_bytes ? add_plain_bytes(b, word, ids, err)
-                             : add_characters(b, word, ids, err));
-    return merges_apply(&b->merges, ids, first, err);
+    return b->takes_plain_bytes ? add_plain_bytes(b, word, ids, err)
+                                : add_characters(b, word, ids, err);
 }
 
-const model_type bpe_type = {"BPE", sizeof(bpe), open_bpe, encode_bpe, close_bpe};
+static stoker_status encode_group(model *m, word_group *group, numbers *ids, stoker_error *err)
+{
+    bpe *b = (bpe *)m;
+    for (size_t i = 0; i < group->count; i++) {
+        TRY(add_unmerged(b, group->words[i], ids, err));
+        group->bounds[i + 1] = ids->count;
+    }
+    return merges_apply(&b->merges, group, ids, err);
+}
+
+static stoker_status encode_bpe(model *m, span word, numbers *ids, stoker_error *err)
+{
+    word_group group = {1, {word}, {ids->count}};
+    return encode_group(m, &group, ids, err);
+}
+
+const model_type bpe_type = {"BPE", sizeof(bpe), open_bpe, encode_bpe, close_bpe, encode_group};

@@ -25,6 +25,8 @@ struct model_type {
     /* Appends the ids of a word, which is not empty. */
     stoker_status (*encode)(model *m, span word, numbers *ids, stoker_error *err);
     void (*close)(model *m); /* optional; runs after a failed `open` too */
+    /* Optional, and faster: `encode` for each word. Sets all bounds but the first. */
+    stoker_status (*encode_group)(model *m, word_group *group, numbers *ids, stoker_error *err);
 };
 
 extern const model_type bpe_type, unigram_type, wordpiece_type, word_level_type;
