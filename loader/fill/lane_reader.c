@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "loader/config/ranks.h"
 #include "storage/remote/session.h"
 
 /* A stream's read that kills its worker bars the way on; a transform that does costs one sample. */
@@ -102,6 +103,22 @@ static stoker_status open_stream(lane_reader *lane, stoker_error *err)
     return lane_fail(lane, LANE_NOT_OPENED, err);
 }
 
+/* Else the cache of pages finds its size only by unpacking them twice. In a mix it has to, since a
+ * lane knows nothing of the other sources. */
+static void announce_working_set(const lane_reader *lane)
+{
+    const setup *s = setup_of(lane);
+    dataset_extras extras = dataset_extras_of(s->type, &s->dataset);
+    ranks job;
+    if (!extras.expect_working_set || lane->source->name ||
+        ranks_resolve(&job, &s->settings, &(stoker_hooks){0}, NULL) != STOKER_OK)
+        return;
+    lane_load load = lane->source->load;
+    int64_t each = lanes_working_set(load, (int)lane->name.count, lane->name.window);
+    int64_t lanes = divide_up(lane->name.count, job.world_size);
+    extras.expect_working_set(s->dataset.user, min_i64(lanes * each, load.bytes));
+}
+
 static stoker_status open_at(lane_reader *lane, checkpoint point, stoker_error *err)
 {
     lane_close(lane);
@@ -111,6 +128,8 @@ static stoker_status open_at(lane_reader *lane, checkpoint point, stoker_error *
     TRY(begin_step(lane, NO_MARK, -1, err));
     if (lane->source->is_stream)
         TRY(open_stream(lane, err));
+    else
+        announce_working_set(lane);
     lane->asked_ahead = 0;
     lane->in_use = lane->open = true;
     return STOKER_OK;
