@@ -170,19 +170,20 @@ static void remember(word_cache *c, word_key key, span word, const uint32_t *ids
     *place = e;
 }
 
-/* NULL unless the cache has the word. */
-static const uint32_t *find_ids(const word_cache *c, word_key key, span word, size_t *count)
+/* False unless the cache has the word. */
+static bool find_ids(const word_cache *c, word_key key, span word, const uint32_t **ids,
+                     size_t *count)
 {
     const word_entry *e = find_entry(c, key);
     if (difference(e->key, key) != 0)
-        return NULL;
+        return false;
+    *ids = e->ids;
     *count = e->ids[INLINE_IDS - 1] >> COUNT_SHIFT;
     if (*count != SPILLED)
-        return e->ids;
-    const uint32_t *spilled = c->spill + e->ids[0];
+        return true;
+    *ids = c->spill + e->ids[0];
     *count = e->ids[1];
-    bool is_same = word.size <= SHORT_WORD || memcmp(spilled + *count, word.data, word.size) == 0;
-    return is_same ? spilled : NULL;
+    return word.size <= SHORT_WORD || memcmp(*ids + *count, word.data, word.size) == 0;
 }
 
 static stoker_status fill_gaps(word_cache *c, gaps *g, numbers *ids, stoker_error *err)
@@ -208,15 +209,16 @@ static __attribute__((noinline)) stoker_status
 encode_rare(word_cache *c, gaps *g, word_key key, span word, numbers *ids, stoker_error *err)
 {
     size_t count = 0;
-    const uint32_t *known = find_ids(c, key, word, &count);
-    if (!known)
+    const uint32_t *known = NULL;
+    bool is_known = find_ids(c, key, word, &known, &count);
+    if (!is_known)
         gaps_add(g, word, hash_of(key), ids->count);
     if (g->count == MAX_GROUP)
         TRY(fill_gaps(c, g, ids, err));
     uint32_t *room = numbers_room(ids, count + (size_t)BATCH * INLINE_IDS);
     if (!room)
         return FAIL_MEMORY(err);
-    if (known) {
+    if (is_known) {
         memcpy(room, known, count * sizeof *room);
         ids->count += count;
     }
