@@ -45,23 +45,6 @@ static stoker_status set_number(stoker_config *config, const char *key, int64_t 
     return stoker_config_set(config, key, text, err);
 }
 
-/* Streams in a mix are read side by side, so only its indexed sources come in order. */
-static stoker_status index_sources(stoker_config *config, stoker_error *err)
-{
-    char key[64];
-    for (int k = 0;; k++) {
-        snprintf(key, sizeof key, "dataset.datasets.%d.type", k);
-        if (!stoker_config_get(config, key))
-            return STOKER_OK;
-        snprintf(key, sizeof key, "dataset.datasets.%d.stream", k);
-        stoker_status status = stoker_config_get(config, key)
-                                   ? stoker_config_set(config, key, "null", err)
-                                   : STOKER_OK;
-        if (status != STOKER_OK)
-            return status;
-    }
-}
-
 /* ---- The field ---- */
 
 static bool holds_rows_of_integers(const stoker_tensor *t)
@@ -123,8 +106,6 @@ stoker_status job_survey(job *j, stoker_config *config, const char *field, const
         return stoker_fail(err, STOKER_ERROR_CONFIG, "--dtype is uint16 or int32, not '%s'", dtype);
     stoker_loader *loader;
     stoker_status status = override(config, each_sample_once, err);
-    if (status == STOKER_OK)
-        status = index_sources(config, err);
     if (status != STOKER_OK || (status = stoker_open(&loader, config, err)) != STOKER_OK)
         return status;
     const stoker_info *info = stoker_get_info(loader);

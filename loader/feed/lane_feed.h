@@ -92,8 +92,8 @@ bool lane_is_own(const lane_feed *f, const lane_name *name);
 /* ---- lane_state.c: as in feed_ops ---- */
 
 json_t *lane_feed_identify(const lane_feed *f); /* gives `identities`, or NULL */
-json_t *lane_feed_save(const feed *f);
-stoker_status lane_feed_load(feed *f, json_t *saved, stoker_error *err);
+json_t *lane_feed_save(const feed *base);
+stoker_status lane_feed_load(feed *base, json_t *saved, stoker_error *err);
 
 /* ---- lane_feed.c ---- */
 

@@ -261,7 +261,7 @@ static const struct {
 } strangers[] = {
     {{10}, {11}, "", "other data: the dataset had 10 samples and now has 11"},
     {{10}, {10, .fingerprint = 1}, "", "other data"},
-    {{10}, {10, .lanes = 1}, "", "other data"},
+    {{10}, {10, .lanes = 1}, "", "saved from indexed data, and this is read as a stream"},
     {{10}, {10}, "seed=3", "seed 0, and the seed is now 3"},
     {{10}, {10}, "shuffle=true", "`shuffle: false`"},
     {{10}, {10}, "subset.stop=9", "another order: `subset.stop` was not set and is now 9"},

@@ -5,7 +5,6 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 import stoker
 
 COUNT = 600  # documents in each source; one is its own number, three times
