@@ -15,7 +15,7 @@ static void reset(byte_stream *s)
 {
     close_input(s);
     s->offset = s->consumed = 0;
-    s->gzipped = s->sniffed = false;
+    s->compressed = s->sniffed = false;
     s->ahead = (span){s->block, 0};
 }
 
@@ -59,10 +59,10 @@ static stoker_status sniff(byte_stream *s, stoker_error *err)
     s->sniffed = true;
     if (!is_compressed(s->ahead))
         return STOKER_OK;
-    if (!s->gzip)
-        TRY(gzip_reader_new(&s->gzip, DEFLATE_IN_GZIP, err));
-    s->gzipped = true;
-    gzip_reader_start(s->gzip, s->ahead, read_raw, s);
+    if (!s->decompressor)
+        TRY(decompressor_new(&s->decompressor, GZIP_OR_ZSTD, err));
+    s->compressed = true;
+    decompressor_start(s->decompressor, s->ahead, read_raw, s);
     return STOKER_OK;
 }
 
@@ -91,8 +91,8 @@ stoker_status byte_stream_read(byte_stream *s, void *data, size_t size, size_t *
     *got = 0;
     if (!s->sniffed)
         TRY(sniff(s, err));
-    stoker_status status =
-        s->gzipped ? gzip_read(s->gzip, data, size, got, err) : read_plain(s, data, size, got, err);
+    stoker_status status = s->compressed ? decompress(s->decompressor, data, size, got, err)
+                                         : read_plain(s, data, size, got, err);
     s->offset += (int64_t)*got;
     return status;
 }
@@ -101,7 +101,7 @@ stoker_status byte_stream_skip(byte_stream *s, int64_t size, stoker_error *err)
 {
     if (!s->sniffed)
         TRY(sniff(s, err));
-    if (s->file && !s->gzipped && size > (int64_t)s->ahead.size) {
+    if (s->file && !s->compressed && size > (int64_t)s->ahead.size) {
         s->offset = s->consumed = s->offset + min_i64(size, s->file->size - s->offset);
         s->ahead.size = 0;
         return STOKER_OK;
@@ -115,8 +115,8 @@ stoker_status byte_stream_skip(byte_stream *s, int64_t size, stoker_error *err)
 void byte_stream_free(byte_stream *s)
 {
     close_input(s);
-    gzip_reader_free(s->gzip);
-    s->gzip = NULL;
+    decompressor_free(s->decompressor);
+    s->decompressor = NULL;
 }
 
 const char *foreign_format_advice(span start)

@@ -3,7 +3,7 @@
 #define STOKER_STORAGE_BYTE_STREAM_H
 
 #include "storage/command.h"
-#include "storage/gzip.h"
+#include "storage/decompressor.h"
 #include "storage/paths.h"
 
 /* A zeroed one is closed. It may be opened again, and must not be moved while it is open. Callers
@@ -12,12 +12,12 @@ typedef struct byte_stream {
     int cancel_fd;    /* for the caller to set; see command_read */
     int64_t offset;   /* of the next byte that it gives */
     int64_t consumed; /* of the file or the output */
-    bool gzipped;
+    bool compressed;
 
     const data_file *file;
     open_object object; /* of that */
     command command;
-    gzip_reader *gzip;
+    decompressor *decompressor;
     bool sniffed;
     span ahead; /* read into `block`, and not yet given */
     uint8_t block[4096];

@@ -18,7 +18,7 @@
 #endif
 
 #include "base/error.h"
-#include "storage/gzip.h"
+#include "storage/decompressor.h"
 
 typedef enum outcome { UNPACKED, DAMAGED, NO_MEMORY } outcome;
 
@@ -35,13 +35,13 @@ static outcome unpack_none(unpacker *u, span packed, uint8_t *out, size_t size)
 
 static outcome unpack_gzip(unpacker *u, span packed, uint8_t *out, size_t size)
 {
-    if (!u->gzip && gzip_reader_new(&u->gzip, DEFLATE_IN_GZIP, NULL) != STOKER_OK)
+    if (!u->decompressor && decompressor_new(&u->decompressor, GZIP_OR_ZSTD, NULL) != STOKER_OK)
         return NO_MEMORY;
-    gzip_reader_start(u->gzip, packed, NULL, NULL);
+    decompressor_start(u->decompressor, packed, NULL, NULL);
     size_t got = 0, more = 0;
-    stoker_status status = gzip_read(u->gzip, out, size, &got, NULL);
+    stoker_status status = decompress(u->decompressor, out, size, &got, NULL);
     if (status == STOKER_OK) /* the checksum comes after the last byte */
-        status = gzip_read(u->gzip, &(uint8_t){0}, 1, &more, NULL);
+        status = decompress(u->decompressor, &(uint8_t){0}, 1, &more, NULL);
     if (status == STOKER_ERROR_MEMORY)
         return NO_MEMORY;
     return unpacked_if(status == STOKER_OK && got == size && more == 0);
@@ -195,7 +195,7 @@ stoker_status codec_unpack(unpacker *u, codec which, span packed, void *out, siz
 
 void unpacker_free(unpacker *u)
 {
-    gzip_reader_free(u->gzip);
+    decompressor_free(u->decompressor);
 #ifdef HAVE_ZSTD
     ZSTD_freeDCtx(u->zstd);
 #endif

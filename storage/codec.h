@@ -18,7 +18,7 @@ typedef enum codec {
 
 /* What the libraries keep between calls. A zeroed one is ready. For one thread. */
 typedef struct unpacker {
-    struct gzip_reader *gzip;
+    struct decompressor *decompressor;
     struct ZSTD_DCtx_s *zstd;
     struct LZ4F_dctx_s *lz4;
 } unpacker;

@@ -12,8 +12,8 @@
 
 typedef struct pipeline pipeline;
 
-/* Reads all of the file that a step names, or the one called `file` in the folder or the hub's model
- * that it names. `path` gets where that was, with a terminator. `err` is not NULL. */
+/* Reads all of the file that a step names, or the one called `file` in the folder or the hub's
+ * model that it names. `path` gets where that was, with a terminator. `err` is not NULL. */
 typedef stoker_status step_file_reader(const value *name, const char *file, buffer *bytes,
                                        buffer *path, stoker_error *err);
 

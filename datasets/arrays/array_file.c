@@ -94,7 +94,7 @@ static stoker_status read_npz_member(array_input *in, const zip_member *member,
     size_t surplus;
     TRY(zip_check_method(member, err));
     if (member->method == ZIP_DEFLATED)
-        TRY(array_input_inflate(in, DEFLATE_BARE, sink->memory, sink->progress, err));
+        TRY(array_input_inflate(in, BARE_DEFLATE, sink->memory, sink->progress, err));
     TRY(read_npy(in, out, &surplus, err));
     if (in->inflater && (surplus <= MAX_SURPLUS || in->inflated > member->size))
         TRY(zip_check_content(member, in->inflated, in->crc, err));
@@ -142,7 +142,7 @@ static stoker_status scan_input(array_input *in, const array_sink *sink, stoker_
     TRY(array_input_head(in, FIRST_BYTES, &head, err));
     /* A safetensors file starts with a length, which may look like gzip's or zip's magic number. */
     if (is_compressed(head) && !safetensors_has_magic(head)) {
-        TRY(array_input_inflate(in, DEFLATE_IN_GZIP, sink->memory, sink->progress, err));
+        TRY(array_input_inflate(in, GZIP_OR_ZSTD, sink->memory, sink->progress, err));
         TRY(array_input_head(in, FIRST_BYTES, &head, err));
     }
     if (safetensors_has_magic(head))

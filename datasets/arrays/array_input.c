@@ -66,22 +66,22 @@ static stoker_status read_stored(void *user, void *data, size_t size, size_t *go
     return mapped_file_copy(in->file, (span){span_skip(&in->stored, *got), *got}, data, err);
 }
 
-stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_memory *memory,
+stoker_status array_input_inflate(array_input *in, compression wrapping, array_memory *memory,
                                   progress *p, stoker_error *err)
 {
-    TRY(gzip_reader_new(&in->inflater, wrapping, err));
+    TRY(decompressor_new(&in->inflater, wrapping, err));
     mapped_file_expect(in->file, in->stored);
-    gzip_reader_start(in->inflater, (span){0}, read_stored, in);
+    decompressor_start(in->inflater, (span){0}, read_stored, in);
     in->head.size = 0;
     in->memory = memory;
     in->progress = p;
-    in->is_member = wrapping == DEFLATE_BARE;
+    in->is_member = wrapping == BARE_DEFLATE;
     return STOKER_OK;
 }
 
 void array_input_free(array_input *in)
 {
-    gzip_reader_free(in->inflater);
+    decompressor_free(in->inflater);
     buffer_free(&in->head);
 }
 
@@ -91,7 +91,7 @@ static stoker_status inflate_into(array_input *in, uint8_t *data, size_t size, s
 {
     for (size_t got = 1; got > 0 && *filled < size; *filled += got) {
         size_t asked = size - *filled < STEP ? size - *filled : STEP;
-        TRY(gzip_read(in->inflater, data + *filled, asked, &got, err));
+        TRY(decompress(in->inflater, data + *filled, asked, &got, err));
         TRY(progress_advance(in->progress, 0, err));
         in->inflated += got;
         if (in->is_member)

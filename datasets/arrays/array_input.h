@@ -4,7 +4,7 @@
 #define STOKER_DATASETS_ARRAYS_ARRAY_INPUT_H
 
 #include "base/log.h"
-#include "storage/gzip.h"
+#include "storage/decompressor.h"
 #include "storage/mapped_file.h"
 
 /* Owns what had to be decompressed. Zero it, and set `limit`. */
@@ -22,7 +22,7 @@ typedef struct array_input {
     span stored;
     buffer head;
 
-    gzip_reader *inflater; /* NULL if `stored` is the content itself */
+    decompressor *inflater; /* NULL if `stored` is the content itself */
     array_memory *memory;
     progress *progress;
     uint64_t inflated;
@@ -31,7 +31,7 @@ typedef struct array_input {
 } array_input;
 
 /* Starts again, to read what the stored bytes decompress to. `in` must not move afterwards. */
-stoker_status array_input_inflate(array_input *in, deflate_wrapping wrapping, array_memory *memory,
+stoker_status array_input_inflate(array_input *in, compression wrapping, array_memory *memory,
                                   progress *p, stoker_error *err);
 void array_input_free(array_input *in);
 

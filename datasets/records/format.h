@@ -29,8 +29,8 @@ typedef struct record_format {
 
 typedef struct stream_options {
     bool on;
-    int64_t shuffle_buffer; /* records in one block */
-    int64_t shuffle_bytes;  /* in both */
+    int64_t shuffle_buffer;    /* records in one block */
+    int64_t shuffle_bytes;     /* in both */
     int64_t portion, portions; /* or 0 */
 } stream_options;
 

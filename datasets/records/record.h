@@ -19,7 +19,7 @@ typedef enum value_form {
 typedef struct column_value {
     uint8_t holds;
     uint8_t extension; /* a file's, by its position among the field's */
-    bool gzipped;
+    bool compressed;
     int64_t size;
     union {
         const uint8_t *data;

@@ -117,13 +117,13 @@ static stoker_status read_held_file(record_filler *f, const column_value *v, spa
         *content = (span){f->stored.data, (size_t)v->size};
         TRY(object_read(f->shard, v->offset, f->stored.data, content->size, err));
     }
-    if (!v->gzipped)
+    if (!v->compressed)
         return STOKER_OK;
-    if (!f->gzip)
-        TRY(gzip_reader_new(&f->gzip, DEFLATE_IN_GZIP, err));
-    gzip_reader_start(f->gzip, *content, NULL, NULL);
+    if (!f->decompressor)
+        TRY(decompressor_new(&f->decompressor, GZIP_OR_ZSTD, err));
+    decompressor_start(f->decompressor, *content, NULL, NULL);
     f->unpacked.size = 0;
-    TRY(gzip_read_to_end(f->gzip, MAX_UNPACKED_BYTES, &f->unpacked, err));
+    TRY(decompress_to_end(f->decompressor, MAX_UNPACKED_BYTES, &f->unpacked, err));
     *content = (span){f->unpacked.data, f->unpacked.size};
     return STOKER_OK;
 }
@@ -151,7 +151,7 @@ static stoker_status fill_from_held_file(record_filler *f, const column_value *v
     bool in_shard = v->holds == HOLDS_FILE_IN_SHARD;
     if (in_shard && sample_remembers(sample, field, f->shard, v->offset, v->size))
         return STOKER_OK;
-    if (in_shard && !v->gzipped && field_takes_bytes(spec)) {
+    if (in_shard && !v->compressed && field_takes_bytes(spec)) {
         void *room = stoker_sample_reserve(sample, field, v->size);
         TRY(room ? object_read(f->shard, v->offset, room, (size_t)v->size, err) : FAIL_MEMORY(err));
     } else {
@@ -205,7 +205,7 @@ static void locate_value(const field_spec *spec, const record *r, int field, sto
     const column_value *v = &r->values[field];
     if (spec->extension_count > 0)
         error_prefix(err, "%.*s.%.*s%s", SHOWN(r->key), SHOWN(spec->extensions[v->extension]),
-                     v->gzipped ? ".gz" : "");
+                     v->compressed ? " (compressed)" : "");
     else if (r->line == 0)
         error_prefix(err, "%.*s", SHOWN(r->key));
     record_locate(r, err);
@@ -301,5 +301,5 @@ void record_filler_free(record_filler *f)
 {
     buffer_free(&f->stored);
     buffer_free(&f->unpacked);
-    gzip_reader_free(f->gzip);
+    decompressor_free(f->decompressor);
 }

@@ -9,7 +9,7 @@ typedef struct record_filler {
     const record_files *files;
     const open_object *shard; /* the record's, if it leaves files there */
     buffer stored, unpacked;
-    gzip_reader *gzip;
+    decompressor *decompressor;
 } record_filler;
 
 void record_filler_free(record_filler *f);

@@ -13,15 +13,15 @@ enum { RECORDS_VERSION = 3 };
 
 /* ---- Records: the line, the key, the problem, and each value after a tag ---- */
 
-enum { GZIPPED = 8, EXTENSION_SHIFT = 4 };
+enum { COMPRESSED = 8, EXTENSION_SHIFT = 4 };
 
-_Static_assert((int)VALUE_FORMS <= GZIPPED && MAX_EXTENSIONS << EXTENSION_SHIFT <= 256,
+_Static_assert((int)VALUE_FORMS <= COMPRESSED && MAX_EXTENSIONS << EXTENSION_SHIFT <= 256,
                "a tag is one byte");
 
 static bool pack_value(const column_value *v, buffer *out)
 {
     uint8_t tag =
-        (uint8_t)(v->extension << EXTENSION_SHIFT | (v->gzipped ? GZIPPED : 0) | v->holds);
+        (uint8_t)(v->extension << EXTENSION_SHIFT | (v->compressed ? COMPRESSED : 0) | v->holds);
     if (!buffer_append(out, &tag, 1))
         return false;
     switch (v->holds) {
@@ -44,7 +44,7 @@ static bool unpack_value(span *in, const field_spec *spec, column_value *v)
         return false;
     uint8_t tag = *in->data;
     *in = text_from(*in, 1);
-    *v = (column_value){tag % GZIPPED, tag >> EXTENSION_SHIFT, tag & GZIPPED};
+    *v = (column_value){tag % COMPRESSED, tag >> EXTENSION_SHIFT, tag & COMPRESSED};
     if (v->extension > 0 && v->extension >= spec->extension_count)
         return false;
     switch (v->holds) {

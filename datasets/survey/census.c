@@ -7,7 +7,7 @@
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
 #include "datasets/table/table_folder.h"
-#include "storage/gzip.h"
+#include "storage/decompressor.h"
 
 enum { MAX_DEPTH = 12, MEDIA_PER_FOLDER = 4, MEDIA_FOLDERS_SEEN = 3 };
 

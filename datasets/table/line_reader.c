@@ -150,7 +150,7 @@ stoker_status line_reader_next(line_reader *r, stoker_error *err)
 
 stoker_status line_reader_keep_part(line_reader *r, int64_t first, int64_t end, stoker_error *err)
 {
-    if (r->bytes.gzipped || r->encoding)
+    if (r->bytes.compressed || r->encoding)
         return first > 0 ? STOKER_END : STOKER_OK;
     r->end = end;
     object_will_stream(&r->bytes.object, end);

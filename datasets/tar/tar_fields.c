@@ -37,9 +37,9 @@ field_use tar_use_of(span extension)
 
 static bool drop_gzip_suffix(span *name)
 {
-    bool gzipped = text_ends_with(*name, GZIP_SUFFIX);
-    name->size -= gzipped ? strlen(GZIP_SUFFIX) : 0;
-    return gzipped;
+    bool compressed = text_ends_with(*name, GZIP_SUFFIX);
+    name->size -= compressed ? strlen(GZIP_SUFFIX) : 0;
+    return compressed;
 }
 
 static stoker_status read_extensions(field_spec *spec, stoker_error *err)
@@ -108,8 +108,8 @@ bool tar_split_name(const tar_options *options, const char *name, member_name *o
     span whole = text_of(name), last = after_last(whole, '/'), bare = last;
     if (is_hidden(last) || !text_has(last, '.') || lies_in_litter(name))
         return false;
-    out->gzipped = drop_gzip_suffix(&bare) && text_has(bare, '.');
-    if (out->gzipped)
+    out->compressed = drop_gzip_suffix(&bare) && text_has(bare, '.');
+    if (out->compressed)
         last = bare;
     const uint8_t *first_dot = memchr(last.data, '.', last.size);
     out->extension = options->key_ends_at_last_dot

@@ -19,7 +19,7 @@ stoker_status tar_fields_read(const value *map, field_set *fields, stoker_error 
 typedef struct member_name {
     span key;
     span extension; /* without a last ".gz" */
-    bool gzipped;
+    bool compressed;
 } member_name;
 
 /* False for litter, and for any other name that belongs to no sample. */

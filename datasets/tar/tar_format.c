@@ -76,13 +76,13 @@ static int choice_of(const field_spec *spec, span extension)
 static void see_through_zstd(const field_set *fields, member_name *name)
 {
     span bare = name_without_compression(name->extension);
-    if (bare.size == name->extension.size || name->gzipped)
+    if (bare.size == name->extension.size || name->compressed)
         return;
     for (int i = 0; i < fields->count; i++)
         if (choice_of(&fields->specs[i], name->extension) >= 0)
             return;
     name->extension = bare;
-    name->gzipped = true;
+    name->compressed = true;
 }
 
 /* The record that a member joins, or -1. */
@@ -141,17 +141,17 @@ static bool can_stay_in_shard(const member_grouper *g)
 {
     const byte_stream *bytes = &g->archive.bytes;
     const tar_member *member = &g->archive.member;
-    return member->size >= LEAST_LEFT_BYTES && !g->in->opening && bytes->file && !bytes->gzipped &&
-           store_of(bytes->file->path)->is_remote &&
+    return member->size >= LEAST_LEFT_BYTES && !g->in->opening && bytes->file &&
+           !bytes->compressed && store_of(bytes->file->path)->is_remote &&
            member->offset + member->size <= bytes->file->size && remote_keeps_fetches();
 }
 
-static stoker_status read_value(member_grouper *g, record_block *b, bool gzipped, column_value *out,
-                                stoker_error *err)
+static stoker_status read_value(member_grouper *g, record_block *b, bool compressed,
+                                column_value *out, stoker_error *err)
 {
     const tar_member *member = &g->archive.member;
     int64_t size = member->type == TAR_FILE ? member->size : SPECIAL;
-    *out = (column_value){HOLDS_FILE_IN_SHARD, 0, gzipped, size, .offset = member->offset};
+    *out = (column_value){HOLDS_FILE_IN_SHARD, 0, compressed, size, .offset = member->offset};
     if (g->in->builder || size == SPECIAL || size > MAX_VALUE_BYTES)
         return STOKER_OK;
     if (can_stay_in_shard(g)) {
@@ -174,7 +174,7 @@ static stoker_status add_member(member_grouper *g, record_block *b, const member
         wanted |= (choices[i] = choice_of(&g->fields->specs[i], name->extension)) >= 0;
     column_value v = {0};
     if (wanted)
-        TRY(read_value(g, b, name->gzipped, &v, err));
+        TRY(read_value(g, b, name->compressed, &v, err));
     if (index < 0 && !add_record(g, b, name->key))
         return FAIL_MEMORY(err);
     index = index < 0 ? b->count - 1 : index;
@@ -216,7 +216,7 @@ static stoker_status next_member(member_grouper *g, stoker_error *err)
     if (!g->in->builder)
         return status;
     TRY(format_report(g->in, g->archive.bytes.consumed, err));
-    if (status >= 0 && g->archive.bytes.gzipped)
+    if (status >= 0 && g->archive.bytes.compressed)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "a compressed shard cannot be indexed; set `stream: true`, or unpack it");
     TRY(status);

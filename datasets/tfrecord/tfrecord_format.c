@@ -63,8 +63,8 @@ static void leave_in_shard(tfrecord_reader *r, int number)
     column_value *cell = &r->cells[number];
     if (cell->holds != HOLDS_FILE || r->rooms[number].size > 0 || !r->in->builder)
         return;
-    r->holds_unpacked_files |= r->frames.bytes.gzipped;
-    if (!r->frames.bytes.gzipped)
+    r->holds_unpacked_files |= r->frames.bytes.compressed;
+    if (!r->frames.bytes.compressed)
         *cell = (column_value){HOLDS_FILE_IN_SHARD, .size = cell->size,
                                .offset = r->frames.start + FRAME_HEADER_SIZE +
                                          (cell->data - r->frames.content.data)};

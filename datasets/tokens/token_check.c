@@ -57,13 +57,13 @@ static bool is_gzip(const char *path, span head)
         return false;
     uint8_t content[32];
     size_t got = 0;
-    gzip_reader *reader;
+    decompressor *reader;
     if (text_ends_with(text_of(path), ".gz") ||
-        gzip_reader_new(&reader, DEFLATE_IN_GZIP, NULL) != STOKER_OK)
+        decompressor_new(&reader, GZIP_OR_ZSTD, NULL) != STOKER_OK)
         return true;
-    gzip_reader_start(reader, head, NULL, NULL);
-    stoker_status status = gzip_read(reader, content, sizeof content, &got, NULL);
-    gzip_reader_free(reader);
+    decompressor_start(reader, head, NULL, NULL);
+    stoker_status status = decompress(reader, content, sizeof content, &got, NULL);
+    decompressor_free(reader);
     return status == STOKER_OK;
 }
 

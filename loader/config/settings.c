@@ -91,7 +91,8 @@ const option settings_table[] = {
     {"read_ahead", OPTION_BOOL, AT(read_ahead), "true",
      "ask the storage for later samples, while workers are seen to wait for it"},
     {"memory_limit", OPTION_BYTES, AT(memory_limit), "auto",
-     "for all slots, held batches included; `auto` is this rank's share of 3/4 of what is free",
+     "for all slots, held batches included, and if it is given for the unpacked pages of tables "
+     "too; `auto` is this rank's share of 3/4 of what is free",
      .words = "auto"},
     {"rank", OPTION_INT, AT(rank), NULL,
      "this process among `world_size` (default 0); `auto` takes both from torchrun, MPI or Slurm",

@@ -4,7 +4,6 @@ import json
 import multiprocessing
 
 import pytest
-
 import stoker
 
 

@@ -1,4 +1,4 @@
-#include "storage/gzip.h"
+#include "storage/decompressor.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +17,11 @@
 
 enum { CHUNK = 64 << 10, LARGEST_WINDOW_BITS = 31 /* what `zstd --long=31` writes */ };
 
-struct gzip_reader {
+struct decompressor {
     z_stream z;
     struct ZSTD_DCtx_s *zstd;
     span pending; /* read, and not yet decompressed */
-    gzip_input read;
+    decompressor_input read;
     void *user;
     bool is_bare, has_begun, is_zstd;
     bool between_members;
@@ -54,19 +54,19 @@ span name_without_compression(span name)
     return name;
 }
 
-stoker_status gzip_reader_new(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err)
+stoker_status decompressor_new(decompressor **out, compression wrapping, stoker_error *err)
 {
-    gzip_reader *r = calloc(1, sizeof *r);
-    if (!r || inflateInit2(&r->z, wrapping == DEFLATE_BARE ? -MAX_WBITS : 16 + MAX_WBITS) != Z_OK) {
+    decompressor *r = calloc(1, sizeof *r);
+    if (!r || inflateInit2(&r->z, wrapping == BARE_DEFLATE ? -MAX_WBITS : 16 + MAX_WBITS) != Z_OK) {
         free(r);
         return FAIL_MEMORY(err);
     }
-    r->is_bare = wrapping == DEFLATE_BARE;
+    r->is_bare = wrapping == BARE_DEFLATE;
     *out = r;
     return STOKER_OK;
 }
 
-void gzip_reader_free(gzip_reader *r)
+void decompressor_free(decompressor *r)
 {
     if (!r)
         return;
@@ -77,7 +77,7 @@ void gzip_reader_free(gzip_reader *r)
     free(r);
 }
 
-void gzip_reader_start(gzip_reader *r, span head, gzip_input read, void *user)
+void decompressor_start(decompressor *r, span head, decompressor_input read, void *user)
 {
     r->pending = head;
     r->read = read;
@@ -98,7 +98,7 @@ static stoker_status fail_damaged(const char *cause, stoker_error *err)
 }
 
 /* zlib counts in 32 bits. */
-static stoker_status step_deflate(gzip_reader *r, uint8_t *data, size_t size, size_t *got,
+static stoker_status step_deflate(decompressor *r, uint8_t *data, size_t size, size_t *got,
                                   stoker_error *err)
 {
     r->z.next_in = r->pending.data;
@@ -119,7 +119,7 @@ static stoker_status step_deflate(gzip_reader *r, uint8_t *data, size_t size, si
 }
 
 #ifdef HAVE_ZSTD
-static stoker_status begin_zstd(gzip_reader *r, stoker_error *err)
+static stoker_status begin_zstd(decompressor *r, stoker_error *err)
 {
     if (!r->zstd && !(r->zstd = ZSTD_createDCtx()))
         return FAIL_MEMORY(err);
@@ -128,7 +128,7 @@ static stoker_status begin_zstd(gzip_reader *r, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status step_zstd(gzip_reader *r, uint8_t *data, size_t size, size_t *got,
+static stoker_status step_zstd(decompressor *r, uint8_t *data, size_t size, size_t *got,
                                stoker_error *err)
 {
     ZSTD_inBuffer in = {r->pending.data, r->pending.size};
@@ -153,7 +153,7 @@ static stoker_status step_zstd(gzip_reader *r, uint8_t *data, size_t size, size_
 /* ---- Reading ---- */
 
 /* Leaves fewer than `least` bytes pending only at the input's end. */
-static stoker_status refill(gzip_reader *r, size_t least, stoker_error *err)
+static stoker_status refill(decompressor *r, size_t least, stoker_error *err)
 {
     while (r->pending.size < least && r->read) {
         size_t kept = r->pending.size, got;
@@ -167,7 +167,7 @@ static stoker_status refill(gzip_reader *r, size_t least, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status begin(gzip_reader *r, stoker_error *err)
+static stoker_status begin(decompressor *r, stoker_error *err)
 {
     TRY(refill(r, COMPRESSION_MAGIC_SIZE, err));
     r->is_zstd = !r->is_bare && zstd_has_magic(r->pending);
@@ -179,7 +179,7 @@ static stoker_status begin(gzip_reader *r, stoker_error *err)
 }
 
 /* Starts the next member, unless the input ends first. */
-static stoker_status skip_padding(gzip_reader *r, stoker_error *err)
+static stoker_status skip_padding(decompressor *r, stoker_error *err)
 {
     for (;; span_skip(&r->pending, 1)) {
         TRY(refill(r, 1, err));
@@ -193,7 +193,7 @@ static stoker_status skip_padding(gzip_reader *r, stoker_error *err)
     return STOKER_OK;
 }
 
-stoker_status gzip_read(gzip_reader *r, void *data, size_t size, size_t *got, stoker_error *err)
+stoker_status decompress(decompressor *r, void *data, size_t size, size_t *got, stoker_error *err)
 {
     *got = 0;
     if (!r->has_begun)
@@ -207,14 +207,14 @@ stoker_status gzip_read(gzip_reader *r, void *data, size_t size, size_t *got, st
     return STOKER_OK;
 }
 
-stoker_status gzip_read_to_end(gzip_reader *r, size_t limit, buffer *out, stoker_error *err)
+stoker_status decompress_to_end(decompressor *r, size_t limit, buffer *out, stoker_error *err)
 {
     for (size_t total = 0;;) {
         if (!buffer_reserve(out, out->size + 4 * KIB))
             return FAIL_MEMORY(err);
         size_t got, room = out->capacity - out->size;
         size_t asked = room <= limit - total ? room : limit - total + 1;
-        TRY(gzip_read(r, out->data + out->size, asked, &got, err));
+        TRY(decompress(r, out->data + out->size, asked, &got, err));
         if ((total += got) > limit)
             return FAIL(err, STOKER_ERROR_DATA, "decompresses to more than the limit of %s",
                         format_bytes((int64_t)limit).text);

@@ -2,8 +2,8 @@
  *
  * Several members or frames read as one, and zeros after the last are ignored. Truncation, a wrong
  * checksum and any other trailing bytes are STOKER_ERROR_DATA. Callers add the file's name. */
-#ifndef STOKER_STORAGE_GZIP_H
-#define STOKER_STORAGE_GZIP_H
+#ifndef STOKER_STORAGE_DECOMPRESSOR_H
+#define STOKER_STORAGE_DECOMPRESSOR_H
 
 #include "base/buffer.h"
 
@@ -16,26 +16,26 @@ bool is_compressed(span start);
 span name_without_compression(span name);
 
 /* Can be started any number of times, and keeps its memory. */
-typedef struct gzip_reader gzip_reader;
+typedef struct decompressor decompressor;
 
 /* A zip file's members are bare. */
-typedef enum deflate_wrapping { DEFLATE_IN_GZIP, DEFLATE_BARE } deflate_wrapping;
+typedef enum compression { GZIP_OR_ZSTD, BARE_DEFLATE } compression;
 
-stoker_status gzip_reader_new(gzip_reader **out, deflate_wrapping wrapping, stoker_error *err);
-void gzip_reader_free(gzip_reader *r); /* NULL is fine */
+stoker_status decompressor_new(decompressor **out, compression wrapping, stoker_error *err);
+void decompressor_free(decompressor *r); /* NULL is fine */
 
 /* Gives 1 to `size` bytes, or 0 at the end. Its errors pass through the reader unchanged. */
-typedef stoker_status (*gzip_input)(void *user, void *data, size_t size, size_t *got,
-                                    stoker_error *err);
+typedef stoker_status (*decompressor_input)(void *user, void *data, size_t size, size_t *got,
+                                            stoker_error *err);
 
 /* Starts on the bytes of `head`, and goes on with what `read` gives unless that is NULL. So `head`
  * is all the input, or what was read to tell the format, or empty; it must stay valid. */
-void gzip_reader_start(gzip_reader *r, span head, gzip_input read, void *user);
+void decompressor_start(decompressor *r, span head, decompressor_input read, void *user);
 
 /* Gives `size` bytes, or fewer only at the end. After a failure `*got` counts what came before. */
-stoker_status gzip_read(gzip_reader *r, void *data, size_t size, size_t *got, stoker_error *err);
+stoker_status decompress(decompressor *r, void *data, size_t size, size_t *got, stoker_error *err);
 
 /* Appends all that is left, and a terminator after `size`. More than `limit` bytes is an error. */
-stoker_status gzip_read_to_end(gzip_reader *r, size_t limit, buffer *out, stoker_error *err);
+stoker_status decompress_to_end(decompressor *r, size_t limit, buffer *out, stoker_error *err);
 
 #endif
