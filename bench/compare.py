@@ -29,6 +29,10 @@ def machine() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {processor}, {memory:.0f} GiB, Linux {kernel}"
 
 
+def seconds_of(suite: Suite, options: argparse.Namespace) -> float:
+    return float(max(options.seconds, suite.least_seconds))
+
+
 def run_suite(suite: Suite, options: argparse.Namespace) -> dict[str, Any]:
     """For each contender, its `figures` by round or else why it `failed`, and a `note`."""
     first = next(iter(suite.contenders.values()))
@@ -45,9 +49,9 @@ def run_suite(suite: Suite, options: argparse.Namespace) -> dict[str, Any]:
                 try:
                     if turn == 0:
                         running.callback(contender.stop)
-                        contender.start(expected, options.seconds)
+                        contender.start(expected, seconds_of(suite, options))
                         results[name]["note"] = contender.note
-                    figure = float(f"{contender.measure(options.seconds):.5g}")
+                    figure = float(f"{contender.measure(seconds_of(suite, options)):.5g}")
                     results[name]["figures"].append(figure)
                     print(f"  {name}: {figure:,}", file=sys.stderr)
                 except CannotRun as error:
@@ -83,7 +87,7 @@ def main() -> None:
     results = json.loads(file.read_text()) if file.exists() else {}
     conditions = (
         f"{output_of([options.build / 'bin/stoker', '--version']).strip()} on {machine()}, "
-        f"{options.workers} workers, {{rounds}} rounds of {options.seconds:g} s"
+        f"{options.workers} workers, {{rounds}} rounds of {{seconds:g}} s"
         + (f", data scaled by {options.scale:g}" if options.scale != 1 else "")
         + f", {datetime.date.today()}"
     )
@@ -97,7 +101,9 @@ def main() -> None:
             stopped.append(f"{name} was not run: {error}")
             continue
         results[name] = {
-            "conditions": conditions.replace("{rounds}", str(suite.rounds or options.rounds)),
+            "conditions": conditions.format(
+                rounds=suite.rounds or options.rounds, seconds=seconds_of(suite, options)
+            ),
             "contenders": contenders,
         }
         file.write_text(publish.compact_json(results))

@@ -45,6 +45,7 @@ class Suite:
     data: Path | None = None  # the files that they read have names that begin with this
     resources: contextlib.ExitStack | None = None  # what they need, such as a server
     rounds: int | None = None  # for figures that are no timings
+    least_seconds: float = 0  # of a round, for work that takes a while to become steady
 
 
 @dataclass

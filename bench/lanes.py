@@ -37,7 +37,7 @@ def dump(build: Path, folder: Path, *settings: str) -> None:
     shutil.rmtree(folder / "cache", ignore_errors=True)
     (folder / "config.yaml").write_text("dataset: {type: table}\nshuffle: true\nworkers: 2\n")
     command = [build / "bin/stoker", "dump", folder / "config.yaml", f"cache_dir={folder}/cache"]
-    subprocess.run([*command, *settings], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*map(str, command), *settings], check=True, stdout=subprocess.DEVNULL)
 
 
 def mixing(build: Path, folder: Path, path: Path, *settings: str) -> str:

@@ -1,5 +1,6 @@
 """Other readers of Parquet, as in peers.py. For text, a batch is its rows' lengths."""
 
+import importlib
 import itertools
 import queue
 import threading
@@ -10,7 +11,7 @@ from peers import Batches, Job, data_loader, decode_with_torchvision, torchvisio
 
 
 def load(job: Job, columns: list[str], streaming: bool) -> Any:
-    import datasets
+    datasets = importlib.import_module("datasets")  # or mypy takes it for our own folder
 
     files = sorted(map(str, job.path.iterdir()))
     cache = str(job.path.with_name(f"converted-{job.path.name}"))
@@ -38,7 +39,7 @@ def datasets_images(job: Job) -> Batches:
     """torchvision's decoder is faster than the feature's own, which is Pillow."""
     import torch
 
-    import datasets
+    datasets = importlib.import_module("datasets")  # or mypy takes it for our own folder
 
     recipe = torchvision_recipe()
 

@@ -1,6 +1,7 @@
 """The kinds of work. A suite's contenders take turns, and are compared with each other only."""
 
 import argparse
+import functools
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -219,6 +220,10 @@ class Suites:
         )
 
 
+def tokenizing(name: str, suites: Suites) -> Suite:
+    return Text(suites).alone(name)
+
+
 SUITES: dict[str, Callable[[Suites], Suite]] = {
     "photos": Suites.photos,
     "web": Suites.web,
@@ -238,7 +243,7 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "parquet-zstd": lambda suites: Parquet(suites).text("zstd"),
     "parquet-images": lambda suites: Parquet(suites).images(),
     "parquet-opening": lambda suites: Parquet(suites).opening(),
-    **{f"text-{name}": lambda suites, n=name: Text(suites).alone(n) for name in TOKENIZERS},
+    **{f"text-{name}": functools.partial(tokenizing, name) for name in TOKENIZERS},
     "text-packed": lambda suites: Text(suites).packed(),
     "scaling": Suites.scaling,
     "costs": Suites.costs,

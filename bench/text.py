@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from contenders import HERE, CannotRun, Contender, Figure, Peer, Suite, output_of
+from parquet import repeated
 from targets import TOKENIZERS
 
 BATCH_SIZES = 8, 256
@@ -95,6 +96,7 @@ class Text:
         if not corpus.exists():
             write = f"import text_peers; text_peers.write_parquet({str(corpus)!r})"
             output_of([*self.python, "-c", f"import sys; sys.path[0] = {str(HERE)!r}; {write}"])
+        corpus = repeated(corpus)
         step = {"tokenize": {"tokenizer": str(tokenizer), "eos": "<|endoftext|>"}}
         ours = self.suites.stoker(
             {"type": "table", "path": corpus / "*.parquet", "fields": ["text"]},
@@ -107,7 +109,7 @@ class Text:
         )
         arguments = ["packed_text", "datasets,tokenizers", corpus, 32, self.suites.workers]
         peer = Peer(self.environment, arguments, ["map", "arrays"])
-        return Suite({"stoker": ours, "datasets": peer}, "input", corpus)
+        return Suite({"stoker": ours, "datasets": peer}, "input", corpus, least_seconds=6)
 
 
 def decoded(tokens: Path, vocab: dict[str, int]) -> list[str]:

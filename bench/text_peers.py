@@ -70,7 +70,7 @@ def packed_text(job: Any) -> Iterator[Any]:
     """Streams and shuffles the files, and cuts the ids into rows: with `map`, or with NumPy."""
     import torch
 
-    import datasets
+    datasets = importlib.import_module("datasets")  # or mypy takes it for our own folder
 
     module = importlib.import_module("tokenizers")
     module.set_max_threads(1)

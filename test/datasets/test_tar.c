@@ -93,7 +93,7 @@ START_TEST(gzipped_members_are_unpacked)
     put_tar_files(&tar, "b.txt.gz=plain b.cls=1");
     finish_tar(&tar, "a.tar");
     assert_samples(SHARDS("fields: {text: txt.gz, label: cls}"), "12|12 !");
-    assert_contains(err.message, "a.tar: b.txt.gz: the compressed data is damaged");
+    assert_contains(err.message, "a.tar: b.txt (compressed): the compressed data is damaged");
 }
 END_TEST
 

@@ -41,7 +41,7 @@ START_TEST(every_step_meets_every_kind_of_field)
     ck_assert_int_gt(number, 30);
     ck_assert_int_eq(count_fields_that_take("[", "lowercase", "]"), 0);
     assert_fails(any_config_try("transforms.text=[lowercase]", &err), STOKER_ERROR_CONFIG,
-                 "transforms.text: lowercase");
+                 "transforms.text.0: unknown text step 'lowercase'");
 }
 END_TEST
 

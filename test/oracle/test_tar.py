@@ -154,7 +154,7 @@ def test_a_command_that_fails_after_a_whole_archive_fails_the_run(stoker, number
 def test_a_gzipped_member_past_the_limit_is_refused(stoker):
     write_shard(stoker.folder / "a.tar", [("a.txt.gz", gzip.compress(bytes(1 << 22)) * 65)])
     message = stoker.error(config("a.tar", {"x": "txt"}))
-    assert "a.txt.gz: decompresses to more than the limit of 256" in message
+    assert "a.txt (compressed): decompresses to more than the limit of 256" in message
 
 
 @pytest.mark.parametrize("mode", ["indexed", "streamed"])
