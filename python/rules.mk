@@ -1,6 +1,6 @@
 # make python         builds the package in place, for PYTHONPATH=python
 # make check-python   runs test/python and test/manual; ONLY_PYTHON=PATH narrows it
-# make check-conda    runs the package's tests on conda-forge's Python; needs micromamba
+# make check-conda    runs some of the package's tests on conda-forge's Python; needs micromamba
 # make lint-package   strict mypy on the package
 # make wheel          $(BUILD)/wheel/*.whl, which carries its libraries
 # make check-wheel    installs that, and the source through git, and runs a job with each
@@ -16,7 +16,6 @@ CHECK_PYTHON := build/python-env/bin/python
 CHECK_ENVIRONMENT := build/python-env/ready
 endif
 PYTHON_TOOLS := build/python-tools
-ONLY_PYTHON ?= test/python test/manual
 
 # The compiled files of the package, laid out as they are inside it.
 PYTHON_PARTS := $(BUILD)/python
@@ -69,7 +68,16 @@ build/tokenizers/ready: test/python/text/fetch_tokenizers.py | $(CHECK_ENVIRONME
 	$(CHECK_PYTHON) $< $(@D) --model
 	@touch $@
 
-check-python: $(TESTED_PARTS) $(CHECK_ENVIRONMENT) build/tokenizers/ready
+# The loaders' tests fork thousands of times, which is far cheaper in a process that has not also
+# loaded the other tests' frameworks and models.
+FORKING_TESTS := test/python/native_loader test/python/torch_loader
+PYTHON_RUNS := $(if $(ONLY_PYTHON),python-chosen,python-loaders python-others)
+.PHONY: $(PYTHON_RUNS)
+python-loaders: ONLY_PYTHON = $(FORKING_TESTS)
+python-others: ONLY_PYTHON = test/python test/manual $(FORKING_TESTS:%=--ignore=%)
+
+check-python: $(PYTHON_RUNS)
+$(PYTHON_RUNS): $(TESTED_PARTS) $(CHECK_ENVIRONMENT) build/tokenizers/ready servers
 	$(call run_pytest,$(CHECK_PYTHON))
 
 # conda-forge builds Python for an old glibc, so its `os`, `fcntl` and `signal` lack many names.
@@ -85,7 +93,10 @@ $(CONDA_PYTHON)/ready: $(CHECK_ENVIRONMENT)
 	$(CHECK_PYTHON) $(SITE_PACKAGES) >"$$($(@D)/bin/python $(SITE_PACKAGES))/borrowed.pth"
 	@touch $@
 
-check-conda: ONLY_PYTHON = test/python/native_loader test/python/torch_loader
+# The tests that deal with processes, descriptors and signals, and start no framework anew.
+check-conda: ONLY_PYTHON = $(patsubst %,test/python/%.py,\
+    $(addprefix native_loader/test_,epochs_and_states keeping map options_and_errors waiting) \
+    $(addprefix torch_loader/test_torch_,mistakes processes transport))
 check-conda: $(CONDA_PYTHON)/ready $(TESTED_PARTS)
 	$(call run_pytest,$(CONDA_PYTHON)/bin/python)
 

@@ -18,5 +18,5 @@ build/minio/ready:
 servers: $(STORE_SERVER) $(MINIO_READY)
 
 $(TEST_PROGRAMS): | $(STORE_SERVER)
-check-oracles check-python: servers
+check-oracles: servers
 bench: $(STORE_SERVER)
