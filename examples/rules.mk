@@ -16,9 +16,6 @@ $(DEMO)/shapes.yaml: examples/demo/shapes.yaml $(DEMO)/draw_shapes
 	$(DEMO)/draw_shapes $(DEMO)/shapes
 	@cp $< $@
 
-# The manual's guides draw their images with it.
-check-python: $(DEMO)/draw_shapes
-
 .PHONY: demo run-demo
 
 # A make of its own, which finds the libraries that were just installed.

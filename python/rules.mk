@@ -77,7 +77,9 @@ python-loaders: ONLY_PYTHON = $(FORKING_TESTS)
 python-others: ONLY_PYTHON = test/python test/manual $(FORKING_TESTS:%=--ignore=%)
 
 check-python: $(PYTHON_RUNS)
-$(PYTHON_RUNS): $(TESTED_PARTS) $(CHECK_ENVIRONMENT) build/tokenizers/ready servers
+# The manual's guides draw their images with the demo's program.
+$(PYTHON_RUNS): $(TESTED_PARTS) $(CHECK_ENVIRONMENT) build/tokenizers/ready servers \
+    $(DEMO)/draw_shapes
 	$(call run_pytest,$(CHECK_PYTHON))
 
 # conda-forge builds Python for an old glibc, so its `os`, `fcntl` and `signal` lack many names.
