@@ -286,7 +286,8 @@ int64_t sampler_working_set(const sampler *s, int64_t scattered)
 {
     const lane_set *l = &s->lanes;
     int64_t bytes = 0, world = s->ranks.world_size;
-    for (const lane_source *k = l->sources; k < l->sources + l->source_count; k++) {
+    for (int i = 0; i < l->source_count; i++) {
+        const lane_source *k = &l->sources[i];
         int64_t bands = min_i64(divide_up(l->bands, world) + (l->bands % world != 0), l->bands);
         int64_t window = k->order.window + scattered / l->count / l->source_count;
         int64_t lanes = divide_up(bands * l->count, l->bands);
