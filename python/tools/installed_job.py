@@ -12,7 +12,7 @@ from PIL import Image
 PREFIX = Path(sys.prefix).resolve()
 PACKAGE = Path(stoker.__file__).resolve().parent
 # What the manylinux policy lets a wheel count on.
-SYSTEM_LIBRARIES = re.compile(r"lib(c|m|mvec|dl|rt|pthread|z|gcc_s)\.so")
+SYSTEM_LIBRARIES = re.compile(r"lib(c|m|mvec|dl|rt|pthread|z|expat|stdc\+\+|gcc_s)\.so")
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 COLOURS = {"jpg": (200, 30, 30), "png": (30, 200, 30), "webp": (30, 30, 200)}
 
