@@ -104,6 +104,7 @@ static stoker_status open_fields(setup *s, const stoker_config *config, stoker_e
     TRY(check_dataset(s, err));
     TRY(stages_begin(&s->stages, &s->dataset, err));
     TRY(open_caches(s, err));
+    image_caches_close_files(s->caches);
     s->has_callers_transforms = config->transforms.size > 0;
     if (!(s->tally = calloc(1, sizeof *s->tally)) ||
         !buffer_append(&s->transforms, config->transforms.data, config->transforms.size))

@@ -5,6 +5,8 @@
 
 #include "base/system/io.h"
 #include "python/extension/config.h"
+#include "python/extension/images/caches_type.h"
+#include "python/extension/images/steps_type.h"
 #include "python/extension/loader.h"
 #include "python/extension/small_tensors.h"
 #include "python/extension/tensor.h"
@@ -34,7 +36,8 @@ PyMODINIT_FUNC PyInit__native(void)
     if (module && (PyModule_AddStringConstant(module, "version", stoker_version()) < 0 ||
                    add_config_type(module) < 0 || add_loader_type(module) < 0 ||
                    add_tensor_type(module) < 0 || add_slot_functions(module) < 0 ||
-                   add_torch_types(module) < 0))
+                   add_torch_types(module) < 0 || add_image_caches_type(module) < 0 ||
+                   add_image_steps_type(module) < 0))
         Py_CLEAR(module);
     return module;
 }

@@ -12,7 +12,7 @@ from typing import Any
 from torch.utils.data import DataLoader
 
 from stoker import _lightning
-from stoker.torch import _options
+from stoker.torch import _options, native
 from stoker.torch._iterators import make_iterator
 from stoker.torch._resumable import ResumableLoader
 
@@ -27,7 +27,7 @@ _FOR_WORKERS = (
 )
 _TORCH_NAMES = ("num_workers", "pin_memory", *_FOR_WORKERS)
 
-_originals: dict[str, Any] = {}
+_originals: dict[str, Any] = {}  # None for what torch's class lacks
 
 
 def _get_iterator(loader: DataLoader[Any]) -> Any:
@@ -40,6 +40,21 @@ def _get_iterator(loader: DataLoader[Any]) -> Any:
 def _length(loader: DataLoader[Any]) -> int:
     _lightning.join()
     return int(_originals["__len__"](loader))
+
+
+def _explain(loader: DataLoader[Any]) -> str:
+    return native.explain(loader.dataset, is_asked=bool(_options.installed.get("native")))
+
+
+class _IsNative:
+    """Unlike a property, it gives way to a subclass's attribute of the same name."""
+
+    def __get__(self, loader: DataLoader[Any] | None, kind: type) -> Any:
+        if loader is None:
+            return self
+        is_served = getattr(kind, "_get_iterator", None) is _get_iterator
+        is_asked = bool(_options.installed.get("native"))
+        return is_served and is_asked and native.is_native(loader.dataset)
 
 
 def _find_resumable(loader: Any) -> ResumableLoader | None:
@@ -83,8 +98,8 @@ def install(**defaults: Any) -> Installation:
     """Makes every torch DataLoader in this process use stoker, until uninstall().
 
     `defaults` apply where a loader does not say otherwise: sample_seed, max_restarts, device,
-    and of torch's arguments num_workers, pin_memory and those that concern workers. A second call
-    replaces the first.
+    native, pixel_cache, and of torch's arguments num_workers, pin_memory and those that concern
+    workers. A second call replaces the first.
     """
     ours = {name: defaults.pop(name) for name in _options.NAMES if name in defaults}
     for name in defaults:
@@ -94,11 +109,16 @@ def install(**defaults: Any) -> Installation:
     _options.Options(**ours).check()
     uninstall()
     _options.installed.update(ours)
-    replacements: dict[str, Any] = {"_get_iterator": _get_iterator, "__len__": _length}
+    replacements: dict[str, Any] = {
+        "_get_iterator": _get_iterator,
+        "__len__": _length,
+        "native": _IsNative(),
+        "explain": _explain,
+    }
     if defaults:
         replacements["__init__"] = _with_defaults(DataLoader.__init__, defaults)
     for name, replacement in replacements.items():
-        _originals[name] = getattr(DataLoader, name)
+        _originals[name] = getattr(DataLoader, name, None)
         setattr(DataLoader, name, replacement)
     return Installation()
 
@@ -106,6 +126,9 @@ def install(**defaults: Any) -> Installation:
 def uninstall() -> None:
     """Undoes install(). Workers that are running carry on."""
     for name, original in _originals.items():
-        setattr(DataLoader, name, original)
+        if original is None:
+            delattr(DataLoader, name)
+        else:
+            setattr(DataLoader, name, original)
     _originals.clear()
     _options.installed.clear()

@@ -10,7 +10,7 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset, IterDataPipe, MapDataPipe
 from torch.utils.data import dataloader as stock
 
-from stoker.torch import _interactive, _skipping, _wire
+from stoker.torch import _interactive, _skipping, _wire, native
 from stoker.torch._devices import Finish, Moving, Pinning
 from stoker.torch._epoch import Epoch
 from stoker.torch._options import Options
@@ -45,16 +45,31 @@ def _replay(iterator: Any, epoch: Epoch) -> None:
 class InProcessIterator(stock._SingleProcessDataLoaderIter):
     def __init__(self, loader: DataLoader[Any], options: Options) -> None:
         self._moving = _moving_for(options)
-        self._seeded: SeededFetcher | None = None
+        self._sample_seed = options.sample_seed
+        self._stopwatch = native.stopwatch_for(loader, options)
+        caches = native.caches_of(loader, options)
         with progress_of(loader).begin(loader) as self._epoch:
             super().__init__(loader)
-            if options.sample_seed is not None:
-                self._seeded = SeededFetcher(
-                    options.sample_seed, self._dataset, self._auto_collation, self._collate_fn
-                )
-            self._may_follow = seeded = self._seeded is not None
+            self._dataset_fetcher = native.make_fetcher(
+                self._make_fetcher,
+                self._dataset,
+                caches,
+                batched=self._auto_collation,
+                collate_fn=self._collate_fn,
+                collate=self._collate_fn,
+            )
+            self._may_follow = seeded = self._sample_seed is not None
             _skipping.draw(self._epoch, self._index_sampler, self._sampler_iter, seeded)
             _replay(self, self._epoch)
+
+    def _make_fetcher(self, dataset: Any, collate: Any) -> Any:
+        if self._sample_seed is not None:
+            return SeededFetcher(self._sample_seed, dataset, self._auto_collation, collate)
+        if dataset is self._dataset:
+            return self._dataset_fetcher  # torch's own, which has begun a stream already
+        return stock._DatasetKind.create_fetcher(
+            self._dataset_kind, dataset, self._auto_collation, collate, self._drop_last
+        )
 
     def _fetch(self) -> Any:
         if self._may_follow:
@@ -63,14 +78,15 @@ class InProcessIterator(stock._SingleProcessDataLoaderIter):
                 _skipping.draw(self._epoch, self._index_sampler, iter(self._index_sampler), True)
         number, seed_key, index = next(self._epoch.orders)
         self._epoch.count(number)
-        if self._seeded is None:
+        if self._sample_seed is None:
             return self._dataset_fetcher.fetch(index)
         with globals_preserved():
-            return self._seeded.fetch(index, seed_key)
+            return self._dataset_fetcher.fetch(index, seed_key)
 
     def _next_data(self) -> Any:
         try:
-            batch = self._fetch()
+            with self._stopwatch:
+                batch = self._fetch()
         except StopIteration:
             self._epoch.ended = True
             raise
@@ -126,6 +142,7 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             sample_seed=self._options.sample_seed,
             shows_stack=self._timeout > 0,
             trainer=os.getpid(),
+            caches=native.caches_of(loader, self._options),
         )
         finish: Finish | None = _moving_for(self._options)
         if finish is None and self._pin_memory:
@@ -139,6 +156,7 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
             self._pin_memory_thread = self._team.pin_thread
 
     def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
+        self._stopwatch = native.stopwatch_for(loader, self._options)
         restarted = first_iter or not self._team.is_open
         if restarted:
             self._start_workers(loader)
@@ -199,7 +217,8 @@ class WorkerIterator(stock._MultiProcessingDataLoaderIter):
 
     def __next__(self) -> Any:
         try:
-            return super().__next__()
+            with self._stopwatch:
+                return super().__next__()
         except BaseException as error:
             # These frames would keep the workers: a shell holds on to the last traceback, and
             # reraise() leaves the error in a cycle with its own.

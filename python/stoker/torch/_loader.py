@@ -10,6 +10,7 @@ import torch.utils.data
 from torch.utils.data import Dataset
 
 from stoker import _lightning
+from stoker.torch import native as natively
 from stoker.torch._iterators import make_iterator
 from stoker.torch._options import NAMES, Options, options_of
 from stoker.torch._progress import progress_of
@@ -29,6 +30,9 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         the sample's place in it. Batches then do not depend on `num_workers`.
     max_restarts: how many times in a row a dead worker is replaced. It needs `sample_seed`.
     device: where batches arrive. Copies to a GPU run ahead, straight from shared memory.
+    native: decodes and transforms an ImageFolder's images in C. The random choices then have the
+        same distributions, but are not the same draws. explain() says what is native.
+    pixel_cache: with `native`, the memory in which to keep decoded images, such as "8GiB".
     """
 
     # Spelt out, since frameworks rebuild a loader from its signature.
@@ -55,6 +59,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         sample_seed: int | None = None,
         max_restarts: int | None = None,
         device: torch.device | str | int | None = None,
+        native: bool | None = None,
+        pixel_cache: int | str | None = None,
     ) -> None:
         super().__init__(
             dataset,
@@ -78,6 +84,9 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         self.in_order = in_order
         self.sample_seed = sample_seed
         self.max_restarts = max_restarts
+        # Frameworks look for what was asked in vars(), where the property does not hide it.
+        vars(self)["native"] = native
+        self.pixel_cache = pixel_cache
         # A subclass written for torch's DataLoader may have a `device` of its own.
         self._has_device = device is not None or type(self) is DataLoader
         if self._has_device or not hasattr(self, "device"):
@@ -86,9 +95,25 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
 
     def _options(self) -> Options:
         names = [name for name in NAMES if name != "device" or self._has_device]
-        return options_of(self, {name: getattr(self, name) for name in names})
+        own = {name: getattr(self, name, None) for name in names if name != "native"}
+        return options_of(self, {**own, "native": vars(self).get("native")})
+
+    @property
+    def native(self) -> bool:
+        """Whether images are decoded natively: it was asked for, and the dataset allows it."""
+        return bool(self._options().native) and natively.is_native(self.dataset)
+
+    @native.setter
+    def native(self, value: bool | None) -> None:
+        vars(self)["native"] = value
+
+    def explain(self) -> str:
+        """What runs natively, and why the rest does not."""
+        return natively.explain(self.dataset, is_asked=bool(self._options().native))
 
     def _get_iterator(self) -> Any:
+        if vars(self).get("native"):
+            natively.warn_if_unused(self)
         return make_iterator(self, self._options())
 
     def __len__(self) -> int:

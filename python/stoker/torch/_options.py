@@ -15,6 +15,8 @@ class Options:
     sample_seed: int | None = None
     max_restarts: int | None = None
     device: torch.device | str | int | None = None
+    native: bool | None = None
+    pixel_cache: int | str | None = None
 
     def check(self) -> None:
         for name in ("sample_seed", "max_restarts"):
@@ -30,6 +32,8 @@ class Options:
             )
         if self.device is not None and not isinstance(self.device, int):
             torch.device(self.device)
+        if not isinstance(self.native, bool | None):
+            raise TypeError(f"native should be True, False or None, but got {self.native!r}")
 
 
 NAMES = tuple(field.name for field in dataclasses.fields(Options))
@@ -47,5 +51,7 @@ def options_of(loader: DataLoader[Any], own: dict[str, Any]) -> Options:
             )
         defaults = {"device": installed.get("device")}
     options = Options(**{**defaults, **own})
+    if "pixel_cache" in own and not options.native:
+        raise ValueError("pixel_cache needs native=True, since it holds what stoker has decoded")
     options.check()
     return options

@@ -1,5 +1,6 @@
 """The slot that a worker is filling, and default collation straight into it."""
 
+import math
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -65,6 +66,13 @@ class Slot:
         return region() is None
 
 
+def empty_in(slot: Slot | None, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    """On the heap if the slot has no room."""
+    count = math.prod(shape)
+    out = slot.allocate(count, dtype, count * dtype.itemsize) if slot and count else None
+    return torch.empty(shape, dtype=dtype, device="cpu") if out is None else out.view(shape)
+
+
 class Collation(threading.local):
     """Takes over the stacking in default_collate, which would make a file in /dev/shm each time."""
 
@@ -86,13 +94,7 @@ class Collation(threading.local):
             self.slot = None
 
     def _allocate(self, rows: int, row: torch.Tensor) -> torch.Tensor:
-        count = rows * row.numel()
-        out = None
-        if self.slot is not None and count > 0:
-            out = self.slot.allocate(count, row.dtype, count * row.element_size())
-        if out is None:
-            out = torch.empty(count, dtype=row.dtype, device="cpu")
-        return out.view(rows, *row.shape)
+        return empty_in(self.slot, (rows, *row.shape), row.dtype)
 
     def _stack_tensors(self, batch: Sequence[Any], *, collate_fn_map: Any = None) -> Any:
         first = batch[0]

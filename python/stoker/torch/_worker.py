@@ -22,12 +22,12 @@ from torch.utils.data._utils import worker as stock
 from torch.utils.data.graph_settings import apply_random_seed
 
 from stoker import _native
-from stoker.torch import _wire
+from stoker.torch import _wire, native
 from stoker.torch._pack import pack
 from stoker.torch._repeats import WatchedInfo
 from stoker.torch._seeding import SeededFetcher, SeedKey
 from stoker.torch._shared import SharedSender
-from stoker.torch._slot import Collation, Slot
+from stoker.torch._slot import Collation, Slot, empty_in
 
 # Ignored by default, so it cannot kill a worker that is still starting.
 STACK_SIGNAL = signal.SIGURG
@@ -47,6 +47,7 @@ class Setup:
     sample_seed: int | None
     shows_stack: bool
     trainer: int
+    caches: native.Caches | None
 
 
 class _Worker:
@@ -99,14 +100,26 @@ class _Worker:
     def _begin_epoch(self) -> None:
         setup = self._setup
         self._exhausted = False
-        if setup.sample_seed is None:
-            self._fetcher = _DatasetKind.create_fetcher(
-                setup.kind, self._dataset, setup.batched, self._collate, setup.drop_last
-            )
-        else:
-            self._fetcher = SeededFetcher(
-                setup.sample_seed, self._dataset, setup.batched, self._collate
-            )
+        self._fetcher = native.make_fetcher(
+            self._make_fetcher,
+            self._dataset,
+            setup.caches,
+            batched=setup.batched,
+            collate_fn=setup.collate_fn,
+            collate=self._collate,
+            allocate=self._allocate,
+        )
+
+    def _make_fetcher(self, dataset: Any, collate: Callable[[Any], Any]) -> Any:
+        setup = self._setup
+        if setup.sample_seed is not None:
+            return SeededFetcher(setup.sample_seed, dataset, setup.batched, collate)
+        return _DatasetKind.create_fetcher(
+            setup.kind, dataset, setup.batched, collate, setup.drop_last
+        )
+
+    def _allocate(self, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+        return empty_in(self._slot if self._collates_in_slot else None, shape, dtype)
 
     def _collate(self, samples: Any) -> Any:
         slot = self._slot if self._collates_in_slot else None

@@ -26,6 +26,20 @@ typedef struct image_caches {
 stoker_status image_caches_open(image_caches **out, int64_t seek_bytes, int64_t pixel_bytes,
                                 stoker_error *err);
 
+/* The descriptors by which a process that was not forked can join; -1 for a cache that is off. */
+typedef struct cache_files {
+    int seek_tables, pixels;
+} cache_files;
+
+cache_files image_caches_files(const image_caches *caches);
+
+/* For an opener whose workers are all forked, and so need none. NULL is fine. */
+void image_caches_close_files(image_caches *caches);
+
+/* Maps the caches of another process, which had this `seed`. Takes the descriptors in any case. */
+stoker_status image_caches_join(image_caches **out, cache_files files, uint64_t seed,
+                                stoker_error *err);
+
 /* In the process that opened them, this empties them for all, so no worker's output may be wanted
  * any more. NULL is fine. */
 void image_caches_close(image_caches *caches);

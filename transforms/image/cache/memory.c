@@ -32,6 +32,14 @@ static void make_pages_huge(const store *self, size_t offset, size_t bytes)
         page += HUGE_PAGE;
 }
 
+static const store *begin_store(shared_store *s, size_t bytes)
+{
+    /* A worker's core dump would commit every page. */
+    madvise(s->memory->data, s->memory->size, MADV_DONTDUMP);
+    s->store = (store){s->memory->data, bytes, make_pages_huge};
+    return &s->store;
+}
+
 static stoker_status open_store(shared_store *s, const char *key, int64_t bytes, const store **out,
                                 stoker_error *err)
 {
@@ -42,11 +50,7 @@ static stoker_status open_store(shared_store *s, const char *key, int64_t bytes,
         error_prefix(err, "%s", key);
         return status;
     }
-    fd_close(&s->memory->fd);
-    /* A worker's core dump would commit every page. */
-    madvise(s->memory->data, s->memory->size, MADV_DONTDUMP);
-    s->store = (store){s->memory->data, (size_t)bytes, make_pages_huge};
-    *out = &s->store;
+    *out = begin_store(s, (size_t)bytes);
     return STOKER_OK;
 }
 
@@ -70,6 +74,58 @@ stoker_status image_caches_open(image_caches **out, int64_t seek_bytes, int64_t 
         *out = caches;
     else
         image_caches_close(caches);
+    return status;
+}
+
+static int file_of(const shared_store *s)
+{
+    return s->memory ? s->memory->fd : -1;
+}
+
+cache_files image_caches_files(const image_caches *caches)
+{
+    const shared_caches *all = (const shared_caches *)caches;
+    return (cache_files){file_of(&all->seek_tables), file_of(&all->pixels)};
+}
+
+void image_caches_close_files(image_caches *caches)
+{
+    shared_caches *all = (shared_caches *)caches;
+    if (all && all->seek_tables.memory)
+        fd_close(&all->seek_tables.memory->fd);
+    if (all && all->pixels.memory)
+        fd_close(&all->pixels.memory->fd);
+}
+
+static stoker_status join_store(shared_store *s, int *fd, const store **out, stoker_error *err)
+{
+    int taken = *fd;
+    *fd = -1;
+    if (taken < 0)
+        return STOKER_OK;
+    TRY(segment_adopt(&s->memory, taken, err));
+    fd_close(&s->memory->fd);
+    *out = begin_store(s, s->memory->size);
+    return STOKER_OK;
+}
+
+stoker_status image_caches_join(image_caches **out, cache_files files, uint64_t seed,
+                                stoker_error *err)
+{
+    shared_caches *all = calloc(1, sizeof *all);
+    image_caches *caches = (image_caches *)all;
+    stoker_status status =
+        all ? join_store(&all->seek_tables, &files.seek_tables, &caches->seek_tables, err)
+            : FAIL_MEMORY(err);
+    if (status == STOKER_OK)
+        status = join_store(&all->pixels, &files.pixels, &caches->pixels, err);
+    fd_close(&files.seek_tables);
+    fd_close(&files.pixels);
+    if (status == STOKER_OK)
+        caches->seed = seed;
+    else
+        image_caches_close(caches);
+    *out = status == STOKER_OK ? caches : NULL;
     return status;
 }
 
