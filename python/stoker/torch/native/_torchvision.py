@@ -150,7 +150,9 @@ def _policy(name: str, draft: Draft, interpolation: Any, fill: Any, **options: A
 
 
 def random_erasing(draft: Draft, p: Any, scale: Any, ratio: Any, value: Any, inplace: Any) -> Draft:
-    return draft.add_erasing(p=p, scale=scale, ratio=ratio, value="random" if value is None else value)
+    return draft.add_erasing(
+        p=p, scale=scale, ratio=ratio, value="random" if value is None else value
+    )
 
 
 # ---- Types ---------------------------------------------------------------------------------------

@@ -1,0 +1,265 @@
+"""Under native=True, datasets, samplers, collation, seeds and states work as they do without it."""
+
+import copy
+import itertools
+import multiprocessing
+import pickle
+import shutil
+import types
+import warnings
+
+import numpy as np
+import pytest
+import stoker.torch
+import timm.data
+import torch
+from folder_rig import assert_alike, compare, exact, in_python, training
+from PIL import Image, ImageFile, ImageOps
+from stoker import ConfigError, LoaderWarning
+from stoker.torch import DataLoader
+from stoker.torch.native import _hints
+from torch.utils import data
+from torchvision import transforms as v1
+from torchvision.datasets import ImageFolder, folder
+from torchvision.transforms import v2
+
+multiprocessing.set_forkserver_preload(["stoker.torch"])
+
+
+def as_dict(samples):
+    images, labels = zip(*samples, strict=True)
+    return {"pixels": torch.stack(images), "labels": labels, "first": images[0]}
+
+
+def arguments(dataset):
+    return {
+        "shuffle": {"batch_size": 5, "shuffle": True},
+        "drop_last": {"batch_size": 5, "drop_last": True, "pin_memory": True},
+        "no batches": {"batch_size": None},
+        "batch_sampler": {"batch_sampler": [[3, 3, -1], [np.int64(2)], torch.tensor([7, 0])]},
+        "weights": {"batch_size": 4, "sampler": data.WeightedRandomSampler(range(12), 9)},
+        "ranks": {"batch_size": 2, "sampler": data.DistributedSampler(dataset, 5, 1)},
+        "collate_fn": {"batch_size": 5, "collate_fn": as_dict},
+    }
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("name", arguments(range(12)))
+def test_the_loaders_arguments_still_decide(root, name, workers):
+    dataset = ImageFolder(root, exact())
+    options = {"num_workers": workers, "persistent_workers": workers > 0}
+    assert compare(dataset, epochs=2, **options, **arguments(dataset)[name]).native
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_subsets_and_concatenations(root, workers):
+    relabelled = ImageFolder(root, exact(ImageOps.flip), target_transform=lambda label: label + 10)
+    part, _ = data.random_split(ImageFolder(root, exact()), [0.75, 0.25])
+    other = [(torch.full((3, 24, 24), 7, dtype=torch.uint8), 99)] * 3
+    dataset = data.Subset(part + relabelled + other, torch.arange(23, 1, -1))
+    loader = compare(dataset, batch_size=4, shuffle=True, num_workers=workers)
+    assert loader.native and loader.dataset is dataset
+    assert in_python(loader) == ["flip", "target_transform", "list"]
+
+
+def test_edited_samples_and_labels_of_any_type(root):
+    dataset = ImageFolder(root, v2.Compose([v2.CenterCrop(9), v2.ToImage()]))
+    dataset.samples = [(root / path, {"name": path, "x": 0.5}) for path, _ in dataset.samples[::-2]]
+    assert compare(dataset, batch_size=4, num_workers=1).native
+
+
+class Shifted(ImageFolder):
+    def __getitem__(self, index):
+        image, label = super().__getitem__(index)
+        return image, label + 1
+
+
+class Reversed(data.Subset):
+    def __getitems__(self, indices):
+        return super().__getitems__(indices[::-1])
+
+
+def grey_loader(path):
+    return Image.open(path).convert("L")
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda root: Shifted(root, training()), "subclass of ImageFolder"),
+        (lambda root: Reversed(ImageFolder(root, training()), range(5)), "subclass of Subset"),
+        (lambda root: ImageFolder(root, exact(), loader=grey_loader), "grey_loader"),
+        (lambda root: data.TensorDataset(torch.arange(5)), "does not know"),
+        (lambda root: data.ChainDataset([]), "does not know"),
+    ],
+)
+def test_other_datasets_run_as_they_did_and_say_so_once(root, make, reason):
+    with pytest.warns(LoaderWarning, match=reason) as said:
+        loader = compare(make(root), epochs=2, batch_size=4)
+    assert len(said) == 1 and loader.native is False and reason in loader.explain()
+
+
+def test_a_patched_reader_is_used(root, monkeypatch):
+    monkeypatch.setattr(folder, "pil_loader", grey_loader)
+    with pytest.warns(LoaderWarning):
+        assert not compare(ImageFolder(root, exact())).native
+
+
+def test_files_of_every_kind_have_pillows_pixels(root, tmp_path):
+    (tmp_path / "a").mkdir()
+    image = Image.open(root / "c/0.jpg")
+    for (
+        name
+    ) in "RGB.tif RGB.ppm RGB.bmp RGB.webp RGBA.png P.png LA.png L.jpg CMYK.jpg 1.png".split():
+        image.convert(name.partition(".")[0]).save(tmp_path / "a" / name)
+    image.save(tmp_path / "a/really a gif \udcff.jpg", "GIF")
+    Image.fromarray(np.arange(900, dtype=np.uint16).reshape(30, 30)).save(tmp_path / "a/deep.png")
+    loader = compare(ImageFolder(tmp_path, exact()), batch_size=5, num_workers=1)
+    assert "1 .ppm, 1 .tif" in loader.explain()
+
+
+def test_bad_files_are_pillows_to_judge(root, tmp_path, monkeypatch):
+    shutil.copytree(root, tmp_path / "copy")
+    dataset = ImageFolder(tmp_path / "copy", exact())
+    file = tmp_path / "copy/a/1.jpg"
+    file.write_bytes(file.read_bytes()[:-200])
+    batches = iter(DataLoader(dataset, 4, num_workers=1, native=True))
+    with pytest.raises(OSError, match="truncated"):
+        next(batches)
+    assert len(list(batches)) == 2
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    compare(dataset, batch_size=4)
+    file.unlink()
+    with pytest.raises(FileNotFoundError, match="1.jpg"):
+        list(DataLoader(dataset, native=True))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_images_of_different_sizes_raise_torchs_error(root, workers):
+    loader = DataLoader(ImageFolder(root, v1.ToTensor()), 4, num_workers=workers, native=True)
+    with pytest.raises(RuntimeError, match="equal size"):
+        list(loader)
+
+
+def shrink(worker):
+    data.get_worker_info().dataset.transform.transforms[0].size = 5, 5
+
+
+def test_changes_to_the_transform_are_seen(root):
+    dataset = ImageFolder(root, exact())
+    loader = DataLoader(dataset, 12, num_workers=1, native=True)
+    for side in 24, 11:
+        dataset.transform.transforms[0].size = side, side
+        assert [images.shape for images, _ in loader] == [(12, 3, side, side)]
+    compare(dataset, batch_size=12, num_workers=1, worker_init_fn=shrink)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_torchs_seed_decides_the_random_choices(root, workers):
+    def epochs(seed):
+        torch.manual_seed(seed)
+        dataset = data.Subset(ImageFolder(root, training()), [0] * 4)
+        options = {"num_workers": workers, "persistent_workers": workers > 0}
+        loader = DataLoader(dataset, 2, native=True, **options)
+        return torch.cat([images for _ in range(2) for images, _ in loader])
+
+    first = epochs(1)
+    assert torch.equal(first, epochs(1))
+    assert len(torch.cat([first, epochs(2)]).unique(dim=0)) == 16
+
+
+def test_a_resumed_run_equals_an_unbroken_one_with_other_workers(root):
+    recipe = v1.Compose([v1.RandomCrop(30), v1.RandomPerspective(), training()])
+
+    def make(workers):
+        options = {"generator": torch.Generator().manual_seed(3), "num_workers": workers}
+        return DataLoader(ImageFolder(root, recipe), 4, True, sample_seed=1, native=True, **options)
+
+    loader = make(2)
+    batches = iter(loader)
+    next(batches)
+    resumed = make(0)
+    resumed.load_state_dict(loader.state_dict())
+    assert_alike(list(resumed), list(batches))
+    assert_alike(list(resumed), list(loader))
+
+
+@pytest.mark.parametrize("start", [None, "fork", "forkserver"])
+def test_caches_outlast_the_workers(root, start):
+    options = {"num_workers": 1, "multiprocessing_context": start} if start else {}
+    dataset = ImageFolder(root, exact())
+    loader = DataLoader(dataset, 4, native=True, pixel_cache="1MiB", **options)
+    expected = list(data.DataLoader(dataset, 4))
+    assert_alike(list(loader), expected)
+    used = loader._stoker_caches.memory.used()
+    assert used[1] > sum(3 * np.prod(Image.open(path).size) for path, _ in dataset.samples)
+    if start != "forkserver":  # each of whose workers imports torchvision
+        assert_alike(list(loader), expected)
+        assert loader._stoker_caches.memory.used() == used
+
+
+def test_a_used_loader_can_be_copied(root):
+    loader = DataLoader(ImageFolder(root, exact()), 4, native=True)
+    expected = list(loader)
+    for twin in copy.copy(loader), copy.deepcopy(loader), pickle.loads(pickle.dumps(loader)):
+        assert twin.native
+        assert_alike(list(twin), expected)
+
+
+def test_install_reaches_the_loader_that_timm_builds(root, monkeypatch):
+    def make():
+        options = {"num_workers": 1, "use_prefetcher": False, "persistent_workers": False}
+        return timm.data.create_loader(timm.data.ImageDataset(str(root)), 24, 5, **options)
+
+    expected = list(make())
+    monkeypatch.delattr(v1.functional, "resize")
+    with stoker.torch.install(native=True):
+        loader = make()
+        assert loader.native is True and "Resize: native" in loader.explain()
+        assert_alike(list(loader), expected, 0.04)
+        assert not DataLoader(loader.dataset, native=False).native
+    assert not hasattr(loader, "native") and not hasattr(loader, "explain")
+
+
+def test_without_the_argument_nothing_changes(root):
+    dataset = ImageFolder(root, training())
+    results = []
+    for loader in data.DataLoader(dataset, 4), DataLoader(dataset, 4):
+        torch.manual_seed(0)
+        results.append(list(loader))
+    assert_alike(*results)
+    assert loader.native is False and "With native=True" in loader.explain()
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize(
+    ("kind", "native", "step_seconds", "hints"),
+    [
+        (ImageFolder, None, 0, 1),
+        (ImageFolder, None, 9, 0),
+        (ImageFolder, False, 0, 0),
+        (ImageFolder, True, 0, 0),
+        (Shifted, None, 0, 0),
+    ],
+)
+def test_a_slow_loader_that_would_qualify_says_so_once(
+    root, monkeypatch, workers, kind, native, step_seconds, hints
+):
+    times = itertools.accumulate(itertools.cycle([step_seconds, 0.4]))  # a step, and then a wait
+    monkeypatch.setattr(_hints, "time", types.SimpleNamespace(monotonic=times.__next__))
+    loader = DataLoader(kind(root, exact()), 2, num_workers=workers, native=native)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        assert len([*loader, *loader]) == 12
+    assert sum("native=True" in str(warning.message) for warning in said) == hints
+
+
+def test_wrong_arguments(root):
+    dataset = ImageFolder(root, exact())
+    with pytest.raises(TypeError, match="native should be"):
+        DataLoader(dataset, native="yes")
+    with pytest.raises(ValueError, match="needs native=True"):
+        DataLoader(dataset, pixel_cache="1GiB")
+    with pytest.raises(ConfigError, match="pixel_cache"):
+        iter(DataLoader(dataset, native=True, pixel_cache="much"))
