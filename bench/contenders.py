@@ -130,12 +130,15 @@ class PeerProcess:
         self.send(signal.SIGSTOP)
         return json.loads(line)
 
-    def measure(self, seconds: float) -> float:
+    def ask(self, line: object) -> Any:
         assert self.process.stdin
         self.send(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):
-            self.process.stdin.write(f"{seconds}\n".encode())
-        return float(self.answer())
+            self.process.stdin.write(f"{line}\n".encode())
+        return self.answer()
+
+    def measure(self, seconds: float) -> float:
+        return float(self.ask(seconds))
 
     def stop(self) -> None:
         """Python's resource tracker outlives SIGTERM, and frees the others' shared memory."""

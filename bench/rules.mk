@@ -15,7 +15,7 @@ BENCH_PLUGINS := $(BUILD)/bench/sleeper.so $(BUILD)/bench/slow_store.so
 bench-peers:
 	@bench/install-peers $(PEERS)
 
-bench: all $(BUILD)/bin/store-server $(BARE_LOOPS) $(BENCH_PLUGINS)
+bench: all python $(BUILD)/bin/store-server $(BARE_LOOPS) $(BENCH_PLUGINS)
 	@$(BENCH_PYTHON) -B bench/compare.py --build $(BUILD) --peers $(PEERS) --photos $(PHOTOS) \
 	    --web-shard $(WEB_SHARD) $(BENCH_FLAGS)
 

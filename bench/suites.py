@@ -10,8 +10,9 @@ import footprint
 import workloads
 from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
+from one_line import one_line
 from parquet import Parquet
-from targets import TOKENIZERS
+from targets import ONE_LINE, TOKENIZERS
 from text import Text
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -229,6 +230,7 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "web": Suites.web,
     "shards": Suites.shards,
     "augmented": Suites.augmented,
+    **{f"native-{name}": lambda suites, n=name: one_line(suites, n) for name in ONE_LINE},
     "large-rows": Suites.large_rows,
     "small-rows": Suites.small_rows,
     "tokens": Suites.tokens,

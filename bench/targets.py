@@ -87,7 +87,21 @@ def parquet_ratios(codec: str) -> list[Ratio]:
     ]
 
 
+# The recipes of one_line_script.py, with the least ratio in a first epoch.
+ONE_LINE = {
+    "imagenet": ("PyTorch's ImageNet recipe, first epoch", 5),
+    "python-step": ("that recipe with one Python step", 3),
+    "timm": ("timm's default training recipe", 5),
+    "timm-rand": ("timm's with RandAugment and erasing", None),
+}
+LATER = "`native=True`: PyTorch's ImageNet recipe, second epoch"
+
 RATIOS = [
+    *(
+        Ratio(f"`native=True`: {work}", f"native-{name}", "stoker", ("PyTorch",), least)
+        for name, (work, least) in ONE_LINE.items()
+    ),
+    Ratio(LATER, "native-imagenet", "stoker, later", ("PyTorch, later",), 7),
     *image_ratios("photos"),
     *image_ratios("web"),
     Ratio("Tar shards, no cache", "shards", "shards", ("stoker on a folder",), 1),
