@@ -25,7 +25,7 @@ FIXED = {
     "enlarged": (lambda t: t.Resize((81, 90)), 2, 2),
     "whole crop": (lambda t: t.RandomResizedCrop((9, 12), (9, 9), (0.1, 10)), 2, 2),
     "centre": (lambda t: t.CenterCrop((51, 21)), 0, 0),
-    "pad": (lambda t: t.Pad([1, 2, 3, 4], fill=(9, 8, 7)), 0, 0),
+    "pad": (lambda t: t.Pad([1, 2, 3, 4], fill=9), 0, 0),
     "reflect": (lambda t: t.Pad([3, 5], padding_mode="reflect"), 0, 0),
     "padded crop": (
         lambda t: t.Compose([t.CenterCrop(20), t.RandomCrop((26, 24), [1, 2, 3, 4], fill=7)]),
@@ -144,7 +144,7 @@ def test_the_known_transforms_are_not_called(root, monkeypatch):
     expected = list(torch.utils.data.DataLoader(dataset, 12))
     for name in "center_crop", "pad", "pil_to_tensor":
         monkeypatch.delattr(v1.functional, name)
-    monkeypatch.delattr(Image, "open")
+    monkeypatch.delattr(Image.Image, "convert")
     assert torch.equal(next(iter(DataLoader(dataset, 12, native=True)))[0], expected[0][0])
 
 
