@@ -75,7 +75,7 @@ CASES: dict[str, tuple[Callable[[], Any], int, float]] = {
     "150KB-arrays": (lambda: Rows(25600, 4096, (224, 224, 3), False), 256, 4),
     "150KB-tensors": (lambda: Rows(25600, 4096, (224, 224, 3), True), 256, 4),
     "784B-arrays": (lambda: Rows(120000, 60000, (28, 28), False), 64, 3),
-    "784B-tensors": (lambda: Rows(120000, 60000, (28, 28), True), 64, 3),
+    "784B-tensors": (lambda: Rows(120000, 60000, (28, 28), True), 64, 6),
     "decoding": (lambda: Photographs(3072), 64, 1),
 }
 

@@ -73,6 +73,9 @@ LOADERS = {
         Noisy(), BATCH, sampler=dealt(), sample_seed=0, num_workers=1
     ),
     "unsized": lambda: stoker.torch.DataLoader(Unsized(), BATCH, num_workers=1, generator=own()),
+    "stateful": lambda: stoker.torch.StatefulDataLoader(
+        Noisy(), BATCH, sampler=dealt(), sample_seed=0
+    ),
     "installed": lambda: installed(shuffle=True),
     "installed and dealt": lambda: installed(sampler=dealt()),
 }

@@ -174,3 +174,8 @@ class Moving:
 
 
 Finish = Pinning | Moving
+
+
+def moving_to(device: torch.device | str | int | None) -> Moving | None:
+    """None if batches are to stay on the host."""
+    return None if device is None or torch.device(device).type == "cpu" else Moving(device)

@@ -9,7 +9,8 @@ import torch
 import torch.utils.data
 from torch.utils.data import Dataset
 
-from stoker import _lightning
+from stoker import _accelerate_loaders, _lightning
+from stoker.torch import _rebuilt
 from stoker.torch import native as natively
 from stoker.torch._iterators import make_iterator
 from stoker.torch._options import NAMES, Options, options_of
@@ -92,6 +93,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         if self._has_device or not hasattr(self, "device"):
             self.device = device
         self._options()
+        _accelerate_loaders.join()
 
     def _options(self) -> Options:
         names = [name for name in NAMES if name != "device" or self._has_device]
@@ -141,4 +143,10 @@ def _find_resumable(loader: Any) -> ResumableLoader | None:
     return ResumableLoader(loader) if is_ours else None
 
 
+def _note_rebuild(given: Any, built: Any) -> None:
+    if isinstance(base := _rebuilt.base_of(given), DataLoader | _rebuilt.Rebuilt):
+        _rebuilt.adopt(built, base._options())
+
+
 _lightning.finders.append(_find_resumable)
+_accelerate_loaders.on_rebuild.append(_note_rebuild)

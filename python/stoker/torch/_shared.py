@@ -36,6 +36,11 @@ class SharedSender:
     def __init__(self) -> None:
         self._sent: dict[Key, StorageWeakRef] = {}  # the latest last
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether the trainer holds nothing that it may have to be told to forget."""
+        return not self._sent
+
     @staticmethod
     def lives_on(piece: Any) -> bool:
         """Whether a piece's storage is shared, and outlives its batch in this worker. One that was

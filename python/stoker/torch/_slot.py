@@ -1,6 +1,7 @@
 """The slot that a worker is filling, and default collation straight into it."""
 
 import math
+import struct
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -41,6 +42,17 @@ class Slot:
         self._offsets[self._region.address + offset, size] = offset
         return torch.frombuffer(self._region, dtype=dtype, count=count, offset=offset)
 
+    def store_integers(self, values: Sequence[int]) -> torch.Tensor | None:
+        offset = self.used
+        out = self.allocate(len(values), torch.int64, 8 * len(values))
+        if out is not None:
+            struct.pack_into(f"{len(values)}q", self._region, offset, *values)
+        return out
+
+    def offset_of(self, address: int, size: int) -> int | None:
+        """As claim, which may still follow."""
+        return self._offsets.get((address, size))
+
     def claim(self, address: int, size: int) -> int | None:
         """The offset of a storage that allocate() made."""
         return self._offsets.pop((address, size), None)
@@ -77,6 +89,8 @@ class Collation(threading.local):
     """Takes over the stacking in default_collate, which would make a file in /dev/shm each time."""
 
     slot: Slot | None = None
+    _is_default = False  # no code of the user's sees what is being collated
+    _table: dict[Any, Any] | None = None  # as installed, unless it says how to collate tuples
 
     def install(self) -> None:
         table = stock.default_collate_fn_map
@@ -85,13 +99,40 @@ class Collation(threading.local):
         table[torch.Tensor] = self._stack_tensors
         if table.get(np.ndarray) is stock.collate_numpy_array_fn:
             table[np.ndarray] = self._stack_arrays
+        if table.get(int) is stock.collate_int_fn:
+            table[int] = self._stack_integers
+        if not any(isinstance((), kind) for kind in table):
+            self._table = dict(table)
 
     def run(self, collate_fn: Callable[[Any], Any], samples: Any, slot: Slot | None) -> Any:
-        self.slot = slot
+        self.slot, self._is_default = slot, collate_fn is stock.default_collate
         try:
+            if self._is_default and (columns := self._columns_of(samples)):
+                table = stock.default_collate_fn_map
+                return [
+                    table.get(type(column[0]), stock.collate)(column, collate_fn_map=table)
+                    for column in columns
+                ]
             return collate_fn(samples)
         finally:
             self.slot = None
+
+    def _columns_of(self, samples: Any) -> list[tuple[Any, ...]] | None:
+        """Of plain tuples. default_collate is slow to find out that this is what they are."""
+        if type(samples) is not list or stock.default_collate_fn_map != self._table:
+            return None
+        if set(map(type, samples)) != {tuple} or len(set(map(len, samples))) != 1:
+            return None
+        return list(zip(*samples, strict=True))
+
+    def _stack_integers(self, batch: Sequence[Any], *, collate_fn_map: Any = None) -> Any:
+        if self._is_default and self.slot is not None and set(map(type, batch)) == {int}:
+            try:
+                if (out := self.slot.store_integers(batch)) is not None:
+                    return out
+            except struct.error:
+                pass  # one is too large, which torch says in its own words
+        return stock.collate_int_fn(batch, collate_fn_map=collate_fn_map)
 
     def _allocate(self, rows: int, row: torch.Tensor) -> torch.Tensor:
         return empty_in(self.slot, (rows, *row.shape), row.dtype)

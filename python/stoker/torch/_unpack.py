@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch._utils import ExceptionWrapper
 
-from stoker.torch import _wire
+from stoker.torch import _flat, _wire
 from stoker.torch._shared import SharedReceiver
 
 # A piece may hold its slot if it has this size, and this share of the batch's largest.
@@ -91,9 +91,13 @@ class Receiver:
             return None
         number, worker, outcome, detail = marshal.loads(taken[1])
         try:
-            if outcome != _wire.BATCH:
+            if outcome == _wire.FLAT:
+                outcome = _wire.BATCH
+                value = _flat.rebuild(taken[0], detail, self._least_to_lend(detail[1]))
+            elif outcome == _wire.BATCH:
+                value = self._unpack(taken[0], taken[2], detail, self._shared[worker])
+            else:
                 return Delivery(number, worker, outcome, detail and pickle.loads(detail))
-            value = self._unpack(taken[0], taken[2], detail, self._shared[worker])
             value = finish(value) if finish else value
         except Exception:
             outcome = _wire.FAILURE
@@ -112,7 +116,7 @@ class Receiver:
             self._registered = False
 
     def _least_to_lend(self, entries: list[tuple[Any, ...]]) -> float:
-        largest = max((entry[2] for entry in entries if entry[0] <= _wire.ARRAY), default=0)
+        largest = max([0] + [entry[2] for entry in entries if entry[0] <= _wire.ARRAY])
         if largest < _LEAST_LENT or self._engine.count_jobs()[1] > _MOST_HELD:
             return largest + 1
         return _LEAST_LENT if self._registered else max(_LEAST_LENT, largest * _LEAST_SHARE)

@@ -3,6 +3,7 @@
 A ticket is its number, and a pickle of (epoch's serial, datapipe's seed, key, index). A reply is
 a marshalled (number, worker, outcome, detail), where the detail of a BATCH is its Layout, that of a
 FAILURE a pickled ExceptionWrapper, and that of EXHAUSTED whether the worker's id was read, pickled.
+FLAT is a batch too, with a FlatLayout.
 """
 
 import io
@@ -12,7 +13,7 @@ from typing import Any
 
 import torch
 
-BATCH, FAILURE, EXHAUSTED = range(3)
+BATCH, FAILURE, EXHAUSTED, FLAT = range(4)
 
 # The kinds of piece, each the first entry of a tuple:
 STORAGE = 0  # offset, size: a tensor's storage in the slot
@@ -23,6 +24,9 @@ SHARED = 3  # key, size, index among the reply's descriptors or None if it was s
 # The pickle's offset and size; the pieces; the piece for each of the pickle's buffers; and the keys
 # of the shared storages that later batches may name without a descriptor.
 Layout = tuple[int, int, list[tuple[Any, ...]], list[int], list[tuple[int, int]]]
+# A dict's keys, or None for a list; and a STORAGE piece for each tensor, followed by the name of
+# its dtype, its shape and its strides.
+FlatLayout = tuple[list[str] | None, list[tuple[Any, ...]]]
 
 
 def _rebuild_index(values: Any, dtype: torch.dtype, shape: tuple[int, ...]) -> torch.Tensor:
@@ -42,6 +46,9 @@ def split_ticket(payload: bytes) -> tuple[int, memoryview]:
 
 
 def dump_ticket(number: int, ticket: tuple[Any, ...]) -> bytes:
+    index = ticket[-1]
+    if type(index) is list and set(map(type, index)) == {int}:  # no reducer has a say
+        return number.to_bytes(8) + pickle.dumps(ticket)
     file = io.BytesIO()
     file.write(number.to_bytes(8))
     _TicketPickler(file, pickle.HIGHEST_PROTOCOL).dump(ticket)

@@ -22,7 +22,8 @@ from torch.utils.data._utils import worker as stock
 from torch.utils.data.graph_settings import apply_random_seed
 
 from stoker import _native
-from stoker.torch import _wire, native
+from stoker.torch import _flat, _wire, native
+from stoker.torch._dataset_states import Reporter
 from stoker.torch._pack import pack
 from stoker.torch._repeats import WatchedInfo
 from stoker.torch._seeding import SeededFetcher, SeedKey
@@ -47,6 +48,7 @@ class Setup:
     sample_seed: int | None
     shows_stack: bool
     trainer: int
+    reporter: Reporter | None
     caches: native.Caches | None
 
 
@@ -89,7 +91,7 @@ class _Worker:
 
     def stop(self) -> None:
         """Lets a stream's `finally` and the dataset's `__del__` run, as the exit would not."""
-        self._fetcher = None
+        self._fetcher = self._setup.reporter = None
         self._dataset = self._setup.dataset = stock._worker_info = None
 
     def _seed_pipe(self, seed: int | None) -> None:
@@ -98,9 +100,15 @@ class _Worker:
             self._dataset = apply_random_seed(self._dataset, self._pipe_generator)
 
     def _begin_epoch(self) -> None:
-        setup = self._setup
         self._exhausted = False
-        self._fetcher = native.make_fetcher(
+        if reporter := self._setup.reporter:
+            self._fetcher = reporter.begin(self._id, self._dataset, self._open_fetcher)
+        else:
+            self._fetcher = self._open_fetcher()
+
+    def _open_fetcher(self) -> Any:
+        setup = self._setup
+        return native.make_fetcher(
             self._make_fetcher,
             self._dataset,
             setup.caches,
@@ -150,7 +158,7 @@ class _Worker:
         if self._failure is not None:
             return _wire.FAILURE, self._failure
         try:
-            layout = pack([self._fetch(*pickle.loads(ticket))], slot, self._sender)
+            reply = self._send([self._fetch(*pickle.loads(ticket))], slot)
         except SystemExit as request:
             _leave(request.code)
         except BaseException as error:
@@ -159,7 +167,13 @@ class _Worker:
                 return _wire.EXHAUSTED, pickle.dumps(WatchedInfo.id_was_read)
             return _wire.FAILURE, self._describe_exception()
         self._last_size = slot.used
-        return _wire.BATCH, layout
+        return reply
+
+    def _send(self, holder: list[Any], slot: Slot) -> tuple[int, Any]:
+        if self._sender.is_idle and (layout := _flat.describe(holder[0], slot)):
+            slot.finish()
+            return _wire.FLAT, layout
+        return _wire.BATCH, pack(holder, slot, self._sender)
 
     def reply(self, task: Any, payload: bytes) -> bytes:
         number, ticket = _wire.split_ticket(payload)

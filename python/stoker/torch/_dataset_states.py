@@ -1,0 +1,128 @@
+"""Saving and restoring a dataset that has `state_dict`, in the process that reads it.
+
+The states have the layout of torchdata's, so that either loader resumes the other's checkpoints.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Protocol, runtime_checkable
+
+from stoker.torch._repeats import WatchedInfo
+
+State = dict[str, Any]
+_END = object()
+
+
+@runtime_checkable
+class Stateful(Protocol):
+    """A dataset, a sampler or an iterator of either, whose position a loader saves with its own."""
+
+    def state_dict(self) -> State: ...
+
+    def load_state_dict(self, state_dict: State) -> None: ...
+
+
+def is_stateful(thing: Any) -> bool:
+    """As isinstance(thing, Stateful), which is too slow to ask for each batch."""
+    return hasattr(thing, "state_dict") and hasattr(thing, "load_state_dict")
+
+
+def state_of(thing: Any) -> Any:
+    return thing.state_dict() if is_stateful(thing) else None
+
+
+def load_into(thing: Any, state: Any) -> None:
+    if state is not None and is_stateful(thing):
+        thing.load_state_dict(state)
+
+
+def starts_over(iterator: Iterator[Any]) -> bool:
+    """For an iterator that was restored to its end. Some objects hold a loaded position until they
+    are read, and would keep it for the next epoch. Others save their end as the next epoch's start,
+    and this read has spoilt that: they must be restored again."""
+    return next(iterator, _END) is not _END
+
+
+def has_position(state: Mapping[str, Any]) -> bool:
+    """Whether the dataset or its iterator had anything to save."""
+    of_iterator = (state["fetcher_state"] or {}).get("dataset_iter_state")
+    return state["dataset_state"] is not None or of_iterator is not None
+
+
+class Reading:
+    """One epoch's fetcher, with the dataset and the iterator behind it."""
+
+    def __init__(
+        self, dataset: Any, make_fetcher: Callable[[], Any], saved: Mapping[str, Any] | None
+    ) -> None:
+        self._dataset, self._make_fetcher = dataset, make_fetcher
+        self._start(saved or {})
+        if self._ended and starts_over(self._stream):
+            self._start(saved or {})
+
+    def _start(self, saved: Mapping[str, Any]) -> None:
+        load_into(self._dataset, saved.get("dataset_state"))
+        self._fetcher = self._make_fetcher()
+        self._stream: Any = getattr(self._fetcher, "dataset_iter", None)
+        of_fetcher = saved.get("fetcher_state") or {}
+        load_into(self._stream, of_fetcher.get("dataset_iter_state"))
+        self._ended = bool(of_fetcher.get("fetcher_ended"))
+
+    def abandon(self) -> None:
+        """So that the dataset does not keep its loaded position for the next epoch."""
+        if self.is_stream and not self._ended:
+            starts_over(self._stream)
+
+    @property
+    def is_stream(self) -> bool:
+        return self._stream is not None
+
+    def fetch(self, index: Any, *seed_key: Any) -> Any:
+        if self._ended:
+            raise StopIteration
+        try:
+            return self._fetcher.fetch(index, *seed_key)
+        except StopIteration:
+            self._ended = self.is_stream
+            raise
+
+    def state(self) -> State:
+        """It may share objects with the dataset."""
+        if not self.is_stream:
+            return {"fetcher_state": None, "dataset_state": state_of(self._dataset)}
+        ended = self._ended or self._fetcher.ended
+        return {
+            "fetcher_state": {"dataset_iter_state": state_of(self._stream), "fetcher_ended": ended},
+            "dataset_state": None if self._stream is self._dataset else state_of(self._dataset),
+        }
+
+
+# What a ticket asks of a worker that reports states.
+BATCH_ALONE, BATCH_AND_STATE, STATE_ALONE = range(3)
+
+
+class Reporter:
+    """Stands in a worker's fetcher's place. It takes (what is asked, index), and gives the batch,
+    the pickled state or None, and at a stream's end whether the worker's id was read, else None."""
+
+    def __init__(self, saved: Mapping[int, bytes]) -> None:
+        self._saved = dict(saved)  # by worker, for the first epoch
+
+    def begin(self, worker: int, dataset: Any, make_fetcher: Callable[[], Any]) -> "Reporter":
+        saved = self._saved.pop(worker, None)
+        self._worker = worker
+        self._reading = Reading(dataset, make_fetcher, pickle.loads(saved) if saved else None)
+        return self
+
+    def _state(self) -> bytes:
+        return pickle.dumps({"worker_id": self._worker, **self._reading.state()})
+
+    def fetch(self, request: tuple[int, Any], *seed_key: Any) -> list[Any]:
+        asked, index = request
+        try:
+            batch = None if asked == STATE_ALONE else self._reading.fetch(index, *seed_key)
+        except StopIteration:
+            if not self._reading.is_stream:
+                raise
+            return [None, self._state(), WatchedInfo.id_was_read]
+        return [batch, None if asked == BATCH_ALONE else self._state(), None]

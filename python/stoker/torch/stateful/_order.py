@@ -1,0 +1,136 @@
+"""One pass over a loader's sampler, which can be saved and taken up again."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sized
+from typing import Any
+
+from torch.utils.data import DataLoader
+
+from stoker.torch._dataset_states import State, is_stateful, load_into, starts_over, state_of
+from stoker.torch._epoch import Sampling
+from stoker.torch._randomness import (
+    GLOBALS,
+    Randomness,
+    Snapshot,
+    epoch_in,
+    globals_preserved,
+    is_epoch,
+    samplers_of,
+)
+from stoker.torch.stateful._samplers import ENDED, BatchSampler, RandomSampler, skip
+
+_OURS = "_stoker_order"
+
+
+def _detached(state: Any) -> Any:
+    """A sampler runs ahead of its saved states, and may go on changing what it gave."""
+    if type(state) is dict:
+        return {key: _detached(value) for key, value in state.items()}
+    return copy.copy(state) if isinstance(state, list | set | dict) else state
+
+
+class Order:
+    """Make it before the sampler's iter(), and then call `begin` or `restore`."""
+
+    def __init__(self, loader: DataLoader[Any], epoch: int, seeded: bool) -> None:
+        self.epoch = epoch
+        self.count = 0  # of batches
+        self._sampler: Any = loader._index_sampler
+        self._samplers, self._sampling = samplers_of(loader), Sampling(loader)
+        self._seeded = seeded
+        self._samples = 0
+        self._ended = False
+        self._randomness = Randomness(loader)
+        self._at_start = self._read()
+        self._at_first_draw: Snapshot | None = None
+
+    def _read(self) -> Snapshot:
+        return {} if self._sampling.is_stream else self._randomness.read()
+
+    def begin(self, indices: Iterator[Any]) -> None:
+        self._indices = indices
+
+    def draw(self) -> tuple[Any, Any] | None:
+        """A batch's index and its seed key, or None at the end."""
+        if self._ended:
+            return None
+        try:
+            index = self._first() if self._at_first_draw is None else next(self._indices)
+        except StopIteration:
+            self._ended = True
+            return None
+        self.count += 1
+        if not self._seeded:
+            return index, None
+        if self._sampling.batched and not isinstance(index, Sized):
+            index = list(index)
+        ranks = self._sampling.world_size
+        seed_key = self.epoch, self._samples * ranks + self._sampling.rank, ranks
+        self._samples += len(index) if self._sampling.batched else 1
+        return index, seed_key
+
+    def _first(self) -> Any:
+        """Notes the generators from which a sampler that has no state makes its order."""
+        self._at_first_draw = before = self._read()
+        self.epoch = epoch_in(before) or self.epoch
+        index = next(self._indices)
+        unused = {name for name, now in self._read().items() if now == self._at_start[name]}
+        for name in unused & set(GLOBALS):
+            del self._at_start[name], before[name]
+        return index
+
+    def state(self) -> State:
+        drawn = self._at_first_draw is not None
+        at_start = {name: v for name, v in self._at_start.items() if drawn or name not in GLOBALS}
+        ours = {"epoch": self.epoch, "samples": self._samples, "ended": self._ended}
+        return {
+            "_index_sampler_state": _detached(state_of(self._sampler)),
+            "_sampler_iter_state": _detached(state_of(self._indices)),
+            "_sampler_iter_yielded": self.count,
+            _OURS: ours | {"at_start": at_start, "at_first_draw": self._at_first_draw},
+        }
+
+    def restore(self, saved: Mapping[str, Any], is_finished: bool) -> None:
+        """If the epoch was finished, the sampler stays at the one that the program has set."""
+        self.count = saved["_sampler_iter_yielded"]
+        ours = saved.get(_OURS, {})
+        self.epoch = ours.get("epoch", self.epoch)
+        self._samples = ours.get("samples", self.count * self._batch_size())
+        epochs = {name: value for name, value in self._at_start.items() if is_epoch(name)}
+        self._at_start = self._read() | ours.get("at_start", {})
+        self._at_first_draw = ours.get("at_first_draw")
+        if self._at_first_draw is not None:
+            self._at_start = dict(ours["at_start"])
+        of_batches = saved["_sampler_iter_state"] if type(self._sampler) is BatchSampler else None
+        self._ended = ours.get("ended", False) or ENDED in (of_batches or {})
+        self._load(saved)
+        if self._ended and starts_over(self._indices):
+            self._load(saved)
+        if is_finished:
+            self._randomness.write(epochs)
+
+    def _batch_size(self) -> int:
+        return int(getattr(self._sampler, "batch_size", None) or 1)
+
+    def _load(self, saved: Mapping[str, Any]) -> None:
+        of_iterator = saved["_sampler_iter_state"]
+        first_draw = self._at_first_draw or {}
+        with globals_preserved():
+            self._randomness.write(self._at_start)
+            load_into(self._sampler, saved["_index_sampler_state"])
+            self._indices = iter(self._sampler)
+            self._randomness.write(first_draw)
+            load_into(self._indices, of_iterator)
+            if isinstance(
+                self._samplers[-1], RandomSampler
+            ):  # which has set its generator back
+                self._randomness.write(first_draw)
+            is_restored = is_stateful(self._sampler) or of_iterator is not None
+            if not is_restored and not self._sampling.is_stream:
+                skip(self._indices, self.count)
+
+    def abandon(self) -> None:
+        """After `restore`, so that no sampler keeps its loaded position for the next epoch."""
+        if not self._ended:
+            starts_over(self._indices)
+        self._ended = True

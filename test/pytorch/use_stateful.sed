@@ -1,0 +1,2 @@
+# In the files themselves, and in the scripts that their tests hold as strings.
+s/^from torchdata\.stateful_dataloader\(\.sampler\)\? import /from stoker.torch.stateful import /
