@@ -2,7 +2,7 @@
 
 That method takes every rank's tensor to have the same rows, which at an epoch's end or with buckets
 they do not, and knows padding only from loaders that Accelerate has built. It has no hook, so it is
-wrapped. The wrapper acts while a loader of several ranks is open, and none of Accelerate's runs.
+wrapped. The wrapper acts while a loader is open, unless one of Accelerate's has started since.
 """
 
 import dataclasses
@@ -28,8 +28,20 @@ class _Step:
 class Watch:
     """Follows one loader's batches."""
 
-    def __init__(self) -> None:
+    def __init__(self, iterator: object, ranks: int) -> None:
         self.step: _Step | None = None
+        self._iterator, self._ranks = weakref.ref(iterator), ranks
+        self._outer_loop = id(_accelerates_loader())
+
+    def concerns(self, accelerator: Any) -> bool:
+        """Whether what is being gathered comes from this loader, and needs more than usual."""
+        if accelerator.gradient_state.in_dataloader and not (
+            self.step and self._iterator() and id(_accelerates_loader()) == self._outer_loop
+        ):
+            return False
+        if accelerator.num_processes == 1:
+            return self.step is not None and not all(self.step.valid)
+        return self._ranks > 1
 
     def note(self, batch: Batch | None) -> None:
         """None is an epoch's end."""
@@ -44,15 +56,23 @@ class Watch:
 _newest: Callable[[], Watch | None] = lambda: None  # noqa: E731
 
 
-def watch() -> Watch | None:
-    """None in a program that does not use Accelerate."""
+def join() -> bool:
+    """False in a program that does not use Accelerate."""
     kind: Any = getattr(sys.modules.get("accelerate"), "Accelerator", None)
-    if kind is None:
-        return None
-    if not hasattr(kind, "_stoker_joined"):
+    if kind is not None and not hasattr(kind, "_stoker_joined"):
         kind._stoker_joined = True
         kind.gather_for_metrics = _gathering(kind.gather_for_metrics)
-    return Watch()
+    return kind is not None
+
+
+def watch(iterator: object, ranks: int) -> Watch | None:
+    return Watch(iterator, ranks) if join() else None
+
+
+def _accelerates_loader() -> Any:
+    """The one that is running, if any."""
+    kind = sys.modules["accelerate.state"].GradientState
+    return kind().active_dataloader if kind._shared_state else None
 
 
 def _valid_rows(step: _Step | None) -> list[bool] | None:
@@ -104,7 +124,7 @@ def _gathering(original: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(original)
     def gather(self: Any, input_data: Any, use_gather_object: bool = False) -> Any:
         watched = _newest()
-        if watched is None or self.num_processes == 1 or self.gradient_state.in_dataloader:
+        if watched is None or not watched.concerns(self):
             return original(self, input_data, use_gather_object)
         valid = _valid_rows(watched.step)
         if use_gather_object or not _holds_only_tensors(input_data):

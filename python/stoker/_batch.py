@@ -183,6 +183,10 @@ class BatchMaker:
         *parents, key = name.split(".")
         if not field.shape:
             return _Part(parents, key, _number, numbers[name], None)
+        if field.dtype != "text" and None in field.shape:
+            is_ragged = f"{name}_offsets" in numbers
+            convert = self.framework.varying_converter(name, field.dtype, self.device, is_ragged)
+            return _Part(parents, key, convert, numbers[name], None)
         if field.dtype != "text":
             convert = self.framework.converter(field.dtype, self.device)
             return _Part(parents, key, convert, numbers[name], None)

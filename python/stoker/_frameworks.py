@@ -1,6 +1,5 @@
 """How each framework takes a batch's tensors."""
 
-import collections
 import importlib
 import sys
 from collections.abc import Callable
@@ -34,6 +33,10 @@ class Framework:
 
     def converter(self, dtype: str, device: str) -> Converter:
         return lambda tensor: tensor
+
+    def varying_converter(self, name: str, dtype: str, device: str, is_ragged: bool) -> Converter:
+        """For a field whose shape differs between batches. A ragged one has offsets."""
+        return self.converter(dtype, device)
 
     def from_numpy(self, array: np.ndarray[Any, Any]) -> Any:
         return array
@@ -92,44 +95,14 @@ class Torch(Framework):
         return torch_stream(None if device == "cpu" else device)
 
 
-class Jax(NumPy):
-    MAX_COPIES_UNDER_WAY = 32
+def make_framework(name: str, round_ragged: bool | None = None) -> Framework:
+    if name == "jax":
+        from stoker._jax import Jax  # which stands on this module
 
-    def __init__(self) -> None:
-        self.jax = importlib.import_module("jax")
-        self.under_way: collections.deque[tuple[Any, Tensor]] = collections.deque()
-
-    def converter(self, dtype: str, device: str) -> Converter:
-        if device != "cpu":
-            return self.own_copy
-        # from_dlpack would commit the array to the CPU, and draw computations there with it.
-        to_numpy, put = super().converter(dtype, device), self.jax.device_put
-        return lambda tensor: put(to_numpy(tensor))
-
-    def own_copy(self, tensor: Tensor) -> Any:
-        """JAX never names the stream that it computes on, so nothing else can guard its reads."""
-        copy = self.jax.numpy.array(self.jax.numpy.from_dlpack(tensor), copy=True)
-        # The copy itself may be donated, so what is watched is a value that follows from it.
-        self.under_way.append((copy.ravel()[:1].copy(), tensor))
-        self.let_go(keep=self.MAX_COPIES_UNDER_WAY)
-        return copy
-
-    def let_go(self, keep: int) -> None:
-        while self.under_way and (len(self.under_way) > keep or self.under_way[0][0].is_ready()):
-            self.under_way[0][0].block_until_ready()
-            self.under_way.popleft()
-
-    def from_numpy(self, array: np.ndarray[Any, Any]) -> Any:
-        return self.jax.device_put(array)
-
-    def close(self) -> None:
-        self.let_go(keep=0)
-
-    __del__ = close
-
-
-def make_framework(name: str) -> Framework:
-    kinds = {"numpy": NumPy, "torch": Torch, "jax": Jax, "dlpack": Framework}
+        return Jax(round_ragged)
+    kinds = {"numpy": NumPy, "torch": Torch, "dlpack": Framework}
     if name not in kinds:
-        raise ConfigError(f"framework: expected one of {', '.join(kinds)}, and got {name!r}")
+        raise ConfigError(f"framework: expected one of numpy, torch, jax, dlpack, and got {name!r}")
+    if round_ragged:
+        raise ConfigError('round_ragged needs framework="jax"; see `multiple` under `collate`')
     return kinds[name]()

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
-from stoker import _accelerate, _lightning, _native, _pytrees, _state_files
+from stoker import _accelerate, _lightning, _native, _pytrees, _state_files, _trainer
 from stoker._batch import Batch, BatchMaker, Field
 from stoker._errors import Error, StateError
 from stoker._events import Listener
@@ -45,11 +45,12 @@ class Loader:
         config: ConfigLike = None,
         *,
         framework: FrameworkName = "numpy",
+        round_ragged: bool | None = None,
         map: Mapping[str, Callable[[Any], Any] | Map] | None = None,
         **options: Any,
     ) -> None:
         self._framework_name = framework
-        self._framework = make_framework(framework)
+        self._framework = make_framework(framework, round_ragged)
         config, options, listed = take_functions(config, options)
         settings = make_config(config, options, Listener())
         follow_torch(settings)
@@ -71,6 +72,7 @@ class Loader:
             self.close()
             raise
         _open_loaders.add(self)
+        _trainer.join()
 
     def _learn_schema(self) -> None:
         self._info = self._native.info()
@@ -83,14 +85,16 @@ class Loader:
         # Here, since a framework may be imported after the loader is opened.
         _pytrees.register(Batch)
         _lightning.join()
+        _trainer.join()
         with self._lock:
-            self._watch = _accelerate.watch() if self.world_size > 1 else None
             epoch = self.epoch
             if self._epoch_begun:
                 self.seek(epoch + 1)
             self._epoch_begun, self._next_iter_counts = self._next_iter_counts, False
             self._iterators += 1
-            return _EpochIterator(self, self._iterators)
+            iterator = _EpochIterator(self, self._iterators)
+            self._watch = _accelerate.watch(iterator, self.world_size)
+            return iterator
 
     def _next(self, iterator: int) -> Batch | None:
         """With the lock held."""
@@ -111,6 +115,7 @@ class Loader:
 
     def __len__(self) -> int:
         """The batches of a whole epoch, the same on every rank."""
+        _trainer.join()  # which asks this before anything else
         with self._lock:
             length = self._native.length()
         if length < 0:
@@ -125,6 +130,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch that comes next. A position just loaded in that epoch is kept."""
+        _trainer.join()
         with self._lock:
             if self._epoch_begun or epoch != self.epoch:
                 self.seek(epoch)

@@ -60,7 +60,7 @@ def test_dtypes_that_numpy_lacks(tmp_path, code, name):
 @in_own_process
 def test_jax(tmp_path):
     import jax
-    from stoker._frameworks import Jax
+    from stoker._jax import Jax
 
     @jax.jit
     def slow_sum(batch):
