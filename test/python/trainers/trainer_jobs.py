@@ -118,7 +118,7 @@ class Model(torch.nn.Linear):
 
     def forward(self, id, noise, labels=None):
         self.seen.append(rows({"id": id, "noise": noise}))
-        return {"loss": self.weight.sum(), "logits": id}
+        return {"loss": self.weight.sum()} if self.training else {"logits": id}
 
 
 class StopAt(transformers.TrainerCallback):
