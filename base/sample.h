@@ -47,6 +47,7 @@ struct stoker_sample {
     int64_t epoch;
     uint64_t seed;
     const stoker_worker_info *worker;
+    bool is_filtered;     /* by the step for whole samples, so the later values were not made */
     char origin[512];     /* empty unless the dataset set it */
     stoker_error failure; /* why a reserve failed; its status is STOKER_OK if none did */
 };

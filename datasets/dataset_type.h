@@ -2,7 +2,7 @@
  *
  * Opening runs in the trainer (and again in a spawned fork server), which may also read a few
  * samples. Workers close all descriptors that they inherit, so a dataset maps what it needs, or
- * opens files anew in each process. A plugin is the one exception. */
+ * opens files anew in each process. Users' code is the one exception. */
 #ifndef STOKER_DATASETS_DATASET_TYPE_H
 #define STOKER_DATASETS_DATASET_TYPE_H
 
@@ -16,6 +16,7 @@ typedef struct dataset_context {
     const stoker_hooks *hooks;         /* for base/log.h; valid only while opening */
     struct open_files *open_files;     /* a mix's, which outlives its sources; or NULL */
     struct index_collector *collector; /* gets each index, to publish it; or NULL */
+    const buffer *given;               /* of given_dataset; or NULL */
     bool needs_indices; /* the loader's options pick samples by number, so a stream will not do */
     bool mixes_streams; /* a mix's sources may be streams too */
     bool groups_text;   /* it will be tokenized, and packed or bucketed as it is read */
@@ -75,6 +76,10 @@ typedef struct sample_run {
 /* Calls with the same `now`, a clock reading, look at each file once. */
 typedef stoker_status (*run_reader)(void *user, sample_run run, int64_t now, stoker_error *err);
 
+/* Writes every sample's value of a field that is one integer. False if it would have to read them.
+ */
+typedef bool (*label_reader)(void *user, int field, int64_t *labels);
+
 /* What a built-in dataset may offer beyond a stoker_dataset. Every member is optional. */
 typedef struct dataset_extras {
     const mix_part *parts;
@@ -85,6 +90,7 @@ typedef struct dataset_extras {
                                stoker_error *err);
     file_lister list_files; /* so that a refused state can name the file */
     int64_t max_job_lanes;  /* of a stream, if that is more than its `max_lanes` */
+    label_reader read_labels;
     dataset_blocks blocks;
     /* Called in a worker before its first sample in the lane order, and when the number changes:
      * the bytes of the windows that all of this rank's workers read from at any one time. */
@@ -181,6 +187,6 @@ uint64_t dataset_files_stamp(uint64_t stamp, const value *config);
 
 extern const dataset_type images_dataset_type, tar_dataset_type, table_dataset_type;
 extern const dataset_type arrays_dataset_type, tokens_dataset_type, plugin_dataset_type;
-extern const dataset_type mix_dataset_type;
+extern const dataset_type mix_dataset_type, given_dataset_type;
 
 #endif

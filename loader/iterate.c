@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/sizes.h"
 #include "base/system/clock.h"
 #include "loader/batch.h"
 #include "loader/loader.h"
@@ -143,9 +144,12 @@ static stoker_status make_batch(stoker_loader *l, job *j, const arrival *a, stok
     if (result.error)
         return error_copy(err, result.error);
     TRY(count_replaced(l, result.reply, err));
-    TRY(batch_from_job(batch, j, l->setup.layout, a->rows, err));
+    span notes = result.reply;
+    const filtered_note *filtered = reply_next(&notes, NOTE_FILTERED, sizeof *filtered);
+    int64_t rows = filtered ? clamp_i64(filtered->rows, 1, a->rows) : a->rows;
+    TRY(batch_from_job(batch, j, l->setup.layout, rows, err));
     l->stats.batches++;
-    l->stats.samples += a->samples;
+    l->stats.samples += a->samples - (filtered ? filtered->samples : 0);
     count_cells(&l->stats, a, result.reply);
     warn_of_odd_labels(l, result.reply);
     return STOKER_OK;

@@ -92,6 +92,9 @@ static stoker_status start_engine(stoker_loader *l, const budget *b, stoker_erro
     if (b->workers > 0 && s->settings.start == START_SPAWN && s->has_callers_transforms)
         return FAIL_AT(settings_node(&s->settings, "start"), err,
                        "a spawned program cannot call your transforms; use `fork`, or `plugins`");
+    if (b->workers > 0 && s->settings.start == START_SPAWN && s->given.size > 0)
+        return FAIL_AT(settings_node(&s->settings, "start"), err,
+                       "a spawned program cannot read a Python dataset; use `fork`");
     if (b->workers > 0 && s->settings.start == START_SPAWN)
         TRY(spawn_launcher(&workers, s, err));
     else if (b->workers > 0)

@@ -14,8 +14,14 @@ static const pipeline_type *const types[] = {
     &text_pipeline_type,
 };
 
-static const pipeline_type *type_for(const stoker_field *input)
+static const pipeline_type *type_for(const stoker_field *input, step_list steps,
+                                     pipeline_options options)
 {
+    if (options.follows)
+        return &mask_pipeline_type;
+    if (options.after && options.after->type == &audio_pipeline_type && steps.count > 0 &&
+        step_find(audio_pipeline_type.steps, steps.items[0]))
+        return &audio_pipeline_type;
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i]->takes(input))
             return types[i];
@@ -40,7 +46,7 @@ stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list 
         !text_pipeline_type.takes(input))
         return FAIL_AT(steps.items[0], err, "this step needs text, and field '%s' holds %s",
                        input->name, kind_of(input)->name);
-    const pipeline_type *type = options.follows ? &mask_pipeline_type : type_for(input);
+    const pipeline_type *type = type_for(input, steps, options);
     if (!type)
         return refuse_steps(input, steps.written, err);
     pipeline *p = calloc(1, type->size);

@@ -28,6 +28,10 @@ typedef struct pipeline_options {
      * and the value for what lies outside the image. */
     const struct geometry *follows;
     int64_t mask_fill;
+    bool mask_goes_on; /* to another such pipeline, so it keeps its two axes */
+    /* The field's last pipeline before a user's step, which has always just run; or NULL. Decoded
+     * sound has the rate that it had there. */
+    const pipeline *after;
 } pipeline_options;
 
 /* Succeeds with a NULL `*out` if there is nothing to do. */

@@ -130,5 +130,8 @@ void folder_index_path(const folder_index *index, const char *root, int64_t imag
     char below[2 * PATH_MAX];
     snprintf(below, sizeof below, "%s%s", index->names + index->folders[entry->folder].name,
              index->names + entry->name);
-    path_join(path, capacity, text_of(root), text_of(below));
+    if (root[0])
+        path_join(path, capacity, text_of(root), text_of(below));
+    else
+        snprintf(path, capacity, "%s", below);
 }

@@ -1,10 +1,11 @@
-/* The `images` dataset: a folder for each class, or a flat folder. */
+/* The `images` dataset: a folder for each class, a flat folder, or a list of paths. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "datasets/images/folder_level.h"
+#include "datasets/images/image_list.h"
 #include "datasets/records/class_names.h"
 #include "datasets/records/image_options.h"
 #include "storage/sample_file.h"
@@ -13,29 +14,33 @@ enum { IMAGE_FIELD, LABEL_FIELD, FIELD_COUNT };
 
 typedef struct settings {
     const char *type;
-    const char *path, *index;
+    const char *index;
     bool flat;
-    const value *classes;
+    const value *path, *classes, *labels;
     image_options image;
 } settings;
 
 static const option options[] = {
     {"type", OPTION_TEXT, offsetof(settings, type), .help = "`images`", .required = true},
-    {"path", OPTION_TEXT, offsetof(settings, path),
-     .help = "a folder that holds a folder for each class, or the images themselves",
+    {"path", OPTION_VALUE, offsetof(settings, path),
+     .help = "a folder that holds a folder for each class, or the images themselves; or a list "
+             "of such folders, of files and of patterns",
      .required = true},
     {"flat", OPTION_BOOL, offsetof(settings, flat), "false",
      "take every image below `path`, and do not read its folders as classes"},
     {"classes", OPTION_VALUE, offsetof(settings, classes),
      .help = "the class folders to take, in the order of their labels: a list, or braces such as "
              "`\"{0..11}\"`"},
+    {"labels", OPTION_VALUE, offsetof(settings, labels),
+     .help = "for a list of files: a number for each, in place of the folder that it lies in"},
     INDEX_OPTION(settings),
     IMAGE_OPTIONS(settings),
     {0},
 };
 
 typedef struct image_folder {
-    char root[PATH_MAX];
+    char root[PATH_MAX]; /* empty for a list */
+    image_list list;
     bool is_remote;
     int64_t run_start;
     folder_index index;
@@ -89,10 +94,20 @@ static void list_files(void *user, file_visitor visit, void *visitor)
     }
 }
 
+static bool read_labels(void *user, int field, int64_t *labels)
+{
+    (void)field;
+    const folder_index *index = &((const image_folder *)user)->index;
+    for (int64_t i = 0; i < index->image_count; i++)
+        labels[i] = index->folders[index->images[i].folder].label;
+    return true;
+}
+
 /* Each image takes a request of its own in any order, so there are no blocks to keep to. */
 static dataset_extras extras(void *user)
 {
     return (dataset_extras){.list_files = list_files,
+                            .read_labels = read_labels,
                             .is_remote = ((const image_folder *)user)->is_remote};
 }
 
@@ -100,6 +115,7 @@ static void close_folder(void *user)
 {
     image_folder *folder = user;
     index_close(&folder->index.kept);
+    image_list_free(&folder->list);
     free(folder->class_names);
     free(folder);
 }
@@ -122,18 +138,32 @@ static stoker_status declare_fields(image_folder *folder, image_options image, s
     return image_field_flags(image, &folder->fields[IMAGE_FIELD].flags, err);
 }
 
-static stoker_status open_index(image_folder *folder, const value *path, const settings *set,
+static stoker_status open_one_folder(image_folder *folder, const settings *set,
+                                     folder_choice *choice, const dataset_context *context,
+                                     stoker_error *err)
+{
+    if (set->labels)
+        return FAIL_AT(set->labels, err, "these are for a list of files, and `path` is a folder");
+    TRY(folder_resolve(set->path, folder->root, err));
+    stoker_status status = folder_index_open(choice, context, &folder->index, err);
+    if (status != STOKER_OK)
+        value_locate(set->path, err);
+    return status;
+}
+
+static stoker_status open_index(image_folder *folder, const settings *set,
                                 const dataset_context *context, stoker_error *err)
 {
-    folder_choice choice = {folder->root, set->flat, .config = path->parent,
+    folder_choice choice = {folder->root, set->flat, .config = set->path->parent,
                             .run_start = folder->run_start};
     if (set->classes && set->flat)
         return FAIL_AT(set->classes, err, "there are no classes under `flat: true`");
     stoker_status status =
         set->classes ? class_names_read(set->classes, &choice.classes, err) : STOKER_OK;
-    if (status == STOKER_OK &&
-        (status = folder_index_open(&choice, context, &folder->index, err)) != STOKER_OK)
-        value_locate(path, err);
+    if (status == STOKER_OK)
+        status = image_list_is_meant(set->path)
+                     ? image_list_open(&folder->list, &choice, context, &folder->index, err)
+                     : open_one_folder(folder, set, &choice, context, err);
     text_list_free(&choice.classes);
     return status;
 }
@@ -145,7 +175,8 @@ static stoker_status warn_of_classes(const image_folder *folder, const stoker_ho
         log_message(hooks, STOKER_EVENT_NOTE, "%s has no class folders, so every label is 0",
                     folder->root);
     class_order_warn(&folder->fields[LABEL_FIELD], "on the dataset", hooks);
-    return folder_level_warn(&folder->index, folder->root, hooks, err);
+    return folder->root[0] ? folder_level_warn(&folder->index, folder->root, hooks, err)
+                           : STOKER_OK;
 }
 
 static stoker_status load(image_folder *folder, const value *config, const dataset_context *context,
@@ -153,11 +184,9 @@ static stoker_status load(image_folder *folder, const value *config, const datas
 {
     settings set = {0};
     TRY(options_read(options, config, &set, err));
-    const value *path = value_get(config, "path");
-    TRY(folder_resolve(path, folder->root, err));
-    folder->is_remote = store_of(folder->root)->is_remote;
     folder->run_start = wall_clock();
-    TRY(open_index(folder, path, &set, context, err));
+    TRY(open_index(folder, &set, context, err));
+    folder->is_remote = folder->list.is_remote || store_of(folder->root)->is_remote;
     TRY(declare_fields(folder, set.image, err));
     out->fields = folder->fields;
     out->field_count = FIELD_COUNT;
@@ -166,7 +195,8 @@ static stoker_status load(image_folder *folder, const value *config, const datas
     out->describe = describe;
     out->read_ahead = read_ahead;
     out->fingerprint = folder->index.fingerprint;
-    return set.flat || set.classes ? STOKER_OK : warn_of_classes(folder, context->hooks, err);
+    return set.flat || set.classes || set.labels ? STOKER_OK
+                                                 : warn_of_classes(folder, context->hooks, err);
 }
 
 static stoker_status open_folder(const value *config, const dataset_context *context,

@@ -87,6 +87,21 @@ static int64_t padding_of(void *user, int field)
     return 0;
 }
 
+static bool read_labels(void *user, int field, int64_t *labels)
+{
+    const mix *m = user;
+    for (const mix_source *s = m->sources; s < m->sources + m->count; s++) {
+        int own = mix_source_field(s, field);
+        const mixed_field *f = &s->fields[own];
+        if (!s->extras.read_labels || !s->extras.read_labels(s->dataset.user, own, labels))
+            return false;
+        for (int64_t *end = labels + s->dataset.length; labels < end; labels++)
+            if (f->labels && *labels >= 0 && *labels < f->own.class_count)
+                *labels = f->labels[*labels];
+    }
+    return true;
+}
+
 static int64_t appetite_of(const mix_source *s)
 {
     return s->extras.expect_working_set ? max_i64(s->extras.blocks.grain_bytes, MIB) : 0;
@@ -125,7 +140,7 @@ dataset_extras mix_extras(void *user)
                         .schedule = &m->schedule,        .expect_working_set = expect_working_set,
                         .open_part = mix_open_part,      .read_ahead_run = read_ahead_run,
                         .padding_of = padding_of,        .check_sizes = check_sizes,
-                        .limit_pages = limit_pages};
+                        .limit_pages = limit_pages,      .read_labels = read_labels};
     for (int k = 0; k < m->count; k++) {
         e.unmapping_time += m->sources[k].extras.unmapping_time;
         e.is_remote |= m->sources[k].extras.is_remote;

@@ -320,9 +320,10 @@ stoker_status config_copy(stoker_config **out, const stoker_config *from, stoker
     *copy = *from;
     copy->root = value_copy(from->root);
     int copied = copy_buffer(&copy->transforms, &from->transforms) +
+                 copy_buffer(&copy->given, &from->given) +
                  copy_buffer(&copy->indices, &from->indices) +
                  copy_buffer(&copy->weights, &from->weights);
-    if (!copy->root || copied < 3) {
+    if (!copy->root || copied < 4) {
         stoker_config_free(copy);
         return FAIL_MEMORY(err);
     }
@@ -337,6 +338,7 @@ void stoker_config_free(stoker_config *config)
     stoker_config_free(config->training);
     value_free(config->root);
     buffer_free(&config->transforms);
+    buffer_free(&config->given);
     buffer_free(&config->indices);
     buffer_free(&config->weights);
     free(config);

@@ -3,12 +3,23 @@
 #define STOKER_LOADER_CONFIG_CONFIG_H
 
 #include "base/config/value.h"
+#include "datasets/given/given.h"
+
+/* One of the caller's transforms that takes the whole sample, and whose outputs take its place. Its
+ * `input` is an array that ends with a tensor without a name. It may set `is_filtered` on its
+ * output, and write nothing. */
+typedef struct sample_step_choice {
+    const char *name; /* or NULL */
+    bool is_first;    /* it comes before `transforms`, and not after them */
+} sample_step_choice;
 
 struct stoker_config {
     value *root;            /* a map */
     stoker_dataset dataset; /* its struct_size is 0 unless the caller gave one */
     stoker_hooks hooks;
-    buffer transforms;       /* of stoker_transform */
+    buffer transforms; /* of stoker_transform */
+    sample_step_choice sample_step;
+    buffer given;            /* of given_dataset */
     buffer indices, weights; /* their data is NULL unless the caller gave them */
     bool is_whole;           /* it was loaded, so what is set from now on is set later */
     bool indices_set_later, weights_set_later;

@@ -61,7 +61,8 @@ const option settings_table[] = {
      "keeps its length",
      .min = 1, .max = 1024},
     {"weights", OPTION_VALUE, AT(weights), NULL,
-     "draw with replacement, by one weight for each sample: a list, or a .npy file; `off` "
+     "draw with replacement, by one weight for each sample: a list, or a .npy file; "
+     "`balanced`, or `{balanced: FIELD}`, draws each class equally often; `off` "
      "reads the sources of a `mix` end to end"},
     {"tail", OPTION_CHOICE, AT(tail), "keep",
      "an epoch's short last batch: `keep` it, `drop` it, or `pad` it to full size",

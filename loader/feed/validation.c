@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
-#include "loader/order/sampler.h"
+#include "loader/order/balance.h"
 #include "transforms/step_list.h"
 
 /* ---- What training leaves in force ---- */
@@ -117,6 +117,9 @@ static bool shares_samples(const setup *s, const stoker_config *config, const se
     setup as_training = *s;
     sampler ours = {0}, theirs = {0};
     as_training.settings = *training;
+    if (balance_is_asked(
+            training->weights)) /* it would read all labels, and has the same members */
+        as_training.settings.weights = NULL;
     bool shares = setup_is_stream(s) ||
                   (sampler_open(&ours, s, config, NULL) == STOKER_OK &&
                    sampler_open(&theirs, &as_training, config->training, NULL) == STOKER_OK &&

@@ -73,10 +73,13 @@ static stoker_status fill_row(filler *f, const map_plan *plan, int64_t row, stok
     int64_t index = rows_indices(r)[row];
     stoker_status status = try_sample(f, plan, row, 0, index, row, err);
     rows_valid(r)[row] = status == STOKER_OK;
-    if (status >= 0)
-        return status;
-    TRY(rows_report_bad(r, row, index, err));
-    return put_stand_in(f, plan, row, err);
+    if (status < 0) {
+        TRY(rows_report_bad(r, row, index, err));
+        status = put_stand_in(f, plan, row, err);
+    }
+    if (r->in.sample.is_filtered)
+        rows_indices(r)[row] = FILTERED_ROW;
+    return status;
 }
 
 static bool fill_at_once(filler *f, int64_t first, int64_t count, stoker_error *err)

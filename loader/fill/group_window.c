@@ -51,7 +51,7 @@ static stoker_status measure(lane_reader *lane, int64_t *size, stoker_error *err
     TRY(lane_commit(lane, 0, err));
     *size = grouping_size_of(g, sample);
     TRY(grouping_check_size(g, sample, *size, err));
-    if (grouping_packs(g))
+    if (grouping_packs(g) && !sample->is_filtered)
         TRY(packed_document_check(lane->rows, lane->index, err));
     if (!grouping_refuses(g, *size))
         return STOKER_OK;

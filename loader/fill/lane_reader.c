@@ -249,7 +249,7 @@ stoker_status lane_fill_row(lane_reader *lane, int64_t row, stoker_error *err)
         return status;
     if (status == STOKER_OK)
         status = lane_commit(lane, row, err);
-    rows_indices(lane->rows)[row] = lane->index;
+    rows_indices(lane->rows)[row] = lane->rows->in.sample.is_filtered ? FILTERED_ROW : lane->index;
     rows_valid(lane->rows)[row] = status == STOKER_OK;
     return status < 0 ? rows_report_bad(lane->rows, row, lane->index, err) : status;
 }

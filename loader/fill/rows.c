@@ -68,7 +68,7 @@ static cache_lookup sole_reader(const rows *r, int value_number)
     int readers = is_final(r, value_number);
     for (int i = 0; i < stages_count(s); i++) {
         const stage *step = &stages_list(s)[i];
-        readers += step->input == value_number;
+        readers += stage_reads(step, value_number);
         reader = step->input == value_number ? step->pipeline : reader;
     }
     return readers == 1 && reader ? pipeline_cache_lookup(reader) : (cache_lookup){0};
@@ -141,6 +141,8 @@ void rows_begin(rows *r, task *t)
 
 static stoker_status finish_whole(rows *r, int64_t count, int64_t epoch, stoker_error *err)
 {
+    if (r->setup->stages.may_filter && !grouping_packs(&r->setup->grouping))
+        TRY(rows_drop_filtered(r, &count, err));
     if (!r->layout->fixed) {
         TRY(collate_columns(r->layout, r->staged, count, r->task, err));
         find_bases(r); /* the slot may have moved */
@@ -230,7 +232,7 @@ void rows_blank(rows *r, int64_t row)
     rows_valid(r)[row] = false;
 }
 
-static void copy_row(rows *r, int64_t from, int64_t to)
+void rows_copy(rows *r, int64_t from, int64_t to)
 {
     for (int field = 0; field < field_count(r); field++) {
         staged_column *staged = staging_of(r, field);
@@ -253,7 +255,7 @@ void rows_repeat_good(rows *r, int64_t count)
         if (rows_valid(r)[row])
             good = row;
         else if (good < count)
-            copy_row(r, good, row);
+            rows_copy(r, good, row);
         else
             rows_blank(r, row);
     }

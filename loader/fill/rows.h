@@ -30,8 +30,13 @@ stoker_status rows_open(rows *r, const setup *s, const stoker_worker_info *worke
 void rows_close(rows *r);
 
 void rows_begin(rows *r, task *t);
-/* Collates, and runs the batch steps. */
+/* Takes out the rows whose index is FILTERED_ROW, collates, and runs the batch steps. */
 stoker_status rows_finish(rows *r, int64_t count, int64_t epoch, stoker_error *err);
+
+enum { FILTERED_ROW = -2 };
+
+/* The first part of that, in filtering.c. */
+stoker_status rows_drop_filtered(rows *r, int64_t *count, stoker_error *err);
 
 static inline int64_t *rows_indices(const rows *r)
 {
@@ -59,6 +64,9 @@ void rows_discard_staged(rows *r);
 
 /* Each field's `fill`, or empty values, with the index -1. It is not valid. */
 void rows_blank(rows *r, int64_t row);
+
+/* The copy is not valid. */
+void rows_copy(rows *r, int64_t from, int64_t to);
 
 /* A stream has no stand-ins at hand, so each bad row repeats the last good one, or the first. */
 void rows_repeat_good(rows *r, int64_t count);

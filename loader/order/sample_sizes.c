@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "loader/order/measuring.h"
+#include "loader/schema/measuring.h"
 #include "storage/object.h"
 
 enum { SECTION_SIZES, SECTION_STAMP };
@@ -21,7 +21,7 @@ enum { SPOT_CHECKS = 16 };
 
 typedef struct survey {
     const setup *setup;
-    dataset_context context;
+    measure sizes;
     uint64_t stamp;
 } survey;
 
@@ -60,9 +60,9 @@ static stoker_status build(void *user, index_builder *builder, stoker_error *err
     int64_t *sizes = buffer_extend(&builder->sections[SECTION_SIZES], length * sizeof *sizes);
     if (!sizes || !buffer_append(&builder->sections[SECTION_STAMP], &v->stamp, sizeof v->stamp))
         return FAIL_MEMORY(err);
-    TRY(measure_samples(v->setup, &v->context, NULL, length, sizes, builder, err));
+    TRY(measure_samples(v->setup, &v->sizes, NULL, length, sizes, builder, err));
     for (int64_t i = 0; i < length; i++)
-        if (sizes[i] < 0 && bad++ == 0)
+        if (sizes[i] == -1 && bad++ == 0)
             first_bad = i;
     char name[512];
     setup_describe(v->setup, first_bad, name, sizeof name);
@@ -93,7 +93,7 @@ static stoker_status fits(void *user, const dataset_index *index, stoker_error *
     for (int64_t i = 0; i < d->length && count < 2 * SPOT_CHECKS; i++)
         if (sizes[i] < 0)
             indices[count++] = i;
-    TRY(measure_samples(v->setup, &v->context, indices, count, found, NULL, err));
+    TRY(measure_samples(v->setup, &v->sizes, indices, count, found, NULL, err));
     for (int i = 0; i < count; i++)
         if (found[i] != sizes[indices[i]])
             return FAIL(err, STOKER_ERROR_CONFIG, "sample %" PRId64 " has another size than it had",
@@ -133,7 +133,8 @@ static bool rests_on_callers_step(const setup *s, int value_number)
 
 static bool may_be_kept(const setup *s)
 {
-    bool may = s->dataset.fingerprint && !rests_on_callers_step(s, s->grouping.value);
+    bool may = s->dataset.fingerprint && s->given.size == 0 &&
+               !rests_on_callers_step(s, s->grouping.value);
     for (int i = 0; i < s->grouping.summed_count; i++)
         may = may && !rests_on_callers_step(s, s->grouping.summed[i].value);
     return may;
@@ -151,12 +152,18 @@ static uint64_t stamp_plugins(uint64_t stamp, const value *plugins)
     return stamp;
 }
 
+static int64_t take_size(const void *how, const stoker_sample *sample)
+{
+    return grouping_size_of(how, sample);
+}
+
 static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir, stoker_error *err)
 {
     const setup *s = sizes->setup;
+    const grouping *g = &s->grouping;
     const value *dataset = s->type ? s->settings.dataset : NULL;
     survey v = {s,
-                {cache_dir, &s->hooks},
+                {g->field.name, g->summed_count > 0 ? ALL_VALUES : g->value, take_size, g, -1},
                 dataset_files_stamp(stamp_plugins(0, s->settings.plugins), dataset)};
     uint64_t identity = hash_sum(hash_text(setup_fingerprint(s), s->grouping.field.name), s);
     identity += stages_fingerprint(&s->stages);

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "datasets/index/shard_search.h"
+#include "loader/order/balance.h"
 #include "loader/order/sampler_lanes.h"
 
 static int64_t sample_in_source(const sampler *s, size_t k, int64_t member)
@@ -26,24 +27,40 @@ int64_t sampler_sample(const sampler *s, int64_t member)
     return sample_in_source(s, k, sample - s->source_starts[k]);
 }
 
+static double weight_of(const sampler *s, const int64_t *class_sizes, int64_t member)
+{
+    int64_t sample = sampler_sample(s, member);
+    return class_sizes ? s->weights[sample] / (double)class_sizes[s->classes[sample]]
+                       : s->weights[sample];
+}
+
 /* Whole numbers, so that a draw is the same on every machine. */
-static stoker_status add_up_weights(sampler *s, stoker_error *err)
+static stoker_status add_up_weights(sampler *s, const int64_t *class_sizes, stoker_error *err)
 {
     int64_t members = s->order.length;
     double largest = 0, sum = 0;
     for (int64_t k = 0; k < members; k++)
-        largest = fmax(largest, s->weights[sampler_sample(s, k)]);
+        largest = fmax(largest, weight_of(s, class_sizes, k));
     if (largest == 0)
         return FAIL(err, STOKER_ERROR_CONFIG, "all weights are 0, so nothing can be drawn");
     for (int64_t k = 0; k < members; k++)
-        sum += s->weights[sampler_sample(s, k)] / largest;
+        sum += weight_of(s, class_sizes, k) / largest;
     if (!(s->thresholds = malloc(members * sizeof *s->thresholds)))
         return FAIL_MEMORY(err);
     uint64_t total = 0;
     for (int64_t k = 0; k < members; k++)
         s->thresholds[k] = total +=
-            (uint64_t)(s->weights[sampler_sample(s, k)] / largest / sum * 0x1p62);
+            (uint64_t)(weight_of(s, class_sizes, k) / largest / sum * 0x1p62);
     return STOKER_OK;
+}
+
+static stoker_status find_thresholds(sampler *s, stoker_error *err)
+{
+    int64_t *class_sizes = s->classes ? balance_count_members(s) : NULL;
+    stoker_status status =
+        s->classes && !class_sizes ? FAIL_MEMORY(err) : add_up_weights(s, class_sizes, err);
+    free(class_sizes);
+    return status;
 }
 
 static uint64_t with_options(uint64_t print, const order *o)
@@ -58,7 +75,7 @@ static uint64_t with_options(uint64_t print, const order *o)
 stoker_status sampler_settle(sampler *s, stoker_error *err)
 {
     if (s->weights)
-        TRY(add_up_weights(s, err));
+        TRY(find_thresholds(s, err));
     const mixture *first = sampler_is_mixed(s) ? mixer_weights_at(&s->mixer, 0, 0) : NULL;
     uint64_t print = derive_seed(s->order.length, s->list ? 0 : s->order.start);
     print = derive_seed(print, s->list ? 0 : s->order.step);
@@ -128,6 +145,7 @@ void sampler_free(sampler *s)
 {
     free(s->list);
     free(s->weights);
+    free(s->classes);
     free(s->thresholds);
     for (int k = 0; k < s->source_count; k++)
         json_decref(s->sources[k].files);

@@ -22,9 +22,11 @@ typedef struct sampler {
     dataset_extras extras;
     ranks ranks;
     order order;
-    int64_t samples;        /* in the dataset */
-    int64_t *list;          /* the members' samples, or NULL for the order's range */
-    double *weights;        /* one a sample of the dataset, or NULL */
+    int64_t samples;  /* in the dataset */
+    int64_t *list;    /* the members' samples, or NULL for the order's range */
+    double *weights;  /* one a sample of the dataset, or NULL */
+    int64_t *classes; /* likewise, if they are balanced: a class then shares one weight */
+    int64_t class_count;
     uint64_t *thresholds;   /* with weights: their running sum over the members */
     mixed_source *sources;  /* of a mix, or NULL; a list takes their place */
     int64_t *source_starts; /* the members of all sources lie end to end */

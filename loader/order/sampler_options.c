@@ -8,7 +8,7 @@
 #include "base/sizes.h"
 #include "base/text/numbers.h"
 #include "datasets/arrays/array_file.h"
-#include "loader/order/sampler.h"
+#include "loader/order/balance.h"
 #include "storage/paths.h"
 
 static void *copy_of(const void *data, size_t size)
@@ -65,6 +65,8 @@ static stoker_status check_weights(const sampler *s, int64_t count, stoker_error
 static stoker_status read_weights(sampler *s, const value *v, const buffer *given,
                                   stoker_error *err)
 {
+    if (!given->data && balance_is_asked(v))
+        return balance_open(s, v, err);
     int64_t count = (int64_t)(given->size / sizeof(double));
     if (given->data && !(s->weights = copy_of(given->data, given->size)))
         return FAIL_MEMORY(err);

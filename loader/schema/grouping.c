@@ -30,6 +30,8 @@ static int64_t length_of(const cell *c)
 int64_t grouping_size_of(const grouping *g, const stoker_sample *sample)
 {
     const cell *c = &sample->cells[g->value];
+    if (sample->is_filtered)
+        return SIZE_FILTERED;
     if (g->summed_count == 0)
         return grouping_is_by_number(g) ? size_from_number(g, c) : length_of(c);
     int64_t sum = 0;
@@ -48,6 +50,8 @@ static int64_t cost_in_pack(const grouping *g, int64_t size)
 
 int64_t grouping_cost(const grouping *g, int64_t size)
 {
+    if (size == SIZE_FILTERED)
+        return grouping_packs(g) ? 0 : g->capacity + 1;
     size = min_i64(size, MAX_SIZE);
     return grouping_packs(g) ? cost_in_pack(g, size)
                              : max_i64(padding_extent(&g->padding, max_i64(size, 0)), 1);
@@ -57,6 +61,12 @@ stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample
                                   stoker_error *err)
 {
     int64_t size = grouping_size_of(g, sample);
+    if (size == SIZE_FILTERED && (planned == size || !grouping_packs(g)))
+        return STOKER_OK;
+    if (size == SIZE_FILTERED)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "it is filtered now, and was not when its row was planned; to filter at "
+                    "random, set `job_lanes` to a number");
     if (size < 0)
         return FAIL(err, STOKER_ERROR_DATA, "field '%s' is negative or no number, and so no size",
                     g->field.name);
@@ -99,9 +109,11 @@ uint64_t grouping_fingerprint(const grouping *g)
 stoker_status grouping_fail_empty(const grouping *g, stoker_error *err)
 {
     if (grouping_packs(g))
-        return FAIL_AT(g->config, err, "there is nothing to pack: field '%s' is always empty%s",
+        return FAIL_AT(g->config, err,
+                       "there is nothing to pack: field '%s' is always empty or filtered%s",
                        g->field.name, g->too_long == LONG_SKIP ? " or longer than `length`" : "");
-    return FAIL_AT(g->config, err, "every sample is longer than the whole budget; raise `budget`");
+    return FAIL_AT(g->config, err,
+                   "every sample is longer than the whole budget, or is filtered; raise `budget`");
 }
 
 stoker_status grouping_fail_long(const grouping *g, int64_t index, const char *name, int64_t size,

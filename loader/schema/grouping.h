@@ -75,17 +75,21 @@ static inline bool grouping_is_by_number(const grouping *g)
     return g->field.ndim == 0;
 }
 
+enum { SIZE_FILTERED = -2 };
+
 /* The size of a sample whose stages have run; -1 for a number that cannot be one. */
 int64_t grouping_size_of(const grouping *g, const stoker_sample *sample);
 
 /* The room that a sample takes. One of unknown size takes the least, and fails at its turn. A
- * document that is cut takes a row, and one that is skipped nothing. */
+ * document that is cut takes a row, and one that is skipped or filtered nothing. Buckets leave
+ * out what takes more than their capacity, as a filtered sample does. */
 int64_t grouping_cost(const grouping *g, int64_t size);
 
 /* Whether `too_long: fail` applies to a sample of this size. */
 static inline bool grouping_refuses(const grouping *g, int64_t size)
 {
-    return g->too_long == LONG_FAIL && grouping_cost(g, size) > g->capacity;
+    return g->too_long == LONG_FAIL && size != SIZE_FILTERED &&
+           grouping_cost(g, size) > g->capacity;
 }
 
 /* For a sample that has been read: fails unless it fits the room planned for that size. */

@@ -50,6 +50,7 @@ void inputs_begin(inputs *in, int64_t epoch, uint64_t seed)
     stoker_sample *sample = &in->sample;
     sample->epoch = epoch;
     sample->seed = seed;
+    sample->is_filtered = false;
     sample->origin[0] = '\0';
     sample->failure.status = STOKER_OK;
     for (int i = 0; i < in->count; i++) {

@@ -19,6 +19,7 @@ typedef enum note_type {
     NOTE_LANE,        /* a lane_note */
     NOTE_CELLS,       /* a cells_note */
     NOTE_ODD_LABELS,  /* the index of a document whose labels are not its tokens */
+    NOTE_FILTERED,    /* a filtered_note */
     NOTE_PROGRESS,    /* of job-wide lanes; see lane_plan.h */
     NOTE_TASK         /* for the trace */
 } note_type;
@@ -33,6 +34,11 @@ typedef struct replaced_note {
 typedef struct cells_note {
     int64_t cells, padding;
 } cells_note;
+
+typedef struct filtered_note {
+    int64_t rows;    /* that the batch has now */
+    int64_t samples; /* that were taken out */
+} filtered_note;
 
 typedef struct lane_note {
     int64_t samples, rows;

@@ -53,7 +53,7 @@ stoker_status setup_open_dataset(setup *s, stoker_error *err)
     TRY(dataset_type_find(s->settings.dataset, &s->type, err));
     TRY(setup_find_cache_dir(&s->settings, &cache_dir, err));
     *dataset = (stoker_dataset){.struct_size = sizeof *dataset};
-    dataset_context context = {cache_dir, &s->hooks, .collector = s->collector,
+    dataset_context context = {cache_dir, &s->hooks, .collector = s->collector, .given = &s->given,
                                .needs_indices = needs_indices(s)};
     lane_use_offer(s, &context);
     stoker_status status = s->type->open(s->settings.dataset, &context, dataset, err);
@@ -114,13 +114,15 @@ static stoker_status open_fields(setup *s, const stoker_config *config, stoker_e
                                 .caches = s->caches,
                                 .tally = s->tally,
                                 .hooks = &s->hooks};
-    return stages_plan(&s->stages, s->settings.transforms, &s->transforms, options, err);
+    return stages_plan(&s->stages, s->settings.transforms, &s->transforms, config->sample_step,
+                       options, err);
 }
 
 static bool could_share_a_size(const setup *s, const pipeline *maker, const stoker_field *output)
 {
     return pipeline_can_measure(maker) && shape_variable_axes(output->shape, output->ndim) &&
-           s->type && !dataset_keeps_descriptors(s->settings.dataset) && !setup_is_stream(s);
+           s->type && (s->given.size > 0 || !dataset_keeps_descriptors(s->settings.dataset)) &&
+           !setup_is_stream(s);
 }
 
 static stoker_status guess_sizes(setup *s, stoker_error *err)
@@ -131,8 +133,7 @@ static stoker_status guess_sizes(setup *s, stoker_error *err)
         if (!maker || value_get(s->settings.collate, f->field.name) ||
             !could_share_a_size(s, maker->pipeline, &f->field))
             continue;
-        TRY(image_sizes_find_common(&s->dataset, dataset_extras_of(s->type, &s->dataset).is_remote,
-                                    &s->stages, maker, &f->field, err));
+        TRY(image_sizes_find_common(s, maker, &f->field, err));
         f->size_guessed = shape_variable_axes(f->field.shape, f->field.ndim) == 0;
     }
     return STOKER_OK;
@@ -225,7 +226,7 @@ stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *er
                  .hooks = config->hooks,
                  .has_callers_picks = config->indices.data || config->weights.data,
                  .collector = config->collector};
-    if (!s->root)
+    if (!s->root || !buffer_append(&s->given, config->given.data, config->given.size))
         return FAIL_MEMORY(err);
     TRY(settings_read(s->root, &s->settings, err));
     TRY(open_access(s, err));
@@ -286,6 +287,7 @@ void setup_close(setup *s)
     page_cache_free(s->documents);
     if (s->dataset.close)
         s->dataset.close(s->dataset.user);
+    buffer_free(&s->given);
     store_access_close(&s->access);
     value_free(s->root);
 }

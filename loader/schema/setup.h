@@ -22,6 +22,7 @@ typedef struct setup {
     grouping grouping;
     buffer batch_steps; /* of own_step */
     buffer transforms;  /* of stoker_transform: the caller's and the plugins' */
+    buffer given;       /* of given_dataset */
     bool has_callers_transforms;
     bool has_callers_picks; /* indices or weights */
     struct index_collector *collector;
@@ -59,7 +60,7 @@ static inline bool setup_is_stream(const setup *s)
 /* Whether one worker must fill all of a batch. */
 static inline bool setup_keeps_batches_whole(const setup *s)
 {
-    return !s->layout->fixed || s->batch_steps.size > 0;
+    return !s->layout->fixed || s->batch_steps.size > 0 || s->stages.may_filter;
 }
 
 /* Whether whole runs of rows go to the dataset's fill_many. */

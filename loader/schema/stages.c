@@ -14,9 +14,8 @@
 typedef struct chain {
     int value, count; /* its outputs so far */
     uint64_t seed_branch;
-    int stage_count;
-    pipeline *pipeline; /* its last, and how many it has */
-    int pipeline_count;
+    int first_stage, stage_count;
+    pipeline *pipeline; /* its last */
 } chain;
 
 typedef struct stage_builder {
@@ -26,7 +25,8 @@ typedef struct stage_builder {
     const transform_entry *entries;
     int entry_count;
     chain *chains;
-    int *decoded; /* for each of the dataset's fields: the value that its views share, or 0 */
+    int base;     /* the first of the values that entries start from */
+    int *decoded; /* for each of those: the value that its views share, or 0 */
 } stage_builder;
 
 static stoker_status add_value(stages *s, const stoker_field *field, stoker_error *err)
@@ -46,6 +46,7 @@ static stage *add_stage(stages *s, chain *c)
                      .output_count = 1,
                      .seed_branch = c->seed_branch + ((uint64_t)c->stage_count++ << 32)};
     c->value = added->first_output;
+    c->first_stage = stages_count(s) - c->stage_count;
     return added;
 }
 
@@ -61,6 +62,7 @@ static stoker_status add_pipeline(stages *s, chain *c, const char *name, step_li
 {
     pipeline *p;
     stoker_field input = input_of(s, c, name);
+    options.after = c->pipeline;
     TRY(pipeline_new(&p, &input, steps, options, err));
     if (!p)
         return STOKER_OK;
@@ -70,7 +72,6 @@ static stoker_status add_pipeline(stages *s, chain *c, const char *name, step_li
         return FAIL_MEMORY(err);
     }
     c->pipeline = added->pipeline = p;
-    c->pipeline_count++;
     return add_value(s, pipeline_output(p), err);
 }
 
@@ -139,11 +140,11 @@ static int count_entries_from(const stage_builder *p, int field, bool with_masks
 static stoker_status share_decoding(stage_builder *p, const transform_entry *e, chain *c,
                                     stoker_error *err)
 {
-    const stoker_field *field = &stages_values(p->stages)[e->from];
+    const stoker_field *field = &stages_values(p->stages)[p->base + e->from];
     if (!kind_of(field)->views_share_decoding || count_entries_from(p, e->from, false) < 2)
         return STOKER_OK;
     if (!p->decoded[e->from]) {
-        chain decoding = {.value = e->from};
+        chain decoding = {.value = p->base + e->from};
         TRY(add_pipeline(p->stages, &decoding, field->name, (step_list){0}, p->options, err));
         p->decoded[e->from] = decoding.value;
     }
@@ -151,20 +152,34 @@ static stoker_status share_decoding(stage_builder *p, const transform_entry *e, 
     return STOKER_OK;
 }
 
-static stoker_status find_leader(const stage_builder *p, const transform_entry *e,
-                                 pipeline_options *options, stoker_error *err)
+static step_list leading_built_in_steps(const stage_builder *p, step_list steps)
+{
+    step_list run = {steps.written, steps.items};
+    while (run.count < steps.count && !transforms_find(p->own, step_name(steps.items[run.count])))
+        run.count++;
+    return run;
+}
+
+/* Users' steps cut an image's steps into several pipelines, and are taken to move no pixel. This
+ * makes the mask follow all but the last, and leaves that one in `options`. */
+static stoker_status follow_leader(const stage_builder *p, const transform_entry *e, chain *c,
+                                   pipeline_options *options, stoker_error *err)
 {
     const chain *leader = &p->chains[e->leader];
-    if (leader->pipeline_count > 1)
-        return FAIL_AT(e->follow, err,
-                       "a step of your own stands among the built-in ones of '%s', and a mask "
-                       "cannot repeat it; make it the last",
-                       e->follow->text);
-    options->follows = leader->pipeline ? pipeline_record_geometry(leader->pipeline) : NULL;
+    options->mask_fill = e->fill;
+    for (int i = leader->first_stage; i < leader->first_stage + leader->stage_count; i++) {
+        pipeline *image = stages_list(p->stages)[i].pipeline;
+        const struct geometry *next = image ? pipeline_record_geometry(image) : NULL;
+        pipeline_options earlier = *options;
+        earlier.mask_goes_on = true;
+        if (next && earlier.follows)
+            TRY(add_pipeline(p->stages, c, e->name, leading_built_in_steps(p, e->steps), earlier,
+                             err));
+        options->follows = next ? next : options->follows;
+    }
     if (!options->follows)
         return FAIL_AT(e->follow, err, "'%s' has no image steps to follow%s", e->follow->text,
                        leader->pipeline ? ", since it is no 8-bit image" : "");
-    options->mask_fill = e->fill;
     return STOKER_OK;
 }
 
@@ -172,10 +187,11 @@ static stoker_status plan_entry(stage_builder *p, const transform_entry *e, chai
                                 stoker_error *err)
 {
     stages *s = p->stages;
-    bool is_view = strcmp(e->name, stages_values(s)[e->from].name) != 0;
+    bool is_view = strcmp(e->name, stages_values(s)[p->base + e->from].name) != 0;
     pipeline_options options = p->options;
-    *c = (chain){e->from, 1, is_view ? XXH3_64bits(e->name, strlen(e->name)) : (uint64_t)e->from};
-    TRY(e->follow ? find_leader(p, e, &options, err) : share_decoding(p, e, c, err));
+    *c = (chain){p->base + e->from, 1,
+                 is_view ? XXH3_64bits(e->name, strlen(e->name)) : (uint64_t)e->from};
+    TRY(e->follow ? follow_leader(p, e, c, &options, err) : share_decoding(p, e, c, err));
     TRY(add_steps(p, c, e, options, err));
     if (c->stage_count > 0 || (!is_view && count_entries_from(p, e->from, true) == 1))
         return STOKER_OK;
@@ -216,31 +232,53 @@ stoker_status stages_begin(stages *s, const stoker_dataset *dataset, stoker_erro
     return STOKER_OK;
 }
 
-stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
-                          pipeline_options options, stoker_error *err)
+static stoker_status plan_transforms(stage_builder *p, const value *transforms, stoker_error *err)
 {
     buffer entries = {0};
-    options.read_file = step_file_read;
-    stage_builder p = {s, own, options};
-    stoker_status status =
-        transform_entries_read(transforms, stages_values(s), s->dataset_fields, &entries, err);
+    int count = stages_value_count(p->stages) - p->base;
+    stoker_status status = transform_entries_read(transforms, stages_values(p->stages) + p->base,
+                                                  count, &entries, err);
     if (status == STOKER_OK) {
-        p.entries = (const transform_entry *)entries.data;
-        p.entry_count = (int)(entries.size / sizeof(transform_entry));
-        p.chains = calloc(p.entry_count, sizeof *p.chains);
-        p.decoded = calloc(s->dataset_fields, sizeof *p.decoded);
-        status = p.chains && p.decoded ? plan_entries(&p, err) : FAIL_MEMORY(err);
+        p->entries = (const transform_entry *)entries.data;
+        p->entry_count = (int)(entries.size / sizeof(transform_entry));
+        p->chains = calloc(p->entry_count, sizeof *p->chains);
+        p->decoded = calloc(count, sizeof *p->decoded);
+        status = p->chains && p->decoded ? plan_entries(p, err) : FAIL_MEMORY(err);
     }
-    free(p.decoded);
-    free(p.chains);
+    free(p->decoded);
+    free(p->chains);
     buffer_free(&entries);
     return status;
+}
+
+static stoker_status add_first_step(stages *s, const stoker_transform *step, stoker_error *err)
+{
+    for (int v = 0; v < s->dataset_fields; v++)
+        if (!buffer_append(&s->fields, &(batch_field){stages_values(s)[v], v}, sizeof(batch_field)))
+            return FAIL_MEMORY(err);
+    TRY(stages_add_sample_step(s, step, err));
+    s->fields.size = 0;
+    return STOKER_OK;
+}
+
+stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
+                          sample_step_choice whole, pipeline_options options, stoker_error *err)
+{
+    const stoker_transform *step = transforms_find(own, whole.name);
+    options.read_file = step_file_read;
+    stage_builder p = {s, own, options, .base = step && whole.is_first ? s->dataset_fields : 0};
+    if (step && whole.is_first)
+        TRY(add_first_step(s, step, err));
+    TRY(plan_transforms(&p, transforms, err));
+    return step && !whole.is_first ? stages_add_sample_step(s, step, err) : STOKER_OK;
 }
 
 void stages_free(stages *s)
 {
     for (int i = stages_count(s) - 1; i >= 0; i--) {
         pipeline_free(stages_list(s)[i].pipeline);
+        free(stages_list(s)[i].inputs);
+        free(stages_list(s)[i].tensors);
         own_step_close(&stages_list(s)[i].own);
     }
     buffer_free(&s->values);

@@ -5,6 +5,7 @@
 #ifndef STOKER_LOADER_SCHEMA_STAGES_H
 #define STOKER_LOADER_SCHEMA_STAGES_H
 
+#include "loader/config/config.h"
 #include "loader/schema/own_step.h"
 #include "transforms/pipeline.h"
 
@@ -14,6 +15,9 @@ typedef struct stage {
     uint64_t seed_branch;
     pipeline *pipeline;
     own_step own;
+    /* For the step that takes the whole sample, whose `input` is -1; else NULL. */
+    int *inputs, input_count;
+    stoker_tensor *tensors; /* room for them, and for one more */
 } stage;
 
 enum { NEVER_REPLACED = 1 << 30 };
@@ -36,18 +40,33 @@ typedef struct stages {
     buffer fields; /* of batch_field */
     int dataset_fields;
     bool unchanged; /* the batch's fields are the dataset's */
+    bool may_filter;
 } stages;
 
 /* The first gives the dataset's fields, and the second goes on from there. `own` is a list of
  * stoker_transform. Free the stages after a failure too. */
 stoker_status stages_begin(stages *s, const stoker_dataset *dataset, stoker_error *err);
 stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
-                          pipeline_options options, stoker_error *err);
+                          sample_step_choice whole, pipeline_options options, stoker_error *err);
 void stages_free(stages *s);
 
-/* Runs them on a sample that has a cell for every value. `spare` is for users' steps to fill. */
+/* For stages_plan: adds a stage that takes all of `fields`, and gives those that take their place.
+ */
+stoker_status stages_add_sample_step(stages *s, const stoker_transform *transform,
+                                     stoker_error *err);
+
+/* Runs them on a sample that has a cell for every value. `spare` is for users' steps to fill. They
+ * stop if the sample is filtered. */
 stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
                          stoker_error *err);
+
+static inline bool stage_reads(const stage *step, int value_number)
+{
+    for (int i = 0; i < step->input_count; i++)
+        if (step->inputs[i] == value_number)
+            return true;
+    return step->input == value_number;
+}
 
 static inline const stoker_field *stages_values(const stages *s)
 {

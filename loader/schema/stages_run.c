@@ -29,17 +29,22 @@ static void explain_odd_size(pipeline *p, const cell *input, const stoker_field 
                     format_shape(expected->shape, expected->ndim).text, expected->name);
 }
 
-static stoker_status run_own_step(const stage *step, const stoker_sample *sample, uint64_t seed,
-                                  stoker_sample *output, stoker_error *err)
+static stoker_tensor tensor_of(const cell *c)
 {
-    const cell *input = &sample->cells[step->input];
-    stoker_tensor tensor = {.name = input->field->name,
-                            .data = input->data,
-                            .dtype = input->field->dtype,
-                            .kind = input->field->kind,
-                            .ndim = input->field->ndim};
-    memcpy(tensor.shape, input->shape, sizeof tensor.shape);
+    stoker_tensor tensor = {.name = c->field->name,
+                            .data = c->data,
+                            .dtype = c->field->dtype,
+                            .kind = c->field->kind,
+                            .ndim = c->field->ndim};
+    memcpy(tensor.shape, c->shape, sizeof tensor.shape);
     tensor_complete(&tensor);
+    return tensor;
+}
+
+static stoker_status run_own_step(const stage *step, const stoker_tensor *input,
+                                  const stoker_sample *sample, uint64_t seed, stoker_sample *output,
+                                  stoker_error *err)
+{
     output->cells = &sample->cells[step->first_output];
     output->cell_count = step->output_count;
     output->epoch = sample->epoch;
@@ -47,8 +52,7 @@ static stoker_status run_own_step(const stage *step, const stoker_sample *sample
     output->worker = sample->worker;
     output->failure.status = STOKER_OK;
     error_clear(err);
-    stoker_status status =
-        step->own.transform.apply_to_sample(step->own.state, &tensor, output, err);
+    stoker_status status = step->own.transform.apply_to_sample(step->own.state, input, output, err);
     if (status == STOKER_INTERRUPTED && sample->worker->done_fd < 0) /* in the caller's thread */
         return status;
     if (output->failure.status != STOKER_OK)
@@ -60,6 +64,17 @@ static stoker_status run_own_step(const stage *step, const stoker_sample *sample
     return status;
 }
 
+static stoker_status run_sample_step(const stage *step, stoker_sample *sample, uint64_t seed,
+                                     stoker_sample *output, stoker_error *err)
+{
+    for (int i = 0; i < step->input_count; i++)
+        step->tensors[i] = tensor_of(&sample->cells[step->inputs[i]]);
+    output->is_filtered = false;
+    TRY(run_own_step(step, step->tensors, sample, seed, output, err));
+    sample->is_filtered = output->is_filtered;
+    return STOKER_OK;
+}
+
 static stoker_status copy_cell(const cell *input, cell *output, stoker_error *err)
 {
     TRY(cell_reserve(output, input->shape, err));
@@ -68,26 +83,32 @@ static stoker_status copy_cell(const cell *input, cell *output, stoker_error *er
     return STOKER_OK;
 }
 
+static stoker_status run_field_stage(const stages *s, const stage *step, stoker_sample *sample,
+                                     uint64_t seed, stoker_sample *spare, stoker_error *err)
+{
+    const cell *input = &sample->cells[step->input];
+    cell *output = &sample->cells[step->first_output];
+    stoker_status status =
+        step->pipeline ? pipeline_run(step->pipeline, input, seed, output, err)
+        : step->own.transform.name
+            ? run_own_step(step, (stoker_tensor[]){tensor_of(input)}, sample, seed, spare, err)
+            : copy_cell(input, output, err);
+    if (status == STOKER_OK || status == STOKER_INTERRUPTED)
+        return status;
+    if (size_was_guessed(s, step->first_output))
+        explain_odd_size(step->pipeline, input, output->field, err);
+    error_prefix(err, "field '%s'", (step->pipeline ? output : input)->field->name);
+    return status;
+}
+
 stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
                          stoker_error *err)
 {
-    for (int i = 0; i < stages_count(s); i++) {
+    for (int i = 0; i < stages_count(s) && !sample->is_filtered; i++) {
         const stage *step = &stages_list(s)[i];
-        const cell *input = &sample->cells[step->input];
-        cell *output = &sample->cells[step->first_output];
         uint64_t seed = derive_seed(sample->seed, step->seed_branch);
-        stoker_status status =
-            step->pipeline             ? pipeline_run(step->pipeline, input, seed, output, err)
-            : step->own.transform.name ? run_own_step(step, sample, seed, spare, err)
-                                       : copy_cell(input, output, err);
-        if (status == STOKER_OK)
-            continue;
-        if (status == STOKER_INTERRUPTED)
-            return status;
-        if (size_was_guessed(s, step->first_output))
-            explain_odd_size(step->pipeline, input, output->field, err);
-        error_prefix(err, "field '%s'", (step->pipeline ? output : input)->field->name);
-        return status;
+        TRY(step->inputs ? run_sample_step(step, sample, seed, spare, err)
+                         : run_field_stage(s, step, sample, seed, spare, err));
     }
     return STOKER_OK;
 }

@@ -82,6 +82,27 @@ static PyObject *set_weights(PyObject *self, PyObject *array)
     return set_array(self, array, true);
 }
 
+static PyObject *forget_arrays(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    buffer_free(&config_of(self)->indices);
+    buffer_free(&config_of(self)->weights);
+    Py_RETURN_NONE;
+}
+
+/* Keeps so many of a field's steps. Setting the list anew would lose where its paths start. */
+static PyObject *cut_steps(PyObject *self, PyObject *args)
+{
+    const char *field;
+    Py_ssize_t count;
+    if (!PyArg_ParseTuple(args, "sn", &field, &count))
+        return NULL;
+    const value *entry = value_get(value_get(config_of(self)->root, "transforms"), field);
+    value *steps = (value *)(value_get(entry, "steps") ? value_get(entry, "steps") : entry);
+    while (steps && steps->type == VALUE_LIST && steps->count > (size_t)count)
+        value_free(steps->items[--steps->count]);
+    Py_RETURN_NONE;
+}
+
 static PyObject *mark_as_whole(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     config_of(self)->is_whole = true;
@@ -124,6 +145,8 @@ static PyMethodDef methods[] = {
     {"set", set, METH_VARARGS},
     {"set_indices", set_indices, METH_O},
     {"set_weights", set_weights, METH_O},
+    {"forget_arrays", forget_arrays, METH_NOARGS},
+    {"cut_steps", cut_steps, METH_VARARGS},
     {"apply_part", apply_part, METH_O},
     {"tree", tree, METH_NOARGS},
     {"mark_as_whole", mark_as_whole, METH_NOARGS},

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "python/extension/config.h"
-#include "python/extension/map_step.h"
+#include "python/extension/dataset_facts.h"
 #include "python/extension/objects.h"
+#include "python/extension/own/call.h"
 #include "python/extension/reports.h"
 #include "python/extension/small_tensors.h"
 #include "python/extension/tensor.h"
@@ -14,8 +15,8 @@ typedef struct loader_object {
     stoker_loader *loader; /* NULL once closed */
     bool busy;             /* inside a call that gives up the GIL or runs Python code */
     hook_state hooks;
-    PyObject *step_objects; /* a tuple */
-    map_step *steps;
+    PyObject *call_objects; /* a tuple */
+    own_call *calls;
 } loader_object;
 
 #define WITHOUT_GIL(call)                                                                          \
@@ -52,11 +53,11 @@ static stoker_loader *to_move(PyObject *object)
 
 static bool open_loader(loader_object *self, stoker_config *config)
 {
-    Py_ssize_t count = PyTuple_Size(self->step_objects);
-    if (!(self->steps = calloc(count + 1, sizeof *self->steps)))
+    Py_ssize_t count = PyTuple_Size(self->call_objects);
+    if (!(self->calls = calloc(count + 1, sizeof *self->calls)))
         return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < count; i++)
-        if (!map_step_add(&self->steps[i], PyTuple_GetItem(self->step_objects, i), &self->hooks,
+        if (!own_call_add(&self->calls[i], PyTuple_GetItem(self->call_objects, i), &self->hooks,
                           config))
             return false;
     stoker_error err;
@@ -70,14 +71,14 @@ static bool open_loader(loader_object *self, stoker_config *config)
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
     stoker_config *config;
-    PyObject *listener, *steps;
+    PyObject *listener, *calls;
     loader_object *self;
     if (!PyArg_ParseTuple(args, "O&OO!", config_from_object, &config, &listener, &PyTuple_Type,
-                          &steps) ||
+                          &calls) ||
         !(self = (loader_object *)PyType_GenericAlloc(type, 0)))
         return NULL;
     self->hooks.listener = Py_NewRef(listener);
-    self->step_objects = Py_NewRef(steps);
+    self->call_objects = Py_NewRef(calls);
     if (!open_loader(self, config))
         Py_CLEAR(self);
     return (PyObject *)self;
@@ -89,7 +90,7 @@ static int traverse(PyObject *object, visitproc visit, void *arg)
     loader_object *self = (loader_object *)object;
     Py_VISIT(Py_TYPE(object));
     Py_VISIT(self->hooks.listener);
-    Py_VISIT(self->step_objects);
+    Py_VISIT(self->call_objects);
     return 0;
 }
 
@@ -98,14 +99,14 @@ static void dealloc(PyObject *object)
     loader_object *self = (loader_object *)object;
     PyObject_GC_UnTrack(object);
     close_now(self);
-    for (Py_ssize_t i = 0; self->steps && i < PyTuple_Size(self->step_objects); i++)
-        map_step_free(&self->steps[i]);
-    free(self->steps);
+    for (Py_ssize_t i = 0; self->calls && i < PyTuple_Size(self->call_objects); i++)
+        own_call_free(&self->calls[i]);
+    free(self->calls);
     Py_XDECREF(self->hooks.held.type);
     Py_XDECREF(self->hooks.held.value);
     Py_XDECREF(self->hooks.held.traceback);
     Py_DECREF(self->hooks.listener);
-    Py_DECREF(self->step_objects);
+    Py_DECREF(self->call_objects);
     object_free(object);
 }
 
@@ -308,6 +309,31 @@ static PyObject *class_names(PyObject *self, PyObject *field)
     return report_class_names(loader, name);
 }
 
+static PyObject *classes(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    stoker_loader *loader = to_read(self);
+    return loader ? dataset_classes(loader) : NULL;
+}
+
+static PyObject *labels(PyObject *object, PyObject *Py_UNUSED(nothing))
+{
+    loader_object *self = (loader_object *)object;
+    if (!to_move(object))
+        return NULL;
+    self->busy = true;
+    PyObject *result = dataset_labels(self->loader);
+    self->busy = false;
+    if (exception_resume(&self->hooks.held))
+        Py_CLEAR(result);
+    return result;
+}
+
+static PyObject *names(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    stoker_loader *loader = to_read(self);
+    return loader ? dataset_names(loader) : NULL;
+}
+
 static PyObject *worker_pid(PyObject *self, PyObject *worker)
 {
     int id;
@@ -335,6 +361,9 @@ static PyMethodDef methods[] = {
     {"report", report, METH_NOARGS},
     {"schema", schema, METH_NOARGS},
     {"class_names", class_names, METH_O},
+    {"dataset_classes", classes, METH_NOARGS},
+    {"dataset_labels", labels, METH_NOARGS},
+    {"dataset_names", names, METH_NOARGS},
     {"worker_pid", worker_pid, METH_O},
     {0},
 };

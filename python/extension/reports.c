@@ -135,6 +135,11 @@ PyObject *report_class_names(const stoker_loader *loader, const char *field)
 {
     int64_t count;
     const char *const *names = stoker_class_names(loader, field, &count);
+    return report_names(names, count);
+}
+
+PyObject *report_names(const char *const *names, int64_t count)
+{
     if (!names)
         return Py_NewRef(Py_None);
     PyObject *list = PyList_New((Py_ssize_t)count);

@@ -17,4 +17,7 @@ PyObject *report_schema(const stoker_loader *loader);
 /* A list, or None. */
 PyObject *report_class_names(const stoker_loader *loader, const char *field);
 
+/* A list, or None for a NULL. */
+PyObject *report_names(const char *const *names, int64_t count);
+
 #endif

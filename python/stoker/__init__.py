@@ -20,8 +20,8 @@ from stoker._errors import (
     WorkerError,
 )
 from stoker._loader import Loader
-from stoker._map import Map
 from stoker._native import Tensor
+from stoker._own.arguments import Map
 
 __all__ = [
     "Batch",

@@ -6,18 +6,20 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from stoker import _accelerate, _lightning, _native, _pytrees, _state_files, _trainer
 from stoker._batch import Batch, BatchMaker, Field
+from stoker._dataset import DatasetInfo
 from stoker._errors import Error, StateError
 from stoker._events import Listener
 from stoker._frameworks import FrameworkName, make_framework
-from stoker._listed import take_functions
-from stoker._map import Map, add_steps
-from stoker._map_failures import Failures
 from stoker._options import ConfigLike, as_indices, follow_torch, make_config
+from stoker._own.arguments import Arguments, Map
+from stoker._own.failures import Failures
+from stoker._own.planning import Planner
+from stoker._tuples import tuple_maker
 
 _open_loaders: "weakref.WeakSet[Loader]" = weakref.WeakSet()
 
@@ -36,8 +38,10 @@ class Loader:
     """Reads what a config describes, in worker processes that start at once.
 
     `config` is a YAML or JSON file's path, or a dict, and keywords override its options.
-    `framework` is whose arrays the batches hold. `map` gives fields a function that the workers
-    apply to each sample, after the field's transforms.
+    `dataset` may also be any object with `__len__` and `__getitem__`, and a step may be a function.
+    `framework` is whose arrays the batches hold. `map` is a function of the whole sample, or one
+    for each of some fields, which the workers apply after the transforms. With `as_tuple`, the
+    loader yields tuples of those fields.
     """
 
     def __init__(
@@ -46,18 +50,21 @@ class Loader:
         *,
         framework: FrameworkName = "numpy",
         round_ragged: bool | None = None,
-        map: Mapping[str, Callable[[Any], Any] | Map] | None = None,
+        map: Mapping[str, Callable[[Any], Any] | Map] | Callable[[Any], Any] | Map | None = None,
+        as_tuple: Sequence[str] | bool | None = None,
         **options: Any,
     ) -> None:
         self._framework_name = framework
         self._framework = make_framework(framework, round_ragged)
-        config, options, listed = take_functions(config, options)
+        arguments = Arguments()
+        config = arguments.take(config) if isinstance(config, Mapping) else config
+        options = arguments.take(options)
         settings = make_config(config, options, Listener())
         follow_torch(settings)
         self._failures = Failures()
         anew = functools.partial(make_config, config, options)
-        steps = add_steps(settings, map or {}, self._failures, anew, listed)
-        self._native = _native.Loader(settings, Listener(), steps)
+        calls = Planner(arguments, anew, framework, self._failures).plan(settings, map)
+        self._native = _native.Loader(settings, Listener(), calls)
         self._lock = threading.RLock()
         self._iterators = 0  # made so far; only the last may go on
         self._epoch_begun = False
@@ -68,6 +75,8 @@ class Loader:
         self._last_state: dict[str, Any] | None = None  # from before the newest batch
         try:
             self._learn_schema()
+            self._to_tuple = tuple_maker(as_tuple, self._maker.schema)
+            self.dataset = DatasetInfo(self._native, self._lock, calls)
         except BaseException:
             self.close()
             raise
@@ -80,7 +89,7 @@ class Loader:
         pinned = self._info["pin"] != "off" or self.device != "cpu"
         self._maker = BatchMaker(tensors, self._framework, self.device, pinned)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Any]:
         """Starts the next epoch, unless no batch was asked for since the position was last set."""
         # Here, since a framework may be imported after the loader is opened.
         _pytrees.register(Batch)
@@ -302,17 +311,21 @@ class _Resumable:
 _lightning.finders.append(lambda loader: _Resumable(loader) if isinstance(loader, Loader) else None)
 
 
-class _EpochIterator(Iterator[Batch]):
+class _EpochIterator(Iterator[Any]):
     """Not a generator, so that it can go on after a bad batch or a timeout."""
 
     def __init__(self, loader: Loader, number: int) -> None:
         self._loader, self._number = loader, number
         self._finished = False
+        self._newest: Batch | None = None  # what a tuple was made from, which frameworks may ask for
 
-    def __next__(self) -> Batch:
+    def __next__(self) -> Any:
         with self._loader._lock:
             batch = None if self._finished else self._loader._next(self._number)
             if batch is None:
-                self._finished = True
+                self._finished, self._newest = True, None
                 raise StopIteration
-            return batch
+            if self._loader._to_tuple is None:
+                return batch
+            self._newest = batch
+            return self._loader._to_tuple(batch)

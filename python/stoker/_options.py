@@ -123,7 +123,7 @@ def make_config(
     else:
         raise TypeError(
             f"expected a config's path or a dict, and got {type(given).__name__}; "
-            "a Python dataset goes to stoker.torch.DataLoader"
+            "a Python dataset goes under `dataset=`, or to stoker.torch.DataLoader"
         )
     for key, value in keywords.items():
         set_option(config, key, value)

@@ -1,4 +1,4 @@
-/* The pipeline of an encoded sound: decoding, and then its steps in order. */
+/* The pipeline of a sound: decoding, unless a user's step came before, and its steps in order. */
 #include <math.h>
 #include <string.h>
 
@@ -25,6 +25,7 @@ typedef struct audio_pipeline {
     pipeline base;
     audio_step steps[MAX_STEPS];
     size_t step_count;
+    int64_t final_rate; /* if that is known on opening; else 0 */
     sound sound;
     resampler resampler, own_resampler; /* the second is for the rate that the field states */
 } audio_pipeline;
@@ -154,11 +155,18 @@ static bool takes_audio(const stoker_field *input)
     return input->kind == STOKER_KIND_ENCODED_AUDIO;
 }
 
+/* NULL if it gets a file. */
+static const audio_pipeline *decoder_of(const audio_pipeline *p)
+{
+    return takes_audio(&p->base.input) ? NULL : (const audio_pipeline *)p->base.options.after;
+}
+
 static stoker_status read_steps(audio_pipeline *p, step_list steps, stoker_error *err)
 {
     if (steps.count > MAX_STEPS)
         return FAIL_AT(steps.written, err, "more than the limit of %d steps", MAX_STEPS);
-    forecast known = {&p->base.output, field_rate(&p->base.input)};
+    forecast known = {&p->base.output,
+                      decoder_of(p) ? decoder_of(p)->final_rate : field_rate(&p->base.input)};
     for (; p->step_count < steps.count; p->step_count++) {
         const value *item = steps.items[p->step_count];
         audio_step *step = &p->steps[p->step_count];
@@ -169,6 +177,7 @@ static stoker_status read_steps(audio_pipeline *p, step_list steps, stoker_error
         if (p->base.output.shape[0] > SOUND_MAX_SAMPLES)
             return FAIL_AT(item, err, "gives more than the limit of %d frames", SOUND_MAX_SAMPLES);
     }
+    p->final_rate = known.rate;
     return STOKER_OK;
 }
 
@@ -177,8 +186,17 @@ static stoker_status open_audio(pipeline *base, step_list steps, stoker_error *e
     base->output.kind = STOKER_KIND_AUDIO;
     base->output.dtype = STOKER_FLOAT32;
     base->output.flags = 0;
-    base->output.ndim = 2;
-    base->output.shape[0] = base->output.shape[1] = STOKER_VARIABLE;
+    if (takes_audio(&base->input)) {
+        base->output.ndim = 2;
+        base->output.shape[0] = base->output.shape[1] = STOKER_VARIABLE;
+    } else if (base->input.dtype != STOKER_FLOAT32 || base->input.ndim < 1 ||
+               base->input.ndim > 2) {
+        return FAIL_AT(steps.items[0], err,
+                       "this step needs float32 [frames] or [frames, channels], and the one before "
+                       "gives %s %s",
+                       stoker_dtype_name(base->input.dtype),
+                       format_shape(base->input.shape, base->input.ndim).text);
+    }
     TRY(read_steps((audio_pipeline *)base, steps, err));
     if (!sound_decoder_version())
         return FAIL(err, STOKER_ERROR_UNSUPPORTED,
@@ -196,6 +214,22 @@ static void close_audio(pipeline *base)
     resampler_free(&p->own_resampler);
 }
 
+static stoker_status take_decoded(audio_pipeline *p, const cell *input, stoker_error *err)
+{
+    enum { MAX_CHANNELS = 1024 };
+    sound *s = &p->sound;
+    int64_t channels = input->field->ndim == 2 ? input->shape[1] : 1;
+    if (channels < 1 || channels > MAX_CHANNELS)
+        return FAIL(err, STOKER_ERROR_DATA, "a sound is [frames, channels], and this is %s",
+                    format_shape(input->shape, input->field->ndim).text);
+    s->channels = (int)channels;
+    s->rate = decoder_of(p)->sound.rate;
+    TRY(sound_resize(s, input->shape[0], err));
+    if (input->bytes > 0)
+        memcpy(s->store.data, input->data, input->bytes);
+    return STOKER_OK;
+}
+
 static stoker_status run_audio(pipeline *base, const cell *input, uint64_t seed, cell *output,
                                stoker_error *err)
 {
@@ -203,7 +237,8 @@ static stoker_status run_audio(pipeline *base, const cell *input, uint64_t seed,
     sound *s = &p->sound;
     rng random = {seed};
     int64_t start = clock_now();
-    TRY(sound_decode((span){input->data, input->bytes}, s, err));
+    TRY(decoder_of(p) ? take_decoded(p, input, err)
+                      : sound_decode((span){input->data, input->bytes}, s, err));
     tally_add(p->base.options.tally, TALLY_DECODE_TIME, clock_now() - start);
     if (field_rate(&base->input))
         TRY(resampler_run(&p->own_resampler, s, field_rate(&base->input), err));

@@ -65,7 +65,7 @@ static stoker_status read_steps(mask_pipeline *mask, step_list steps, stoker_err
         return FAIL_AT(end.output, err,
                        "a mask holds class ids; set dtype to uint8, int16, int32 or int64");
     mask->base.output.dtype = dtype;
-    mask->channels_first = end.layout == LAYOUT_CHW;
+    mask->channels_first = end.layout == LAYOUT_CHW && !mask->base.options.mask_goes_on;
     return STOKER_OK;
 }
 

@@ -1,4 +1,4 @@
-"""Brings exceptions of `map` functions from the workers to the trainer.
+"""Brings exceptions of datasets and functions from the workers to the trainer.
 
 The library carries only a short message. So a worker appends the rest to a file in memory, which
 needs no lock, and the trainer finds it there by that message.
@@ -33,10 +33,10 @@ class Failures:
             weakref.finalize(self, os.close, self._file)
             fcntl.fcntl(self._file, fcntl.F_SETFL, os.O_APPEND)
 
-    def record(self, field: str, error: BaseException) -> bytes:
+    def record(self, title: str, error: BaseException) -> bytes:
         """In a worker. Returns the message."""
         said = traceback.format_exception_only(error)[0].strip()
-        text = f"the function for '{field}' raised {said}"
+        text = f"{title} raised {said}"
         # Or the library would escape it, and the message would not hold it as it is.
         printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
         summary = printable.encode()[:_MAX_SUMMARY].decode(errors="ignore")

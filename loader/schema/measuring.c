@@ -1,14 +1,17 @@
-#include "loader/order/measuring.h"
+#include "loader/schema/measuring.h"
+
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/sizes.h"
 #include "loader/schema/inputs.h"
 
-/* A dataset whose one field is another's size. */
+/* A dataset whose one field is the number that is taken of another's samples. */
 typedef struct size_dataset {
     const setup *setup;
-    stages stages; /* the setup's, but only those that lead to the sized field */
-    int root;      /* the dataset's field that they start from */
+    const measure *what;
+    stages stages; /* the setup's, but only those that lead to the measured value */
+    int root;      /* the dataset's field that they start from, or ALL_VALUES */
     inputs in;
     stoker_sample spare;
     value *narrow_config;
@@ -49,13 +52,15 @@ static void read_ahead(size_dataset *sizer, int64_t index)
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
     size_dataset *sizer = user;
-    const grouping *how = &sizer->setup->grouping;
+    const measure *what = sizer->what;
     sizer->in.sample.worker = sample->worker;
     if (sizer->is_remote)
         read_ahead(sizer, index);
     stoker_status status = read_sample(sizer, index, err);
     *(int64_t *)stoker_sample_data(sample, 0) =
-        status == STOKER_OK ? grouping_size_of(how, &sizer->in.sample) : -1;
+        status == STOKER_OK ? what->take(what->user, &sizer->in.sample) : what->if_bad;
+    if (status == STOKER_INTERRUPTED && sizer->in.sample.failure.status == status)
+        sample->failure = sizer->in.sample.failure;
     return is_runtime_failure(status) || status == STOKER_INTERRUPTED ? status : STOKER_OK;
 }
 
@@ -77,9 +82,11 @@ static bool keep_stages_for(size_dataset *sizer, int value_number)
     const stages *all = &sizer->setup->stages;
     for (int i = 0; i < stages_count(all); i++) {
         const stage *s = &stages_list(all)[i];
-        if (value_number >= s->first_output && value_number < s->first_output + s->output_count)
-            return keep_stages_for(sizer, s->input) &&
-                   buffer_append(&sizer->stages.list, s, sizeof *s);
+        if (value_number < s->first_output || value_number >= s->first_output + s->output_count)
+            continue;
+        return s->inputs ? buffer_append(&sizer->stages.list, all->list.data, (i + 1) * sizeof *s)
+                         : keep_stages_for(sizer, s->input) &&
+                               buffer_append(&sizer->stages.list, s, sizeof *s);
     }
     sizer->root = value_number;
     return true;
@@ -88,25 +95,24 @@ static bool keep_stages_for(size_dataset *sizer, int value_number)
 static bool keep_stages(size_dataset *sizer)
 {
     const setup *s = sizer->setup;
-    if (s->grouping.summed_count == 0)
-        return keep_stages_for(sizer, s->grouping.value);
+    if (sizer->what->value != ALL_VALUES)
+        return keep_stages_for(sizer, sizer->what->value);
     return buffer_append(&sizer->stages.list, s->stages.list.data, s->stages.list.size);
 }
 
 /* So that a column of durations is read without the files that its rows name. If this fails, whole
  * samples give the same sizes. */
-static void try_to_narrow(size_dataset *sizer, const dataset_context *context)
+static void try_to_narrow(size_dataset *sizer, const char *cache_dir)
 {
     const setup *s = sizer->setup;
     stoker_dataset narrow = {sizeof narrow};
     stoker_error unused;
-    if (!s->type || s->dataset.field_count == 1 || s->grouping.summed_count > 0 ||
+    if (!s->type || s->dataset.field_count == 1 || sizer->root == ALL_VALUES ||
         !(sizer->narrow_config = value_copy(s->settings.dataset)) ||
         !dataset_keep_only(sizer->narrow_config, stages_values(&s->stages)[sizer->root].name) ||
-        s->type->open(
-            sizer->narrow_config,
-            &(dataset_context){context->cache_dir, &(stoker_hooks){0}, .needs_indices = true},
-            &narrow, &unused) != STOKER_OK)
+        s->type->open(sizer->narrow_config,
+                      &(dataset_context){cache_dir, &(stoker_hooks){0}, .needs_indices = true},
+                      &narrow, &unused) != STOKER_OK)
         return;
     if (narrow.length == s->dataset.length)
         sizer->narrow = narrow;
@@ -155,15 +161,15 @@ static stoker_status configure(stoker_config *config, size_dataset *sizer, const
     return indices ? stoker_config_set_indices(config, indices, count, err) : STOKER_OK;
 }
 
-static stoker_status collect(stoker_loader *loader, int64_t *sizes, index_builder *builder,
-                             stoker_error *err)
+static stoker_status collect(stoker_loader *loader, int64_t if_bad, int64_t *numbers,
+                             index_builder *builder, stoker_error *err)
 {
     stoker_batch *batch;
     stoker_status status;
     while ((status = stoker_next(loader, &batch, err)) == STOKER_OK) {
         const int64_t *found = stoker_batch_at(batch, 0)->data;
         for (int64_t row = 0; row < stoker_batch_rows(batch); row++)
-            *sizes++ = stoker_batch_valid(batch)[row] ? found[row] : -1;
+            *numbers++ = stoker_batch_valid(batch)[row] ? found[row] : if_bad;
         if (builder)
             status = index_advance(builder, stoker_batch_rows(batch), err);
         stoker_batch_release(batch);
@@ -186,28 +192,31 @@ static stoker_status open_loader(stoker_loader **loader, size_dataset *sizer,
     return status;
 }
 
-stoker_status measure_samples(const setup *s, const dataset_context *context,
-                              const int64_t *indices, int64_t count, int64_t *sizes,
-                              index_builder *builder, stoker_error *err)
+stoker_status measure_samples(const setup *s, const measure *what, const int64_t *indices,
+                              int64_t count, int64_t *numbers, index_builder *builder,
+                              stoker_error *err)
 {
-    size_dataset sizer = {s, s->stages, .indices = indices, .count = count};
+    char *cache_dir;
+    TRY(setup_find_cache_dir(&s->settings, &cache_dir, err));
+    size_dataset sizer = {s, what, s->stages, ALL_VALUES, .indices = indices, .count = count};
     stoker_loader *loader = NULL;
     sizer.stages.list = (buffer){0};
     stoker_status status = keep_stages(&sizer) ? STOKER_OK : FAIL_MEMORY(err);
     if (status == STOKER_OK) {
-        try_to_narrow(&sizer, context);
+        try_to_narrow(&sizer, cache_dir);
         sizer.is_remote = dataset_extras_of(s->type, dataset_of(&sizer)).is_remote;
         status = open_loader(&loader, &sizer, indices, count, err);
     }
     if (status == STOKER_OK)
-        status = collect(loader, sizes, builder, err);
+        status = collect(loader, what->if_bad, numbers, builder, err);
     if (status != STOKER_OK)
-        error_prefix(err, "while measuring field '%s'", s->grouping.field.name);
+        error_prefix(err, "while measuring field '%s'", what->name);
     stoker_close(loader);
     if (sizer.narrow.close)
         sizer.narrow.close(sizer.narrow.user);
     value_free(sizer.narrow_config);
     inputs_close(&sizer.in);
     buffer_free(&sizer.stages.list);
+    free(cache_dir);
     return status;
 }

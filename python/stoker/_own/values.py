@@ -1,4 +1,4 @@
-"""What goes into a `map` function, and how what comes out becomes fields."""
+"""What goes into a function, and how what comes out of one or of a dataset becomes fields."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -7,17 +7,49 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stoker._batch import Field
+from stoker._errors import ConfigError
 from stoker._frameworks import BEYOND_NUMPY, numpy_dtype
 
 Array: TypeAlias = np.ndarray[Any, Any]
-BYTE_STRINGS = ("text", "bytes")
+FILES = ("image", "audio")  # bytes that the library decodes
+BYTE_STRINGS = ("text", "bytes", *FILES)
 
 
-def argument_from(data: bytearray, dtype: str, shape: tuple[int, ...]) -> Any:
+def argument_from(data: bytearray, dtype: str, shape: tuple[int, ...], for_torch: bool) -> Any:
     if dtype in BYTE_STRINGS:
         return data.decode(errors="replace") if dtype == "text" else bytes(data)
+    if for_torch and dtype in BEYOND_NUMPY:
+        torch = sys.modules["torch"]
+        bits = np.frombuffer(data, "int16" if dtype == "bfloat16" else "uint8").reshape(shape)
+        tensor = torch.from_numpy(bits).view(getattr(torch, dtype))
+        return tensor if shape else tensor.item()
     array = np.frombuffer(data, numpy_dtype(dtype)).reshape(shape)
-    return array if shape else array.item()
+    if not shape:
+        return array.item()
+    return sys.modules["torch"].from_numpy(array) if for_torch else array
+
+
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """By the dots in the names, as a batch is."""
+    sample: dict[str, Any] = {}
+    for name, value in values.items():
+        *parents, key = name.split(".")
+        node = sample
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[key] = value
+    return sample
+
+
+def declared_field(title: str, name: str, field: Any) -> Field:
+    match field:
+        case "text" | "bytes" | "image" | "audio":
+            return Field(field, (None,))
+        case Field(str(dtype), [*shape]):
+            return Field(dtype, (None,) if dtype in BYTE_STRINGS else tuple(shape))
+    raise ConfigError(
+        f"{title}: '{name}' needs the like of stoker.Field(\"int64\", (None,)), and has {field!r}"
+    )
 
 
 def named_values(result: Any, field: str) -> dict[str, Any]:
@@ -45,8 +77,8 @@ def typed_array(name: str, value: Any) -> tuple[str, Array]:
     """The dtype's name, and the elements. A dtype that NumPy lacks may come as its bits."""
     if isinstance(value, str):
         return "text", np.frombuffer(value.encode(), np.uint8)
-    if isinstance(value, bytes | bytearray):
-        return "bytes", np.frombuffer(value, np.uint8)
+    if isinstance(value, bytes | bytearray | memoryview | np.void):
+        return "bytes", np.frombuffer(bytes(value), np.uint8)
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
         return _from_torch(torch, value)
@@ -81,9 +113,16 @@ def _cast(name: str, dtype: str, array: Array, wanted: str) -> Array:
     raise TypeError(f"'{name}' is {dtype} here, and does not fit the field's {wanted}")
 
 
-def fitted(name: str, value: Any, field: Field) -> Array:
+def fitted(name: str, value: Any, field: Field) -> Array | bytes:
     """The value as the field's bytes, in C order."""
+    holds_bytes = field.dtype == "bytes" or field.dtype in FILES
+    if holds_bytes and type(value) is bytes:
+        return value
+    if type(value) is int and field.dtype == "int64" and not field.shape:
+        return np.array(value, np.int64)
     dtype, array = typed_array(name, value)
+    if holds_bytes and dtype in ("bytes", "uint8"):
+        dtype = field.dtype
     if dtype != field.dtype or not array.dtype.isnative:
         array = _cast(name, dtype, array, field.dtype)
     if array.shape == (0,) and len(field.shape) > 1 and field.shape[0] is None:
@@ -94,7 +133,7 @@ def fitted(name: str, value: Any, field: Field) -> Array:
     ):
         raise ValueError(
             f"'{name}' has the shape {array.shape} here, and the field has {field.shape}; if its "
-            "length varies, name it under `collate`, or say what it is with stoker.Map"
+            "length varies, name it under `collate`, or declare it with a stoker.Field"
         )
     if field.dtype in BEYOND_NUMPY:  # they have no buffer format
         array = array.view(f"u{array.itemsize}")

@@ -1,0 +1,157 @@
+"""Makes a call of each dataset and function that a config uses, in the order in which they run.
+
+Each is tried with those before it, and with nothing that comes after it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from stoker import _native
+from stoker._batch import Field
+from stoker._errors import ConfigError
+from stoker._events import Listener
+from stoker._options import append_step, set_option
+from stoker._own.arguments import Arguments, Map
+from stoker._own.call import Call
+from stoker._own.failures import Failures
+from stoker._own.source import Source
+from stoker._own.steps import Step
+from stoker._own.trial import TrialListener, find_fields, try_last_call
+
+
+def _python_datasets(dataset: Any) -> Iterator[int]:
+    if isinstance(dataset, dict) and dataset.get("type") == "python":
+        if str(number := dataset.get("number")).isdigit():
+            yield int(str(number))
+    elif isinstance(dataset, dict) and isinstance(dataset.get("datasets"), list):
+        for source in dataset["datasets"]:
+            yield from _python_datasets(source)
+
+
+def _steps_of(entry: Any) -> list[Any]:
+    steps = entry.get("steps") if isinstance(entry, dict) else entry
+    return steps if isinstance(steps, list) else []
+
+
+def _sets_the_size(step: Any) -> bool:
+    name = next(iter(step), "") if isinstance(step, dict) else str(step)
+    return any(word in name for word in ("resize", "crop", "letterbox"))
+
+
+def _with_any_size(field: Field, steps: list[Any]) -> Field:
+    """Where a step gives all images one size, those of the trial need not be like the rest."""
+    is_image = field.dtype == "uint8" and len(field.shape) in (2, 3)
+    if is_image and any(map(_sets_the_size, steps)):
+        return Field("uint8", (None, None, *field.shape[2:]))
+    return field
+
+
+class Planner:
+    """`make_config` gives the loader's config anew, for a trial."""
+
+    def __init__(
+        self,
+        arguments: Arguments,
+        make_config: Callable[[Listener], _native.Config],
+        framework: str,
+        sink: Failures,
+    ) -> None:
+        self.arguments, self.make_config = arguments, make_config
+        self.framework, self.sink = framework, sink
+        self.calls: list[Call] = []
+        self.appended: list[tuple[str, str]] = []  # a field, and the name of its step from `map`
+
+    def plan(self, config: _native.Config, functions: Any) -> tuple[Call, ...]:
+        """Also names the steps of `functions`, which is the argument `map`, in `config`."""
+        self.tree = config.tree()
+        transforms = self.tree.get("transforms")
+        entries = transforms if isinstance(transforms, dict) else {}
+        self.steps = {field: _steps_of(entry) for field, entry in entries.items()}
+        self.followers = {f for f, e in entries.items() if isinstance(e, dict) and e.get("follow")}
+        whole = self._whole_step(functions)
+        for number in _python_datasets(self.tree.get("dataset")):
+            if number < len(self.arguments.datasets):
+                self._add_source(number)
+        if whole and whole.is_first:
+            self._add_whole(whole)
+        self._add_listed()
+        for field, function in functions.items() if isinstance(functions, Mapping) else ():
+            self._add_last_of(str(field), function)
+            append_step(config, *self.appended[-1])
+        if whole and not whole.is_first:
+            self._add_whole(whole)
+        return tuple(self.calls)
+
+    def _whole_step(self, function: Any) -> Step | None:
+        if function is None or isinstance(function, Mapping):
+            return None
+        if not callable(function) and not isinstance(function, Map):
+            raise ConfigError(
+                "map: expected a function of the whole sample, or a function for each field, as in "
+                '{"text": tokenize}'
+            )
+        return Step("map of the sample", None, function, self.framework, self.sink)
+
+    def _trial_config(self) -> _native.Config:
+        config = self.make_config(TrialListener())
+        for field, name in self.appended:
+            append_step(config, field, name)
+        return config
+
+    def _try(self, call: Call, config: _native.Config, next_steps: Any) -> dict[str, Field]:
+        """`next_steps` gives the steps that a field goes on to, or None if it is not decoded."""
+        calls = [call] if call.is_dataset else [*self.calls, call]
+        results = try_last_call(config, calls)
+        found = find_fields(call.title, results, self.tree, lambda f: next_steps(f) is not None)
+        return {name: _with_any_size(f, next_steps(name) or []) for name, f in found.items()}
+
+    def _first_steps(self, field: str) -> list[Any]:
+        return self.steps.get(field, [])
+
+    def _add_source(self, number: int) -> None:
+        source = Source(number, self.arguments.datasets[number], self.sink)
+        if not source.outputs:
+            config = self._trial_config()
+            for key in "transforms", "subset":
+                set_option(config, key, None)
+            config.forget_arrays()
+            set_option(config, "dataset", {"type": "python", "number": number})
+            source.settle(self._try(source, config, self._first_steps))
+        self.calls.append(source)
+
+    def _add_whole(self, step: Step) -> None:
+        if not step.outputs:
+            config = self._trial_config()
+            if step.is_first:
+                set_option(config, "transforms", None)
+            step.outputs = self._try(
+                step, config, self._first_steps if step.is_first else lambda field: None
+            )
+        self.calls.append(step)
+
+    def _add_listed(self) -> None:
+        waiting = [
+            (field, place, name)
+            for field in sorted(self.steps, key=self.followers.__contains__)
+            for place, name in enumerate(self.steps[field])
+            if isinstance(name, str) and name in self.arguments.functions
+        ]
+        while waiting:
+            field, place, name = waiting.pop(0)
+            step = Step(name, field, self.arguments.functions[name], self.framework, self.sink)
+            if not step.outputs:
+                config = self._trial_config()
+                config.cut_steps(field, place + 1)
+                for later_field, later_place, _ in waiting:
+                    config.cut_steps(later_field, later_place)
+                rest = self.steps[field][place + 1 :]
+                goes_to_native = rest and str(rest[0]) not in self.arguments.functions
+                step.outputs = self._try(step, config, {field: rest}.get if goes_to_native else {}.get)
+            self.calls.append(step)
+
+    def _add_last_of(self, field: str, function: Any) -> None:
+        step = Step(f"map of {field}", field, function, "numpy", self.sink)
+        self.appended.append((field, step.name))
+        if not step.outputs:
+            step.outputs = self._try(step, self._trial_config(), lambda field: None)
+        self.calls.append(step)

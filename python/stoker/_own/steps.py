@@ -1,0 +1,54 @@
+"""Python functions as steps: of one field, or of the whole sample."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from stoker._errors import ConfigError
+from stoker._frameworks import make_framework
+from stoker._own.arguments import Map
+from stoker._own.call import Call
+from stoker._own.failures import Failures
+from stoker._own.values import argument_from, declared_field, named_values, nested
+
+Input = tuple[str, bytearray, str, tuple[int, ...]]
+
+
+class Step(Call):
+    """`field` is None for the whole sample. `name` is what the library calls it."""
+
+    def __init__(
+        self, name: str, field: str | None, given: Any, framework: str, sink: Failures
+    ) -> None:
+        use = given if isinstance(given, Map) else Map(given)
+        title = "the `map` function" if field is None else f"the function for '{field}'"
+        if not callable(use.function):
+            raise ConfigError(f"map: '{field or 'map'}' needs a function, and has {use.function!r}")
+        if use.first and field is not None:
+            raise ConfigError(f"{title}: `first` is for a function of the whole sample")
+        super().__init__(title, (name, field is None, use.first), sink)
+        self.name, self.field, self.function, self.is_first = name, field, use.function, use.first
+        if use.framework not in (None, "numpy", "jax"):
+            make_framework(use.framework)
+        # JAX cannot run in a forked process, so its users get NumPy's arrays.
+        self.for_torch = (use.framework or framework) == "torch"
+        if use.returns is not None:
+            self._declare(use.returns)
+
+    def _declare(self, returns: Any) -> None:
+        if self.field is None and not isinstance(returns, Mapping):
+            raise ConfigError(f"{self.title}: `returns` needs a dict, with a Field for each entry")
+        fields = named_values(returns, self.field or "")
+        if not fields:
+            raise ConfigError(f"{self.title} returns an empty dict")
+        self.outputs = {name: declared_field(self.title, name, f) for name, f in fields.items()}
+
+    def run(self, given: tuple[Input, ...]) -> dict[str, Any] | None:
+        if self.field is not None:
+            _, data, dtype, shape = given[0]
+            result = self.function(argument_from(data, dtype, shape, self.for_torch))
+            return named_values(result, self.field)
+        values = {each[0]: argument_from(*each[1:], self.for_torch) for each in given}
+        result = self.function(nested(values))
+        if result is not None and not isinstance(result, Mapping):
+            raise TypeError(f"it must return a dict or None, and gave a {type(result).__name__}")
+        return None if result is None else named_values(result, "")
