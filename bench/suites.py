@@ -3,6 +3,7 @@
 import argparse
 import functools
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -74,6 +75,18 @@ class Suites:
     def web(self) -> Suite:
         sources = self.options.photos, self.options.web_shard
         return self.images(workloads.web_folder(self.data, *sources, self.scaled(768)))
+
+    def python_bytes(self) -> Suite:
+        folder, root = self.photo_folder(), EXAMPLES.parent
+        script = [
+            "env",
+            f"PYTHONPATH={root}/python",
+            sys.executable,
+            root / "bench/python_bytes.py",
+        ]
+        kinds = {"stoker": "python", "stoker on a folder": "native"}
+        loops = {name: Loop([*script, kind, folder, self.workers]) for name, kind in kinds.items()}
+        return Suite(dict(loops), data=folder)
 
     def shards(self) -> Suite:
         folder = self.photo_folder()
@@ -247,6 +260,7 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "parquet-opening": lambda suites: Parquet(suites).opening(),
     **{f"text-{name}": functools.partial(tokenizing, name) for name in TOKENIZERS},
     "text-packed": lambda suites: Text(suites).packed(),
+    "python-bytes": Suites.python_bytes,
     "scaling": Suites.scaling,
     "costs": Suites.costs,
 }

@@ -133,6 +133,9 @@ RATIOS = [
     ),
     *tokenizer_ratios(),
     Ratio("Parquet text to packed rows of 2,048", "text-packed", "stoker", ("datasets",), 4),
+    Ratio(
+        "A Python dataset of JPEG bytes", "python-bytes", "stoker", ("stoker on a folder",), 0.85
+    ),
     Ratio(SLEEPS, "scaling", "64 workers", ("64 times one worker",), 0.9),
     Ratio(f"{SLEEPS}, epochs of 4 batches", "scaling", "short epochs", ("64 workers",), 0.95),
 ]

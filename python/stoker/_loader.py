@@ -317,7 +317,9 @@ class _EpochIterator(Iterator[Any]):
     def __init__(self, loader: Loader, number: int) -> None:
         self._loader, self._number = loader, number
         self._finished = False
-        self._newest: Batch | None = None  # what a tuple was made from, which frameworks may ask for
+        self._newest: Batch | None = (
+            None  # what a tuple was made from, which frameworks may ask for
+        )
 
     def __next__(self) -> Any:
         with self._loader._lock:

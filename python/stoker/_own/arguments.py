@@ -105,5 +105,7 @@ class Arguments:
                 f"dataset: under the key `dataset`, a {type(rows).__name__} is not an object with "
                 "`__len__` and `__getitem__`"
             )
-        self.datasets.append(GivenDataset(rows, rest.pop("fields", None), rest.pop("version", None)))
+        self.datasets.append(
+            GivenDataset(rows, rest.pop("fields", None), rest.pop("version", None))
+        )
         return {"type": "python", **rest, "number": len(self.datasets) - 1}

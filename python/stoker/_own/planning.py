@@ -34,15 +34,17 @@ def _steps_of(entry: Any) -> list[Any]:
 
 
 def _sets_the_size(step: Any) -> bool:
-    name = next(iter(step), "") if isinstance(step, dict) else str(step)
-    return any(word in name for word in ("resize", "crop", "letterbox"))
+    name, options = next(iter(step.items())) if isinstance(step, dict) and step else (step, None)
+    size = options.get("size") if isinstance(options, dict) else options
+    return (
+        "crop" in str(name) or name == "letterbox" or (name == "resize" and isinstance(size, list))
+    )
 
 
 def _with_any_size(field: Field, steps: list[Any]) -> Field:
     """Where a step gives all images one size, those of the trial need not be like the rest."""
-    is_image = field.dtype == "uint8" and len(field.shape) in (2, 3)
-    if is_image and any(map(_sets_the_size, steps)):
-        return Field("uint8", (None, None, *field.shape[2:]))
+    if "int" in field.dtype and len(field.shape) in (2, 3) and any(map(_sets_the_size, steps)):
+        return Field(field.dtype, (None, None, *field.shape[2:]))
     return field
 
 
@@ -67,7 +69,7 @@ class Planner:
         transforms = self.tree.get("transforms")
         entries = transforms if isinstance(transforms, dict) else {}
         self.steps = {field: _steps_of(entry) for field, entry in entries.items()}
-        self.followers = {f for f, e in entries.items() if isinstance(e, dict) and e.get("follow")}
+        self.keys = {field: e if isinstance(e, dict) else {} for field, e in entries.items()}
         whole = self._whole_step(functions)
         for number in _python_datasets(self.tree.get("dataset")):
             if number < len(self.arguments.datasets):
@@ -106,7 +108,10 @@ class Planner:
         return {name: _with_any_size(f, next_steps(name) or []) for name, f in found.items()}
 
     def _first_steps(self, field: str) -> list[Any]:
-        return self.steps.get(field, [])
+        """Of all that is made from a field. A mask goes through those of its image."""
+        made = [name for name in self.steps if self.keys[name].get("from", name) == field]
+        leaders = [str(self.keys[name].get("follow", name)) for name in made]
+        return [step for name in leaders for step in self.steps.get(name, [])]
 
     def _add_source(self, number: int) -> None:
         source = Source(number, self.arguments.datasets[number], self.sink)
@@ -132,7 +137,7 @@ class Planner:
     def _add_listed(self) -> None:
         waiting = [
             (field, place, name)
-            for field in sorted(self.steps, key=self.followers.__contains__)
+            for field in sorted(self.steps, key=lambda field: "follow" in self.keys[field])
             for place, name in enumerate(self.steps[field])
             if isinstance(name, str) and name in self.arguments.functions
         ]
@@ -146,7 +151,9 @@ class Planner:
                     config.cut_steps(later_field, later_place)
                 rest = self.steps[field][place + 1 :]
                 goes_to_native = rest and str(rest[0]) not in self.arguments.functions
-                step.outputs = self._try(step, config, {field: rest}.get if goes_to_native else {}.get)
+                step.outputs = self._try(
+                    step, config, {field: rest}.get if goes_to_native else {}.get
+                )
             self.calls.append(step)
 
     def _add_last_of(self, field: str, function: Any) -> None:
