@@ -146,8 +146,8 @@ static stoker_status make_batch(stoker_loader *l, job *j, const arrival *a, stok
     TRY(count_replaced(l, result.reply, err));
     span notes = result.reply;
     const filtered_note *filtered = reply_next(&notes, NOTE_FILTERED, sizeof *filtered);
-    int64_t rows = filtered ? clamp_i64(filtered->rows, 1, a->rows) : a->rows;
-    TRY(batch_from_job(batch, j, l->setup.layout, rows, err));
+    int64_t left = filtered ? clamp_i64(filtered->rows, 1, a->rows) : a->rows;
+    TRY(batch_from_job(batch, j, l->setup.layout, left, err));
     l->stats.batches++;
     l->stats.samples += a->samples - (filtered ? filtered->samples : 0);
     count_cells(&l->stats, a, result.reply);

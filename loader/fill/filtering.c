@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "loader/fill/rows.h"
+#include "loader/schema/reply.h"
 
 static int64_t move_kept_rows_up(rows *r, int64_t count)
 {

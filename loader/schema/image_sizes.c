@@ -65,7 +65,7 @@ static stoker_status compare_in_worker(const setup *s, const stage *maker, stoke
                                        stoker_error *err)
 {
     int64_t count = min_i64(s->dataset.length, LOOKED_AT_IN_WORKER), common = -1;
-    int64_t indices[LOOKED_AT_IN_WORKER], sides[LOOKED_AT_IN_WORKER];
+    int64_t indices[LOOKED_AT_IN_WORKER] = {0}, sides[LOOKED_AT_IN_WORKER];
     for (int64_t i = 0; i < count; i++)
         indices[i] = mul_div(s->dataset.length, i, count);
     measure what = {output->name, maker->input, take_sides, maker, -1};

@@ -21,10 +21,10 @@ def narrowed(rows: Any, names: Collection[str] | None, as_pixels: Collection[str
     if wanted and wanted <= set(rows.column_names):
         rows = rows.select_columns([name for name in rows.column_names if name in wanted])
     for name, feature in rows.features.items():
-        if isinstance(feature, datasets.Image | datasets.Audio) and name not in as_pixels:
-            # Its `mode` is a conversion that only its own decoder makes.
-            if getattr(feature, "mode", None) in (None, "RGB"):
-                rows = rows.cast_column(name, type(feature)(decode=False))
+        is_file = isinstance(feature, datasets.Image | datasets.Audio) and name not in as_pixels
+        # Any other `mode` is a conversion that only its own decoder makes.
+        if is_file and getattr(feature, "mode", None) in (None, "RGB"):
+            rows = rows.cast_column(name, type(feature)(decode=False))
     return rows
 
 
