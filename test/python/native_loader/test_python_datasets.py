@@ -8,7 +8,6 @@ import wave
 import numpy as np
 import pytest
 import stoker
-import torch
 from native_rig import numbers, order, pictures
 from PIL import Image
 
@@ -54,6 +53,8 @@ def test_a_dict_gives_its_fields(workers):
 
 
 def test_other_forms_of_sample():
+    import torch
+
     pairs = torch.utils.data.TensorDataset(torch.eye(3), torch.arange(3))
     batch = whole(pairs, framework="torch")
     assert torch.equal(batch["0"], torch.eye(3)) and batch["1"].tolist() == [0, 1, 2]

@@ -6,7 +6,6 @@ import tarfile
 import numpy as np
 import pytest
 import stoker
-import torch
 from native_rig import numbers, pictures, texts
 from PIL import Image
 
@@ -157,6 +156,8 @@ def test_functions_get_the_frameworks_arrays(tmp_path, framework, kind):
 
 
 def test_torch_gets_bfloat16(tmp_path):
+    import torch
+
     steps = {"x": [{"output": "bfloat16"}, torch.neg]}
     (batch,) = epoch(numbers(tmp_path, 1), framework="torch", transforms=steps)
     assert batch["x"].dtype == torch.bfloat16 and batch["x"].tolist() == [[0, -1, -2, -3]]
