@@ -103,7 +103,7 @@ def test_filtered_samples_take_no_room_in_packs_and_buckets(tmp_path, lanes):
     rows = epoch(config, map=tokens, pack={"length": 8, "eos": 99})
     assert sorted(t for b in rows for t in b["input"].ravel() if t) == expected + [99] * 20
     buckets = epoch(config, map=tokens, bucket={"budget": 12})
-    assert sorted(t for b in buckets for t in b["ids"]) == expected
+    assert sorted(t for b in buckets for t in b["ids"].ravel() if t) == expected
     assert all(b.valid.all() for b in buckets)
 
 
