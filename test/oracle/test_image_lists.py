@@ -42,7 +42,7 @@ def test_files_and_labels(stoker, dataset, shades, labels):
     [
         ({"path": []}, "empty"),
         ({"path": ["a", "gone.jpg"]}, "gone.jpg"),
-        ({"path": [["a"]]}, "expected a path"),
+        ({"path": [{"a": 1}]}, "expected a path"),
         ({"path": FILES, "labels": [1]}, "each of the 6 images"),
         ({"path": FILES[:1], "labels": [2], "classes": ["x", "y"]}, "labels"),
         ({"path": FILES, "classes": ["x"]}, "set `labels` too"),
