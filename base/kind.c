@@ -11,6 +11,13 @@ static const kind_facts kinds[] = {
     [STOKER_KIND_ENCODED_IMAGE] = {"image files", .is_bytes = true, .is_encoded = true,
                                    .is_cached = true, .views_share_decoding = true},
     [STOKER_KIND_ENCODED_AUDIO] = {"sound files", .is_bytes = true, .is_encoded = true},
+    [STOKER_KIND_VIDEO] = {"frames"},
+    [STOKER_KIND_ENCODED_VIDEO] = {"video files", .is_bytes = true, .is_encoded = true},
+    [STOKER_KIND_BOXES] = {"boxes", .lies_on_image = true},
+    [STOKER_KIND_KEYPOINTS] = {"keypoints", .lies_on_image = true},
+    [STOKER_KIND_MASKS] = {"masks of objects", .has_one_length = true, .lies_on_image = true},
+    [STOKER_KIND_ENCODED_MASKS] = {"masks as run lengths", .is_bytes = true, .is_encoded = true,
+                                   .lies_on_image = true},
 };
 
 const kind_facts *kind_of(const stoker_field *field)

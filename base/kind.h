@@ -12,6 +12,7 @@ typedef struct kind_facts {
     bool is_cached;   /* its decoder uses `seek_cache` and `pixel_cache` */
     bool views_share_decoding; /* the decoded value takes the same steps as the file */
     bool has_one_length; /* the first axis. Others may vary, but are never cut or rounded up */
+    bool lies_on_image;  /* it has an entry for each object, and is wrong once the image moves */
 } kind_facts;
 
 /* The flag of an encoded image that its dataset gives in one channel. */

@@ -19,6 +19,16 @@ typedef struct cache_lookup {
     void *user;
 } cache_lookup;
 
+/* What a dataset knows of the picture on which boxes or keypoints were drawn. Zeroed, they are in
+ * pixels of the image as its file stores it, before any EXIF turn. */
+typedef struct annotated_frame {
+    /* Its size, or 0. An image that has this size only once it is turned was annotated upright. One
+     * that has it neither way is a bad sample. */
+    int32_t width, height;
+    bool is_upright;   /* they were drawn after the EXIF turn */
+    bool in_fractions; /* of the width and the height, and not in pixels */
+} annotated_frame;
+
 /* Where one value goes. A fixed-shape one goes straight to `data`, which is normally its row of
  * the batch. A ragged one goes to the end of `store`. */
 typedef struct cell {
@@ -26,10 +36,11 @@ typedef struct cell {
     void *data;
     size_t bytes;
     int64_t shape[STOKER_MAX_DIMS];
-    buffer *store;       /* NULL for a fixed shape */
-    size_t start;        /* of the value in `store` */
-    cache_lookup reader; /* optional */
-    void *note;          /* the reader's, about this value */
+    buffer *store;         /* NULL for a fixed shape */
+    size_t start;          /* of the value in `store` */
+    cache_lookup reader;   /* optional */
+    void *note;            /* the reader's, about this value */
+    annotated_frame frame; /* of boxes or keypoints; the dataset may set it for each value */
 } cell;
 
 /* `field` must outlive the cell, and so must `store`, which only a ragged field uses. */

@@ -112,7 +112,17 @@ typedef enum stoker_kind {
     STOKER_KIND_IMAGE,         /* pixels; a dataset gives uint8 [height, width, 3] */
     STOKER_KIND_AUDIO,         /* decoded sound; in batches only */
     STOKER_KIND_ENCODED_IMAGE, /* an image file's bytes, which the loader decodes */
-    STOKER_KIND_ENCODED_AUDIO  /* a sound file's bytes, which the loader decodes */
+    STOKER_KIND_ENCODED_AUDIO, /* a sound file's bytes, which the loader decodes */
+    STOKER_KIND_VIDEO,         /* decoded frames; in batches only */
+    STOKER_KIND_ENCODED_VIDEO, /* a video file's bytes, which the loader decodes */
+    /* These have an entry for each object in an image, and move as the image does. */
+    STOKER_KIND_BOXES,     /* float32 [objects, 4]: x0, y0, x1 and y1, in pixels */
+    STOKER_KIND_KEYPOINTS, /* float32 [objects, points, 2 or 3]: x, y and perhaps visibility */
+    STOKER_KIND_MASKS,     /* uint8 [objects, height, width]: 0 outside the object */
+    /* Masks as COCO's run lengths, in uint32 words: objects, height, width, and for each object the
+     * number of its runs and then their lengths. Runs go down the columns, and the first is of 0.
+     */
+    STOKER_KIND_ENCODED_MASKS
 } stoker_kind;
 
 typedef enum stoker_device { STOKER_DEVICE_CPU = 0, STOKER_DEVICE_CUDA } stoker_device;
@@ -139,7 +149,8 @@ typedef struct stoker_tensor {
 enum {
     STOKER_FIELD_APPLY_EXIF = 1,      /* turn an encoded image as its EXIF orientation says */
     STOKER_FIELD_ALLOW_TRUNCATED = 2, /* decode what there is of a truncated image */
-    STOKER_FIELD_HAS_BACKGROUND = 4   /* set by STOKER_FIELD_BACKGROUND */
+    STOKER_FIELD_HAS_BACKGROUND = 4,  /* set by STOKER_FIELD_BACKGROUND */
+    STOKER_FIELD_PER_OBJECT = 8 /* an array with an entry for each box, which leaves with it */
 };
 
 /* The flags that lay a transparent encoded image over a colour, whose levels run from 0 to 255.
