@@ -32,8 +32,12 @@ static bool put_reported(stoker_batch *b, int index, const tensor_location *loca
 }
 
 static bool put_column(stoker_batch *b, const column *c, const tensor_location *locations,
-                       const job_result *result)
+                       const tensor_location *shapes, const job_result *result)
 {
+    if (c->shape_by_batch && !shapes)
+        return false;
+    if (c->shape_by_batch)
+        memcpy(b->tensors[c->tensor].shape, shapes[c->tensor].shape, sizeof shapes->shape);
     if (c->collate == COLLATE_STACK) {
         b->tensors[c->tensor].shape[0] = b->rows;
         return put_tensor(&b->tensors[c->tensor], c->offset, result);
@@ -54,10 +58,12 @@ stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows
                         .forks = fork_count(),
                         .tensor_count = l->tensor_count};
     memcpy(b->tensors, l->schema, l->tensor_count * sizeof *b->tensors);
-    const tensor_location *locations =
-        reply_next(&result.reply, NOTE_TENSORS, l->tensor_count * sizeof *locations);
+    size_t note_size = l->tensor_count * sizeof(tensor_location);
+    span reply = result.reply;
+    const tensor_location *shapes = reply_next(&reply, NOTE_SHAPES, note_size);
+    const tensor_location *locations = reply_next(&result.reply, NOTE_TENSORS, note_size);
     for (int i = 0; i < l->column_count; i++)
-        if (!put_column(b, &l->columns[i], locations, &result))
+        if (!put_column(b, &l->columns[i], locations, shapes, &result))
             return FAIL(
                 err, STOKER_ERROR_DATA,
                 "a worker placed field '%s' outside its slot; did a callback overrun memory?",

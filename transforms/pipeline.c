@@ -91,6 +91,22 @@ stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *
     return p->type->run(p, input, seed, output, err);
 }
 
+unsigned pipeline_sized_by(const pipeline *p)
+{
+    return p->sized_by;
+}
+
+stoker_status pipeline_settle(pipeline *p, size_terms terms, const int64_t *input, int64_t *output,
+                              stoker_error *err)
+{
+    return p->type->settle ? p->type->settle(p, terms, input, output, err) : STOKER_OK;
+}
+
+int64_t pipeline_next_change(const pipeline *p, int64_t epoch)
+{
+    return p->type->next_change ? p->type->next_change(p, epoch) : INT64_MAX;
+}
+
 cache_lookup pipeline_cache_lookup(pipeline *p)
 {
     return p->type->cache_lookup ? p->type->cache_lookup(p) : (cache_lookup){0};

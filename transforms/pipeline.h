@@ -53,6 +53,27 @@ int64_t pipeline_vocab_size(const pipeline *p);
 stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *output,
                            stoker_error *err);
 
+/* What a step's size may rest on, if it is not a number. All rows of a batch have the same terms.
+ */
+typedef struct size_terms {
+    int64_t epoch;
+    int64_t bucket_height, bucket_width;
+} size_terms;
+
+enum { SIZED_BY_BUCKET = 1, SIZED_BY_EPOCH = 2 };
+
+/* Which of them the pipeline's own steps ask for. Its output's sides are then STOKER_VARIABLE. */
+unsigned pipeline_sized_by(const pipeline *p);
+
+/* Sets the terms for the coming runs. Call it on all pipelines, in the order in which they run.
+ * `input` and `output` are shapes; it replaces each STOKER_VARIABLE in `output` that now follows.
+ */
+stoker_status pipeline_settle(pipeline *p, size_terms terms, const int64_t *input, int64_t *output,
+                              stoker_error *err);
+
+/* The first epoch after this one in which a step has another size; INT64_MAX if there is none. */
+int64_t pipeline_next_change(const pipeline *p, int64_t epoch);
+
 /* For the cell that it alone reads. Zeroed if it remembers nothing. */
 cache_lookup pipeline_cache_lookup(pipeline *p);
 

@@ -12,8 +12,9 @@ struct pipeline {
     pipeline_options options;
     stoker_field input;
     stoker_field output;
-    uint64_t fingerprint; /* these two as in pipeline.h */
+    uint64_t fingerprint; /* these three as in pipeline.h */
     int64_t vocab_size;
+    unsigned sized_by;
 };
 
 struct pipeline_type {
@@ -32,6 +33,9 @@ struct pipeline_type {
     step_table *steps;          /* for the reference, and for step_is_random */
     cache_lookup (*cache_lookup)(pipeline *p);
     stoker_status (*measure)(pipeline *p, const cell *input, int64_t *shape, stoker_error *err);
+    stoker_status (*settle)(pipeline *p, size_terms terms, const int64_t *input, int64_t *output,
+                            stoker_error *err);
+    int64_t (*next_change)(const pipeline *p, int64_t epoch);
     const struct geometry *(*record_geometry)(pipeline *p);
     bool (*describe_build)(buffer *out);
 };

@@ -10,6 +10,7 @@
 #include "loader/feed/checkpoint_json.h"
 #include "loader/feed/feed.h"
 #include "loader/order/plan.h"
+#include "loader/schema/batch_shapes.h"
 
 enum { DEFAULT_LANES = 8 };
 
@@ -136,8 +137,9 @@ static stoker_status accept(feed *f, const job_result *result, arrival *a, stoke
         a->replan = true;
     }
     /* The lane's jobs under way will give no batch, and were counted as steps of their epochs. */
-    if (lane->ended && has_epoch_steps(s) && f->setup->batch_steps.size > 0 &&
-        !f->setup->dataset.single_pass)
+    bool epoch_matters = f->setup->batch_steps.size > 0 ||
+                         batch_shapes_first_user(&f->setup->stages, SIZED_BY_EPOCH);
+    if (lane->ended && has_epoch_steps(s) && epoch_matters && !f->setup->dataset.single_pass)
         a->replan = true;
     return STOKER_OK;
 }

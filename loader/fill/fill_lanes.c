@@ -280,6 +280,7 @@ static stoker_status fill(batch_work *w, stoker_error *err)
 stoker_status fill_lanes(filler *f, task *t, stoker_error *err)
 {
     const lane_plan *plan = (const lane_plan *)t->payload.data;
+    TRY(rows_settle(&f->rows, 0, plan->epoch, err));
     if (!f->job_lanes)
         TRY(open_sources(f, err));
     if (!buffer_reserve(&f->job_lanes->progress, plan->entries * sizeof(lane_progress)))

@@ -66,6 +66,7 @@ stoker_status fill_stream(filler *f, task *t, stoker_error *err)
     own_lane *lane = find_lane(f, plan->lane);
     if (!lane)
         return FAIL_MEMORY(err);
+    TRY(rows_settle(&f->rows, 0, plan->epoch, err));
     lane_note note = {0};
     stoker_status status = fill_rows(&lane->reader, plan, &note, err);
     if (status == STOKER_INTERRUPTED)

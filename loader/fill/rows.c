@@ -10,6 +10,7 @@
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "loader/order/plan.h"
+#include "loader/schema/batch_shapes.h"
 
 static int field_count(const rows *r)
 {
@@ -39,15 +40,15 @@ static stoker_status open_field(rows *r, int field, stoker_error *err)
 {
     const batch_field *f = field_at(r, field);
     staged_column *staged = f->column >= 0 ? &r->staged[f->column] : NULL;
-    size_t bytes;
+    size_t bytes = f->room;
     if (!staged &&
-        !(shape_bytes(f->field.dtype, f->field.shape, f->field.ndim, &bytes) &&
+        !((f->room || shape_bytes(f->field.dtype, f->field.shape, f->field.ndim, &bytes)) &&
           checked_mul(bytes, r->layout->rows, &bytes) && buffer_reserve(&r->held[field], bytes)))
         return FAIL_MEMORY(err);
     if (staged && !f->is_whole && r->layout->columns[f->column].collate != COLLATE_STACK &&
         !(staged->rows = calloc(r->layout->rows, sizeof(staged_row))))
         return FAIL_MEMORY(err);
-    if (f->value >= 0)
+    if (f->value >= 0 && !f->room)
         cell_init(final_cell(r, field), &f->field, staged ? &staged->store : NULL);
     return STOKER_OK;
 }
@@ -85,8 +86,10 @@ stoker_status rows_open(rows *r, const setup *s, const stoker_worker_info *worke
                 .staged = calloc(s->layout->column_count, sizeof(staged_column)),
                 .held = calloc(count, sizeof(buffer)),
                 .bases = calloc(count, sizeof(uint8_t *)),
+                .values = malloc(s->stages.values.size),
+                .terms.epoch = -1,
                 .column_starts = calloc(s->layout->column_count, sizeof(void *))};
-    if (!r->staged || !r->held || !r->bases || !r->column_starts)
+    if (!r->staged || !r->held || !r->bases || !r->values || !r->column_starts)
         return FAIL_MEMORY(err);
     TRY(inputs_open(&r->in, &s->stages, &r->worker, err));
     for (int number = 0; number < r->in.count; number++)
@@ -96,7 +99,7 @@ stoker_status rows_open(rows *r, const setup *s, const stoker_worker_info *worke
         TRY(open_field(r, field, err));
     for (int field = 0; field < s->stages.dataset_fields; field++)
         r->in.sample.cells[field].reader = sole_reader(r, field);
-    return STOKER_OK;
+    return rows_settle(r, 0, 0, err);
 }
 
 void rows_close(rows *r)
@@ -112,6 +115,7 @@ void rows_close(rows *r)
     free(r->staged);
     free(r->held);
     free(r->bases);
+    free(r->values);
     free(r->column_starts);
     *r = (rows){0};
 }
@@ -139,6 +143,32 @@ void rows_begin(rows *r, task *t)
     rows_discard_staged(r);
 }
 
+stoker_status rows_settle(rows *r, int64_t bucket, int64_t epoch, stoker_error *err)
+{
+    size_terms terms = aspects_terms(&r->setup->aspects, bucket, epoch);
+    if (memcmp(&terms, &r->terms, sizeof terms) == 0)
+        return STOKER_OK;
+    TRY(batch_shapes_settle(&r->setup->stages, terms, r->values, err));
+    r->terms = terms;
+    for (int field = 0; field < field_count(r); field++)
+        if (field_at(r, field)->room && final_cell(r, field))
+            cell_init(final_cell(r, field), &r->values[field_at(r, field)->value], NULL);
+    return STOKER_OK;
+}
+
+static stoker_status note_shapes(rows *r, stoker_error *err)
+{
+    tensor_location *shapes =
+        reply_add(r->task->reply, NOTE_SHAPES, r->layout->tensor_count * sizeof *shapes);
+    if (!shapes)
+        return FAIL_MEMORY(err);
+    for (const batch_field *f = field_at(r, 0); f < field_at(r, field_count(r)); f++)
+        if (f->room && f->column >= 0)
+            memcpy(shapes[r->layout->columns[f->column].tensor].shape + 1,
+                   r->values[f->shaped_like].shape, f->field.ndim * sizeof(int64_t));
+    return STOKER_OK;
+}
+
 static stoker_status finish_whole(rows *r, int64_t count, int64_t epoch, stoker_error *err)
 {
     if (r->setup->stages.may_filter && !grouping_packs(&r->setup->grouping))
@@ -148,13 +178,15 @@ static stoker_status finish_whole(rows *r, int64_t count, int64_t epoch, stoker_
         find_bases(r); /* the slot may have moved */
     }
     filled_batch batch = {&r->setup->stages, r->layout, r->task, r->bases, count, epoch,
-                          r->batch_seed};
+                          r->batch_seed,     r->values};
     return count > 0 ? batch_steps_run(&r->setup->batch_steps, &r->drafter, &batch, err)
                      : STOKER_OK;
 }
 
 stoker_status rows_finish(rows *r, int64_t count, int64_t epoch, stoker_error *err)
 {
+    if (r->layout->shapes_by_batch)
+        TRY(note_shapes(r, err));
     if (!setup_keeps_batches_whole(r->setup))
         return STOKER_OK;
     int64_t start = clock_now();

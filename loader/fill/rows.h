@@ -18,6 +18,8 @@ typedef struct rows {
     staged_column *staged;    /* for each column */
     buffer *held;             /* for each field: its rows, if a batch step replaces it */
     uint8_t **bases;          /* for each field of fixed shape: its first row */
+    stoker_field *values;     /* of the stages, with their shapes under `terms` */
+    size_terms terms;
     drafter drafter;
     uint64_t batch_seed;  /* that of the batch's first sample */
     void **column_starts; /* for fill_many */
@@ -30,6 +32,8 @@ stoker_status rows_open(rows *r, const setup *s, const stoker_worker_info *worke
 void rows_close(rows *r);
 
 void rows_begin(rows *r, task *t);
+/* Before a batch's first row: gives the steps their sizes. `bucket` is 0 if there are none. */
+stoker_status rows_settle(rows *r, int64_t bucket, int64_t epoch, stoker_error *err);
 /* Takes out the rows whose index is FILTERED_ROW, collates, and runs the batch steps. */
 stoker_status rows_finish(rows *r, int64_t count, int64_t epoch, stoker_error *err);
 

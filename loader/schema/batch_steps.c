@@ -26,6 +26,12 @@ static bool is_fixed(const stoker_field *field)
     return shape_variable_axes(field->shape, field->ndim) == 0;
 }
 
+static bool is_alike(const stoker_field *a, const stoker_field *b)
+{
+    return a->dtype == b->dtype && a->ndim == b->ndim &&
+           memcmp(a->shape, b->shape, a->ndim * sizeof *a->shape) == 0;
+}
+
 static bool list_inputs(const stages *s, int step, buffer *list)
 {
     for (int i = 0; i <= stages_field_count(s); i++) {
@@ -66,6 +72,11 @@ static stoker_status add_output(stages *s, int number, const own_step *step, int
         if (is_input_of(f, number) && strcmp(f->field.name, output.field.name) == 0) {
             f->replaced_by = number;
             fixed = fixed && is_fixed(&f->field) && !f->is_whole;
+            if (f->room && is_alike(&f->field, &output.field)) {
+                output.room = f->room;
+                output.shaped_like = f->shaped_like;
+                fixed = true;
+            }
         }
     }
     if (!fixed)
@@ -148,7 +159,8 @@ static bool add_field(drafter *d, const filled_batch *b, int number)
                             .kind = f->field.kind,
                             .ndim = f->field.ndim + 1,
                             .shape = {b->rows}};
-    memcpy(tensor.shape + 1, f->field.shape, f->field.ndim * sizeof *tensor.shape);
+    const stoker_field *shaped = f->room ? &b->values[f->shaped_like] : &f->field;
+    memcpy(tensor.shape + 1, shaped->shape, f->field.ndim * sizeof *tensor.shape);
     return add_tensor(d, tensor);
 }
 

@@ -25,6 +25,7 @@ typedef struct filled_batch {
     uint8_t *const *bases; /* for each fixed-shape field of the stages: its first row */
     int64_t rows, epoch;
     uint64_t seed;
+    const stoker_field *values; /* of the stages, with their shapes in this batch */
 } filled_batch;
 
 stoker_status batch_steps_run(const buffer *steps, drafter *d, const filled_batch *batch,

@@ -81,7 +81,8 @@ static void add_tensors(layout *l, column *c)
 static stoker_status place_column(layout *l, column *c, stoker_error *err)
 {
     size_t bytes;
-    if (!shape_bytes(c->field.dtype, c->field.shape, c->field.ndim, &c->row_bytes) ||
+    if ((!c->shape_by_batch &&
+         !shape_bytes(c->field.dtype, c->field.shape, c->field.ndim, &c->row_bytes)) ||
         !checked_mul(c->row_bytes, l->rows, &bytes) || bytes > MAX_BATCH_BYTES - l->fixed_bytes)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "%" PRId64 " rows of field '%s' with the shape %s are too large for any memory",
@@ -122,7 +123,7 @@ static stoker_status check_names(const layout *l, stoker_error *err)
 }
 
 static stoker_status lay_out(layout *l, const stoker_field *fields, const collation *collate,
-                             stoker_error *err)
+                             const size_t *rooms, stoker_error *err)
 {
     if (!l->columns || !l->schema)
         return FAIL_MEMORY(err);
@@ -130,9 +131,13 @@ static stoker_status lay_out(layout *l, const stoker_field *fields, const collat
     l->fixed_bytes = round_up(l->valid_offset + l->rows * sizeof(bool), TENSOR_ALIGNMENT);
     for (int i = 0; i < l->column_count; i++) {
         column *c = &l->columns[i];
-        bool varies =
-            collate[i] == COLLATE_WHOLE || shape_variable_axes(fields[i].shape, fields[i].ndim) > 0;
-        *c = (column){.field = fields[i], .collate = varies ? collate[i] : COLLATE_STACK};
+        bool varies = collate[i] == COLLATE_WHOLE ||
+                      (!rooms[i] && shape_variable_axes(fields[i].shape, fields[i].ndim) > 0);
+        *c = (column){.field = fields[i],
+                      .collate = varies ? collate[i] : COLLATE_STACK,
+                      .row_bytes = rooms[i],
+                      .shape_by_batch = rooms[i] > 0};
+        l->shapes_by_batch |= c->shape_by_batch;
         if (varies)
             l->fixed = false;
         else
@@ -143,7 +148,7 @@ static stoker_status lay_out(layout *l, const stoker_field *fields, const collat
 }
 
 stoker_status layout_new(layout **out, const stoker_field *fields, const collation *collate,
-                         int count, int64_t rows, stoker_error *err)
+                         const size_t *rooms, int count, int64_t rows, stoker_error *err)
 {
     layout *l = malloc(sizeof *l);
     if (!l)
@@ -154,7 +159,7 @@ stoker_status layout_new(layout **out, const stoker_field *fields, const collati
                   .column_count = count,
                   .columns = calloc(count, sizeof(column)),
                   .schema = calloc(count, TENSORS_PER_COLUMN * sizeof(stoker_tensor))};
-    stoker_status status = lay_out(l, fields, collate, err);
+    stoker_status status = lay_out(l, fields, collate, rooms, err);
     if (status == STOKER_OK)
         *out = l;
     else

@@ -25,6 +25,7 @@ typedef struct column {
     collation collate;
     padding padding;          /* COLLATE_PAD only */
     size_t row_bytes, offset; /* COLLATE_STACK only */
+    bool shape_by_batch;      /* of a stacked one: `row_bytes` is then only the most */
     int tensor;               /* its values */
     int offsets_tensor;       /* or -1 */
     int sizes_tensor;         /* its `_lengths` or `_shapes`; or -1 */
@@ -35,7 +36,8 @@ typedef struct layout {
     int64_t rows;
     size_t valid_offset;
     size_t fixed_bytes;
-    bool fixed; /* every column is stacked */
+    bool fixed;           /* every column is stacked */
+    bool shapes_by_batch; /* some column has one; a NOTE_SHAPES then tells them */
     int column_count, tensor_count;
     column *columns;
     stoker_tensor *schema;
@@ -47,9 +49,10 @@ typedef struct tensor_location {
     int64_t shape[STOKER_MAX_DIMS];
 } tensor_location;
 
-/* Fields with a fixed shape are stacked, unless they are for the whole batch. Names are copied. */
+/* Fields with a fixed shape are stacked, unless they are for the whole batch; and so are those with
+ * a `room` for each row, whose shape goes by the batch. Names are copied. */
 stoker_status layout_new(layout **out, const stoker_field *fields, const collation *collate,
-                         int count, int64_t rows, stoker_error *err);
+                         const size_t *rooms, int count, int64_t rows, stoker_error *err);
 layout *layout_retain(layout *l);
 void layout_release(layout *l); /* NULL is fine */
 

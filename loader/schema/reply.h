@@ -15,6 +15,7 @@ typedef struct checkpoint {
 /* A reply is a run of notes. A batch of fixed shape from a map dataset has none, normally. */
 typedef enum note_type {
     NOTE_TENSORS = 1, /* a tensor_location for every tensor */
+    NOTE_SHAPES,      /* the same, with only the shapes of the stacked ones that go by the batch */
     NOTE_REPLACED,    /* a replaced_note */
     NOTE_LANE,        /* a lane_note */
     NOTE_CELLS,       /* a cells_note */

@@ -10,6 +10,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/columns/page_cache.h"
+#include "loader/schema/batch_shapes.h"
 #include "loader/schema/batch_steps.h"
 #include "loader/schema/cache_sizes.h"
 #include "loader/schema/collate_options.h"
@@ -120,8 +121,9 @@ static stoker_status open_fields(setup *s, const stoker_config *config, stoker_e
 
 static bool could_share_a_size(const setup *s, const pipeline *maker, const stoker_field *output)
 {
-    return pipeline_can_measure(maker) && shape_variable_axes(output->shape, output->ndim) &&
-           s->type && (s->given.size > 0 || !dataset_keeps_descriptors(s->settings.dataset)) &&
+    return pipeline_can_measure(maker) && !pipeline_sized_by(maker) &&
+           shape_variable_axes(output->shape, output->ndim) && s->type &&
+           (s->given.size > 0 || !dataset_keeps_descriptors(s->settings.dataset)) &&
            !setup_is_stream(s);
 }
 
@@ -157,20 +159,22 @@ static void take_datasets_padding(setup *s)
 }
 
 static stoker_status lay_out_columns(setup *s, stoker_field *outputs, collation *collate,
-                                     stoker_error *err)
+                                     size_t *rooms, stoker_error *err)
 {
     int count = 0;
     for (int i = 0; i < stages_field_count(&s->stages); i++) {
         batch_field *f = &stages_fields(&s->stages)[i];
-        if (f->replaced_by == NEVER_REPLACED)
-            outputs[f->column = count++] = f->field;
+        if (f->replaced_by != NEVER_REPLACED)
+            continue;
+        outputs[f->column = count++] = f->field;
+        rooms[f->column] = f->room;
     }
     TRY(collations_read(&s->settings, outputs, count, collate, err));
     for (int i = 0; i < stages_field_count(&s->stages); i++)
         if (stages_fields(&s->stages)[i].is_whole)
             collate[stages_fields(&s->stages)[i].column] = COLLATE_WHOLE;
     stoker_status status =
-        layout_new(&s->layout, outputs, collate, count, s->grouping.max_rows, err);
+        layout_new(&s->layout, outputs, collate, rooms, count, s->grouping.max_rows, err);
     if (status == STOKER_ERROR_CONFIG && s->type)
         value_locate(s->settings.dataset, err);
     TRY(status);
@@ -185,8 +189,11 @@ static stoker_status make_layout(setup *s, stoker_error *err)
         return FAIL_AT(s->root, err, "a batch has at most %d fields", MAX_FIELDS);
     stoker_field *outputs = calloc(count, sizeof *outputs);
     collation *collate = calloc(count, sizeof *collate);
-    stoker_status status =
-        outputs && collate ? lay_out_columns(s, outputs, collate, err) : FAIL_MEMORY(err);
+    size_t *rooms = calloc(count, sizeof *rooms);
+    stoker_status status = outputs && collate && rooms
+                               ? lay_out_columns(s, outputs, collate, rooms, err)
+                               : FAIL_MEMORY(err);
+    free(rooms);
     free(outputs);
     free(collate);
     return status;
@@ -208,6 +215,7 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
     dataset_extras extras = dataset_extras_of(s->type, &s->dataset);
     if (s->settings.memory_limit >= 0 && extras.limit_pages)
         s->page_bytes = extras.limit_pages(s->dataset.user, s->settings.memory_limit / 2);
+    TRY(batch_shapes_find(&s->stages, &s->aspects, s->settings.transforms, err));
     TRY(guess_sizes(s, err));
     take_datasets_padding(s);
     TRY(grouping_read(&s->grouping, &s->settings, &s->stages, &s->hooks, err));

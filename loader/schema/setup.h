@@ -7,6 +7,7 @@
 #include "loader/config/config.h"
 #include "loader/config/settings.h"
 #include "loader/config/store_access.h"
+#include "loader/schema/aspects.h"
 #include "loader/schema/grouping.h"
 #include "loader/schema/layout.h"
 #include "loader/schema/stages.h"
@@ -19,6 +20,7 @@ typedef struct setup {
     const dataset_type *type; /* NULL for the caller's own */
     stoker_dataset dataset;
     stages stages;
+    aspects aspects;
     grouping grouping;
     buffer batch_steps; /* of own_step */
     buffer transforms;  /* of stoker_transform: the caller's and the plugins' */

@@ -31,6 +31,8 @@ typedef struct batch_field {
     bool size_guessed; /* stacked because the images looked at were all of one size */
     bool is_whole;     /* it has no rows, and describes the whole batch */
     int64_t fill;      /* for padding, such as a mask's class for what lies outside the image */
+    size_t room;       /* unless 0: its shape goes by the batch, and a row takes at most so much */
+    int shaped_like;   /* and this is the value that has that shape */
 } batch_field;
 
 /* A zeroed one is empty. */

@@ -45,6 +45,7 @@ static const char *options_for(const char *name)
         {"random_resized_crop", "8"},
         {"center_crop", "8"},
         {"random_crop", "8"},
+        {"fit", "{size: 8, crop: random}"},
         {"pad", "1"},
         {"rotate", "30"},
         {"random_rotation", "30"},

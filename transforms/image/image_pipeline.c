@@ -86,6 +86,7 @@ static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
     TRY(read_recipe(image, steps, &size, err));
     image->geometry.to = size;
 
+    p->sized_by = image->recipe.sized_by;
     p->output.kind = STOKER_KIND_IMAGE;
     p->output.flags = 0;
     p->output.dtype = image->recipe.format.planes[0].dtype;
@@ -100,6 +101,18 @@ static void close_image(pipeline *p)
     value_free(image->grey_step);
     view_free(&image->work.view);
     buffer_free(&image->geometry.moves);
+}
+
+static stoker_status settle_image(pipeline *p, size_terms terms, const int64_t *input,
+                                  int64_t *output, stoker_error *err)
+{
+    image_pipeline *image = (image_pipeline *)p;
+    extent *size = &image->geometry.to;
+    *size = is_encoded(&p->input) ? (extent){STOKER_VARIABLE, STOKER_VARIABLE}
+                                  : (extent){input[1], input[0]};
+    TRY(recipe_settle(&image->recipe, terms, size, err));
+    output_shape(image, *size, output);
+    return STOKER_OK;
 }
 
 static const geometry *record_geometry(pipeline *p)
@@ -200,6 +213,7 @@ const pipeline_type image_pipeline_type = {
     .run = run_image,
     .cache_lookup = image_cache_lookup,
     .measure = measure_image,
+    .settle = settle_image,
     .record_geometry = record_geometry,
     .steps = image_steps,
     .describe_build = describe_build,

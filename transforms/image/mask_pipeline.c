@@ -102,6 +102,14 @@ static stoker_status open_mask(pipeline *p, step_list steps, stoker_error *err)
     return STOKER_OK;
 }
 
+static stoker_status settle_mask(pipeline *p, size_terms terms, const int64_t *input,
+                                 int64_t *output, stoker_error *err)
+{
+    (void)terms, (void)input, (void)err;
+    output_shape((mask_pipeline *)p, p->options.follows->to, output);
+    return STOKER_OK;
+}
+
 static void close_mask(pipeline *p)
 {
     view_free(&((mask_pipeline *)p)->work.view);
@@ -211,4 +219,5 @@ const pipeline_type mask_pipeline_type = {
     .open = open_mask,
     .close = close_mask,
     .run = run_mask,
+    .settle = settle_mask,
 };

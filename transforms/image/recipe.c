@@ -10,8 +10,9 @@
 /* NULL past the last; `*position` is then counted from there. */
 static const image_step_type *type_at(size_t *position)
 {
-    static const image_step_type *const groups[] = {resizing_steps, cropping_steps, affine_steps,
-                                                    colour_steps,   policy_steps,   erasing_steps};
+    static const image_step_type *const groups[] = {resizing_steps, cropping_steps, fitting_steps,
+                                                    affine_steps,   colour_steps,   policy_steps,
+                                                    erasing_steps};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         for (const image_step_type *type = groups[i]; type->syntax.name; type++, --*position)
             if (*position == 0)
@@ -82,9 +83,9 @@ static stoker_status predict_at_open(reading *r, const image_step *step, const v
     if (predict_step(step, &r->size, &cause) != STOKER_OK ||
         (is_known(r->size) && extent_check(r->size, &cause) != STOKER_OK))
         return FAIL_AT(item, err, "%s", cause.message);
-    if (!is_known(step->size))
+    if (!is_known(step->size) && !step->sized_by)
         r->random_size = item;
-    else if (is_known(r->size))
+    else if (is_known(r->size) || step->sized_by)
         r->random_size = NULL;
     return STOKER_OK;
 }
@@ -122,6 +123,7 @@ static stoker_status read_step(image_recipe *recipe, reading *r, const value *it
     if (step->type->configure)
         TRY(step->type->configure(step, &options, err));
     recipe->channels = step->channels;
+    recipe->sized_by |= step->sized_by;
     return predict_at_open(r, step, item, err);
 }
 
@@ -149,6 +151,15 @@ stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, e
 void recipe_free(image_recipe *recipe)
 {
     free(recipe->steps);
+}
+
+stoker_status recipe_settle(image_recipe *recipe, size_terms terms, extent *size, stoker_error *err)
+{
+    for (size_t i = 0; i < recipe->step_count; i++) {
+        step_settle_size(&recipe->steps[i], terms);
+        TRY(predict_step(&recipe->steps[i], size, err));
+    }
+    return is_known(*size) ? extent_check(*size, err) : STOKER_OK;
 }
 
 stoker_status recipe_predict(const image_recipe *recipe, extent *size, stoker_error *err)

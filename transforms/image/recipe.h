@@ -10,6 +10,7 @@ typedef struct image_recipe {
     int channels; /* of the result */
     pixel_format format;
     bool channels_first;
+    unsigned sized_by; /* of all its steps */
 } image_recipe;
 
 /* `size` goes in as the input's and comes out as the result's, with
@@ -17,6 +18,10 @@ typedef struct image_recipe {
 stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, extent *size,
                           stoker_error *err);
 void recipe_free(image_recipe *recipe);
+
+/* Gives the steps their sizes under these terms. `size` is as for recipe_read. */
+stoker_status recipe_settle(image_recipe *recipe, size_terms terms, extent *size,
+                            stoker_error *err);
 
 /* Turns an image's size into the result's, which is never random; fails if a step cannot take it,
  * or it is too large. */

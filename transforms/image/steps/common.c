@@ -6,6 +6,11 @@
 stoker_status configure_size(image_step *step, const step_options *options, stoker_error *err)
 {
     const value *v = options->size;
+    if (value_is(v, "bucket")) {
+        step->sized_by = SIZED_BY_BUCKET;
+        step->size = (extent){STOKER_VARIABLE, STOKER_VARIABLE};
+        return STOKER_OK;
+    }
     size_t count = value_list_count(v);
     if (count != 1 && count != 2)
         return FAIL_AT(v, err, "expected a number, or [height, width]");
@@ -14,6 +19,12 @@ stoker_status configure_size(image_step *step, const step_options *options, stok
     if (extent_check(step->size, err) == STOKER_OK)
         return STOKER_OK;
     return FAIL_AT(v, err, "this size is past the limit of %" PRId64 " pixels", MAX_IMAGE_PIXELS);
+}
+
+void step_settle_size(image_step *step, size_terms terms)
+{
+    if (step->sized_by == SIZED_BY_BUCKET)
+        step->size = (extent){terms.bucket_width, terms.bucket_height};
 }
 
 stoker_status configure_fill(image_step *step, const step_options *options, stoker_error *err)

@@ -7,7 +7,7 @@
 // clang-format off
 #define SIZE_OPTION \
     {"size", OPTION_VALUE, UNREAD(size), .required = true, \
-     .help = "the side of a square, or [height, width]"}
+     .help = "the side of a square, [height, width], or `bucket` for the shape of the batch's bucket"}
 #define P_OPTION(fallback) \
     {"p", OPTION_REAL, IN_STEP(probability), fallback, "the probability of applying it", .max = 1}
 #define FILL_OPTION(fallback) \
@@ -20,6 +20,8 @@
 // clang-format on
 
 stoker_status configure_size(image_step *step, const step_options *options, stoker_error *err);
+/* Gives a step that is `sized_by` something its size. */
+void step_settle_size(image_step *step, size_terms terms);
 stoker_status configure_fill(image_step *step, const step_options *options, stoker_error *err);
 stoker_status predict_own_size(const image_step *step, extent *size, stoker_error *err);
 

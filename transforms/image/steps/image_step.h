@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "transforms/image/ops/adjust.h"
 #include "transforms/image/ops/geometry.h"
-#include "transforms/step_list.h"
+#include "transforms/pipeline.h"
 
 typedef struct image_step_type image_step_type;
 
@@ -23,6 +23,7 @@ typedef struct image_step {
     bool on_values;     /* it comes after the 8-bit pixels have become floats */
 
     extent size;
+    unsigned sized_by; /* the size_terms that give `size`, which is unknown until they are set */
     int64_t shorter_side, min_size, max_size; /* of a resize that keeps the aspect; else 0 */
     interval scale, ratio;
     struct {
@@ -84,7 +85,7 @@ struct image_step_type {
 
 /* Each list ends with a type that has no name. */
 extern const image_step_type resizing_steps[], cropping_steps[], affine_steps[], colour_steps[],
-    policy_steps[], erasing_steps[];
+    fitting_steps[], policy_steps[], erasing_steps[];
 
 static inline bool is_known(extent size)
 {

@@ -26,7 +26,7 @@ static extent with_shorter_side(extent size, int64_t shorter, int64_t limit)
 
 static const option resize_options[] = {
     {"size", OPTION_VALUE, UNREAD(size), .required = true,
-     .help = "the length of the shorter side, keeping the aspect; or [height, width]"},
+     .help = "the length of the shorter side, keeping the aspect; [height, width]; or `bucket`"},
     {"max_size", OPTION_INT, IN_STEP(max_size), .min = 1, .max = MAX_IMAGE_SIDE,
      .help = "a limit on the longer side, which can leave the shorter one below `size`"},
     INTERPOLATION_OPTION("bilinear"),
@@ -37,7 +37,7 @@ static stoker_status configure_resize(image_step *step, const step_options *opti
                                       stoker_error *err)
 {
     TRY(configure_size(step, options, err));
-    if (value_list_count(options->size) == 1)
+    if (value_list_count(options->size) == 1 && !step->sized_by)
         step->shorter_side = step->size.height;
     if (step->max_size && !step->shorter_side)
         return FAIL_AT(options->size, err, "max_size needs a size of one number; remove either");
