@@ -48,6 +48,7 @@ static stoker_status probe_images(const folder_index *index, const char *root, s
 
 typedef struct comparison {
     const char *path;
+    const folder_media *media;
     text_set known;
     bool wants_images;
     int seen;
@@ -63,7 +64,8 @@ static stoker_status compare_entry(void *user, const char *name, const object_in
                                    stoker_error *err)
 {
     comparison *c = user;
-    bool counts = (info && info->type == OBJECT_FOLDER) || (c->wants_images && is_image_name(name));
+    bool counts =
+        (info && info->type == OBJECT_FOLDER) || (c->wants_images && is_media_name(c->media, name));
     if (counts && !is_hidden(text_of(name)) && !is_litter(text_of(name)) &&
         text_set_find(&c->known, text_of(name)) < 0)
         return FAIL(err, STOKER_ERROR_CONFIG, "it lacks %s%s", c->path, name);
@@ -88,12 +90,12 @@ static bool gather_names(const folder_index *index, uint32_t folder, comparison 
 }
 
 /* A store may allow reading and forbid listing, and then the looks must do. */
-static stoker_status compare_folder(const folder_index *index, const char *root, uint32_t folder,
-                                    stoker_error *err)
+static stoker_status compare_folder(const folder_index *index, const folder_choice *choice,
+                                    uint32_t folder, stoker_error *err)
 {
     char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", root, index->names + index->folders[folder].name);
-    comparison c = {path, .wants_images = folder > 0 || index->class_count == 0};
+    snprintf(path, sizeof path, "%s/%s", choice->root, index->names + index->folders[folder].name);
+    comparison c = {path, choice->media, .wants_images = folder > 0 || index->class_count == 0};
     stoker_error why;
     stoker_status status =
         gather_names(index, folder, &c)
@@ -106,12 +108,13 @@ static stoker_status compare_folder(const folder_index *index, const char *root,
                                                                     : STOKER_OK;
 }
 
-stoker_status folder_index_fits(const folder_index *index, const char *root, stoker_error *err)
+stoker_status folder_index_fits(const folder_index *index, const folder_choice *choice,
+                                stoker_error *err)
 {
-    TRY(probe_images(index, root, err));
-    if (is_web_address(root))
+    TRY(probe_images(index, choice->root, err));
+    if (is_web_address(choice->root))
         return STOKER_OK;
-    TRY(compare_folder(index, root, 0, err));
+    TRY(compare_folder(index, choice, 0, err));
     uint32_t last = index->images[index->image_count - 1].folder;
-    return last > 0 ? compare_folder(index, root, last, err) : STOKER_OK;
+    return last > 0 ? compare_folder(index, choice, last, err) : STOKER_OK;
 }

@@ -93,7 +93,7 @@ static bool is_sound(void *user, const dataset_index *kept)
 static stoker_status fits(void *user, const dataset_index *kept, stoker_error *err)
 {
     folder_index index = view_of(kept);
-    return folder_index_fits(&index, ((const folder_choice *)user)->root, err);
+    return folder_index_fits(&index, user, err);
 }
 
 static uint64_t hash_choice(const folder_choice *choice, const char *root)
@@ -107,8 +107,8 @@ static uint64_t hash_choice(const folder_choice *choice, const char *root)
 stoker_status folder_index_open(folder_choice *choice, const dataset_context *context,
                                 folder_index *out, stoker_error *err)
 {
-    index_recipe recipe = {.name = "images",
-                           .label = "listing images",
+    index_recipe recipe = {.name = choice->media->plural,
+                           .label = choice->media->listing,
                            .identity = hash_choice(choice, choice->root),
                            .user = choice,
                            .build = folder_scan,

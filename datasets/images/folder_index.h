@@ -2,6 +2,7 @@
 #ifndef STOKER_DATASETS_IMAGES_FOLDER_INDEX_H
 #define STOKER_DATASETS_IMAGES_FOLDER_INDEX_H
 
+#include "datasets/images/media.h"
 #include "datasets/index/index_cache.h"
 #include "storage/braces.h"
 
@@ -37,13 +38,15 @@ typedef struct folder_choice {
     text_list classes; /* the folders to take, by label; empty for all, sorted */
     const value *config;
     int64_t run_start;
+    const folder_media *media;
 } folder_choice;
 
 stoker_status folder_index_open(folder_choice *choice, const dataset_context *context,
                                 folder_index *out, stoker_error *err);
 
 /* As the `fits` of an index_recipe. */
-stoker_status folder_index_fits(const folder_index *index, const char *root, stoker_error *err);
+stoker_status folder_index_fits(const folder_index *index, const folder_choice *choice,
+                                stoker_error *err);
 
 /* Writes an image's whole path, cut short if need be. */
 void folder_index_path(const folder_index *index, const char *root, int64_t image, char *path,

@@ -68,7 +68,7 @@ static int64_t count_shared_subfolders(const folder_index *index, text_set *seen
 
 #define ADVICE                                                                                     \
     "; `path` is the folder directly above the classes. If these are the classes, list them "      \
-    "under `classes`; `flat: true` takes all images without any"
+    "under `classes`; `flat: true` takes all files without any"
 
 stoker_status folder_level_warn(const folder_index *index, const char *root,
                                 const stoker_hooks *hooks, stoker_error *err)

@@ -6,15 +6,10 @@
 #include "base/error.h"
 #include "datasets/records/file_names.h"
 
-bool is_image_name(const char *name)
-{
-    return is_image_extension(file_extension(text_of(name)));
-}
-
 static bool needs_info(void *user, const char *name, bool is_file)
 {
     folder_listing *l = user;
-    l->entry_is_image = is_image_name(name);
+    l->entry_is_image = is_media_name(l->media, name);
     return (l->entry_is_image || !is_file) && !is_hidden(text_of(name)) &&
            !is_litter(text_of(name));
 }

@@ -13,17 +13,16 @@ typedef struct listed_entry {
     bool is_link;
 } listed_entry;
 
-/* Set `builder`, which hears of the progress, and zero the rest. */
+/* Set `media`, and `builder`, which hears of the progress, and zero the rest. */
 typedef struct folder_listing {
     index_builder *builder;
+    const folder_media *media;
     object_tree tree; /* of a remote root */
     size_t count;
     buffer entries;      /* a listed_entry for each name, and then the name */
     buffer sorted;       /* pointers to those names */
     bool entry_is_image; /* by the name of the entry in hand */
 } folder_listing;
-
-bool is_image_name(const char *name);
 
 /* Comes first. It lists all that lies below a remote root at once. */
 stoker_status folder_listing_begin(folder_listing *l, const char *root, stoker_error *err);

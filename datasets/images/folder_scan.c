@@ -26,6 +26,7 @@ typedef struct folder_node {
 
 typedef struct scan {
     const char *root;
+    const folder_media *media;
     index_builder *builder;
     bool is_remote;
     buffer nodes;
@@ -144,8 +145,9 @@ static stoker_status add_dead_link(scan *s, uint32_t folder, const char *name, s
 {
     if (!index_warn(s->builder, "%s/%s%s is a link that leads nowhere", s->root, s->prefix, name))
         return FAIL_MEMORY(err);
-    return is_image_name(name) ? add_image(s, folder, name, (listed_entry){0}, err)
-                               : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
+    return is_media_name(s->media, name)
+               ? add_image(s, folder, name, (listed_entry){0}, err)
+               : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
 }
 
 static stoker_status add_entry(scan *s, uint32_t folder, size_t number, stoker_error *err)
@@ -274,8 +276,8 @@ static bool warn_of_empty_classes(scan *s)
         has_images[folder_at(s, images[i].folder)->label] = true;
     for (size_t label = 0; ok && label < class_count(s); label++)
         ok = has_images[label] ||
-             index_warn(s->builder, "%s/%s holds no images, but counts as class %zu", s->root,
-                        name_at(s, names[label]), label);
+             index_warn(s->builder, "%s/%s holds no %s, but counts as class %zu", s->root,
+                        name_at(s, names[label]), s->media->plural, label);
     free(has_images);
     return ok;
 }
@@ -292,9 +294,9 @@ static bool drop_loose_images(scan *s, size_t count)
         drop_front(section(s, FOLDER_VERSIONS), count * sizeof(uint64_t));
     return count == 0 ||
            index_warn(s->builder,
-                      "%s holds %zu image%s outside its class folders, left out; `flat: true` "
-                      "takes every image, without classes",
-                      s->root, count, count == 1 ? "" : "s");
+                      "%s holds %zu %s%s outside its class folders, left out; `flat: true` "
+                      "takes every %s, without classes",
+                      s->root, count, s->media->noun, count == 1 ? "" : "s", s->media->noun);
 }
 
 static stoker_status walk_classes(scan *s, stoker_error *err)
@@ -305,8 +307,8 @@ static stoker_status walk_classes(scan *s, stoker_error *err)
         if (!is_dead_link(s, folder))
             TRY(add_class(s, folder, err));
     if (image_count(s) == loose && has_given_classes(s))
-        return FAIL(err, STOKER_ERROR_CONFIG, "%s holds no images in folders that `classes` names",
-                    s->root);
+        return FAIL(err, STOKER_ERROR_CONFIG, "%s holds no %s in folders that `classes` names",
+                    s->root, s->media->plural);
     if (image_count(s) == loose)
         section(s, FOLDER_CLASSES)->size = 0;
     else if (!drop_loose_images(s, loose) || !warn_of_unlisted_folders(s) ||
@@ -339,9 +341,8 @@ static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_erro
     TRY(add_given_classes(s, &choice->classes, err));
     TRY(choice->flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
     if (image_count(s) == 0)
-        return FAIL(err, STOKER_ERROR_CONFIG,
-                    "%s holds no images (files named .jpg, .jpeg, .png, .webp, .bmp and the like)",
-                    s->root);
+        return FAIL(err, STOKER_ERROR_CONFIG, "%s holds no %s (files named %s and the like)",
+                    s->root, s->media->plural, s->media->endings);
     uint64_t fingerprint = fingerprint_of(s);
     if (!buffer_append(section(s, FOLDER_FINGERPRINT), &fingerprint, sizeof fingerprint))
         return FAIL_MEMORY(err);
@@ -352,9 +353,10 @@ stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err)
 {
     const folder_choice *choice = user;
     scan s = {.root = choice->root,
+              .media = choice->media,
               .builder = builder,
               .is_remote = store_of(choice->root)->is_remote,
-              .listing.builder = builder};
+              .listing = {builder, choice->media}};
     stoker_status status = scan_root(&s, choice, err);
     buffer_free(&s.nodes);
     buffer_free(&s.pending);

@@ -67,7 +67,8 @@ static stoker_status add_image(gathering *g, const char *path, uint32_t size, ui
     indexed_folder folder = {0};
     if (image.folder > 0 && list->is_remote != store_of(path)->is_remote)
         return FAIL(err, STOKER_ERROR_CONFIG,
-                    "some of these images are local and some are remote; use a `mix` of the two");
+                    "some of these %s are local and some are remote; use a `mix` of the two",
+                    g->choice->media->plural);
     list->is_remote = store_of(path)->is_remote;
     TRY(class_name ? see_class(g, class_name, &folder.label, err)
                    : see_folder_of(g, path, &folder.label, err));
@@ -100,7 +101,7 @@ static stoker_status add_folder(gathering *g, const value *item, stoker_error *e
     char root[PATH_MAX];
     folder_index index;
     folder_choice choice = {root, g->choice->flat, .config = g->choice->config,
-                            .run_start = g->choice->run_start};
+                            .run_start = g->choice->run_start, .media = g->choice->media};
     TRY(folder_resolve(item, root, err));
     stoker_status status = folder_index_open(&choice, g->context, &index, err);
     if (status == STOKER_OK) {
@@ -128,21 +129,21 @@ static stoker_status add_files(gathering *g, const value *item, stoker_error *er
     return status;
 }
 
-static bool looks_like_files(const char *path)
+static bool looks_like_files(const char *path, const folder_media *media)
 {
     char name[PATH_MAX];
     int length = (int)(is_web_address(path) ? strcspn(path, "?") : strlen(path));
     snprintf(name, sizeof name, "%.*s", length, path);
-    return has_wildcards(name) || is_image_name(name);
+    return has_wildcards(name) || is_media_name(media, name);
 }
 
 /* Only a listing could tell of a remote one, so that goes by its name. */
-static bool names_folder(const value *item)
+static bool names_folder(const value *item, const folder_media *media)
 {
     if (item->type != VALUE_TEXT || !item->text[0])
         return false;
     if (store_of(item->text)->is_remote)
-        return !looks_like_files(item->text);
+        return !looks_like_files(item->text, media);
     char *path = path_resolve(item);
     object_info info;
     bool is_folder =
@@ -151,9 +152,10 @@ static bool names_folder(const value *item)
     return is_folder;
 }
 
-bool image_list_is_meant(const value *path)
+bool image_list_is_meant(const value *path, const folder_media *media)
 {
-    return path->type != VALUE_TEXT || (looks_like_files(path->text) && !names_folder(path));
+    return path->type != VALUE_TEXT ||
+           (looks_like_files(path->text, media) && !names_folder(path, media));
 }
 
 /* ---- Labels ---- */
@@ -173,9 +175,8 @@ static stoker_status take_labels(gathering *g, const value *labels, stoker_error
 {
     int64_t classes = (int64_t)g->choice->classes.count;
     if (labels->type != VALUE_LIST || (int64_t)labels->count != image_count(g->list))
-        return FAIL_AT(labels, err,
-                       "expected a list with a number for each of the %" PRId64 " images",
-                       image_count(g->list));
+        return FAIL_AT(labels, err, "expected a list with a number for each of the %" PRId64 " %s",
+                       image_count(g->list), g->choice->media->plural);
     for (size_t i = 0; i < labels->count; i++)
         TRY(value_to_int(labels->items[i], INT32_MIN, classes ? classes - 1 : INT64_MAX,
                          &folders_of(g->list)[i].label, err));
@@ -221,12 +222,14 @@ static stoker_status keep_listed_classes(gathering *g, stoker_error *err)
     list->images.size = kept * sizeof *images;
     if (kept == 0)
         return FAIL_AT(value_get(g->choice->config, "classes"), err,
-                       "no image lies in a folder of these names; for classes that are not "
-                       "folders, set `labels` too");
+                       "no %s lies in a folder of these names; for classes that are not "
+                       "folders, set `labels` too",
+                       g->choice->media->noun);
     if (kept < all)
         log_message(g->context->hooks, STOKER_EVENT_WARNING,
-                    "`classes` leaves out %" PRId64 " image%s, such as %s", all - kept,
-                    all - kept == 1 ? "" : "s", (const char *)list->names.data + example);
+                    "`classes` leaves out %" PRId64 " %s%s, such as %s", all - kept,
+                    g->choice->media->noun, all - kept == 1 ? "" : "s",
+                    (const char *)list->names.data + example);
     return STOKER_OK;
 }
 
@@ -256,7 +259,8 @@ static stoker_status gather(gathering *g, stoker_error *err)
         return FAIL_MEMORY(err);
     for (size_t i = 0; i < value_list_count(paths); i++) {
         const value *item = value_list_at(paths, i);
-        TRY(names_folder(item) ? add_folder(g, item, err) : add_files(g, item, err));
+        TRY(names_folder(item, g->choice->media) ? add_folder(g, item, err)
+                                                 : add_files(g, item, err));
     }
     if (image_count(g->list) == 0)
         return FAIL_AT(paths, err, "the list is empty");

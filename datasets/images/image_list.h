@@ -11,7 +11,7 @@ typedef struct image_list {
 } image_list;
 
 /* Whether `path` is more than the name of one folder. */
-bool image_list_is_meant(const value *path);
+bool image_list_is_meant(const value *path, const folder_media *media);
 
 /* Reads `path` and `labels` from the choice's config. The index holds whole paths, so its root is
  * "". Free the list after a failure too. */

@@ -1,4 +1,5 @@
-/* The `images` dataset: a folder for each class, a flat folder, or a list of paths. */
+/* The `images` and `videos` datasets: a folder for each class, a flat folder, or a list of paths.
+ */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,25 +21,49 @@ typedef struct settings {
     image_options image;
 } settings;
 
-static const option options[] = {
-    {"type", OPTION_TEXT, offsetof(settings, type), .help = "`images`", .required = true},
-    {"path", OPTION_VALUE, offsetof(settings, path),
-     .help = "a folder that holds a folder for each class, or the images themselves; or a list "
-             "of such folders, of files and of patterns",
-     .required = true},
-    {"flat", OPTION_BOOL, offsetof(settings, flat), "false",
-     "take every image below `path`, and do not read its folders as classes"},
-    {"classes", OPTION_VALUE, offsetof(settings, classes),
-     .help = "the class folders to take, in the order of their labels: a list, or braces such as "
-             "`\"{0..11}\"`"},
-    {"labels", OPTION_VALUE, offsetof(settings, labels),
-     .help = "for a list of files: a number for each, in place of the folder that it lies in"},
-    INDEX_OPTION(settings),
-    IMAGE_OPTIONS(settings),
+// clang-format off
+#define FOLDER_OPTIONS(noun) \
+    {"type", OPTION_TEXT, offsetof(settings, type), .help = "`" noun "s`", .required = true}, \
+    {"path", OPTION_VALUE, offsetof(settings, path), \
+     .help = "a folder that holds a folder for each class, or the " noun "s themselves; or a " \
+             "list of such folders, of files and of patterns", \
+     .required = true}, \
+    {"flat", OPTION_BOOL, offsetof(settings, flat), "false", \
+     "take every " noun " below `path`, and do not read its folders as classes"}, \
+    {"classes", OPTION_VALUE, offsetof(settings, classes), \
+     .help = "the class folders to take, in the order of their labels: a list, or braces such " \
+             "as `\"{0..11}\"`"}, \
+    {"labels", OPTION_VALUE, offsetof(settings, labels), \
+     .help = "for a list of files: a number for each, in place of the folder that it lies in"}, \
+    INDEX_OPTION(settings)
+// clang-format on
+
+static const option images_options[] = {FOLDER_OPTIONS("image"), IMAGE_OPTIONS(settings), {0}};
+
+static const option videos_options[] = {
+    FOLDER_OPTIONS("video"),
+    {"allow_truncated", OPTION_BOOL, offsetof(settings, image.allow_truncated), "false",
+     "take the frames that a truncated video has, instead of failing"},
     {0},
 };
 
+static const folder_media images = {.noun = "image",
+                                    .plural = "images",
+                                    .listing = "listing images",
+                                    .endings = ".jpg, .jpeg, .png, .webp, .bmp",
+                                    .has_extension = is_image_extension,
+                                    .kind = STOKER_KIND_ENCODED_IMAGE,
+                                    .options = images_options};
+static const folder_media videos = {.noun = "video",
+                                    .plural = "videos",
+                                    .listing = "listing videos",
+                                    .endings = ".mp4, .mov, .mkv, .webm, .avi",
+                                    .has_extension = is_video_extension,
+                                    .kind = STOKER_KIND_ENCODED_VIDEO,
+                                    .options = videos_options};
+
 typedef struct image_folder {
+    const folder_media *media;
     char root[PATH_MAX]; /* empty for a list */
     image_list list;
     bool is_remote;
@@ -128,8 +153,9 @@ static stoker_status declare_fields(image_folder *folder, image_options image, s
         return FAIL_MEMORY(err);
     for (int64_t i = 0; i < index->class_count; i++)
         folder->class_names[i] = index->names + index->class_names[i];
-    folder->fields[IMAGE_FIELD] = (stoker_field){
-        .struct_size = sizeof(stoker_field), .name = "image", .kind = STOKER_KIND_ENCODED_IMAGE};
+    folder->fields[IMAGE_FIELD] = (stoker_field){.struct_size = sizeof(stoker_field),
+                                                 .name = folder->media->noun,
+                                                 .kind = folder->media->kind};
     folder->fields[LABEL_FIELD] = (stoker_field){.struct_size = sizeof(stoker_field),
                                                  .name = "label",
                                                  .dtype = STOKER_INT64,
@@ -155,13 +181,13 @@ static stoker_status open_index(image_folder *folder, const settings *set,
                                 const dataset_context *context, stoker_error *err)
 {
     folder_choice choice = {folder->root, set->flat, .config = set->path->parent,
-                            .run_start = folder->run_start};
+                            .run_start = folder->run_start, .media = folder->media};
     if (set->classes && set->flat)
         return FAIL_AT(set->classes, err, "there are no classes under `flat: true`");
     stoker_status status =
         set->classes ? class_names_read(set->classes, &choice.classes, err) : STOKER_OK;
     if (status == STOKER_OK)
-        status = image_list_is_meant(set->path)
+        status = image_list_is_meant(set->path, folder->media)
                      ? image_list_open(&folder->list, &choice, context, &folder->index, err)
                      : open_one_folder(folder, set, &choice, context, err);
     text_list_free(&choice.classes);
@@ -183,7 +209,7 @@ static stoker_status load(image_folder *folder, const value *config, const datas
                           stoker_dataset *out, stoker_error *err)
 {
     settings set = {0};
-    TRY(options_read(options, config, &set, err));
+    TRY(options_read(folder->media->options, config, &set, err));
     folder->run_start = wall_clock();
     TRY(open_index(folder, &set, context, err));
     folder->is_remote = folder->list.is_remote || store_of(folder->root)->is_remote;
@@ -199,13 +225,27 @@ static stoker_status load(image_folder *folder, const value *config, const datas
                                                  : warn_of_classes(folder, context->hooks, err);
 }
 
-static stoker_status open_folder(const value *config, const dataset_context *context,
-                                 stoker_dataset *out, stoker_error *err)
+static stoker_status open_folder(const folder_media *media, const value *config,
+                                 const dataset_context *context, stoker_dataset *out,
+                                 stoker_error *err)
 {
     image_folder *folder = calloc(1, sizeof *folder);
-    return folder
-               ? dataset_adopt(out, folder, close_folder, load(folder, config, context, out, err))
-               : FAIL_MEMORY(err);
+    if (!folder)
+        return FAIL_MEMORY(err);
+    folder->media = media;
+    return dataset_adopt(out, folder, close_folder, load(folder, config, context, out, err));
+}
+
+static stoker_status open_images(const value *config, const dataset_context *context,
+                                 stoker_dataset *out, stoker_error *err)
+{
+    return open_folder(&images, config, context, out, err);
+}
+
+static stoker_status open_videos(const value *config, const dataset_context *context,
+                                 stoker_dataset *out, stoker_error *err)
+{
+    return open_folder(&videos, config, context, out, err);
 }
 
 const dataset_type images_dataset_type = {
@@ -214,7 +254,16 @@ const dataset_type images_dataset_type = {
         "Image files in a folder for each class, in the order of torchvision's ImageFolder. "
         "Gives `image` (RGB) and `label` (int64: the class's position among the folders, sorted "
         "by name; 0 in a flat folder).",
-    .options = options,
-    .open = open_folder,
+    .options = images_options,
+    .open = open_images,
+    .extras = extras,
+};
+
+const dataset_type videos_dataset_type = {
+    .name = "videos",
+    .help = "Video files in a folder for each class, listed as `images` lists images. Gives "
+            "`video` and `label`.",
+    .options = videos_options,
+    .open = open_videos,
     .extras = extras,
 };

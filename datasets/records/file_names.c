@@ -26,6 +26,12 @@ bool is_audio_extension(span extension)
                          "wav flac mp3 ogg oga opus aif aiff aifc au caf w64 rf64 sph m4a aac wma");
 }
 
+bool is_video_extension(span extension)
+{
+    return text_is_among(extension, "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp "
+                                    "mxf ivf y4m h264 h265 hevc");
+}
+
 bool is_litter(span name)
 {
     return text_is_among(name, "__MACOSX Thumbs.db desktop.ini @eaDir $RECYCLE.BIN lost+found "

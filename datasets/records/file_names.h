@@ -14,6 +14,7 @@ span file_extension(span path);
  * dropped. */
 bool is_image_extension(span extension);
 bool is_audio_extension(span extension);
+bool is_video_extension(span extension);
 
 /* A file or folder that a file manager, an archiver or an editor leaves behind. */
 bool is_litter(span name);

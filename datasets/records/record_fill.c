@@ -23,9 +23,8 @@ typedef struct file_path {
 
 static bool names_file(const field_spec *spec, const column_value *v)
 {
-    return v->holds == HOLDS_TEXT &&
-           (spec->as == AS_IMAGE || spec->as == AS_AUDIO || spec->as == AS_BYTES ||
-            (spec->as == AS_ARRAY && !is_inline_array(bytes_of(v))));
+    return v->holds == HOLDS_TEXT && field_reads_files(spec) &&
+           !(spec->as == AS_ARRAY && is_inline_array(bytes_of(v)));
 }
 
 static void find_path(const record_files *files, const record *r, int field, file_path *path)

@@ -60,7 +60,7 @@ static stoker_status look_into(const char *path, shard_start *seen, stoker_error
 /* The plain name for the first of its kind, and the extension for any other. */
 static span field_name(span extension, field_use use, bool taken[])
 {
-    static const char *const names[AS_CLASSES + 1] = {
+    static const char *const names[FIELD_USE_COUNT] = {
         [AS_IMAGE] = "image", [AS_AUDIO] = "audio", [AS_TEXT] = "text", [AS_INT] = "label"};
     bool is_plain = !text_has(extension, '.') && !text_starts_with(extension, "js");
     if (!names[use] || taken[use] || !is_plain)
@@ -89,7 +89,7 @@ static stoker_status propose_fields(survey *s, const shard_start *seen, stoker_e
         return FAIL(err, STOKER_ERROR_DATA,
                     "%s is no WebDataset shard, whose members are named like 17.jpg and 17.cls",
                     s->files.paths[0]);
-    bool taken[AS_CLASSES + 1] = {0};
+    bool taken[FIELD_USE_COUNT] = {0};
     propose(s->out, "  fields:  # each is read from the members with this extension\n");
     for (int64_t i = 0; i < count; i++)
         propose_field(s->out, text_set_at(&seen->extensions, i),

@@ -84,7 +84,8 @@ static const option field_options[] = {
                  "own name by default. A list of columns makes a vector"),
     FIELD_OPTION(
         as, OPTION_CHOICE,
-        "`image`, `audio` or `bytes`, for which the cell names a file; `array`, a .npy file's name "
+        "`image`, `audio`, `video` or `bytes`, for which the cell names a file; `array`, a .npy "
+        "file's name "
         "or a list of numbers; `text`, `int`, `float`, `class` or `classes`. Only Parquet, "
         "Arrow and TFRecord tell it by themselves",
         .words = FIELD_USES),

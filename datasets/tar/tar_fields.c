@@ -10,10 +10,11 @@ const option tar_field_options[] = {
     FIELD_OPTION(from, OPTION_VALUE,
                  "the member's extension; several, as in `\"jpg;png\"`, with the preferred one "
                  "first; or `__key__`. A text alone stands for this key"),
-    FIELD_OPTION(as, OPTION_CHOICE,
-                 "`image`, `audio`, `text`, `bytes`, `array`, `int` or `float`; by default the "
-                 "extension tells",
-                 .words = FIELD_USES),
+    FIELD_OPTION(
+        as, OPTION_CHOICE,
+        "`image`, `audio`, `video`, `text`, `bytes`, `array`, `int` or `float`; by default the "
+        "extension tells",
+        .words = FIELD_USES),
     FIELD_DTYPE_OPTION,
     FIELD_SHAPE_OPTION,
     FIELD_OPTION(classes, OPTION_VALUE,

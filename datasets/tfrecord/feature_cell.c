@@ -76,7 +76,8 @@ stoker_status feature_cell(const field_input *input, feature_type type, span val
     size_t count = values.size / feature_value_size(type);
     field_use use = input->spec ? input->spec->as : AS_FLOAT; /* `where` takes one of any type */
     bool are_numbers = type == FEATURE_FLOATS || type == FEATURE_INTS;
-    bool is_file = use == AS_IMAGE || use == AS_AUDIO || use == AS_BYTES || use == AS_ARRAY;
+    bool is_file =
+        use == AS_IMAGE || use == AS_AUDIO || use == AS_VIDEO || use == AS_BYTES || use == AS_ARRAY;
     bool as_npy = use == AS_ARRAY && (are_numbers || type == FEATURE_UNSET);
     bool as_json = use == AS_CLASSES
                        ? !input->spec->separator

@@ -49,7 +49,7 @@ static inline file_layout *plan_layout(const column_plan *plan, int number)
 static inline bool column_may_name_files(const field_spec *spec, const file_layout *layout)
 {
     source_form form = layout->sources[spec->first_input].form;
-    return spec->as != AS_TEXT && spec->as <= AS_ARRAY && (form == FORM_TEXT || form == FORM_FILE);
+    return field_reads_files(spec) && (form == FORM_TEXT || form == FORM_FILE);
 }
 
 /* Whether the config leaves it to the data what the field is read as. */

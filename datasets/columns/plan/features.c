@@ -92,10 +92,12 @@ static void find(const finder *f, int node, const json_t *feature)
     } else if (is_type(feature, "Tensor")) {
         if (n->type == NODE_LIST && tensor_axes_of(feature).count > 0)
             out->tensor = feature;
-    } else if (is_type(feature, "Image Audio")) {
+    } else if (is_type(feature, "Image Audio Video")) {
         out->mode = json_string_value(json_object_get(feature, "mode"));
         if (!json_is_false(json_object_get(feature, "decode")))
-            out->meaning = is_type(feature, "Image") ? MEANS_IMAGE : MEANS_AUDIO;
+            out->meaning = is_type(feature, "Image")   ? MEANS_IMAGE
+                           : is_type(feature, "Audio") ? MEANS_AUDIO
+                                                       : MEANS_VIDEO;
         out->rate = positive(json_object_get(feature, "sampling_rate"));
     } else if (is_type(feature, "Json")) {
         out->meaning = MEANS_JSON;

@@ -9,7 +9,13 @@
 
 #define FEATURES_KEY "huggingface"
 
-typedef enum node_meaning { MEANS_ITSELF, MEANS_IMAGE, MEANS_AUDIO, MEANS_JSON } node_meaning;
+typedef enum node_meaning {
+    MEANS_ITSELF,
+    MEANS_IMAGE,
+    MEANS_AUDIO,
+    MEANS_VIDEO,
+    MEANS_JSON
+} node_meaning;
 
 typedef struct node_feature {
     node_meaning meaning;

@@ -13,6 +13,7 @@
 static const unsigned readable[] = {
     [AS_IMAGE] = FILE_FORMS,
     [AS_AUDIO] = FILE_FORMS,
+    [AS_VIDEO] = FILE_FORMS,
     [AS_BYTES] = FILE_FORMS,
     [AS_TEXT] = ~0U,
     [AS_ARRAY] = FILE_FORMS | BIT(ARRAY),
@@ -76,6 +77,7 @@ static field_use natural_use(const field_spec *spec, bound_input b)
     case FORM_FILE:
         return meaning == MEANS_IMAGE        ? AS_IMAGE
                : meaning == MEANS_AUDIO      ? AS_AUDIO
+               : meaning == MEANS_VIDEO      ? AS_VIDEO
                : spec->classes               ? AS_CLASS
                : b.source->form == FORM_TEXT ? AS_TEXT
                                              : AS_BYTES;

@@ -145,12 +145,20 @@ static stoker_status check_default(const field_input *input, stoker_error *err)
     return STOKER_OK;
 }
 
+static unsigned flags_for(const field_spec *spec, unsigned image_flags)
+{
+    if (spec->as == AS_VIDEO)
+        return image_flags & STOKER_FIELD_ALLOW_TRUNCATED;
+    return spec->as == AS_IMAGE ? image_flags : 0;
+}
+
 stoker_status field_set_declare(field_set *set, image_options image, stoker_error *err)
 {
-    static const stoker_kind kinds[AS_CLASSES + 1] = {[AS_IMAGE] = STOKER_KIND_ENCODED_IMAGE,
-                                                      [AS_AUDIO] = STOKER_KIND_ENCODED_AUDIO,
-                                                      [AS_TEXT] = STOKER_KIND_TEXT,
-                                                      [AS_BYTES] = STOKER_KIND_BYTES};
+    static const stoker_kind kinds[FIELD_USE_COUNT] = {[AS_IMAGE] = STOKER_KIND_ENCODED_IMAGE,
+                                                       [AS_AUDIO] = STOKER_KIND_ENCODED_AUDIO,
+                                                       [AS_VIDEO] = STOKER_KIND_ENCODED_VIDEO,
+                                                       [AS_TEXT] = STOKER_KIND_TEXT,
+                                                       [AS_BYTES] = STOKER_KIND_BYTES};
     unsigned image_flags;
     TRY(image_field_flags(image, &image_flags, err));
     for (int i = 0; i < set->first_condition; i++)
@@ -166,7 +174,7 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
                            .name = spec->config->key,
                            .dtype = spec->dtype,
                            .kind = kinds[spec->as],
-                           .flags = spec->flags | (spec->as == AS_IMAGE ? image_flags : 0),
+                           .flags = spec->flags | flags_for(spec, image_flags),
                            .class_names = spec->classes ? (const char **)spec->given_names.items
                                                         : spec->found_names,
                            .class_count = spec->class_count};

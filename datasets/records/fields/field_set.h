@@ -23,7 +23,9 @@ typedef enum field_use {
     AS_INT,
     AS_FLOAT,
     AS_CLASS,
-    AS_CLASSES
+    AS_CLASSES,
+    AS_VIDEO,
+    FIELD_USE_COUNT /* indexes and states hold these numbers, so new ones go last */
 } field_use;
 
 /* What a field's arrays have in common. A zeroed one has seen none. */
@@ -95,7 +97,7 @@ typedef struct field_set {
     {                                                                                              \
 #key, type, offsetof(field_spec, key), .help = __VA_ARGS__                                 \
     }
-#define FIELD_USES "image|audio|text|bytes|array|int|float|class|classes"
+#define FIELD_USES "image|audio|text|bytes|array|int|float|class|classes|video"
 #define FIELD_DTYPE_OPTION FIELD_OPTION(dtype, OPTION_DTYPE, "of an array, or of numbers")
 #define FIELD_SHAPE_OPTION                                                                         \
     FIELD_OPTION(shape, OPTION_VALUE,                                                              \
@@ -167,7 +169,13 @@ static inline stoker_dtype field_number_dtype(const field_spec *spec)
 /* Whether a file's bytes are the value as they stand. */
 static inline bool field_takes_bytes(const field_spec *spec)
 {
-    return spec->as < AS_ARRAY;
+    return spec->as < AS_ARRAY || spec->as == AS_VIDEO;
+}
+
+/* Whether a text in its cell may be the name of a file. */
+static inline bool field_reads_files(const field_spec *spec)
+{
+    return spec->as == AS_ARRAY || (field_takes_bytes(spec) && spec->as != AS_TEXT);
 }
 
 static inline bool field_has_classes(const field_spec *spec)
