@@ -24,6 +24,7 @@ void cell_begin(cell *c)
 {
     c->start = c->store->size;
     c->data = c->note = NULL;
+    c->source = NULL;
     c->bytes = 0;
     c->frame = (annotated_frame){0};
     for (int i = 0; i < c->field->ndim; i++)

@@ -36,11 +36,13 @@ typedef struct cell {
     void *data;
     size_t bytes;
     int64_t shape[STOKER_MAX_DIMS];
-    buffer *store;         /* NULL for a fixed shape */
-    size_t start;          /* of the value in `store` */
-    cache_lookup reader;   /* optional */
-    void *note;            /* the reader's, about this value */
-    annotated_frame frame; /* of boxes or keypoints; the dataset may set it for each value */
+    buffer *store;              /* NULL for a fixed shape */
+    size_t start;               /* of the value in `store` */
+    cache_lookup reader;        /* optional */
+    void *note;                 /* the reader's, about this value */
+    annotated_frame frame;      /* of boxes or keypoints; the dataset may set it for each value */
+    struct file_source *source; /* in place of the bytes, if the dataset left the file unread */
+    bool is_measured;           /* only its size counts, so a random step gives the largest */
 } cell;
 
 /* `field` must outlive the cell, and so must `store`, which only a ragged field uses. */

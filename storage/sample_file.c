@@ -20,7 +20,7 @@ static stoker_status check(const sample_file *file, stoker_error *err)
     if (has_changed(file))
         return FAIL(err, STOKER_ERROR_IO, "%s has changed since the dataset was opened",
                     file->path);
-    if (file->info.size > MAX_VALUE_BYTES)
+    if (file->info.size > MAX_VALUE_BYTES && !file->is_read_in_part)
         return FAIL(err, STOKER_ERROR_DATA, "%s is larger than the limit of %s", file->path,
                     format_bytes(MAX_VALUE_BYTES).text);
     return STOKER_OK;
@@ -51,11 +51,16 @@ stoker_status sample_file_read(sample_file *file, void *data, stoker_error *err)
     return error_name(status, file->path, err);
 }
 
+bool object_is_settled(const char *path, const object_info *info)
+{
+    return (info->version != VERSION_UNKNOWN || !store_of(path)->is_remote) &&
+           info->change_time <= wall_clock() && object_settling_time(info) == 0;
+}
+
 static bool cell_remembers(cell *c, const char *path, const object_info *info, int64_t offset,
                            int64_t size)
 {
-    if (!c->reader.is_cached || (info->version == VERSION_UNKNOWN && store_of(path)->is_remote) ||
-        info->change_time > wall_clock() || object_settling_time(info) > 0)
+    if (!c->reader.is_cached || !object_is_settled(path, info))
         return false;
     file_version version = {path, offset, size, info->change_time, object_stamp(info)};
     return c->reader.is_cached(c->reader.user, &version, &c->note);

@@ -14,7 +14,8 @@ typedef struct sample_file {
     int64_t run_start;  /* wall_clock() when the dataset was opened */
     bool is_listed; /* a remote one: it must have `known_size` and this version, if that is known */
     uint64_t version;
-    data_file listed; /* these three are set by sample_file_open */
+    bool is_read_in_part; /* so it may have any size */
+    data_file listed;     /* these three are set by sample_file_open */
     open_object object;
     object_info info;
 } sample_file;
@@ -30,6 +31,9 @@ stoker_status sample_file_read(sample_file *file, void *data, stoker_error *err)
 /* The same, for a field that takes the file's bytes as they are. */
 stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int field,
                                stoker_error *err);
+
+/* Whether any later change to the object would show in its stamp. */
+bool object_is_settled(const char *path, const object_info *info);
 
 /* True if the loader has what it needs of these bytes of an object, such as their decoded pixels.
  * The field is then filled, though it looks empty. */
