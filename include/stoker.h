@@ -332,6 +332,9 @@ typedef struct stoker_transform {
     /* For `batch_transforms`. An error fails the batch, whatever `on_error` says. */
     stoker_status (*apply_to_batch)(void *state, const stoker_draft *batch, stoker_error *err);
     void (*close)(void *state); /* optional: runs once for each `open` that succeeded */
+    /* A promise that it leaves every pixel of an image in its place, as a change of colour does, so
+     * that a mask or boxes may follow that image. */
+    bool keeps_places;
 } stoker_transform;
 
 /* What a library under `plugins` exports: its transform number `index`, from 0 up to a NULL. */
