@@ -42,7 +42,8 @@ typedef struct cell {
     void *note;                 /* the reader's, about this value */
     annotated_frame frame;      /* of boxes or keypoints; the dataset may set it for each value */
     struct file_source *source; /* in place of the bytes, if the dataset left the file unread */
-    bool is_measured;           /* only its size counts, so a random step gives the largest */
+    size_t enough;    /* unless 0: of a file, only so many first bytes are wanted; more are fine */
+    bool is_measured; /* only its size counts, so a random step gives the largest */
 } cell;
 
 /* `field` must outlive the cell, and so must `store`, which only a ragged field uses. */
@@ -53,6 +54,12 @@ void cell_begin(cell *c);
 
 /* Makes `c->data` room for a value of this shape, which must agree with the field's fixed axes. */
 stoker_status cell_reserve(cell *c, const int64_t *shape, stoker_error *err);
+
+/* How much of a file of this size the cell should get. */
+static inline int64_t cell_wanted_bytes(const cell *c, int64_t size)
+{
+    return c->enough > 0 && (int64_t)c->enough < size ? (int64_t)c->enough : size;
+}
 
 struct stoker_sample {
     cell *cells; /* one for each of the dataset's fields */

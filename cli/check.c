@@ -11,19 +11,12 @@
 
 /* The whole dataset in order, whatever the config says of training. */
 static const char *const for_reading[][2] = {
-    {"on_error", "replace"},
-    {"max_errors", "9e15"},
-    {"shuffle", "false"},
-    {"tail", "keep"},
-    {"epoch_steps", "off"},
-    {"weights", "off"},
-    {"bucket", "null"},
-    {"repeats", "1"},
-    {"batch_transforms", "null"},
-    {"rank", "0"},
-    {"world_size", "1"},
-    {"trace", "null"},
-    {NULL},
+    {"on_error", "replace"}, {"max_errors", "9e15"},
+    {"shuffle", "false"},    {"tail", "keep"},
+    {"epoch_steps", "off"},  {"weights", "off"},
+    {"repeats", "1"},        {"batch_transforms", "null"},
+    {"rank", "0"},           {"world_size", "1"},
+    {"trace", "null"},       {NULL},
 };
 
 static const char *const without_gpu[][2] = {{"device", "cpu"}, {"pin", "off"}, {NULL}};
@@ -106,6 +99,10 @@ static stoker_status prepare_reading(stoker_config *config, bool packed, stoker_
     stoker_status status = override(config, for_reading, err);
     if (status == STOKER_OK && !packed)
         status = stoker_config_set(config, "pack", "null", err);
+    bool gives_shapes = stoker_config_get(config, "bucket.resolution") ||
+                        stoker_config_get(config, "bucket.shapes");
+    if (status == STOKER_OK && !gives_shapes)
+        status = stoker_config_set(config, "bucket", "null", err);
     if (status == STOKER_OK && !is_validating(config))
         status = stoker_config_set(config, "split", "null", err);
     return status == STOKER_OK ? override(config, without_gpu, err) : status;

@@ -103,6 +103,8 @@ typedef struct dataset_extras {
     bool is_remote;
     /* Likewise for a run of samples that will all be read soon, in any order. */
     void (*read_ahead_run)(void *user, int64_t first, int64_t count);
+    /* As `read_ahead`, for a sample of whose file only the first `bytes` will be read. */
+    void (*read_ahead_start)(void *user, int64_t index, int64_t bytes);
     int64_t total_size;     /* the sum of `size` over all samples */
     int64_t unmapping_time; /* what closing may take for its mapped files */
     /* What a field of integers holds in a row of padding, where 0 would mean something. */

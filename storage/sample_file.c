@@ -43,12 +43,17 @@ stoker_status sample_file_open(sample_file *file, stoker_error *err)
     return status;
 }
 
-stoker_status sample_file_read(sample_file *file, void *data, stoker_error *err)
+static stoker_status read_start(sample_file *file, void *data, int64_t size, stoker_error *err)
 {
     stoker_status status =
-        data ? object_read(&file->object, 0, data, (size_t)file->info.size, err) : FAIL_MEMORY(err);
+        data ? object_read(&file->object, 0, data, (size_t)size, err) : FAIL_MEMORY(err);
     object_close(&file->object);
     return error_name(status, file->path, err);
+}
+
+stoker_status sample_file_read(sample_file *file, void *data, stoker_error *err)
+{
+    return read_start(file, data, file->info.size, err);
 }
 
 bool object_is_settled(const char *path, const object_info *info)
@@ -79,8 +84,10 @@ bool sample_remembers(stoker_sample *sample, int field, const open_object *objec
 stoker_status sample_file_fill(sample_file *file, stoker_sample *sample, int field,
                                stoker_error *err)
 {
-    if (!cell_remembers(&sample->cells[field], file->path, &file->info, 0, file->info.size))
-        return sample_file_read(file, stoker_sample_reserve(sample, field, file->info.size), err);
+    cell *c = &sample->cells[field];
+    int64_t size = cell_wanted_bytes(c, file->info.size);
+    if (!cell_remembers(c, file->path, &file->info, 0, file->info.size))
+        return read_start(file, stoker_sample_reserve(sample, field, size), size, err);
     object_close(&file->object);
     return STOKER_OK;
 }

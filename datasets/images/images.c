@@ -99,13 +99,19 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
     return sample_file_fill(&file, sample, IMAGE_FIELD, err);
 }
 
-static void read_ahead(void *user, int64_t index)
+static void read_ahead_start(void *user, int64_t index, int64_t bytes)
 {
     const image_folder *folder = user;
     char path[2 * PATH_MAX];
     describe(user, index, path, sizeof path);
     int64_t size = folder->index.images[index].size;
-    object_expect(&(data_file){path, path, size, version_of(folder, index)}, 0, size);
+    object_expect(&(data_file){path, path, size, version_of(folder, index)}, 0,
+                  min_i64(size, bytes));
+}
+
+static void read_ahead(void *user, int64_t index)
+{
+    read_ahead_start(user, index, INT64_MAX);
 }
 
 static void list_files(void *user, file_visitor visit, void *visitor)
@@ -133,6 +139,7 @@ static dataset_extras extras(void *user)
 {
     return (dataset_extras){.list_files = list_files,
                             .read_labels = read_labels,
+                            .read_ahead_start = read_ahead_start,
                             .is_remote = ((const image_folder *)user)->is_remote};
 }
 

@@ -151,8 +151,9 @@ static stoker_status fill_from_held_file(record_filler *f, const column_value *v
     if (in_shard && sample_remembers(sample, field, f->shard, v->offset, v->size))
         return STOKER_OK;
     if (in_shard && !v->compressed && field_takes_bytes(spec)) {
-        void *room = stoker_sample_reserve(sample, field, v->size);
-        TRY(room ? object_read(f->shard, v->offset, room, (size_t)v->size, err) : FAIL_MEMORY(err));
+        int64_t size = cell_wanted_bytes(&sample->cells[field], v->size);
+        void *room = stoker_sample_reserve(sample, field, size);
+        TRY(room ? object_read(f->shard, v->offset, room, (size_t)size, err) : FAIL_MEMORY(err));
     } else {
         span content = {0};
         TRY(read_held_file(f, v, &content, err));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/sizes.h"
 #include "loader/feed/grouped_feed.h"
 #include "loader/feed/source_counts.h"
@@ -61,7 +62,8 @@ static bool write_plan(grouped_feed *g, buffer *payload, arrival *a)
                      .working_set = sampler_working_set(
                          &g->sampler, how->kind == GROUP_SPLIT ? 0 : planner_window(&g->ahead))};
     a->samples = plan.samples;
-    a->rows = settings_of(g)->tail == TAIL_PAD ? groups_per_rank(g) : max_i64(plan.samples, 1);
+    a->rows = settings_of(g)->tail == TAIL_PAD ? grouping_padded_rows(how, groups_per_rank(g))
+                                               : max_i64(plan.samples, 1);
     a->cells = a->padding = packs ? a->rows * how->capacity : 0;
     bool ok = buffer_append(payload, &plan, sizeof plan);
     for (int64_t row = 0, end = 0; ok && packs && row < groups; row++) {
@@ -204,6 +206,19 @@ static stoker_status check_first_step(grouped_feed *g, stoker_error *err)
     return STOKER_OK;
 }
 
+/* Rare shapes may never fill a batch, and those images would go unseen without a word. */
+static void warn_of_dropped_images(const grouped_feed *g)
+{
+    int64_t drawn = g->scout.next.position;
+    int64_t dropped = drawn - (int64_t)(g->scout.queue.pieces.size / sizeof(piece));
+    if (grouping_of(g)->drops_short && dropped >= grouping_of(g)->max_rows && 50 * dropped > drawn)
+        log_message(&g->base.setup->hooks, STOKER_EVENT_WARNING,
+                    "`tail: drop` leaves out %" PRId64 " of %" PRId64
+                    " images, which fill no batch "
+                    "of their shape; set `bucket.leftovers: merge` to train on them",
+                    dropped, drawn);
+}
+
 /* A last step that `tail: drop` would have kept may now be too short. */
 static stoker_status resize(feed *f, stoker_error *err)
 {
@@ -259,5 +274,7 @@ stoker_status grouped_feed_open(feed **out, const setup *s, const stoker_config 
     TRY(check_all_fit(g, NULL, g->sampler.order.length, err));
     note_members(g);
     grouped_move_to(g, (feed_state){0});
-    return check_first_step(g, err);
+    TRY(check_first_step(g, err));
+    warn_of_dropped_images(g);
+    return STOKER_OK;
 }

@@ -145,7 +145,7 @@ static stoker_status write_unit(batch_work *w, lane_progress *p, stoker_error *e
     p->after.known = lane->window.start;
     return grouping_packs(grouping_of(w))
                ? group_window_write_row(&lane->window, w->rows, w->units, p, err)
-               : group_window_write_bucket(&lane->window, w->rows, p, err);
+               : group_window_write_bucket(&lane->window, &lane->reader, w->plan->epoch, p, err);
 }
 
 /* NULL once all have ended. */
@@ -227,9 +227,10 @@ static stoker_status finish(batch_work *w, lane_note *note, stoker_error *err)
     if (w->units == 0 || (w->units < w->plan->units && s->tail == TAIL_DROP))
         return STOKER_OK;
     task_begin(w->rows->task, NO_MARK, -1);
-    if (!is_grouped(w))
-        rows_repeat_good(w->rows, w->units);
-    note->rows = s->tail == TAIL_PAD ? w->plan->units : max_i64(note->samples, 1);
+    if (!is_grouped(w) || grouping_of(w)->aspects)
+        rows_repeat_good(w->rows, note->samples);
+    note->rows = s->tail == TAIL_PAD ? grouping_padded_rows(grouping_of(w), w->plan->units)
+                                     : max_i64(note->samples, 1);
     for (int64_t row = note->samples; row < note->rows; row++)
         TRY(pad(w, row, err));
     const lane_entry *first = &w->progress->after;

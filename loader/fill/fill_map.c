@@ -104,7 +104,8 @@ stoker_status fill_map(filler *f, task *t, stoker_error *err)
     rows *r = &f->rows;
     int64_t end = t->first + t->count, samples_end = clamp_i64(plan->samples, t->first, end);
     int64_t count = samples_end - t->first;
-    TRY(rows_settle(r, 0, plan->epoch, err));
+    bool has_shape = f->setup->grouping.aspects && plan->samples > 0;
+    TRY(rows_settle(r, has_shape ? listed_pieces(plan)->count : 0, plan->epoch, err));
     if (count > 0) {
         plan_find_indices(plan, t->first, count, rows_indices(r) + t->first);
         if (!f->fills_many || t->careful || !fill_at_once(f, t->first, count, err))

@@ -25,7 +25,8 @@ stoker_status rows_drop_filtered(rows *r, int64_t *count, stoker_error *err)
     int64_t planned = *count, kept = move_kept_rows_up(r, planned);
     if (kept == planned)
         return STOKER_OK;
-    int tail = r->setup->grouping.kind == GROUP_BUCKETS ? TAIL_KEEP : r->setup->settings.tail;
+    const grouping *how = &r->setup->grouping;
+    int tail = how->kind == GROUP_BUCKETS && !how->aspects ? TAIL_KEEP : r->setup->settings.tail;
     for (int64_t row = kept; row < planned; row++) {
         if (tail == TAIL_DROP && kept > 0)
             rows_copy(r, row % kept, row);

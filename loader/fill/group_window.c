@@ -32,6 +32,12 @@ void group_window_free(group_window *w)
 
 /* ---- Gathering ---- */
 
+/* So that merging leaves no batch short. */
+static bool lacks_images(const grouping *g, int64_t cost)
+{
+    return g->aspects && g->leftovers == LEFTOVERS_MERGE && cost % g->capacity != 0;
+}
+
 static bool is_full(const group_window *w, const grouping *g, int64_t cost)
 {
     if (g->kind == GROUP_SPLIT)
@@ -40,6 +46,8 @@ static bool is_full(const group_window *w, const grouping *g, int64_t cost)
     if (g->kind == GROUP_BEST_FIT)
         groups = max_i64(clamp_i64(MOST_TOKENS / g->capacity, LEAST_ROWS, GROUPS_IN_WINDOW),
                          LEAST_TOKENS / g->capacity);
+    if (lacks_images(g, cost))
+        return false;
     return cost >= groups * g->capacity || sample_count(w) >= g->window ||
            (g->kind == GROUP_BUCKETS && (int64_t)w->store.size >= MOST_BYTES);
 }
@@ -48,6 +56,10 @@ static stoker_status measure(lane_reader *lane, int64_t *size, stoker_error *err
 {
     const grouping *g = grouping_of(lane);
     stoker_sample *sample = &lane->rows->in.sample;
+    if (g->aspects) { /* a bad header is reported when the stages meet it */
+        *size = max_i64(grouping_size_of(g, sample), 0);
+        return STOKER_OK;
+    }
     TRY(lane_commit(lane, 0, err));
     *size = grouping_size_of(g, sample);
     TRY(grouping_check_size(g, sample, *size, err));
@@ -80,8 +92,9 @@ static stoker_status add_sample(group_window *w, lane_reader *lane, int64_t *cos
     if (p.count <= 0 || (!grouping_packs(g) && p.count > g->capacity))
         return STOKER_OK;
     *cost += p.count;
-    bool kept = status < 0 ? held_sample_keep_error(&w->store, lane->rows, err)
-                           : held_sample_keep(&w->store, lane->rows);
+    bool kept = status < 0   ? held_sample_keep_error(&w->store, lane->rows, err)
+                : g->aspects ? held_sample_keep_as_read(&w->store, lane->rows, lane->count - 1)
+                             : held_sample_keep(&w->store, lane->rows);
     return kept && buffer_append(&w->samples, &p, sizeof p) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
@@ -91,12 +104,13 @@ static void ask_place(lane_reader *lane, lane_place *place)
     *place = (lane_place){place->unit, lane->count, 0, lane->latest};
 }
 
-/* Only rows that lie end to end go on across the end of a pass. They fill the window at some
- * sample, so `next` is left before the last one that was read. */
+/* Only rows that lie end to end, and a last batch of images, go on across the end of a pass. Such
+ * rows fill the window at some sample, so `next` is left before the last one that was read. */
 static stoker_status gather(group_window *w, lane_reader *lane, stoker_error *err)
 {
     const grouping *g = grouping_of(lane);
     int64_t cost = w->rest.count;
+    bool pass_ended = false;
     for (int64_t barren_passes = 0; !is_full(w, g, cost);) {
         int64_t before = cost;
         if (g->kind == GROUP_SPLIT)
@@ -105,11 +119,12 @@ static stoker_status gather(group_window *w, lane_reader *lane, stoker_error *er
         barren_passes = cost > before ? 0 : barren_passes + (status == STOKER_END);
         if (barren_passes > 16 * lane->name.count)
             return grouping_fail_empty(g, err);
-        if (status == STOKER_END && (status = lane_start_next_pass(lane, err)) == STOKER_OK &&
-            g->kind != GROUP_SPLIT && cost > 0)
-            break;
+        if (status == STOKER_END && (status = lane_start_next_pass(lane, err)) == STOKER_OK)
+            pass_ended = cost > 0;
         if (status != STOKER_OK)
             return status == STOKER_END && cost > 0 ? STOKER_OK : status;
+        if (pass_ended && g->kind != GROUP_SPLIT && !lacks_images(g, cost))
+            break;
     }
     return STOKER_OK;
 }
@@ -140,9 +155,7 @@ static bool group(group_window *w, lane_reader *lane)
     const grouping *g = grouping_of(lane);
     piece *samples = (piece *)w->samples.data;
     bool ok = g->kind == GROUP_SPLIT ? lay_end_to_end(w, g->capacity, lane->ended)
-              : g->kind == GROUP_BUCKETS
-                  ? groups_by_bucket(g, samples, sample_count(w), &w->groups)
-                  : groups_by_best_fit(g, samples, sample_count(w), &w->groups);
+                                     : groups_by_size(g, samples, sample_count(w), &w->groups);
     if (w->rest.count > 0)
         w->next.offset = w->rest.first;
     else
@@ -238,12 +251,41 @@ stoker_status group_window_write_row(const group_window *w, rows *r, int64_t row
     return packed_row_end(&out, err);
 }
 
-stoker_status group_window_write_bucket(const group_window *w, rows *r, lane_progress *given,
-                                        stoker_error *err)
+static stoker_status write_image(const uint8_t *held, const piece *p, lane_reader *lane,
+                                 int64_t row, stoker_error *err)
 {
+    rows *r = lane->rows;
+    int64_t number;
+    rows_indices(r)[row] = p->index;
+    rows_valid(r)[row] = false;
+    if (p->size < 0)
+        return held_sample_report(held, r, row, p->index, err);
+    TRY(held_sample_put_as_read(held, r, row, &number, err));
+    stoker_status status = lane_commit_earlier(lane, row, number, p->index, err);
+    rows_valid(r)[row] = status == STOKER_OK;
+    if (r->in.sample.is_filtered)
+        rows_indices(r)[row] = FILTERED_ROW;
+    return status < 0 ? rows_report_bad(r, row, p->index, err) : status;
+}
+
+static stoker_status write_images(const group_window *w, lane_reader *lane, span pieces,
+                                  int64_t epoch, lane_progress *given, stoker_error *err)
+{
+    TRY(rows_settle(lane->rows, ((const piece *)pieces.data)->count, epoch, err));
+    for (piece p; span_read(&pieces, &p, sizeof p); given->samples++)
+        TRY(write_image(w->store.data + p.position, &p, lane, given->samples, err));
+    return STOKER_OK;
+}
+
+stoker_status group_window_write_bucket(const group_window *w, lane_reader *lane, int64_t epoch,
+                                        lane_progress *given, stoker_error *err)
+{
+    rows *r = lane->rows;
     span pieces = pieces_of(w, r, &given->after);
     note_reach(w, &given->after);
     rows_discard_staged(r);
+    if (grouping_of(lane)->aspects)
+        return write_images(w, lane, pieces, epoch, given, err);
     int64_t number = 0;
     for (piece p; span_read(&pieces, &p, sizeof p); number++) {
         const uint8_t *held = w->store.data + p.position;

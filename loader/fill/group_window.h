@@ -1,5 +1,7 @@
 /* Packing and bucketing as a lane is read. A window is a run of the lane's samples, kept as their
- * stages left them and grouped by their sizes. Where it ends depends only on where it starts, so a
+ * stages left them and grouped by their sizes. Images that are bucketed by aspect ratio are kept as
+ * they were read, and their stages run when their batch is written.
+ * Where it ends depends only on where it starts, so a
  * lane's place is the start of a window. What these functions choose is part of the order format.
  */
 #ifndef STOKER_LOADER_FILL_GROUP_WINDOW_H
@@ -24,11 +26,12 @@ stoker_status group_window_move_to(group_window *w, lane_reader *lane, const lan
                                    stoker_error *err);
 
 /* Write a unit that the window holds: a packed row, or the rows of a bucket, which are counted in
- * `given->samples`. Both leave bad samples out, or fail for them, as `on_error` says. */
+ * `given->samples`. Both leave bad samples out, or fail for them, as `on_error` says; but a bad
+ * image keeps its row, which is not valid. */
 stoker_status group_window_write_row(const group_window *w, rows *r, int64_t row,
                                      lane_progress *given, stoker_error *err);
-stoker_status group_window_write_bucket(const group_window *w, rows *r, lane_progress *given,
-                                        stoker_error *err);
+stoker_status group_window_write_bucket(const group_window *w, lane_reader *lane, int64_t epoch,
+                                        lane_progress *given, stoker_error *err);
 
 void group_window_free(group_window *w);
 

@@ -9,7 +9,15 @@
 typedef struct held_value {
     uint64_t bytes;
     int64_t shape[STOKER_MAX_DIMS];
+    annotated_frame frame;
 } held_value;
+
+/* The values of the dataset's fields follow. */
+typedef struct held_reading {
+    int64_t number, epoch;
+    uint64_t seed;
+    char origin[sizeof((stoker_sample *)0)->origin];
+} held_reading;
 
 typedef struct held_error {
     stoker_error why;
@@ -37,6 +45,7 @@ static bool keep_value(buffer *store, const rows *r, int number)
         return false;
     v->bytes = c->bytes;
     memcpy(v->shape, c->shape, sizeof v->shape);
+    v->frame = c->frame;
     if (c->bytes > 0)
         memcpy(v + 1, c->data, c->bytes);
     return true;
@@ -52,6 +61,17 @@ bool held_sample_keep(buffer *store, const rows *r)
         if (!keep_value(store, r, stages_fields(s)[field].value))
             return false;
     return true;
+}
+
+bool held_sample_keep_as_read(buffer *store, const rows *r, int64_t number)
+{
+    const stoker_sample *sample = &r->in.sample;
+    held_reading reading = {number, sample->epoch, sample->seed};
+    memcpy(reading.origin, sample->origin, sizeof reading.origin);
+    bool ok = buffer_append(store, &reading, sizeof reading);
+    for (int field = 0; ok && field < sample->cell_count; field++)
+        ok = keep_value(store, r, field);
+    return ok;
 }
 
 bool held_sample_keep_error(buffer *store, const rows *r, const stoker_error *why)
@@ -86,6 +106,28 @@ packed_document held_document(const uint8_t *held, const rows *r)
     return document;
 }
 
+static stoker_status put_value(const held_value *v, cell *c, stoker_error *err)
+{
+    TRY(cell_reserve(c, v->shape, err));
+    if (v->bytes > 0)
+        memcpy(c->data, v + 1, v->bytes);
+    c->frame = v->frame;
+    return STOKER_OK;
+}
+
+stoker_status held_sample_put_as_read(const uint8_t *held, rows *r, int64_t row, int64_t *number,
+                                      stoker_error *err)
+{
+    const held_reading *reading = (const held_reading *)held;
+    const held_value *v = (const held_value *)(reading + 1);
+    stoker_sample *sample = rows_aim(r, row, reading->epoch, reading->seed);
+    memcpy(sample->origin, reading->origin, sizeof sample->origin);
+    *number = reading->number;
+    for (int field = 0; field < sample->cell_count; field++, v = value_after(v))
+        TRY(put_value(v, &sample->cells[field], err));
+    return STOKER_OK;
+}
+
 stoker_status held_sample_put(const uint8_t *held, rows *r, int64_t row, stoker_error *err)
 {
     const stages *s = &r->setup->stages;
@@ -95,9 +137,7 @@ stoker_status held_sample_put(const uint8_t *held, rows *r, int64_t row, stoker_
         int number = stages_fields(s)[field].value;
         if (number < 0)
             continue;
-        TRY(cell_reserve(&sample->cells[number], v->shape, err));
-        if (v->bytes > 0)
-            memcpy(sample->cells[number].data, v + 1, v->bytes);
+        TRY(put_value(v, &sample->cells[number], err));
         v = value_after(v);
     }
     rows_stage(r, row);

@@ -236,10 +236,16 @@ stoker_status lane_read(lane_reader *lane, int64_t row, stoker_error *err)
     return status;
 }
 
+stoker_status lane_commit_earlier(lane_reader *lane, int64_t row, int64_t number, int64_t index,
+                                  stoker_error *err)
+{
+    TRY(begin_step(lane, mark_of(lane, number, PHASE_TRANSFORM), index, err));
+    return rows_commit(lane->rows, row, err);
+}
+
 stoker_status lane_commit(lane_reader *lane, int64_t row, stoker_error *err)
 {
-    TRY(begin_step(lane, mark_of(lane, lane->count - 1, PHASE_TRANSFORM), lane->index, err));
-    return rows_commit(lane->rows, row, err);
+    return lane_commit_earlier(lane, row, lane->count - 1, lane->index, err);
 }
 
 stoker_status lane_fill_row(lane_reader *lane, int64_t row, stoker_error *err)

@@ -45,6 +45,9 @@ stoker_status lane_read(lane_reader *lane, int64_t row, stoker_error *err);
 
 /* Runs the stages on the sample just read. */
 stoker_status lane_commit(lane_reader *lane, int64_t row, stoker_error *err);
+/* The same for one that was put back, which was the lane's sample `number`. */
+stoker_status lane_commit_earlier(lane_reader *lane, int64_t row, int64_t number, int64_t index,
+                                  stoker_error *err);
 
 /* Reads and commits a row, and applies `on_error`. */
 stoker_status lane_fill_row(lane_reader *lane, int64_t row, stoker_error *err);

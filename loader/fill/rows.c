@@ -97,7 +97,8 @@ stoker_status rows_open(rows *r, const setup *s, const stoker_worker_info *worke
             TRY(inputs_use_scratch_for(&r->in, number, err));
     for (int field = 0; field < count; field++)
         TRY(open_field(r, field, err));
-    for (int field = 0; field < s->stages.dataset_fields; field++)
+    bool holds_files = s->grouping.aspects && s->reads_in_lanes;
+    for (int field = 0; !holds_files && field < s->stages.dataset_fields; field++)
         r->in.sample.cells[field].reader = sole_reader(r, field);
     return rows_settle(r, 0, 0, err);
 }

@@ -73,6 +73,57 @@ bool groups_by_bucket(const grouping *g, piece *samples, int64_t count, group_li
     return ok;
 }
 
+/* ---- Buckets by aspect ratio ---- */
+
+/* The rows are sorted by their own shapes, and all get that of the middle one. */
+static bool add_in_one_shape(group_list *out, piece *rows, int64_t count)
+{
+    int64_t shape = rows[count / 2].count - 1;
+    for (int64_t i = 0; i < count; i++)
+        rows[i].count = shape;
+    return groups_add(out, rows, count);
+}
+
+/* Adds each bucket's full batches. `*left` gets the number of the other samples that are to be
+ * merged, which move to the front. */
+static bool add_by_shape(const grouping *g, piece *sorted, int64_t count, group_list *out,
+                         int64_t *left)
+{
+    *left = 0;
+    for (int64_t done = 0, rows; done < count; done += rows) {
+        piece *first = sorted + done;
+        for (rows = 1;
+             rows < g->max_rows && done + rows < count && first[rows].count == first->count;)
+            rows++;
+        if (rows < g->max_rows && g->leftovers == LEFTOVERS_MERGE) {
+            memmove(sorted + *left, first, rows * sizeof *first);
+            *left += rows;
+        } else if ((rows == g->max_rows || !g->drops_short) &&
+                   !add_in_one_shape(out, first, rows)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool groups_by_aspect(const grouping *g, piece *samples, int64_t count, group_list *out)
+{
+    int64_t kept = 0, left = 0;
+    for (int64_t i = 0; i < count; i++) {
+        samples[i].count = aspects_nearest(g->aspects, samples[i].size) + 1;
+        if (samples[i].size != SIZE_FILTERED)
+            samples[kept++] = samples[i];
+    }
+    /* Now, since what is left after merging would always be the tallest. */
+    if (g->drops_short && g->leftovers == LEFTOVERS_MERGE)
+        kept -= kept % g->max_rows;
+    bool ok = sort_longest_first(samples, kept, g->aspects->count) &&
+              add_by_shape(g, samples, kept, out, &left);
+    for (int64_t done = 0; ok && done < left; done += g->max_rows)
+        ok = add_in_one_shape(out, samples + done, min_i64(g->max_rows, left - done));
+    return ok;
+}
+
 /* ---- Best fit ---- */
 
 /* The rows that are not full, by the room that they have left: a stack for each amount. */

@@ -42,12 +42,15 @@ void groups_free(group_list *l);
 
 /* `samples` have their sizes, and are reordered and changed. The groups are added to `out`. */
 bool groups_by_bucket(const grouping *g, piece *samples, int64_t count, group_list *out);
+/* Each piece's `count` is then the number of its group's shape. */
+bool groups_by_aspect(const grouping *g, piece *samples, int64_t count, group_list *out);
 bool groups_by_best_fit(const grouping *g, piece *samples, int64_t count, group_list *out);
 
 static inline bool groups_by_size(const grouping *g, piece *samples, int64_t count, group_list *out)
 {
-    return (g->kind == GROUP_BUCKETS ? groups_by_bucket : groups_by_best_fit)(g, samples, count,
-                                                                              out);
+    return (g->aspects                 ? groups_by_aspect
+            : g->kind == GROUP_BUCKETS ? groups_by_bucket
+                                       : groups_by_best_fit)(g, samples, count, out);
 }
 
 #endif

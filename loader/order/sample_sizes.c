@@ -19,11 +19,20 @@ enum { SIZES_VERSION = 2 };
 /* So many samples are read again at each open, and as many of those that were bad. */
 enum { SPOT_CHECKS = 16 };
 
+/* Nearly all images have their size within so many bytes, after any thumbnail and profile. */
+#define HEADER_BYTES (64 * KIB)
+
 typedef struct survey {
     const setup *setup;
     measure sizes;
     uint64_t stamp;
 } survey;
+
+/* A field that holds an image's height or width. */
+typedef struct side {
+    const grouping *how;
+    int value;
+} side;
 
 static int64_t spot(const stoker_dataset *d, int number)
 {
@@ -35,7 +44,7 @@ static bool dataset_knows_sizes(const setup *s)
     const stoker_dataset *d = &s->dataset;
     const grouping *g = &s->grouping;
     if (!d->size || g->value >= s->stages.dataset_fields || grouping_is_by_number(g) ||
-        g->summed_count > 0)
+        g->summed_count > 0 || g->aspects)
         return false;
     for (int i = 0; i < SPOT_CHECKS; i++)
         if (d->size(d->user, spot(d, i), g->value) >= 0)
@@ -53,6 +62,40 @@ static uint64_t hash_steps(uint64_t hash, const value *v)
     return mix_bits(hash);
 }
 
+static int64_t take_side(const void *user, const stoker_sample *sample)
+{
+    const side *s = user;
+    return sample->is_filtered ? SIZE_FILTERED
+                               : grouping_size_from_number(s->how, &sample->cells[s->value]);
+}
+
+static stoker_status measure_side(const setup *s, int axis, const int64_t *indices, int64_t count,
+                                  int64_t *numbers, index_builder *builder, stoker_error *err)
+{
+    side which = {&s->grouping, s->grouping.side_values[axis]};
+    measure what = {
+        stages_values(&s->stages)[which.value].name, which.value, take_side, &which, -1, 1};
+    return measure_samples(s, &what, indices, count, numbers, builder, err);
+}
+
+/* As measure_samples. Each of an image's sides gets a pass of its own, which reads one column. */
+static stoker_status find_sizes(const survey *v, const int64_t *indices, int64_t count,
+                                int64_t *sizes, index_builder *builder, stoker_error *err)
+{
+    const grouping *g = &v->setup->grouping;
+    if (!g->aspects || g->side_values[0] < 0)
+        return measure_samples(v->setup, &v->sizes, indices, count, sizes, builder, err);
+    TRY(measure_side(v->setup, 0, indices, count, sizes, builder, err));
+    int64_t *widths = malloc(count * sizeof *widths);
+    stoker_status status =
+        widths ? measure_side(v->setup, 1, indices, count, widths, builder, err) : FAIL_MEMORY(err);
+    for (int64_t i = 0; status == STOKER_OK && i < count; i++)
+        if (sizes[i] != SIZE_FILTERED)
+            sizes[i] = aspects_pack((extent){widths[i], sizes[i]});
+    free(widths);
+    return status;
+}
+
 static stoker_status build(void *user, index_builder *builder, stoker_error *err)
 {
     const survey *v = user;
@@ -60,7 +103,7 @@ static stoker_status build(void *user, index_builder *builder, stoker_error *err
     int64_t *sizes = buffer_extend(&builder->sections[SECTION_SIZES], length * sizeof *sizes);
     if (!sizes || !buffer_append(&builder->sections[SECTION_STAMP], &v->stamp, sizeof v->stamp))
         return FAIL_MEMORY(err);
-    TRY(measure_samples(v->setup, &v->sizes, NULL, length, sizes, builder, err));
+    TRY(find_sizes(v, NULL, length, sizes, builder, err));
     for (int64_t i = 0; i < length; i++)
         if (sizes[i] == -1 && bad++ == 0)
             first_bad = i;
@@ -93,7 +136,7 @@ static stoker_status fits(void *user, const dataset_index *index, stoker_error *
     for (int64_t i = 0; i < d->length && count < 2 * SPOT_CHECKS; i++)
         if (sizes[i] < 0)
             indices[count++] = i;
-    TRY(measure_samples(v->setup, &v->sizes, indices, count, found, NULL, err));
+    TRY(find_sizes(v, indices, count, found, NULL, err));
     for (int i = 0; i < count; i++)
         if (found[i] != sizes[indices[i]])
             return FAIL(err, STOKER_ERROR_CONFIG, "sample %" PRId64 " has another size than it had",
@@ -157,23 +200,38 @@ static int64_t take_size(const void *how, const stoker_sample *sample)
     return grouping_size_of(how, sample);
 }
 
+static uint64_t hash_sides(uint64_t hash, const grouping *g)
+{
+    hash = hash_steps(hash_text(hash, "sides"), value_get(g->config, "height"));
+    return hash_steps(hash, value_get(g->config, "width"));
+}
+
+/* An image's aspect is taken before its steps. */
+static const value *deciding_steps(const setup *s)
+{
+    const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
+    if (s->grouping.aspects)
+        return NULL;
+    /* Another field's step may make this one. */
+    return !steps && s->grouping.value >= s->stages.dataset_fields ? s->settings.transforms : steps;
+}
+
 static stoker_status measure_or_load(sample_sizes *sizes, const char *cache_dir, stoker_error *err)
 {
     const setup *s = sizes->setup;
     const grouping *g = &s->grouping;
     const value *dataset = s->type ? s->settings.dataset : NULL;
     survey v = {s,
-                {g->field.name, g->summed_count > 0 ? ALL_VALUES : g->value, take_size, g, -1},
+                {g->field.name, g->summed_count > 0 ? ALL_VALUES : g->value, take_size, g, -1,
+                 g->aspects ? HEADER_BYTES : 0},
                 dataset_files_stamp(stamp_plugins(0, s->settings.plugins), dataset)};
     uint64_t identity = hash_sum(hash_text(setup_fingerprint(s), s->grouping.field.name), s);
-    identity += stages_fingerprint(&s->stages);
-    const value *steps = value_get(s->settings.transforms, s->grouping.field.name);
-    if (!steps && s->grouping.value >= s->stages.dataset_fields)
-        steps = s->settings.transforms; /* another field's step may make this one */
+    identity = g->aspects ? hash_sides(identity, g) : identity + stages_fingerprint(&s->stages);
+    const value *steps = deciding_steps(s);
     index_recipe recipe = {
         .name = "sizes",
         .label = "measuring samples",
-        .work = s->dataset.length,
+        .work = s->dataset.length * (g->aspects && g->side_values[0] >= 0 ? 2 : 1),
         .identity =
             derive_seed(hash_steps(dataset_config_hash(identity, dataset), steps), SIZES_VERSION),
         .user = &v,

@@ -8,14 +8,16 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "loader/schema/aspect_grouping.h"
 
 #define MAX_SIZE ((int64_t)1 << 60)
 
-static int64_t size_from_number(const grouping *g, const cell *c)
+int64_t grouping_size_from_number(const grouping *g, const cell *c)
 {
-    if (dtype_is_integer(g->field.dtype))
-        return clamp_i64(dtype_integer_at(g->field.dtype, c->data, 0), -1, MAX_SIZE);
-    double number = g->field.dtype == STOKER_FLOAT32 ? *(float *)c->data : *(double *)c->data;
+    stoker_dtype dtype = c->field->dtype;
+    if (dtype_is_integer(dtype))
+        return clamp_i64(dtype_integer_at(dtype, c->data, 0), -1, MAX_SIZE);
+    double number = dtype == STOKER_FLOAT32 ? *(float *)c->data : *(double *)c->data;
     return number >= 0 ? llround(fmin(number * (double)g->scale, MAX_SIZE)) : -1;
 }
 
@@ -32,8 +34,10 @@ int64_t grouping_size_of(const grouping *g, const stoker_sample *sample)
     const cell *c = &sample->cells[g->value];
     if (sample->is_filtered)
         return SIZE_FILTERED;
+    if (g->aspects)
+        return aspect_grouping_size(c);
     if (g->summed_count == 0)
-        return grouping_is_by_number(g) ? size_from_number(g, c) : length_of(c);
+        return grouping_is_by_number(g) ? grouping_size_from_number(g, c) : length_of(c);
     int64_t sum = 0;
     for (const summed_field *f = g->summed; f < g->summed + g->summed_count; f++)
         sum += padding_extent(&f->padding, length_of(&sample->cells[f->value]));
@@ -52,6 +56,8 @@ int64_t grouping_cost(const grouping *g, int64_t size)
 {
     if (size == SIZE_FILTERED)
         return grouping_packs(g) ? 0 : g->capacity + 1;
+    if (g->aspects)
+        return 1;
     size = min_i64(size, MAX_SIZE);
     return grouping_packs(g) ? cost_in_pack(g, size)
                              : max_i64(padding_extent(&g->padding, max_i64(size, 0)), 1);
@@ -60,6 +66,8 @@ int64_t grouping_cost(const grouping *g, int64_t size)
 stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample, int64_t planned,
                                   stoker_error *err)
 {
+    if (g->aspects)
+        return aspect_grouping_check(g, sample, planned, err);
     int64_t size = grouping_size_of(g, sample);
     if (size == SIZE_FILTERED && (planned == size || !grouping_packs(g)))
         return STOKER_OK;
@@ -101,6 +109,9 @@ uint64_t grouping_fingerprint(const grouping *g)
         print = derive_seed(print, facts[i]);
     if (grouping_packs(g) && (g->too_long == LONG_SKIP || g->too_long == LONG_CUT))
         print = derive_seed(print, g->too_long);
+    if (g->aspects)
+        print =
+            aspects_fingerprint(g->aspects, derive_seed(print, 2 * g->leftovers + g->drops_short));
     for (const char *c = g->field.name; *c; c++)
         print = derive_seed(print, (uint8_t)*c);
     return print;
@@ -112,6 +123,12 @@ stoker_status grouping_fail_empty(const grouping *g, stoker_error *err)
         return FAIL_AT(g->config, err,
                        "there is nothing to pack: field '%s' is always empty or filtered%s",
                        g->field.name, g->too_long == LONG_SKIP ? " or longer than `length`" : "");
+    if (g->aspects)
+        return FAIL_AT(g->config, err, "%s",
+                       g->drops_short
+                           ? "`tail: drop` leaves no batch, since no bucket has `batch_size` "
+                             "images; lower that, or set `leftovers: merge` or `tail: keep`"
+                           : "every sample is filtered");
     return FAIL_AT(g->config, err,
                    "every sample is longer than the whole budget, or is filtered; raise `budget`");
 }

@@ -3,6 +3,7 @@
 #define STOKER_LOADER_SCHEMA_GROUPING_H
 
 #include "loader/config/settings.h"
+#include "loader/schema/aspects.h"
 #include "loader/schema/layout.h"
 #include "loader/schema/stages.h"
 
@@ -16,6 +17,9 @@ enum { PACK_INPUT, PACK_TARGET, PACK_SEGMENTS, PACK_POSITIONS, PACK_FIELDS };
 
 /* What becomes of a sample that is longer than the capacity. Buckets take only the first two. */
 typedef enum long_rule { LONG_FAIL, LONG_SKIP, LONG_CUT, LONG_SPLIT } long_rule;
+
+/* What becomes of the images of a bucket that do not fill a last batch. */
+typedef enum leftover_rule { LEFTOVERS_KEEP, LEFTOVERS_MERGE } leftover_rule;
 
 enum { MAX_SUMMED_FIELDS = 8 };
 
@@ -43,6 +47,13 @@ typedef struct grouping {
     summed_field summed[MAX_SUMMED_FIELDS]; /* if `by` lists several; `field` is then the first */
     int summed_count;
 
+    /* Buckets by aspect ratio. `value` is the image before its steps, a size is as aspects_pack
+     * gives it, and each sample costs one of the `capacity` rows. */
+    const aspects *aspects; /* else NULL */
+    leftover_rule leftovers;
+    bool drops_short;
+    int side_values[2]; /* the fields with each image's height and width; or -1 for its header */
+
     /* Packs */
     stoker_dtype dtype;
     int mask_value;       /* the field that tells which tokens are targets, or -1 */
@@ -56,9 +67,12 @@ typedef struct grouping {
 
 extern const option bucket_table[], pack_table[];
 
+/* Comes before the stages' sizes are tried. It leaves `a` empty unless `bucket` is by aspect. */
+stoker_status grouping_read_aspects(aspects *a, const settings *s, stoker_error *err);
+
 /* Reads the options, and checks that the others go with them. For `pack`, it puts the packed fields
  * in the place of the stages' own. */
-stoker_status grouping_read(grouping *g, const settings *s, stages *steps,
+stoker_status grouping_read(grouping *g, const settings *s, const aspects *shapes, stages *steps,
                             const stoker_hooks *hooks, stoker_error *err);
 
 /* Learns how the field is padded, and for buckets makes the schema say that rows vary. */
@@ -75,10 +89,18 @@ static inline bool grouping_is_by_number(const grouping *g)
     return g->field.ndim == 0;
 }
 
+/* What `tail: pad` fills a batch up to, if a full one has so many units. */
+static inline int64_t grouping_padded_rows(const grouping *g, int64_t units)
+{
+    return g->aspects ? g->max_rows : units;
+}
+
 enum { SIZE_FILTERED = -2 };
 
 /* The size of a sample whose stages have run; -1 for a number that cannot be one. */
 int64_t grouping_size_of(const grouping *g, const stoker_sample *sample);
+
+int64_t grouping_size_from_number(const grouping *g, const cell *number);
 
 /* The room that a sample takes. One of unknown size takes the least, and fails at its turn. A
  * document that is cut takes a row, and one that is skipped or filtered nothing. Buckets leave

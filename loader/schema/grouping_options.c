@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
-#include "loader/schema/grouping.h"
+#include "base/text/text.h"
+#include "loader/schema/aspect_grouping.h"
 
 enum { REAL_SIZE_SCALE = 1000 };
 
@@ -20,23 +21,47 @@ typedef struct grouping_options {
     int64_t length, window, eos, pad, ignore;
     int method, too_long;
     bool cu_seqlens, origins;
+    aspect_options aspects;
+    const value *height, *width;
+    int leftovers;
 } grouping_options;
 
 #define AT(member) offsetof(grouping_options, member)
 
 const option bucket_table[] = {
     {"budget", OPTION_REAL, AT(budget), NULL,
-     "the most that a batch's rows times its padded length may come to, on each rank", true,
+     "the most that a batch's rows times its padded length may come to, on each rank; it is needed "
+     "unless the buckets are by aspect ratio",
      .min = 0.001, .max = 1e12},
     {"by", OPTION_VALUE, AT(by), NULL,
      "the field whose length counts, a list of fields whose lengths are added, or a number such as "
-     "a duration; by default the one field whose size varies"},
+     "a duration; by default the one field whose size varies. By aspect ratio it is the dataset's "
+     "image, by default the first that has a step with `size: bucket`"},
     {"window", OPTION_INT, AT(window), "10000",
-     "the most samples that are sorted together: more waste less, and are less random", .min = 1,
-     .max = 1 << 24},
+     "the most samples that are sorted together: more waste less, and are less random. By aspect "
+     "ratio the default is 100000, unless the data is read block by block",
+     .min = 1, .max = 1 << 24},
     {"too_long", OPTION_CHOICE, AT(too_long), "fail",
      "a sample over the whole budget makes opening `fail`, or `skip` leaves it out",
      .words = "fail|skip"},
+    {"resolution", OPTION_INT, AT(aspects.resolution), NULL,
+     "buckets images by aspect ratio, in shapes that have at most the area of a square with this "
+     "side",
+     .min = 1, .max = 1 << 14},
+    {"multiple", OPTION_INT, AT(aspects.multiple), "64",
+     "with `resolution`: every side is a multiple of this", .min = 1, .max = 1 << 14},
+    {"max_ratio", OPTION_REAL, AT(aspects.max_ratio), "4",
+     "with `resolution`: the most that one side may be as a multiple of the other", .min = 1,
+     .max = 64},
+    {"shapes", OPTION_VALUE, AT(aspects.shapes), NULL,
+     "in place of `resolution`: a list with each bucket's [height, width]"},
+    {"leftovers", OPTION_CHOICE, AT(leftovers), "keep",
+     "images that do not fill a batch of their own shape: `keep` makes a short batch of them, and "
+     "`merge` fills batches with those of neighbouring shapes",
+     .words = "keep|merge"},
+    {"height", OPTION_VALUE, AT(height), NULL,
+     "a field with each image's height, so that no header has to be read at open"},
+    {"width", OPTION_VALUE, AT(width), NULL, "the same for its width"},
     {0}};
 
 const option pack_table[] = {
@@ -275,7 +300,7 @@ static stoker_status check_others(const grouping *g, const settings *s, stoker_e
         return FAIL_AT(s->pack, err, "packed rows need no buckets; remove `bucket` or `pack`");
     if (g->config->type != VALUE_MAP)
         return FAIL_AT(g->config, err, "expected a map such as %s",
-                       s->pack ? "{length: 2048}" : "{budget: 16384}");
+                       s->pack ? "{length: 2048}" : "{budget: 16384} or {resolution: 1024}");
     if (s->repeats > 1)
         return FAIL_AT(settings_node(s, "repeats"), err,
                        "`%s` would put a sample's copies side by side; remove one of the two",
@@ -283,7 +308,40 @@ static stoker_status check_others(const grouping *g, const settings *s, stoker_e
     return STOKER_OK;
 }
 
-stoker_status grouping_read(grouping *g, const settings *s, stages *steps,
+/* Each sort of bucket has keys of its own. */
+static stoker_status check_bucket_keys(const value *bucket, stoker_error *err)
+{
+    bool by_aspect = aspects_are_asked(bucket);
+    for (size_t i = 0; i < bucket->count; i++) {
+        const value *item = bucket->items[i];
+        if (item->type != VALUE_NULL &&
+            text_is_among(text_of(item->key), by_aspect
+                                                  ? "budget too_long"
+                                                  : "multiple max_ratio leftovers height width"))
+            return FAIL_AT(
+                item, err, "%s",
+                by_aspect ? "buckets by aspect ratio have `batch_size` rows, and take images of "
+                            "any size; remove this"
+                          : "this is for buckets by aspect ratio; add `resolution` or `shapes`");
+    }
+    if (!by_aspect && !value_get(bucket, "budget"))
+        return FAIL_AT(
+            bucket, err,
+            "`budget` is missing; or for buckets by aspect ratio, `resolution` or `shapes`");
+    return STOKER_OK;
+}
+
+stoker_status grouping_read_aspects(aspects *a, const settings *s, stoker_error *err)
+{
+    grouping_options o = {0};
+    if (!s->bucket || s->bucket->type != VALUE_MAP)
+        return STOKER_OK;
+    TRY(options_read(bucket_table, s->bucket, &o, err));
+    TRY(check_bucket_keys(s->bucket, err));
+    return aspects_are_asked(s->bucket) ? aspects_read(a, s->bucket, &o.aspects, err) : STOKER_OK;
+}
+
+stoker_status grouping_read(grouping *g, const settings *s, const aspects *shapes, stages *steps,
                             const stoker_hooks *hooks, stoker_error *err)
 {
     grouping_options o = {0};
@@ -297,10 +355,15 @@ stoker_status grouping_read(grouping *g, const settings *s, stages *steps,
         return STOKER_OK;
     TRY(check_others(g, s, err));
     TRY(options_read(s->pack ? pack_table : bucket_table, g->config, &o, err));
+    g->window = o.window;
+    if (shapes->count > 0) {
+        g->aspects = shapes;
+        g->leftovers = o.leftovers;
+        return aspect_grouping_read(g, s, steps, err);
+    }
     TRY(find_sized(steps, g->config, s->pack ? "field" : "by", &sized, err));
     g->field = sized->field;
     g->value = sized->value;
-    g->window = o.window;
     g->too_long = o.too_long;
     return s->pack ? read_pack(g, s, &o, steps, hooks, err) : read_bucket(g, s, &o, steps, err);
 }
@@ -318,14 +381,14 @@ stoker_status grouping_meet_layout(grouping *g, const settings *s, layout *l, st
 {
     if (g->kind != GROUP_BUCKETS)
         return STOKER_OK;
-    if (!value_get(s->root, "batch_size") && l->fixed_bytes > MOST_UNASKED_BYTES)
+    if (!g->aspects && !value_get(s->root, "batch_size") && l->fixed_bytes > MOST_UNASKED_BYTES)
         return FAIL_AT(g->config, err,
                        "the fields of fixed shape would take %s for the %lld rows that a batch "
                        "might have; set `batch_size` to the most rows that you want",
                        format_bytes((int64_t)l->fixed_bytes).text, (long long)l->rows);
     g->sums = true;
     for (const column *c = l->columns; c < l->columns + l->column_count; c++) {
-        if (c->collate != COLLATE_PAD)
+        if (c->collate != COLLATE_PAD || g->aspects)
             continue;
         padding *counted = counted_padding(g, c->field.name);
         g->sums = g->sums && !counted && !grouping_is_by_number(g);

@@ -11,6 +11,9 @@
 /* For a dataset that does not tell its bytes. */
 enum { SMALL_LENGTH = 10000 };
 
+/* Each window leaves a short batch in every bucket, and any order costs the same to read. */
+enum { USUAL_ASPECT_WINDOW = 100000 };
+
 static bool names_step(const value *steps, const char *name)
 {
     for (size_t i = 0; steps && i < steps->count; i++) {
@@ -42,12 +45,20 @@ void lane_use_offer(const setup *s, dataset_context *context)
                            names_step(o->transforms, "tokenize");
 }
 
-static bool is_costly_to_measure(const setup *s, const dataset_extras *e)
+static bool has_costly_blocks(const dataset_extras *e)
 {
-    bool is_costly = e->blocks.are_costly || e->is_remote;
+    bool is_costly = e->blocks.are_costly;
     for (int k = 0; k < e->part_count; k++)
         is_costly |= e->parts[k].blocks.are_costly;
-    return is_costly || stages_fingerprint(&s->stages) != 0;
+    return is_costly;
+}
+
+/* Headers are quickly read, and a lane's window is too small to fill all buckets well. */
+static bool is_costly_to_measure(const setup *s, const dataset_extras *e)
+{
+    if (s->grouping.aspects)
+        return has_costly_blocks(e) && s->settings.epoch_steps > 0;
+    return has_costly_blocks(e) || e->is_remote || stages_fingerprint(&s->stages) != 0;
 }
 
 static int64_t bytes_of_all(const dataset_extras *e)
@@ -69,6 +80,8 @@ static bool is_small(const setup *s, const dataset_extras *e)
 static bool sizes_are_at_hand(const setup *s)
 {
     const grouping *g = &s->grouping;
+    if (g->aspects) /* or not before `map` has run, and a lane keeps only what the dataset gave */
+        return g->side_values[0] >= 0 || g->value >= s->stages.dataset_fields;
     return grouping_is_by_number(g) || (s->dataset.size && g->value < s->stages.dataset_fields &&
                                         s->dataset.size(s->dataset.user, 0, g->value) >= 0);
 }
@@ -128,10 +141,33 @@ bool lane_use_follows_state(const setup *s)
            !dataset_extras_of(s->type, &s->dataset).parts;
 }
 
+static stoker_status fit_aspects(setup *s, const dataset_extras *e, stoker_error *err)
+{
+    grouping *g = &s->grouping;
+    if (!value_get(g->config, "window"))
+        g->window = max_i64(has_costly_blocks(e) ? g->window : USUAL_ASPECT_WINDOW, g->max_rows);
+    if (!s->reads_in_lanes)
+        return STOKER_OK;
+    if (g->value >= s->stages.dataset_fields ||
+        kind_of(&g->field)->is_encoded != (g->field.kind == STOKER_KIND_ENCODED_IMAGE))
+        return FAIL_AT(g->config, err,
+                       "a stream is bucketed by the headers of its images as they are read, and "
+                       "field '%s' is no image of the dataset itself",
+                       g->field.name);
+    if (g->drops_short && g->leftovers == LEFTOVERS_KEEP)
+        return FAIL_AT(g->config, err,
+                       "these images are bucketed as they are read, a few batches at a time, so "
+                       "`tail: drop` would lose many of them; set `leftovers: merge`%s",
+                       setup_is_stream(s) ? "" : ", or `job_lanes: off`");
+    return STOKER_OK;
+}
+
 stoker_status lane_use_decide(setup *s, stoker_error *err)
 {
     dataset_extras e = dataset_extras_of(s->type, &s->dataset);
     TRY(setup_is_stream(s) ? decide_for_stream(s, &e, err) : decide_for_indexed(s, &e, err));
+    if (s->grouping.aspects)
+        TRY(fit_aspects(s, &e, err));
     bool draws_rows = s->reads_in_lanes && grouping_packs(&s->grouping);
     for (int k = 0; !draws_rows && !settings_weights_are_off(&s->settings) && k < e.part_count; k++)
         if (e.parts[k].lacks_sizes)

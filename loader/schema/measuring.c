@@ -15,10 +15,10 @@ typedef struct size_dataset {
     inputs in;
     stoker_sample spare;
     value *narrow_config;
-    stoker_dataset narrow; /* the dataset with that field alone; or zeroed */
-    bool is_remote;
+    stoker_dataset narrow;  /* the dataset with that field alone; or zeroed */
     const int64_t *indices; /* that are measured, or NULL for all */
-    int64_t count, asked;   /* of those; and how far this process has read ahead */
+    dataset_extras extras;
+    int64_t count, asked; /* of those; and how far this process has read ahead */
 } size_dataset;
 
 static const stoker_dataset *dataset_of(const size_dataset *sizer)
@@ -26,12 +26,22 @@ static const stoker_dataset *dataset_of(const size_dataset *sizer)
     return sizer->narrow.fill ? &sizer->narrow : &sizer->setup->dataset;
 }
 
-static stoker_status read_sample(size_dataset *sizer, int64_t index, stoker_error *err)
+/* Steps need whole files. */
+static size_t enough_for(const size_dataset *sizer)
+{
+    return stages_count(&sizer->stages) == 0 ? sizer->what->enough : 0;
+}
+
+static stoker_status read_sample(size_dataset *sizer, int64_t index, size_t enough,
+                                 stoker_error *err)
 {
     const stoker_dataset *d = dataset_of(sizer);
     stoker_sample *sample = &sizer->in.sample;
     int skipped = sizer->narrow.fill ? sizer->root : 0;
     inputs_begin(&sizer->in, 0, 0);
+    for (int field = 0; field < sample->cell_count; field++)
+        sample->cells[field].enough =
+            sample->cells[field].field->kind == STOKER_KIND_ENCODED_IMAGE ? enough : 0;
     error_clear(err);
     sample->cells += skipped;
     stoker_status status = d->fill(d->user, index, sample, err);
@@ -45,20 +55,34 @@ static void read_ahead(size_dataset *sizer, int64_t index)
     enum { SAMPLES_AHEAD = 256 };
     const stoker_dataset *d = dataset_of(sizer);
     int64_t at = sizer->indices ? 0 : index, end = min_i64(at + SAMPLES_AHEAD, sizer->count);
-    for (sizer->asked = max_i64(sizer->asked, at); sizer->asked < end; sizer->asked++)
-        d->read_ahead(d->user, sizer->indices ? sizer->indices[sizer->asked] : sizer->asked);
+    for (sizer->asked = max_i64(sizer->asked, at); sizer->asked < end; sizer->asked++) {
+        int64_t coming = sizer->indices ? sizer->indices[sizer->asked] : sizer->asked;
+        if (enough_for(sizer) && sizer->extras.read_ahead_start)
+            sizer->extras.read_ahead_start(d->user, coming, (int64_t)enough_for(sizer));
+        else
+            d->read_ahead(d->user, coming);
+    }
+}
+
+static stoker_status take_number(size_dataset *sizer, int64_t index, size_t enough, int64_t *number,
+                                 stoker_error *err)
+{
+    const measure *what = sizer->what;
+    stoker_status status = read_sample(sizer, index, enough, err);
+    *number = status == STOKER_OK ? what->take(what->user, &sizer->in.sample) : what->if_bad;
+    return status;
 }
 
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
     size_dataset *sizer = user;
-    const measure *what = sizer->what;
+    int64_t *number = stoker_sample_data(sample, 0);
     sizer->in.sample.worker = sample->worker;
-    if (sizer->is_remote)
+    if (sizer->extras.is_remote)
         read_ahead(sizer, index);
-    stoker_status status = read_sample(sizer, index, err);
-    *(int64_t *)stoker_sample_data(sample, 0) =
-        status == STOKER_OK ? what->take(what->user, &sizer->in.sample) : what->if_bad;
+    stoker_status status = take_number(sizer, index, enough_for(sizer), number, err);
+    if (status == STOKER_OK && enough_for(sizer) && *number == sizer->what->if_bad)
+        status = take_number(sizer, index, 0, number, err);
     if (status == STOKER_INTERRUPTED && sizer->in.sample.failure.status == status)
         sample->failure = sizer->in.sample.failure;
     return is_runtime_failure(status) || status == STOKER_INTERRUPTED ? status : STOKER_OK;
@@ -204,7 +228,7 @@ stoker_status measure_samples(const setup *s, const measure *what, const int64_t
     stoker_status status = keep_stages(&sizer) ? STOKER_OK : FAIL_MEMORY(err);
     if (status == STOKER_OK) {
         try_to_narrow(&sizer, cache_dir);
-        sizer.is_remote = dataset_extras_of(s->type, dataset_of(&sizer)).is_remote;
+        sizer.extras = dataset_extras_of(s->type, dataset_of(&sizer));
         status = open_loader(&loader, &sizer, indices, count, err);
     }
     if (status == STOKER_OK)

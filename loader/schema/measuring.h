@@ -14,6 +14,9 @@ typedef struct measure {
     int64_t (*take)(const void *user, const stoker_sample *sample);
     const void *user;
     int64_t if_bad;
+    /* Unless 0, only so many first bytes of a file are read at first, and all of it only if that
+     * gives `if_bad`. */
+    size_t enough;
 } measure;
 
 /* Writes the numbers of `count` samples: of those listed, or of all if `indices` is NULL.

@@ -215,10 +215,11 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
     dataset_extras extras = dataset_extras_of(s->type, &s->dataset);
     if (s->settings.memory_limit >= 0 && extras.limit_pages)
         s->page_bytes = extras.limit_pages(s->dataset.user, s->settings.memory_limit / 2);
+    TRY(grouping_read_aspects(&s->aspects, &s->settings, err));
     TRY(batch_shapes_find(&s->stages, &s->aspects, s->settings.transforms, err));
     TRY(guess_sizes(s, err));
     take_datasets_padding(s);
-    TRY(grouping_read(&s->grouping, &s->settings, &s->stages, &s->hooks, err));
+    TRY(grouping_read(&s->grouping, &s->settings, &s->aspects, &s->stages, &s->hooks, err));
     TRY(lane_use_decide(s, err));
     if (grouping_packs(&s->grouping) && !s->reads_in_lanes && stages_count(&s->stages) > 0)
         TRY(page_cache_new(&s->documents, PAGE_CACHE_GROWS_TO, err));

@@ -118,6 +118,12 @@ image_input image_input_from_picture(picture pixels)
         .size = {pixels.width, pixels.height}, .channels = pixels.channels, .pixels = pixels};
 }
 
+bool image_input_may_turn_later(const image_input *input)
+{
+    return input->file.apply_exif &&
+           (input->decoder == &png_decoder || input->decoder == &webp_decoder);
+}
+
 static stoker_status read_pixels(const image_input *input, region part, buffer *scratch,
                                  row_sink *sink, stoker_error *err)
 {

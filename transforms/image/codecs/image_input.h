@@ -35,6 +35,9 @@ stoker_status image_input_from_file(image_input *input, span bytes, unsigned fla
                                     const decode_options *options, stoker_error *err);
 image_input image_input_from_picture(picture pixels);
 
+/* Whether the file's format allows an orientation after the pixels, which its start cannot show. */
+bool image_input_may_turn_later(const image_input *input);
+
 /* `part` must lie inside the image, and not be empty. */
 stoker_status image_input_read(const image_input *input, region part, input_scratch *scratch,
                                row_sink *sink, stoker_error *err);
