@@ -37,6 +37,22 @@ static stoker_status override(stoker_config *config, const char *const settings[
     return status;
 }
 
+/* A mix has the order of its sources only if they are indexed. */
+static stoker_status index_sources(stoker_config *config, stoker_error *err)
+{
+    stoker_status status = STOKER_OK;
+    for (int i = 0; status == STOKER_OK; i++) {
+        char source[48], stream[64];
+        snprintf(source, sizeof source, "dataset.datasets.%d", i);
+        snprintf(stream, sizeof stream, "%s.stream", source);
+        if (!stoker_config_get(config, source))
+            break;
+        if (stoker_config_get(config, stream))
+            status = stoker_config_set(config, stream, "null", err);
+    }
+    return status;
+}
+
 static stoker_status set_number(stoker_config *config, const char *key, int64_t number,
                                 stoker_error *err)
 {
@@ -106,6 +122,8 @@ stoker_status job_survey(job *j, stoker_config *config, const char *field, const
         return stoker_fail(err, STOKER_ERROR_CONFIG, "--dtype is uint16 or int32, not '%s'", dtype);
     stoker_loader *loader;
     stoker_status status = override(config, each_sample_once, err);
+    if (status == STOKER_OK)
+        status = index_sources(config, err);
     if (status != STOKER_OK || (status = stoker_open(&loader, config, err)) != STOKER_OK)
         return status;
     const stoker_info *info = stoker_get_info(loader);

@@ -206,12 +206,21 @@ stoker_status stoker_config_set(stoker_config *config, const char *key, const ch
     return status;
 }
 
+static const value *item_below(const value *v, const char *part)
+{
+    int64_t index;
+    if (v->type != VALUE_LIST)
+        return value_get(v, part);
+    bool is_there = parse_integer(part, &index) && index >= 0 && (size_t)index < v->count;
+    return is_there ? v->items[index] : NULL;
+}
+
 const char *stoker_config_get(const stoker_config *config, const char *key)
 {
     const value *v = config->root;
     char *parts = strdup(key), *rest = parts;
     while (v && rest)
-        v = value_get(v, strsep(&rest, "."));
+        v = item_below(v, strsep(&rest, "."));
     const char *text = !v || !parts ? NULL : v->text ? v->text : "";
     free(parts);
     return text;

@@ -127,7 +127,8 @@ static stoker_status decide_for_stream(setup *s, const dataset_extras *e, stoker
     bool needs_them = e->parts || s->grouping.kind != GROUP_NONE;
     if (needs_them && asked == JOB_LANES_OFF)
         return FAIL_AT(settings_node(&s->settings, "job_lanes"), err,
-                       "a stream is mixed, packed or bucketed in job-wide lanes; remove this");
+                       "a stream is mixed, packed or bucketed only in job-wide lanes; remove this, "
+                       "or read each source by itself");
     bool is_shared_out = value_get(s->settings.dataset, "portions") != NULL;
     s->reads_in_lanes =
         needs_them || asked > 0 || (asked != JOB_LANES_OFF && e->is_remote && !is_shared_out);

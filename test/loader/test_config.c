@@ -113,6 +113,8 @@ START_TEST(setting_reaches_any_depth_and_keeps_text_as_it_is)
     ck_assert_str_eq(stoker_config_get(config, "dataset.classes"), "{0..11}");
     ck_assert_str_eq(stoker_config_get(config, "dataset"), "");
     ck_assert_ptr_null(stoker_config_get(config, "dataset.path.more"));
+    ck_assert_str_eq(stoker_config_get(config, "transforms.image.0.resize.size.1"), "5");
+    ck_assert_ptr_null(stoker_config_get(config, "transforms.image.1"));
     stoker_config_free(config);
 }
 END_TEST

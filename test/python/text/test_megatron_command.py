@@ -73,6 +73,13 @@ def test_a_training_config_is_written_in_the_datasets_order(tmp_path, request, k
     assert len(list(tmp_path.glob("out/*"))) == 2 * ranks
 
 
+def test_a_mix_of_streams_is_written_source_after_source(tmp_path, indexed):
+    source = indexed["dataset"] | {"stream": True}
+    sources = [source | {"name": "a", "weight": 3}, source | {"name": "b", "weight": 1}]
+    run(tmp_path, indexed | {"dataset": {"type": "mix", "datasets": sources}, "epoch_steps": 3})
+    assert documents_in(tmp_path) == IDS + IDS
+
+
 def test_the_tokens_dataset_reads_it_back(tmp_path, indexed):
     summary = run(tmp_path, indexed, "--dtype=int32", "subset={start: 1, stop: 7}")
     assert f"corpus.bin: 6 documents, {sum(map(len, IDS[1:7]))} tokens, int32" in summary
