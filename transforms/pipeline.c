@@ -18,7 +18,7 @@ static const pipeline_type *type_for(const stoker_field *input, step_list steps,
                                      pipeline_options options)
 {
     if (options.follows)
-        return &mask_pipeline_type;
+        return options.second.scale ? &image_pipeline_type : &mask_pipeline_type;
     if (options.after && options.after->type == &audio_pipeline_type && steps.count > 0 &&
         step_find(audio_pipeline_type.steps, steps.items[0]))
         return &audio_pipeline_type;
@@ -46,6 +46,11 @@ stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list 
         !text_pipeline_type.takes(input))
         return FAIL_AT(steps.items[0], err, "this step needs text, and field '%s' holds %s",
                        input->name, kind_of(input)->name);
+    if (options.follows && options.second.scale && !image_pipeline_type.takes(input))
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "field '%s' holds %s, so it cannot follow `as: image`; that takes image files, "
+                    "or uint8 pixels of 1 or 3 channels",
+                    input->name, kind_of(input)->name);
     const pipeline_type *type = type_for(input, steps, options);
     if (!type)
         return refuse_steps(input, steps.written, err);
@@ -119,7 +124,7 @@ const struct geometry *pipeline_record_geometry(pipeline *p)
 
 bool pipeline_can_measure(const pipeline *p)
 {
-    return p->type->measure != NULL;
+    return p->type->measure && !p->cannot_measure;
 }
 
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err)

@@ -17,6 +17,14 @@ typedef struct pipeline pipeline;
 typedef stoker_status step_file_reader(const value *name, const char *file, buffer *bytes,
                                        buffer *path, stoker_error *err);
 
+/* How an image follows another. */
+typedef struct second_image {
+    int64_t scale;         /* its sides are so many times as long; 0 if what follows is no image */
+    bool fits;             /* one of another size is resized to that first */
+    int filter;            /* an `interpolation`, or SAME_FILTER */
+    const pipeline *first; /* that it follows */
+} second_image;
+
 /* What a pipeline needs from the loader. Zeroed, they are the defaults. The pointers outlive it. */
 typedef struct pipeline_options {
     bool only_libjpeg;
@@ -24,11 +32,12 @@ typedef struct pipeline_options {
     tally *tally;
     const stoker_hooks *hooks;
     step_file_reader *read_file; /* needed for text */
-    /* For a mask: the geometry of an image whose pipeline has always just run on the same sample;
-     * and the value for what lies outside the image. */
+    /* For what follows: the geometry of an image whose pipeline has always just run on the same
+     * sample; and the value for what lies outside the image. */
     const struct geometry *follows;
     int64_t mask_fill;
     bool mask_goes_on; /* to another such pipeline, so it keeps its two axes */
+    second_image second;
     /* The field's last pipeline before a user's step, which has always just run; or NULL. Decoded
      * sound has the rate that it had there. */
     const pipeline *after;

@@ -15,6 +15,7 @@ struct pipeline {
     uint64_t fingerprint; /* these three as in pipeline.h */
     int64_t vocab_size;
     unsigned sized_by;
+    bool cannot_measure; /* although its type can */
 };
 
 struct pipeline_type {

@@ -43,6 +43,12 @@ static bool list_inputs(const stages *s, int step, buffer *list)
     return true;
 }
 
+/* Each input is the first member of its batch_field. */
+static bool goes_by_batch(const stoker_field *input)
+{
+    return ((const batch_field *)input)->room > 0;
+}
+
 static stoker_status open_step(own_step *step, const value *item, const buffer *own,
                                const stoker_field *const *inputs, int64_t rows, stoker_error *err)
 {
@@ -53,7 +59,7 @@ static stoker_status open_step(own_step *step, const value *item, const buffer *
     if (transform)
         return own_step_open(step, transform, item, inputs, err);
     stoker_step made = {.inputs = inputs};
-    TRY(mixing_open(item, &made, &step->transform, err));
+    TRY(mixing_open(item, &made, goes_by_batch, &step->transform, err));
     *step = (own_step){step->transform, made.state, made.outputs, made.output_count};
     if (rows < 2)
         return FAIL_AT(item, err,

@@ -277,7 +277,7 @@ def center_crop(image, height, width):
 
 
 @pytest.mark.parametrize("size", [(7, 300), (61, 45), (200, 11), (1, 1), (70, 35)])
-def test_bicubic_and_nearest_are_pillows(stoker, size):
+def test_the_other_filters_are_pillows(stoker, size):
     image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (80, 40, 3), np.uint8))
 
     def resized(interpolation):
@@ -288,6 +288,7 @@ def test_bicubic_and_nearest_are_pillows(stoker, size):
         return got, center_crop(ImageOps.flip(whole), *kept)
 
     assert_close(*resized("bicubic"))
+    assert_close(*resized("lanczos"))
     assert np.array_equal(*resized("nearest"))
 
 

@@ -206,6 +206,7 @@ const char *any_step(int number)
             used += snprintf(item + used, sizeof item - used, "%s: %s, ", step->keys[k],
                              strcmp(step->keys[k], "hue_factor") == 0 ? "0.1"
                              : strcmp(step->keys[k], "min_size") == 0 ? "2"
+                             : strcmp(step->keys[k], "choices") == 0  ? "[invert, pad: 0]"
                                                                       : "3");
     snprintf(item + used, sizeof item - used, "}}");
     return item;

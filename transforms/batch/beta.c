@@ -30,3 +30,14 @@ double rng_symmetric_beta(rng *r, double alpha)
     double first = log_gamma_draw(r, alpha);
     return 1 / (1 + exp(log_gamma_draw(r, alpha) - first));
 }
+
+void rng_symmetric_dirichlet(rng *r, double alpha, int64_t count, double *weights)
+{
+    double largest = -INFINITY, total = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, weights[i] = log_gamma_draw(r, alpha));
+    for (int64_t i = 0; i < count; i++)
+        total += weights[i] = exp(weights[i] - largest);
+    for (int64_t i = 0; i < count; i++)
+        weights[i] /= total;
+}

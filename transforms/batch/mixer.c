@@ -56,16 +56,21 @@ static interval draw_side(rng *random, int64_t length, double share)
 }
 
 /* Returns the share of each image that stays. */
-static double cut_and_paste(const mixer *m, const partners *p, rng *random, void *spare)
+static double cut_and_paste(const mixer *m, const stoker_tensor *image, const partners *p,
+                            rng *random, void *spare)
 {
+    const int64_t *shape = image->shape + 1;
+    bool channels_first = image->ndim == 4 && shape[0] < shape[2];
+    int64_t planes = channels_first ? shape[0] : 1;
+    int64_t height = shape[channels_first], width = shape[channels_first + 1];
     double side = sqrt(1 - rng_symmetric_beta(random, m->cutmix_alpha));
-    interval x = draw_side(random, m->width, side), y = draw_side(random, m->height, side);
-    size_t pixel = p->row_bytes / (m->planes * m->height * m->width);
-    for (int64_t plane = 0; plane < m->planes; plane++)
+    interval x = draw_side(random, width, side), y = draw_side(random, height, side);
+    size_t pixel = p->row_bytes / (planes * height * width);
+    for (int64_t plane = 0; plane < planes; plane++)
         for (int64_t line = y.start; line < y.end; line++)
-            pass_down(p, ((plane * m->height + line) * m->width + x.start) * pixel,
+            pass_down(p, ((plane * height + line) * width + x.start) * pixel,
                       (x.end - x.start) * pixel, spare);
-    return 1 - (double)((x.end - x.start) * (y.end - y.start)) / (double)(m->width * m->height);
+    return 1 - (double)((x.end - x.start) * (y.end - y.start)) / (double)(width * height);
 }
 
 static stoker_status soften(const mixer *m, const stoker_tensor *labels, int64_t row, int64_t index,
@@ -114,7 +119,7 @@ stoker_status mixer_apply(void *state, const stoker_draft *batch, stoker_error *
     void *spare = rows + batch->rows;
     partners images = {image->data, image_bytes, rows, count};
     bool cuts = rng_unit(&random) < m->cutmix_share;
-    float weight = (float)(cuts ? cut_and_paste(m, &images, &random, spare)
+    float weight = (float)(cuts ? cut_and_paste(m, image, &images, &random, spare)
                                 : rng_symmetric_beta(&random, m->mixup_alpha));
     if (!cuts)
         blend_rows(&images, m->blend, stoker_dtype_size(image->dtype), weight, spare);

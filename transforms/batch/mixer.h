@@ -13,7 +13,6 @@ typedef struct mixer {
     const char *image;
     stoker_field soft_labels; /* float32 [classes], with the labels' name */
     blend_fn blend;
-    int64_t planes, height, width; /* for cutmix */
     buffer spare;
 } mixer;
 

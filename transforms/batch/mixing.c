@@ -78,12 +78,12 @@ static stoker_status fail_missing(const value *item, const stoker_step *step, co
     return STOKER_ERROR_CONFIG;
 }
 
-static stoker_status take_image(mixer *m, const stoker_field *image, const value *item,
-                                stoker_error *err)
+static stoker_status take_image(mixer *m, const stoker_field *image, bool is_stacked,
+                                const value *item, stoker_error *err)
 {
     size_t bytes;
     const int64_t *shape = image->shape;
-    if (!shape_bytes(image->dtype, shape, image->ndim, &bytes) || bytes == 0)
+    if (!is_stacked && (!shape_bytes(image->dtype, shape, image->ndim, &bytes) || bytes == 0))
         return FAIL_AT(item, err, "the rows of '%s' must be of one size, and are %s; add a crop",
                        image->name, format_shape(shape, image->ndim).text);
     m->image = image->name;
@@ -96,10 +96,6 @@ static stoker_status take_image(mixer *m, const stoker_field *image, const value
     if (image->ndim != 2 && image->ndim != 3)
         return FAIL_AT(item, err, "'%s' is %s, and cutting needs an image; use mixup", image->name,
                        format_shape(shape, image->ndim).text);
-    bool channels_first = image->ndim == 3 && shape[0] < shape[2];
-    m->planes = channels_first ? shape[0] : 1;
-    m->height = shape[channels_first];
-    m->width = shape[channels_first + 1];
     return STOKER_OK;
 }
 
@@ -131,7 +127,8 @@ static stoker_status take_label(mixer *m, const stoker_field *label, int64_t cla
 }
 
 static stoker_status configure(mixer *m, const value *item, const stoker_step *step,
-                               stoker_transform *transform, stoker_error *err)
+                               shape_test *goes_by_batch, stoker_transform *transform,
+                               stoker_error *err)
 {
     mixing_options o = {0};
     const step_syntax *syntax;
@@ -147,7 +144,7 @@ static stoker_status configure(mixer *m, const value *item, const stoker_step *s
         return fail_missing(item, step, image ? "label" : "image", image ? o.label : o.image, err);
     if (image == label)
         return FAIL_AT(item, err, "`image` and `label` name the same field");
-    TRY(take_image(m, image, item, err));
+    TRY(take_image(m, image, goes_by_batch(image), item, err));
     TRY(take_label(m, label, o.classes, item, err));
     transform->name = syntax->name;
     return STOKER_OK;
@@ -159,11 +156,12 @@ static void close_mixer(void *state)
     free(state);
 }
 
-stoker_status mixing_open(const value *item, stoker_step *step, stoker_transform *transform,
-                          stoker_error *err)
+stoker_status mixing_open(const value *item, stoker_step *step, shape_test *goes_by_batch,
+                          stoker_transform *transform, stoker_error *err)
 {
     mixer *m = malloc(sizeof *m);
-    stoker_status status = m ? configure(m, item, step, transform, err) : FAIL_MEMORY(err);
+    stoker_status status =
+        m ? configure(m, item, step, goes_by_batch, transform, err) : FAIL_MEMORY(err);
     if (status != STOKER_OK) {
         free(m);
         return status;

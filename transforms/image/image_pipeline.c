@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "transforms/image/codecs/jpeg/own.h"
 #include "transforms/image/recipe.h"
+#include "transforms/image/second_image.h"
 #include "transforms/pipeline_type.h"
 
 typedef struct image_pipeline {
@@ -67,6 +68,20 @@ static stoker_status read_recipe(image_pipeline *image, step_list steps, extent 
     return status;
 }
 
+/* The size with which its own steps begin. */
+static extent size_after_following(const pipeline *p, extent input)
+{
+    return p->options.follows ? second_image_size(&p->options, p->options.follows->to) : input;
+}
+
+/* Only a first image with one recipe lets a second one tell its size from its own file. */
+static bool knows_what_it_follows(const pipeline *p)
+{
+    const pipeline *first = p->options.second.first;
+    return first->type == &image_pipeline_type && !first->options.follows && !first->sized_by &&
+           !p->options.second.fits;
+}
+
 static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)p;
@@ -83,8 +98,13 @@ static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
             return FAIL_AT(steps.written, err, "field '%s' is %s, which holds no pixels",
                            input->name, format_shape(input->shape, input->ndim).text);
     }
+    size = size_after_following(p, size);
     TRY(read_recipe(image, steps, &size, err));
-    image->geometry.to = size;
+    const geometry *first = p->options.follows;
+    image->geometry = (geometry){.to = size,
+                                 .lost_by = image->recipe.lost_by,
+                                 .reflects = image->recipe.reflects || (first && first->reflects)};
+    p->cannot_measure = first && !knows_what_it_follows(p);
 
     p->sized_by = image->recipe.sized_by;
     p->output.kind = STOKER_KIND_IMAGE;
@@ -100,6 +120,7 @@ static void close_image(pipeline *p)
     recipe_free(&image->recipe);
     value_free(image->grey_step);
     view_free(&image->work.view);
+    buffer_free(&image->work.spare);
     buffer_free(&image->geometry.moves);
 }
 
@@ -110,9 +131,15 @@ static stoker_status settle_image(pipeline *p, size_terms terms, const int64_t *
     extent *size = &image->geometry.to;
     *size = is_encoded(&p->input) ? (extent){STOKER_VARIABLE, STOKER_VARIABLE}
                                   : (extent){input[1], input[0]};
+    *size = size_after_following(p, *size);
     TRY(recipe_settle(&image->recipe, terms, size, err));
     output_shape(image, *size, output);
     return STOKER_OK;
+}
+
+static int64_t next_change(const pipeline *p, int64_t epoch)
+{
+    return recipe_next_change(&((const image_pipeline *)p)->recipe, epoch);
 }
 
 static const geometry *record_geometry(pipeline *p)
@@ -172,6 +199,13 @@ static stoker_status measure_image(pipeline *p, const cell *input, int64_t *shap
     image_pipeline *image = (image_pipeline *)p;
     image_input opened;
     TRY(open_input(image, input, &opened, err));
+    if (p->options.follows) {
+        int64_t scale = p->options.second.scale;
+        extent first = {divide_up(opened.size.width, scale), divide_up(opened.size.height, scale)};
+        TRY(recipe_predict(&((const image_pipeline *)p->options.second.first)->recipe, &first,
+                           err));
+        opened.size = second_image_size(&p->options, first);
+    }
     TRY(recipe_predict(&image->recipe, &opened.size, err));
     output_shape(image, opened.size, shape);
     return STOKER_OK;
@@ -185,14 +219,18 @@ static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, ce
     int64_t shape[STOKER_MAX_DIMS];
     TRY(open_input(image, input, &opened, err));
     geometry *g = &image->geometry;
-    g->from = g->to = opened.size;
+    g->from = opened.size;
+    g->to = size_after_following(p, opened.size);
     g->moves.size = 0;
     TRY(recipe_predict(&image->recipe, &g->to, err));
     output_shape(image, g->to, shape);
     TRY(cell_reserve(output, shape, err));
 
     view_begin(&image->work.view, &opened);
-    stoker_status status = recipe_apply(&image->recipe, &image->work, seed, err);
+    stoker_status status =
+        p->options.follows ? second_image_follow(&p->options, &image->work, err) : STOKER_OK;
+    if (status == STOKER_OK)
+        status = recipe_apply(&image->recipe, &image->work, seed, err);
     if (status == STOKER_OK)
         status = recipe_finish(&image->recipe, &image->work, seed, output->data, err);
     view_end(&image->work.view);
@@ -214,6 +252,7 @@ const pipeline_type image_pipeline_type = {
     .cache_lookup = image_cache_lookup,
     .measure = measure_image,
     .settle = settle_image,
+    .next_change = next_change,
     .record_geometry = record_geometry,
     .steps = image_steps,
     .describe_build = describe_build,

@@ -55,7 +55,8 @@ static stoker_status read_steps(mask_pipeline *mask, step_list steps, stoker_err
         const char *name = step_name(steps.items[i]);
         if (name && strcmp(name, "output") != 0)
             return FAIL_AT(steps.items[i], err,
-                           "a mask repeats its image's steps, and takes only output; remove %s",
+                           "a mask repeats its image's steps, and takes only output; remove %s, or "
+                           "set `as: image` if this is a second image",
                            name);
         TRY(ending_read(&end, steps.items[i], err));
     }
@@ -128,7 +129,7 @@ static stoker_status open_input(const mask_pipeline *mask, const cell *input, im
     if (opened->decoder != &png_decoder)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the mask is no PNG file; save it as a palette or grey PNG, which keeps class "
-                    "ids as they are");
+                    "ids as they are, or set `as: image` if it is a second image");
     opened->decoder = &mask_png_decoder;
     return STOKER_OK;
 }

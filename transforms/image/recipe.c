@@ -10,9 +10,9 @@
 /* NULL past the last; `*position` is then counted from there. */
 static const image_step_type *type_at(size_t *position)
 {
-    static const image_step_type *const groups[] = {resizing_steps, cropping_steps, fitting_steps,
-                                                    affine_steps,   colour_steps,   policy_steps,
-                                                    erasing_steps};
+    static const image_step_type *const groups[] = {
+        resizing_steps, cropping_steps,     fitting_steps, affine_steps, colour_steps,
+        policy_steps,   auto_augment_steps, aug_mix_steps, one_of_steps, erasing_steps};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         for (const image_step_type *type = groups[i]; type->syntax.name; type++, --*position)
             if (*position == 0)
@@ -83,10 +83,10 @@ static stoker_status predict_at_open(reading *r, const image_step *step, const v
     if (predict_step(step, &r->size, &cause) != STOKER_OK ||
         (is_known(r->size) && extent_check(r->size, &cause) != STOKER_OK))
         return FAIL_AT(item, err, "%s", cause.message);
-    if (!is_known(step->size) && !step->sized_by)
-        r->random_size = item;
-    else if (is_known(r->size) || step->sized_by)
+    if (is_known(r->size) || (step->sized_by && !step->schedule.of_shorter_side))
         r->random_size = NULL;
+    else if (!is_known(step->size) && !step->sized_by)
+        r->random_size = item;
     return STOKER_OK;
 }
 
@@ -106,6 +106,17 @@ static stoker_status read_ending(const image_recipe *recipe, ending *end, const 
     return STOKER_OK;
 }
 
+static void note_traits(image_recipe *recipe, const image_step *step)
+{
+    recipe->sized_by |= step->sized_by;
+    recipe->reflects |= step->padding_mode == PAD_REFLECT;
+    if (step->type->blends_places)
+        recipe->lost_by = step->type->syntax.name;
+    for (size_t i = 0; i < step->choice_count; i++)
+        for (size_t k = 0; k < step->choices[i].step_count; k++)
+            note_traits(recipe, &step->choices[i].steps[k]);
+}
+
 static stoker_status read_step(image_recipe *recipe, reading *r, const value *item,
                                stoker_error *err)
 {
@@ -123,17 +134,36 @@ static stoker_status read_step(image_recipe *recipe, reading *r, const value *it
     if (step->type->configure)
         TRY(step->type->configure(step, &options, err));
     recipe->channels = step->channels;
-    recipe->sized_by |= step->sized_by;
+    note_traits(recipe, step);
     return predict_at_open(r, step, item, err);
+}
+
+static stoker_status begin_recipe(image_recipe *recipe, size_t steps, int channels,
+                                  stoker_error *err)
+{
+    *recipe =
+        (image_recipe){.steps = calloc(steps + 1, sizeof *recipe->steps), .channels = channels};
+    return recipe->steps ? STOKER_OK : FAIL_MEMORY(err);
+}
+
+stoker_status recipe_read_part(image_recipe *recipe, step_list steps, int channels,
+                               stoker_error *err)
+{
+    TRY(begin_recipe(recipe, steps.count, channels, err));
+    reading r = {.size = {STOKER_VARIABLE, STOKER_VARIABLE}};
+    for (size_t i = 0; i < steps.count; i++) {
+        if (is_ending_step(steps.items[i]))
+            return FAIL_AT(steps.items[i], err, "%s cannot be a choice; move it after one_of",
+                           step_name(steps.items[i]));
+        TRY(read_step(recipe, &r, steps.items[i], err));
+    }
+    return STOKER_OK;
 }
 
 stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, extent *size,
                           stoker_error *err)
 {
-    *recipe = (image_recipe){.steps = calloc(steps.count + 1, sizeof *recipe->steps),
-                             .channels = channels};
-    if (!recipe->steps)
-        return FAIL_MEMORY(err);
+    TRY(begin_recipe(recipe, steps.count, channels, err));
     reading r = {.size = *size};
     for (size_t i = 0; i < steps.count; i++) {
         const value *item = steps.items[i];
@@ -150,22 +180,54 @@ stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, e
 
 void recipe_free(image_recipe *recipe)
 {
+    for (size_t i = 0; i < recipe->step_count; i++) {
+        image_step *step = &recipe->steps[i];
+        for (size_t k = 0; k < step->choice_count; k++)
+            recipe_free(&step->choices[k]);
+        free(step->choices);
+        free(step->schedule.sizes);
+    }
     free(recipe->steps);
+}
+
+void recipe_set_terms(image_recipe *recipe, size_terms terms)
+{
+    for (image_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++) {
+        step_settle_size(step, terms);
+        for (size_t k = 0; k < step->choice_count; k++)
+            recipe_set_terms(&step->choices[k], terms);
+    }
 }
 
 stoker_status recipe_settle(image_recipe *recipe, size_terms terms, extent *size, stoker_error *err)
 {
-    for (size_t i = 0; i < recipe->step_count; i++) {
-        step_settle_size(&recipe->steps[i], terms);
-        TRY(predict_step(&recipe->steps[i], size, err));
-    }
+    recipe_set_terms(recipe, terms);
+    TRY(recipe_predict_part(recipe, size, err));
     return is_known(*size) ? extent_check(*size, err) : STOKER_OK;
+}
+
+int64_t recipe_next_change(const image_recipe *recipe, int64_t epoch)
+{
+    int64_t next = INT64_MAX;
+    for (const image_step *step = recipe->steps; step < recipe->steps + recipe->step_count;
+         step++) {
+        next = min_i64(next, step_next_change(step, epoch));
+        for (size_t k = 0; k < step->choice_count; k++)
+            next = min_i64(next, recipe_next_change(&step->choices[k], epoch));
+    }
+    return next;
+}
+
+stoker_status recipe_predict_part(const image_recipe *recipe, extent *size, stoker_error *err)
+{
+    for (size_t i = 0; i < recipe->step_count; i++)
+        TRY(predict_step(&recipe->steps[i], size, err));
+    return STOKER_OK;
 }
 
 stoker_status recipe_predict(const image_recipe *recipe, extent *size, stoker_error *err)
 {
-    for (size_t i = 0; i < recipe->step_count; i++)
-        TRY(predict_step(&recipe->steps[i], size, err));
+    TRY(recipe_predict_part(recipe, size, err));
     return extent_check(*size, err);
 }
 

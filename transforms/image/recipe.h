@@ -10,7 +10,12 @@ typedef struct image_recipe {
     int channels; /* of the result */
     pixel_format format;
     bool channels_first;
-    unsigned sized_by; /* of all its steps */
+    double weight; /* of a choice of one_of */
+
+    /* Of all its steps, and those of their choices. */
+    unsigned sized_by;
+    const char *lost_by; /* these two as in `geometry` */
+    bool reflects;
 } image_recipe;
 
 /* `size` goes in as the input's and comes out as the result's, with
@@ -19,9 +24,18 @@ stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, e
                           stoker_error *err);
 void recipe_free(image_recipe *recipe);
 
-/* Gives the steps their sizes under these terms. `size` is as for recipe_read. */
+/* For steps that stand inside another: they have no ending, and may leave the size random. */
+stoker_status recipe_read_part(image_recipe *recipe, step_list steps, int channels,
+                               stoker_error *err);
+stoker_status recipe_predict_part(const image_recipe *recipe, extent *size, stoker_error *err);
+
+/* Give the steps their sizes under these terms. `size` is as for recipe_read. */
+void recipe_set_terms(image_recipe *recipe, size_terms terms);
 stoker_status recipe_settle(image_recipe *recipe, size_terms terms, extent *size,
                             stoker_error *err);
+
+/* As pipeline_next_change. */
+int64_t recipe_next_change(const image_recipe *recipe, int64_t epoch);
 
 /* Turns an image's size into the result's, which is never random; fails if a step cannot take it,
  * or it is too large. */

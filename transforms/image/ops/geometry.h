@@ -18,12 +18,17 @@ typedef struct pixel_move {
         bool vertical;
         affine_map map;
     };
+    interpolation filter; /* of a resize or a warp */
 } pixel_move;
 
 /* A zeroed one is empty. Free `moves`. */
 typedef struct geometry {
     extent from, to; /* the upright image's size, and the result's */
     buffer moves;    /* of pixel_move, in order */
+
+    /* These are known before the first run. */
+    const char *lost_by; /* a step that moves pixels in a way that no moves describe; or NULL */
+    bool reflects;       /* it may pad by PAD_REFLECT, which is another padding at another scale */
 } geometry;
 
 /* Each moves the pixels, and adds the move to `work->geometry` unless that is NULL. Steps move
@@ -38,5 +43,11 @@ stoker_status move_warp(workpiece *work, affine_map map, interpolation filter,
 /* Moves a picture of the size `g->from` as the image was moved. */
 stoker_status geometry_apply(const geometry *g, workpiece *work, interpolation filter,
                              const uint8_t fill[RGB], stoker_error *err);
+
+enum { SAME_FILTER = -1 };
+
+/* The same for one that is `scale` times as wide and as high. `filter` may be SAME_FILTER. */
+stoker_status geometry_apply_scaled(const geometry *g, int64_t scale, workpiece *work, int filter,
+                                    const uint8_t fill[RGB], stoker_error *err);
 
 #endif

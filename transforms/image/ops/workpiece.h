@@ -11,6 +11,7 @@ typedef struct workpiece {
     const paint_kernels *paint;
     warp_kernel *warp_inside;
     struct geometry *geometry; /* where its moves are recorded; or NULL */
+    buffer spare; /* for a step that needs more than the canvases; whoever runs steps frees it */
 } workpiece;
 
 /* Free it with view_free. */

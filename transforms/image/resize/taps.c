@@ -5,13 +5,13 @@
 
 #include "base/sizes.h"
 
-/* A triangle or a cubic around each output pixel's centre. */
+/* A curve around each output pixel's centre. */
 typedef struct filter {
     double step;    /* input pixels to an output pixel */
     double support; /* how far from the centre a pixel can count */
     double slope;
     int64_t length;
-    bool cubic;
+    interpolation curve;
 } filter;
 
 /* The input pixels from `begin` up to `end` make one output. */
@@ -23,10 +23,10 @@ typedef struct footprint {
 static filter filter_for(axis_map map)
 {
     double step = (double)map.length / (double)map.scaled, radius = step > 1 ? step : 1;
-    bool cubic = map.filter == BICUBIC;
+    int lobes = map.filter == LANCZOS ? 3 : map.filter == BICUBIC ? 2 : 1;
     /* Without resizing, the neighbours' weights are 0, and they need not be decoded. */
-    double support = map.scaled == map.length ? 0.5 : cubic ? 2 * radius : radius;
-    return (filter){step, support, 1 / radius, map.length, cubic};
+    double support = map.scaled == map.length ? 0.5 : lobes * radius;
+    return (filter){step, support, 1 / radius, map.length, map.filter};
 }
 
 static footprint footprint_of(const filter *f, int64_t output)
@@ -42,26 +42,51 @@ static double cubic_at(double x)
     return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : -0.5 * (x - 1) * (x - 2) * (x - 2);
 }
 
-static double weight_at(const filter *f, footprint print, int64_t pixel)
+/* sinc(x) sinc(x / 3), from the second factor alone by the sine of a triple angle. That factor's
+ * series is within 3e-7 up to x = 3, and far quicker than `sin`. */
+static double lanczos_at(double x)
+{
+    double square = x * x * (M_PI * M_PI / 9), sinc = 1;
+#pragma GCC unroll 7
+    for (int n = 14; n > 0; n -= 2)
+        sinc = 1 - sinc * (square * (1.0 / (n * (n + 1))));
+    return sinc * sinc * (1 - 4.0 / 3 * sinc * sinc * square);
+}
+
+static inline double weight_at(const filter *f, interpolation curve, footprint print, int64_t pixel)
 {
     double distance = fabs((double)pixel + 0.5 - print.centre) * f->slope;
-    return f->cubic ? cubic_at(distance) : 1 - distance;
+    return curve == BILINEAR  ? 1 - distance
+           : curve == BICUBIC ? cubic_at(distance)
+                              : lanczos_at(distance);
 }
 
 /* Rounds the running sum rather than each weight, so that errors do not pile up over many taps. */
-static void write_weights(const filter *f, footprint print, int16_t *weights)
+__attribute__((always_inline)) static inline void write_curve(const filter *f, interpolation curve,
+                                                              footprint print, int16_t *weights)
 {
     double total = 0, sum = 0;
     for (int64_t pixel = print.begin; pixel < print.end; pixel++)
-        total += weight_at(f, print, pixel);
+        total += weight_at(f, curve, print, pixel);
     double unit = (1 << WEIGHT_BITS) / total;
     int given = 0;
     for (int64_t pixel = print.begin; pixel < print.end; pixel++) {
-        sum += weight_at(f, print, pixel);
+        sum += weight_at(f, curve, print, pixel);
         int due = (int)(sum * unit + (sum < 0 ? -0.5 : 0.5));
         *weights++ = (int16_t)(due - given);
         given = due;
     }
+}
+
+/* Each curve gets loops of its own. */
+static void write_weights(const filter *f, footprint print, int16_t *weights)
+{
+    if (f->curve == BILINEAR)
+        write_curve(f, BILINEAR, print, weights);
+    else if (f->curve == BICUBIC)
+        write_curve(f, BICUBIC, print, weights);
+    else
+        write_curve(f, LANCZOS, print, weights);
 }
 
 static bool allocate(tap_table *table)

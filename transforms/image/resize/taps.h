@@ -9,8 +9,9 @@ enum {
     TAP_BLOCK = 8     /* tables are padded to a multiple of this many outputs */
 };
 
-/* Pillow's filters. The first two are antialiased: they widen when the image shrinks. */
-typedef enum interpolation { BILINEAR, BICUBIC, NEAREST } interpolation;
+/* Pillow's filters. All but the nearest are antialiased: they widen when the image shrinks. Warps
+ * do not take Lanczos. */
+typedef enum interpolation { BILINEAR, BICUBIC, NEAREST, LANCZOS } interpolation;
 
 /* A crop, a resize, another crop and a flip, in that order. The two crops differ: the filter reads
  * across the edge of the second, and not of the first. */
@@ -34,7 +35,7 @@ typedef struct tap_table {
     buffer memory;
 } tap_table;
 
-/* False when memory runs out. Bicubic weights can be negative. */
+/* False when memory runs out. Bicubic and Lanczos weights can be negative. */
 bool tap_table_build(tap_table *table, axis_map map);
 
 #endif

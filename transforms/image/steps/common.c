@@ -1,31 +1,6 @@
 #include "transforms/image/steps/common.h"
 
-#include <inttypes.h>
 #include <math.h>
-
-stoker_status configure_size(image_step *step, const step_options *options, stoker_error *err)
-{
-    const value *v = options->size;
-    if (value_is(v, "bucket")) {
-        step->sized_by = SIZED_BY_BUCKET;
-        step->size = (extent){STOKER_VARIABLE, STOKER_VARIABLE};
-        return STOKER_OK;
-    }
-    size_t count = value_list_count(v);
-    if (count != 1 && count != 2)
-        return FAIL_AT(v, err, "expected a number, or [height, width]");
-    TRY(value_to_int(value_list_at(v, 0), 1, MAX_IMAGE_SIDE, &step->size.height, err));
-    TRY(value_to_int(value_list_at(v, count - 1), 1, MAX_IMAGE_SIDE, &step->size.width, err));
-    if (extent_check(step->size, err) == STOKER_OK)
-        return STOKER_OK;
-    return FAIL_AT(v, err, "this size is past the limit of %" PRId64 " pixels", MAX_IMAGE_PIXELS);
-}
-
-void step_settle_size(image_step *step, size_terms terms)
-{
-    if (step->sized_by == SIZED_BY_BUCKET)
-        step->size = (extent){terms.bucket_width, terms.bucket_height};
-}
 
 stoker_status configure_fill(image_step *step, const step_options *options, stoker_error *err)
 {
@@ -38,13 +13,6 @@ stoker_status configure_fill(image_step *step, const step_options *options, stok
             return FAIL_AT(options->fill, err, "levels are from 0 to 255 here; multiply by 255");
         step->fill[c] = (uint8_t)fill[c];
     }
-    return STOKER_OK;
-}
-
-stoker_status predict_own_size(const image_step *step, extent *size, stoker_error *err)
-{
-    (void)err;
-    *size = step->size;
     return STOKER_OK;
 }
 
@@ -110,6 +78,8 @@ void random_normals(rng *random, float out[2])
 
 interpolation choose_filter(const image_step *step, rng *random)
 {
+    if (step->interpolation == LANCZOS_INTERPOLATION)
+        return LANCZOS;
     if (step->interpolation != RANDOM_INTERPOLATION)
         return (interpolation)step->interpolation;
     return rng_below(random, 2) ? BICUBIC : BILINEAR;

@@ -2,12 +2,9 @@
 #ifndef STOKER_TRANSFORMS_IMAGE_STEPS_COMMON_H
 #define STOKER_TRANSFORMS_IMAGE_STEPS_COMMON_H
 
-#include "transforms/image/steps/image_step.h"
+#include "transforms/image/steps/sizes.h"
 
 // clang-format off
-#define SIZE_OPTION \
-    {"size", OPTION_VALUE, UNREAD(size), .required = true, \
-     .help = "the side of a square, [height, width], or `bucket` for the shape of the batch's bucket"}
 #define P_OPTION(fallback) \
     {"p", OPTION_REAL, IN_STEP(probability), fallback, "the probability of applying it", .max = 1}
 #define FILL_OPTION(fallback) \
@@ -17,13 +14,14 @@
     {"interpolation", OPTION_CHOICE, IN_STEP(interpolation), fallback, \
      "`bilinear`, `bicubic`, `nearest`, or `random` for one of the first two", \
      .words = "bilinear|bicubic|nearest|random"}
+/* For a step that only resizes. */
+#define RESIZE_FILTER_OPTION(fallback) \
+    {"interpolation", OPTION_CHOICE, IN_STEP(interpolation), fallback, \
+     "`bilinear`, `bicubic`, `lanczos`, `nearest`, or `random` for one of the first two", \
+     .words = "bilinear|bicubic|nearest|random|lanczos"}
 // clang-format on
 
-stoker_status configure_size(image_step *step, const step_options *options, stoker_error *err);
-/* Gives a step that is `sized_by` something its size. */
-void step_settle_size(image_step *step, size_terms terms);
 stoker_status configure_fill(image_step *step, const step_options *options, stoker_error *err);
-stoker_status predict_own_size(const image_step *step, extent *size, stoker_error *err);
 
 /* Reads one number for all channels, or one for each, into `out[0..RGB)`. */
 stoker_status read_per_channel(const value *v, int channels, double min, double max, double *out,

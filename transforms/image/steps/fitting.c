@@ -9,7 +9,7 @@ static const option fit_options[] = {
     {"crop", OPTION_CHOICE, IN_STEP(direction), "center",
      "which part stays of the side that is too long: the `center`, or a `random` one",
      .words = "center|random"},
-    INTERPOLATION_OPTION("bilinear"),
+    RESIZE_FILTER_OPTION("bilinear"),
     {0},
 };
 

@@ -7,20 +7,18 @@
 #include "transforms/step_list.h"
 
 #define USE_OUTPUT "end the list with `output: {dtype: float32, layout: chw}`"
-#define USE_POLICY "use `trivial_augment` or `rand_augment`"
 #define FOR_BATCHES "it works on whole batches, so move it to `batch_transforms`"
 
 /* The nearest known name would mislead for these. */
 static const char *const advice[][2] = {
     {"randomhorizontalflip", "write `random_flip`"},
     {"randomverticalflip", "write `random_flip: {direction: vertical}`"},
-    {"randomapply", "give the step itself a `p`"},
+    {"randomapply", "give the step itself a `p`, or put several in one choice of `one_of`"},
+    {"randomchoice", "write `one_of`"},
     {"totensor", USE_OUTPUT},
     {"piltotensor", USE_OUTPUT},
     {"toimage", USE_OUTPUT},
     {"todtype", USE_OUTPUT},
-    {"autoaugment", USE_POLICY},
-    {"augmix", USE_POLICY},
     {"mixup", FOR_BATCHES},
     {"cutmix", FOR_BATCHES},
     {"mixuporcutmix", FOR_BATCHES},

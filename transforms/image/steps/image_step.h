@@ -13,7 +13,10 @@ typedef struct interval {
     double low, high;
 } interval;
 
-enum { RANDOM_INTERPOLATION = NEAREST + 1, JITTERS = 4 };
+/* The words of `interpolation` after `nearest`. */
+enum { RANDOM_INTERPOLATION = NEAREST + 1, LANCZOS_INTERPOLATION };
+
+enum { JITTERS = 4 };
 
 /* Each type of step uses a few of these members. */
 typedef struct image_step {
@@ -24,6 +27,11 @@ typedef struct image_step {
 
     extent size;
     unsigned sized_by; /* the size_terms that give `size`, which is unknown until they are set */
+    struct {
+        struct scheduled_size *sizes; /* by rising epochs; the recipe frees them */
+        size_t count;
+        bool of_shorter_side;
+    } schedule;
     int64_t shorter_side, min_size, max_size; /* of a resize that keeps the aspect; else 0 */
     interval scale, ratio;
     struct {
@@ -32,16 +40,20 @@ typedef struct image_step {
     int padding_mode, direction;
     bool pad_if_needed;
     uint8_t fill[RGB];
-    int interpolation; /* an `interpolation`, or RANDOM_INTERPOLATION */
+    int interpolation; /* as written; choose_filter reads it */
 
     double amount, x, y;
     interval degrees, shear_x, shear_y, sigma, jitter[JITTERS];
 
     struct {
-        int64_t ops, bins;
+        int64_t ops, bins, chains;
         double magnitude, deviation, limit, chance;
-        bool increasing;
+        bool increasing, enhances;
+        int learned_on;
     } policy;
+
+    struct image_recipe *choices; /* of one_of; the recipe frees them */
+    size_t choice_count;
 
     bool noise; /* erases with noise, and not with `values` */
     float values[RGB];
@@ -52,7 +64,7 @@ typedef struct step_options {
     image_step step;
     const value *item;
     const value *size, *scale, *ratio, *padding, *fill, *degrees, *translate, *shear, *sigma;
-    const value *jitter[JITTERS];
+    const value *jitter[JITTERS], *choices, *weights;
     int64_t count;
 } step_options;
 
@@ -81,11 +93,13 @@ struct image_step_type {
     adjustment *adjust; /* for an `apply` that several types share */
     /* In place of `apply`, after normalize or a float output. Other steps may not stand there. */
     void (*apply_to_values)(const image_step *step, raster image, rng *random);
+    bool blends_places; /* a pixel comes from several places, so nothing can follow it */
 };
 
 /* Each list ends with a type that has no name. */
 extern const image_step_type resizing_steps[], cropping_steps[], affine_steps[], colour_steps[],
-    fitting_steps[], policy_steps[], erasing_steps[];
+    fitting_steps[], policy_steps[], auto_augment_steps[], aug_mix_steps[], one_of_steps[],
+    erasing_steps[];
 
 static inline bool is_known(extent size)
 {

@@ -2,53 +2,7 @@
 #include <math.h>
 
 #include "base/sizes.h"
-#include "transforms/image/steps/common.h"
-
-// clang-format off
-typedef enum operation {
-    /* All three policies have these. The first nine take an amount of either sign. */
-    SHEAR_X, SHEAR_Y, SHIFT_X, SHIFT_Y, ROTATE, BRIGHTNESS, SATURATION, CONTRAST, SHARPNESS,
-    POSTERIZE, SOLARIZE, AUTOCONTRAST, EQUALIZE,
-    SHARED_OPERATIONS,
-    /* timm has two more. Where torchvision draws INVERT, it leaves the image alone. */
-    INVERT = SHARED_OPERATIONS, SOLARIZE_ADD,
-    OPERATIONS
-} operation;
-// clang-format on
-
-static affine_map map_of(operation op, double amount, extent size)
-{
-    if (op == ROTATE)
-        return map_of_rotation(amount, size);
-    double x = op == SHEAR_X || op == SHIFT_X ? amount : 0, y = amount - x;
-    return op == SHEAR_X || op == SHEAR_Y ? map_of_shear(x, y) : map_of_shift(x, y);
-}
-
-static stoker_status perform(const image_step *step, workpiece *work, operation op, double amount,
-                             rng *random, stoker_error *err)
-{
-    static adjustment *const adjustments[OPERATIONS] = {
-        [BRIGHTNESS] = adjust_brightness,
-        [SATURATION] = adjust_saturation,
-        [CONTRAST] = adjust_contrast,
-        [SHARPNESS] = adjust_sharpness,
-        [POSTERIZE] = posterize,
-        [SOLARIZE] = solarize,
-        [AUTOCONTRAST] = autocontrast,
-        [EQUALIZE] = equalize,
-        [INVERT] = invert,
-        [SOLARIZE_ADD] = solarize_add,
-    };
-    if (adjustments[op])
-        return adjustments[op](work, amount, err);
-    return move_warp(work, map_of(op, amount, view_size(&work->view)), choose_filter(step, random),
-                     step->fill, err);
-}
-
-static double random_sign(rng *random)
-{
-    return rng_below(random, 2) ? -1 : 1;
-}
+#include "transforms/image/steps/operations.h"
 
 static double noisy_magnitude(const image_step *step, double limit, rng *random)
 {
@@ -59,41 +13,6 @@ static double noisy_magnitude(const image_step *step, double limit, rng *random)
 
 /* ---- torchvision's --------------------------------------------------------------------------- */
 
-/* The amounts at the last bin. At the first, nothing changes. */
-typedef struct strengths {
-    double shear, shift_x, shift_y, degrees, enhancement, bits_lost;
-} strengths;
-
-/* In single precision, and counted from the nearer end, as torch.linspace is: shifts and thresholds
- * are then rounded to whole numbers, so the last bit can matter. */
-static double at_bin(double first, double last, double bin, int64_t bins)
-{
-    float step = ((float)last - (float)first) / (float)(bins - 1);
-    if (2 * bin < (double)(bins - 1))
-        return fmaf(step, (float)bin, (float)first);
-    return fmaf(-step, (float)((double)(bins - 1) - bin), (float)last);
-}
-
-static double binned_amount(operation op, strengths most, double bin, int64_t bins, double sign)
-{
-    switch (op) {
-    case SHEAR_X:
-    case SHEAR_Y:
-        return sign * at_bin(0, most.shear, bin, bins);
-    case SHIFT_X:
-    case SHIFT_Y:
-        return sign * floor(at_bin(0, op == SHIFT_X ? most.shift_x : most.shift_y, bin, bins));
-    case ROTATE:
-        return sign * at_bin(0, most.degrees, bin, bins);
-    case POSTERIZE:
-        return rint(8 - bin * most.bits_lost / (double)(bins - 1));
-    case SOLARIZE:
-        return 255 * at_bin(1, 0, bin, bins);
-    default:
-        return 1 + sign * at_bin(0, most.enhancement, bin, bins);
-    }
-}
-
 static stoker_status perform_any(const image_step *step, workpiece *work, strengths most,
                                  double bin, rng *random, stoker_error *err)
 {
@@ -101,7 +20,7 @@ static stoker_status perform_any(const image_step *step, workpiece *work, streng
     if (op == SHARED_OPERATIONS)
         return STOKER_OK;
     double amount = binned_amount(op, most, bin, step->policy.bins, random_sign(random));
-    return perform(step, work, op, amount, random, err);
+    return operation_perform(step, work, op, amount, random, err);
 }
 
 // clang-format off
@@ -149,9 +68,7 @@ static stoker_status configure_rand_augment(image_step *step, const step_options
 static stoker_status apply_rand_augment(const image_step *step, workpiece *work, rng *random,
                                         stoker_error *err)
 {
-    extent size = view_size(&work->view);
-    const double share = 150.0 / 331;
-    strengths most = {0.3, share * (double)size.width, share * (double)size.height, 30, 0.9, 4};
+    strengths most = usual_strengths(view_size(&work->view));
     for (int64_t i = 0; i < step->policy.ops; i++) {
         double bin = noisy_magnitude(step, (double)(step->policy.bins - 1), random);
         TRY(perform_any(step, work, most, bin, random, err));
@@ -219,7 +136,7 @@ static stoker_status apply_timm(const image_step *step, workpiece *work, rng *ra
         double level = noisy_magnitude(step, step->policy.limit, random) / 10;
         double amount = timm_amount(op, level, step->policy.increasing, view_size(&work->view),
                                     random_sign(random));
-        TRY(perform(step, work, op, amount, random, err));
+        TRY(operation_perform(step, work, op, amount, random, err));
     }
     return STOKER_OK;
 }

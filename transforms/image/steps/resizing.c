@@ -26,25 +26,12 @@ static extent with_shorter_side(extent size, int64_t shorter, int64_t limit)
 
 static const option resize_options[] = {
     {"size", OPTION_VALUE, UNREAD(size), .required = true,
-     .help = "the length of the shorter side, keeping the aspect; [height, width]; or `bucket`"},
+     .help = "the length of the shorter side, keeping the aspect; [height, width]; " OTHER_SIZES},
     {"max_size", OPTION_INT, IN_STEP(max_size), .min = 1, .max = MAX_IMAGE_SIDE,
      .help = "a limit on the longer side, which can leave the shorter one below `size`"},
-    INTERPOLATION_OPTION("bilinear"),
+    RESIZE_FILTER_OPTION("bilinear"),
     {0},
 };
-
-static stoker_status configure_resize(image_step *step, const step_options *options,
-                                      stoker_error *err)
-{
-    TRY(configure_size(step, options, err));
-    if (value_list_count(options->size) == 1 && !step->sized_by)
-        step->shorter_side = step->size.height;
-    if (step->max_size && !step->shorter_side)
-        return FAIL_AT(options->size, err, "max_size needs a size of one number; remove either");
-    if (step->max_size && step->max_size <= step->shorter_side)
-        return FAIL_AT(options->size, err, "max_size must be greater than size");
-    return STOKER_OK;
-}
 
 static extent resized(const image_step *step, extent size)
 {
@@ -75,7 +62,7 @@ static const option random_resize_options[] = {
      .help = "the least length of the shorter side"},
     {"max_size", OPTION_INT, IN_STEP(max_size), .required = true, .min = 1, .max = MAX_IMAGE_SIDE,
      .help = "one more than its greatest length"},
-    INTERPOLATION_OPTION("bilinear"),
+    RESIZE_FILTER_OPTION("bilinear"),
     {0},
 };
 
@@ -105,7 +92,7 @@ static const option random_resized_crop_options[] = {
      "the least and the most of the image's area to keep"},
     {"ratio", OPTION_VALUE, UNREAD(ratio), "[0.75, 1.333]",
      "the least and the most width to height of that part"},
-    INTERPOLATION_OPTION("bilinear"),
+    RESIZE_FILTER_OPTION("bilinear"),
     {0},
 };
 
@@ -158,7 +145,7 @@ static stoker_status apply_random_resized_crop(const image_step *step, workpiece
 const image_step_type resizing_steps[] = {
     {{"resize", "Resizes an image, with antialiasing.", resize_options},
      apply_resize,
-     configure_resize,
+     configure_size_or_side,
      predict_resize},
     {{"random_resize",
       "Resizes an image so that its shorter side has a random length. A crop must follow.",
