@@ -28,7 +28,8 @@ stoker_status batch_shapes_settle(const stages *s, size_terms terms, stoker_fiel
             continue;
         const int64_t *input = values[each->input].shape;
         if (!each->pipeline) {
-            memcpy(output->shape, input, sizeof output->shape);
+            int stacked = stage_stacks(each);
+            memcpy(output->shape + stacked, input, (output->ndim - stacked) * sizeof *input);
         } else if (pipeline_settle(each->pipeline, terms, input, output->shape, err) != STOKER_OK) {
             error_prefix(err, "field '%s'", output->name);
             return err->status;

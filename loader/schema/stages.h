@@ -9,13 +9,16 @@
 #include "loader/schema/own_step.h"
 #include "transforms/pipeline.h"
 
-/* With neither a pipeline nor a step of its own, a stage copies. */
+/* With neither a pipeline nor a step of its own, a stage copies; or it stacks, if it has `inputs`.
+ */
 typedef struct stage {
     int input, first_output, output_count;
     uint64_t seed_branch;
     pipeline *pipeline;
     own_step own;
-    /* For the step that takes the whole sample, whose `input` is -1; else NULL. */
+    bool is_shared; /* it only decodes, for several views */
+    /* For the step that takes the whole sample, whose `input` is -1, and for stacking; else NULL.
+     */
     int *inputs, input_count;
     stoker_tensor *tensors; /* room for them, and for one more */
 } stage;
@@ -42,7 +45,7 @@ typedef struct stages {
     buffer fields; /* of batch_field */
     int dataset_fields;
     bool unchanged; /* the batch's fields are the dataset's */
-    bool may_filter;
+    bool may_filter, has_stacks;
 } stages;
 
 /* The first gives the dataset's fields, and the second goes on from there. `own` is a list of
@@ -51,6 +54,8 @@ stoker_status stages_begin(stages *s, const stoker_dataset *dataset, stoker_erro
 stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
                           sample_step_choice whole, pipeline_options options, stoker_error *err);
 void stages_free(stages *s);
+
+stoker_status stages_add_value(stages *s, const stoker_field *field, stoker_error *err);
 
 /* For stages_plan: adds a stage that takes all of `fields`, and gives those that take their place.
  */
@@ -61,6 +66,11 @@ stoker_status stages_add_sample_step(stages *s, const stoker_transform *transfor
  * stop if the sample is filtered. */
 stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
                          stoker_error *err);
+
+static inline bool stage_stacks(const stage *step)
+{
+    return step->inputs && step->input >= 0;
+}
 
 static inline bool stage_reads(const stage *step, int value_number)
 {
@@ -102,6 +112,9 @@ static inline int stages_field_count(const stages *s)
 
 /* Changes with the tokenizers' files and options; 0 if no field is tokenized. */
 uint64_t stages_fingerprint(const stages *s);
+
+/* NULL for a dataset's field. */
+const stage *stages_maker_of(const stages *s, int value_number);
 
 /* The stage that makes a value straight from a dataset's field with a pipeline; else NULL. */
 const stage *stages_sole_pipeline(const stages *s, int value_number);

@@ -83,6 +83,42 @@ static stoker_status copy_cell(const cell *input, cell *output, stoker_error *er
     return STOKER_OK;
 }
 
+/* Copies of a fixed shape are made where the stack wants them. */
+static void aim_copies(const stages *s, cell *cells)
+{
+    for (const stage *step = stages_list(s); step < stages_list(s) + stages_count(s); step++) {
+        if (!stage_stacks(step) || cells[step->input].store)
+            continue;
+        uint8_t *to = cells[step->first_output].data;
+        for (int i = 0; i < step->input_count; i++)
+            cells[step->inputs[i]].data = to + i * cells[step->input].bytes;
+    }
+}
+
+static stoker_status stack_cells(const stage *step, cell *cells, stoker_error *err)
+{
+    const cell *first = &cells[step->input];
+    if (!first->store)
+        return STOKER_OK;
+    cell *output = &cells[step->first_output];
+    int ndim = first->field->ndim;
+    int64_t shape[STOKER_MAX_DIMS] = {step->input_count};
+    memcpy(shape + 1, first->shape, ndim * sizeof *shape);
+    TRY(cell_reserve(output, shape, err));
+    for (int i = 0; i < step->input_count; i++) {
+        const cell *copy = &cells[step->inputs[i]];
+        if (memcmp(copy->shape, first->shape, ndim * sizeof *shape) != 0)
+            return FAIL(
+                err, STOKER_ERROR_DATA,
+                "one copy is %s and another %s, so `count` cannot stack them; give them one "
+                "size",
+                format_shape(first->shape, ndim).text, format_shape(copy->shape, ndim).text);
+        if (copy->bytes > 0)
+            memcpy((uint8_t *)output->data + i * copy->bytes, copy->data, copy->bytes);
+    }
+    return STOKER_OK;
+}
+
 static stoker_status run_field_stage(const stages *s, const stage *step, stoker_sample *sample,
                                      uint64_t seed, stoker_sample *spare, stoker_error *err)
 {
@@ -92,7 +128,8 @@ static stoker_status run_field_stage(const stages *s, const stage *step, stoker_
         step->pipeline ? pipeline_run(step->pipeline, input, seed, output, err)
         : step->own.transform.name
             ? run_own_step(step, (stoker_tensor[]){tensor_of(input)}, sample, seed, spare, err)
-            : copy_cell(input, output, err);
+        : step->inputs ? stack_cells(step, sample->cells, err)
+                       : copy_cell(input, output, err);
     if (status == STOKER_OK || status == STOKER_INTERRUPTED)
         return status;
     if (size_was_guessed(s, step->first_output))
@@ -104,11 +141,13 @@ static stoker_status run_field_stage(const stages *s, const stage *step, stoker_
 stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
                          stoker_error *err)
 {
+    if (s->has_stacks)
+        aim_copies(s, sample->cells);
     for (int i = 0; i < stages_count(s) && !sample->is_filtered; i++) {
         const stage *step = &stages_list(s)[i];
         uint64_t seed = derive_seed(sample->seed, step->seed_branch);
-        TRY(step->inputs ? run_sample_step(step, sample, seed, spare, err)
-                         : run_field_stage(s, step, sample, seed, spare, err));
+        TRY(step->input < 0 ? run_sample_step(step, sample, seed, spare, err)
+                            : run_field_stage(s, step, sample, seed, spare, err));
     }
     return STOKER_OK;
 }

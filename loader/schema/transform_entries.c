@@ -3,25 +3,50 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "loader/schema/own_step.h"
 #include "transforms/image/mask_pixels.h"
+#include "transforms/image/ops/geometry.h"
+
+enum { MAX_COUNT = 256, MAX_SCALE = 64 };
+enum { AS_MASK, AS_IMAGE };
 
 typedef struct long_form {
     const value *from, *follow, *steps;
-    int64_t fill;
+    int64_t count, fill, scale;
+    int as, interpolation;
+    bool keep, fit;
 } long_form;
 
+#define AT(member) offsetof(long_form, member)
+
 const option transform_entry_table[] = {
-    {"from", OPTION_VALUE, offsetof(long_form, from),
-     .help =
-         "the dataset's field that this one is made from; without it, the field of the same name"},
-    {"follow", OPTION_VALUE, offsetof(long_form, follow),
-     .help = "an image of the batch. This field is then its mask, and is cropped, resized, flipped "
-             "and warped as that image is"},
-    {"steps", OPTION_VALUE, offsetof(long_form, steps),
+    {"from", OPTION_VALUE, AT(from),
+     .help = "the dataset's field, or the view, that this one is made from; without it, the field "
+             "of the same name"},
+    {"steps", OPTION_VALUE, AT(steps),
      .help = "the list of steps. Of the built-in ones, a mask takes only `output`"},
-    {"fill", OPTION_INT, offsetof(long_form, fill), "0",
-     "a mask's class id for what lies outside the image", .min = MIN_CLASS_ID, .max = MAX_CLASS_ID},
+    {"count", OPTION_INT, AT(count), "off",
+     "make this many copies, each with random choices of its own, and stack them along a new axis",
+     .words = "off", .min = 1, .max = MAX_COUNT},
+    {"keep", OPTION_BOOL, AT(keep), "true",
+     "`false` leaves the field out of the batch, for one that only views come from"},
+    {"follow", OPTION_VALUE, AT(follow),
+     .help = "an image of the batch. This field is then cropped, resized, flipped and warped as "
+             "that image is"},
+    {"as", OPTION_CHOICE, AT(as), "mask",
+     "what follows: a `mask` of class ids, or a second `image`, whose own steps come afterwards",
+     .words = "mask|image"},
+    {"fill", OPTION_INT, AT(fill), "0",
+     "a mask's class id, or a second image's level, for what lies outside the image",
+     .min = MIN_CLASS_ID, .max = MAX_CLASS_ID},
+    {"scale", OPTION_INT, AT(scale), "1", "a second image's sides are this many times the first's",
+     .min = 1, .max = MAX_SCALE},
+    {"fit", OPTION_BOOL, AT(fit), "false",
+     "first resize a second image of any other size, which is otherwise an error"},
+    {"interpolation", OPTION_CHOICE, AT(interpolation), "same",
+     "for a second image: the `same` as the first's, `bilinear`, `bicubic`, `nearest` or `lanczos`",
+     .words = "same|bilinear|bicubic|nearest|lanczos"},
     {0},
 };
 
@@ -51,23 +76,50 @@ static stoker_status find(const names *known, const value *where, const char *na
 /* Any other map is a list that lacks its dashes, and gets that message. */
 static bool is_long_form(const value *written)
 {
-    return value_get(written, "from") || value_get(written, "follow") ||
-           value_get(written, "steps");
+    for (const option *o = transform_entry_table; o->name; o++)
+        if (o->offset != AT(fit) && value_get(written, o->name)) /* `fit` is also a step */
+            return true;
+    return false;
+}
+
+static stoker_status check_keys(const value *written, const long_form *given, stoker_error *err)
+{
+    static const char *const for_images[] = {"scale", "fit", "interpolation"};
+    if (!given->follow && value_get(written, "fill"))
+        return FAIL_AT(written, err, "`fill` is for a mask; name its image under `follow`");
+    if (!given->follow && value_get(written, "as"))
+        return FAIL_AT(written, err, "`as` says how a field follows; name an image under `follow`");
+    for (size_t i = 0; given->as != AS_IMAGE && i < COUNT_OF(for_images); i++)
+        if (value_get(written, for_images[i]))
+            return FAIL_AT(written, err,
+                           "`%s` is for a second image; add `as: image`, and name the first under "
+                           "`follow`",
+                           for_images[i]);
+    if (given->as == AS_IMAGE && (given->fill < 0 || given->fill > UINT8_MAX))
+        return FAIL_AT(value_get(written, "fill"), err, "expected a level from 0 to 255");
+    return STOKER_OK;
 }
 
 static stoker_status read_entry(const value *written, const names *dataset, transform_entry *e,
                                 stoker_error *err)
 {
-    long_form given = {.steps = written};
+    long_form given = {.steps = written, .keep = true};
     if (is_long_form(written)) {
         given.steps = NULL;
         TRY(options_read(transform_entry_table, written, &given, err));
-        if (value_get(written, "fill") && !given.follow)
-            return FAIL_AT(written, err, "`fill` is for a mask; name its image under `follow`");
+        TRY(check_keys(written, &given, err));
     }
-    *e = (transform_entry){written->key, .follow = given.follow, .leader = -1, .fill = given.fill};
-    TRY(given.from ? find(dataset, given.from, given.from->text, &e->from, err)
-                   : find(dataset, written, written->key, &e->from, err));
+    *e = (transform_entry){written->key,       written,
+                           .source = -1,       .count = (int)max_i64(given.count, 0),
+                           .keep = given.keep, .follow = given.follow,
+                           .leader = -1,       .fill = given.fill};
+    if (given.as == AS_IMAGE)
+        e->second = (second_image){given.scale, given.fit, SAME_FILTER + given.interpolation};
+    if (!given.from)
+        TRY(find(dataset, written, written->key, &e->from, err));
+    else /* it may name a view, which comes later */
+        e->from = given.from->text ? position_of(dataset, given.from->text) : -1;
+    e->is_view = e->from < 0 || strcmp(e->name, dataset->all[e->from]) != 0;
     return step_list_read(given.steps, &e->steps, err);
 }
 
@@ -98,24 +150,89 @@ static stoker_status add_entry(buffer *entries, const value *written, const name
     if (written)
         TRY(read_entry(written, dataset, &e, err));
     else
-        e = (transform_entry){.name = dataset->all[field], .from = field, .leader = -1};
+        e = (transform_entry){
+            .name = dataset->all[field], .from = field, .source = -1, .keep = true, .leader = -1};
     return buffer_append(entries, &e, sizeof e) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
-static stoker_status find_leaders(transform_entry *entries, int count, names *scratch,
-                                  stoker_error *err)
+/* A name that is both a dataset's field and an entry means the field, so only views are left. */
+static stoker_status find_source(transform_entry *e, const names *entries, const names *dataset,
+                                 stoker_error *err)
 {
-    for (scratch->count = 0; scratch->count < count; scratch->count++)
-        scratch->all[scratch->count] = entries[scratch->count].name;
+    const value *from = value_get(e->written, "from");
+    if (from->text && (e->source = position_of(entries, from->text)) >= 0)
+        return STOKER_OK;
+    names known = *dataset;
+    for (int i = 0; i < entries->count && known.count < MAX_FIELDS; i++)
+        if (position_of(dataset, entries->all[i]) < 0 && entries->all[i] != e->name)
+            known.all[known.count++] = entries->all[i];
+    return find(&known, from, from->text, &e->source, err);
+}
+
+static stoker_status find_links(transform_entry *entries, int count, const names *dataset,
+                                stoker_error *err)
+{
+    names known;
+    for (known.count = 0; known.count < count; known.count++)
+        known.all[known.count] = entries[known.count].name;
     for (transform_entry *e = entries; e < entries + count; e++) {
+        if (e->from < 0)
+            TRY(find_source(e, &known, dataset, err));
         if (!e->follow)
             continue;
-        TRY(find(scratch, e->follow, e->follow->text, &e->leader, err));
-        if (entries[e->leader].follow)
+        TRY(find(&known, e->follow, e->follow->text, &e->leader, err));
+        if (entry_is_mask(&entries[e->leader]))
             return FAIL_AT(e->follow, err, "'%s' is itself a mask; follow its image",
                            e->follow->text);
     }
     return STOKER_OK;
+}
+
+static stoker_status inherit_count(transform_entry *e, const transform_entry *other,
+                                   stoker_error *err)
+{
+    if (other->count > 0 && e->count > 0 && e->count != other->count)
+        return FAIL_AT(e->written, err,
+                       "this has a copy for each of the %d of '%s', so it cannot have %d; remove a "
+                       "`count`",
+                       other->count, other->name, e->count);
+    e->count = other->count > 0 ? other->count : e->count;
+    return STOKER_OK;
+}
+
+/* Settles an entry after those that it rests on. A way longer than the list is a circle. */
+static stoker_status require(transform_entry *entries, int number, int ways_left, stoker_error *err)
+{
+    transform_entry *e = &entries[number];
+    if (e->is_needed)
+        return STOKER_OK;
+    if (ways_left == 0)
+        return FAIL_AT(e->written, err,
+                       "`from` and `follow` lead in a circle; start from a field of the dataset");
+    const int others[] = {e->source, e->leader};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        if (others[i] >= 0) {
+            TRY(require(entries, others[i], ways_left - 1, err));
+            TRY(inherit_count(e, &entries[others[i]], err));
+        }
+    }
+    e->from = e->source >= 0 ? entries[e->source].from : e->from;
+    e->is_needed = true;
+    return STOKER_OK;
+}
+
+static stoker_status link_entries(transform_entry *entries, int count, const names *dataset,
+                                  const value *transforms, stoker_error *err)
+{
+    TRY(find_links(entries, count, dataset, err));
+    bool keeps_any = false;
+    for (int i = 0; i < count; i++) {
+        keeps_any |= entries[i].keep;
+        if (entries[i].keep)
+            TRY(require(entries, i, count, err));
+    }
+    return keeps_any ? STOKER_OK
+                     : FAIL_AT(transforms, err, "every field has `keep: false`; keep one");
 }
 
 stoker_status transform_entries_read(const value *transforms, const stoker_field *fields, int count,
@@ -135,6 +252,6 @@ stoker_status transform_entries_read(const value *transforms, const stoker_field
     for (size_t i = 0; transforms && i < transforms->count; i++)
         if (position_of(&known, transforms->items[i]->key) < 0)
             TRY(add_entry(entries, transforms->items[i], &known, -1, err));
-    return find_leaders((transform_entry *)entries->data,
-                        (int)(entries->size / sizeof(transform_entry)), &known, err);
+    return link_entries((transform_entry *)entries->data,
+                        (int)(entries->size / sizeof(transform_entry)), &known, transforms, err);
 }

@@ -2,22 +2,35 @@
 #ifndef STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
 #define STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
 
-#include "transforms/step_list.h"
+#include "transforms/pipeline.h"
 
 /* The keys of an entry that is a map, and not only a list of steps. */
 extern const option transform_entry_table[];
 
 typedef struct transform_entry {
     const char *name;
-    int from; /* a field of the dataset */
+    const value *written; /* NULL for a field that `transforms` does not name */
+    int from;             /* the field of the dataset that it goes back to */
+    int source;           /* the entry that it is a view of; or -1 if it starts from that field */
     step_list steps;
-    const value *follow; /* for a mask; else NULL */
+    int count;      /* of its copies, which it may have from its source or its leader; or 0 */
+    bool is_view;   /* it has another name than its field */
+    bool keep;      /* in the batch */
+    bool is_needed; /* it is kept, or leads to an entry that is */
+
+    const value *follow; /* for a mask or a second image; else NULL */
     int leader;          /* the entry that it names, or -1 */
     int64_t fill;
+    second_image second;
 } transform_entry;
 
+static inline bool entry_is_mask(const transform_entry *e)
+{
+    return e->follow && e->second.scale == 0;
+}
+
 /* Appends the entries: the dataset's fields in order, and then the views. A field that views are
- * made from is left out, unless it has an entry of its own. */
+ * made from is left out, unless it has an entry of its own. No entry rests on itself. */
 stoker_status transform_entries_read(const value *transforms, const stoker_field *fields, int count,
                                      buffer *entries, stoker_error *err);
 
