@@ -48,7 +48,7 @@ static stoker_status probe_images(const folder_index *index, const char *root, s
 
 typedef struct comparison {
     const char *path;
-    const folder_media *media;
+    const folder_choice *choice;
     text_set known;
     bool wants_images;
     int seen;
@@ -65,7 +65,7 @@ static stoker_status compare_entry(void *user, const char *name, const object_in
 {
     comparison *c = user;
     bool counts =
-        (info && info->type == OBJECT_FOLDER) || (c->wants_images && is_media_name(c->media, name));
+        (info && info->type == OBJECT_FOLDER) || (c->wants_images && folder_takes(c->choice, name));
     if (counts && !is_hidden(text_of(name)) && !is_litter(text_of(name)) &&
         text_set_find(&c->known, text_of(name)) < 0)
         return FAIL(err, STOKER_ERROR_CONFIG, "it lacks %s%s", c->path, name);
@@ -95,7 +95,7 @@ static stoker_status compare_folder(const folder_index *index, const folder_choi
 {
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", choice->root, index->names + index->folders[folder].name);
-    comparison c = {path, choice->media, .wants_images = folder > 0 || index->class_count == 0};
+    comparison c = {path, choice, .wants_images = folder > 0 || index->class_count == 0};
     stoker_error why;
     stoker_status status =
         gather_names(index, folder, &c)

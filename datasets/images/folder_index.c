@@ -4,11 +4,31 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/sizes.h"
 
 /* Rewriting a file leaves its folder's stamp alone, and looking at a million files takes too long.
  * One that this misses is still read rightly; only the fingerprint lags. */
 enum { SIZES_CHECKED = 4096 };
+
+/* Raise it when a scan comes to keep other facts or warnings. */
+enum { SCAN_VERSION = 1 };
+
+bool folder_ignores(const folder_choice *choice, const char *name)
+{
+    span ending = file_extension(text_of(name));
+    for (size_t i = 0; i < choice->others.ignored.count; i++) {
+        span ignored = text_of(choice->others.ignored.items[i]);
+        if (text_matches(ending, ignored) || text_matches(text_of(name + (*name == '.')), ignored))
+            return true;
+    }
+    return false;
+}
+
+bool folder_takes(const folder_choice *choice, const char *name)
+{
+    return is_media_name(choice->media, name) && !folder_ignores(choice, name);
+}
 
 static folder_index view_of(const dataset_index *kept)
 {
@@ -27,6 +47,7 @@ static folder_index view_of(const dataset_index *kept)
         index.versions = (const uint64_t *)sections[FOLDER_VERSIONS].data;
     span fingerprint = sections[FOLDER_FINGERPRINT];
     span_read(&fingerprint, &index.fingerprint, sizeof index.fingerprint);
+    span_read(&fingerprint, &index.caption_spelling, sizeof index.caption_spelling);
     return index;
 }
 
@@ -96,11 +117,22 @@ static stoker_status fits(void *user, const dataset_index *kept, stoker_error *e
     return folder_index_fits(&index, user, err);
 }
 
+static uint64_t hash_texts(uint64_t hash, const text_list *texts)
+{
+    for (size_t i = 0; i < texts->count; i++)
+        hash = hash_text(hash, texts->items[i]);
+    return hash;
+}
+
 static uint64_t hash_choice(const folder_choice *choice, const char *root)
 {
-    uint64_t hash = hash_text(choice->flat, root);
-    for (size_t i = 0; i < choice->classes.count; i++)
-        hash = hash_text(hash, choice->classes.items[i]);
+    const other_uses *others = &choice->others;
+    uint64_t hash = hash_texts(hash_text(choice->flat, root), &choice->classes);
+    if (others->ignored.count > 0)
+        hash = hash_texts(hash_text(hash, "ignore"), &others->ignored);
+    if (others->captions)
+        hash =
+            hash_texts(derive_seed(hash, !others->captions->fallback), &others->captions->endings);
     return hash;
 }
 
@@ -109,7 +141,7 @@ stoker_status folder_index_open(folder_choice *choice, const dataset_context *co
 {
     index_recipe recipe = {.name = choice->media->plural,
                            .label = choice->media->listing,
-                           .identity = hash_choice(choice, choice->root),
+                           .identity = derive_seed(hash_choice(choice, choice->root), SCAN_VERSION),
                            .user = choice,
                            .build = folder_scan,
                            .is_current = is_current,

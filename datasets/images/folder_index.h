@@ -2,6 +2,7 @@
 #ifndef STOKER_DATASETS_IMAGES_FOLDER_INDEX_H
 #define STOKER_DATASETS_IMAGES_FOLDER_INDEX_H
 
+#include "datasets/images/captions.h"
 #include "datasets/images/media.h"
 #include "datasets/index/index_cache.h"
 #include "storage/braces.h"
@@ -30,7 +31,14 @@ typedef struct folder_index {
     const uint64_t *class_names;
     int64_t class_count; /* 0 for a flat folder */
     uint64_t fingerprint;
+    int64_t caption_spelling; /* the last that any caption has */
 } folder_index;
+
+/* What a folder's other files are there for. Zeroed, a warning counts them all. */
+typedef struct other_uses {
+    const captions *captions; /* or NULL */
+    text_list ignored;        /* endings of files that are no samples, and need no warning */
+} other_uses;
 
 typedef struct folder_choice {
     const char *root;  /* a real path */
@@ -39,7 +47,12 @@ typedef struct folder_choice {
     const value *config;
     int64_t run_start;
     const folder_media *media;
+    other_uses others;
 } folder_choice;
+
+/* By a file's name. */
+bool folder_ignores(const folder_choice *choice, const char *name);
+bool folder_takes(const folder_choice *choice, const char *name);
 
 stoker_status folder_index_open(folder_choice *choice, const dataset_context *context,
                                 folder_index *out, stoker_error *err);
@@ -59,7 +72,7 @@ enum {
     FOLDER_FOLDERS,
     FOLDER_IMAGES,
     FOLDER_CLASSES,
-    FOLDER_FINGERPRINT,
+    FOLDER_FINGERPRINT, /* and after it the caption_spelling */
     FOLDER_VERSIONS
 };
 

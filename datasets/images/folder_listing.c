@@ -9,9 +9,18 @@
 static bool needs_info(void *user, const char *name, bool is_file)
 {
     folder_listing *l = user;
-    l->entry_is_image = is_media_name(l->media, name);
+    l->entry_is_image = folder_takes(l->choice, name);
     return (l->entry_is_image || !is_file) && !is_hidden(text_of(name)) &&
            !is_litter(text_of(name));
+}
+
+/* Of hidden files, only those that would else be samples are worth a word. */
+static bool note_other(folder_listing *l, const char *name)
+{
+    span text = text_of(name);
+    bool is_noise = is_litter(text) ||
+                    (is_hidden(text) && (!l->entry_is_image || text_starts_with(text, "._")));
+    return is_noise || buffer_append(&l->others, name, text.size + 1);
 }
 
 static stoker_status take_entry(void *user, const char *name, const object_info *info,
@@ -20,7 +29,7 @@ static stoker_status take_entry(void *user, const char *name, const object_info 
     folder_listing *l = user;
     bool is_file = info && info->type != OBJECT_FOLDER && info->type != OBJECT_ABSENT;
     if (!info || (is_file && !l->entry_is_image))
-        return index_advance(l->builder, 0, err);
+        return note_other(l, name) ? index_advance(l->builder, 0, err) : FAIL_MEMORY(err);
     listed_entry entry = {info->version, indexed_size(info), info->type, info->is_link};
     if (!buffer_append(&l->entries, &entry, sizeof entry) ||
         !buffer_append(&l->entries, name, strlen(name) + 1))
@@ -51,7 +60,7 @@ stoker_status folder_listing_read(folder_listing *l, const char *root, const cha
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", root, below);
     folder_reader reader = {l, needs_info, take_entry};
-    l->count = l->entries.size = l->sorted.size = 0;
+    l->count = l->entries.size = l->sorted.size = l->others.size = 0;
     TRY(store_of(root)->is_remote ? object_tree_list(&l->tree, below, &reader, err)
                                   : object_list(path, &reader, err));
     for (size_t at = 0; at < l->entries.size; l->count++) {
@@ -77,4 +86,5 @@ void folder_listing_free(folder_listing *l)
     object_tree_free(&l->tree);
     buffer_free(&l->entries);
     buffer_free(&l->sorted);
+    buffer_free(&l->others);
 }

@@ -16,11 +16,12 @@ typedef struct listed_entry {
 /* Set `media`, and `builder`, which hears of the progress, and zero the rest. */
 typedef struct folder_listing {
     index_builder *builder;
-    const folder_media *media;
+    const folder_choice *choice;
     object_tree tree; /* of a remote root */
     size_t count;
     buffer entries;      /* a listed_entry for each name, and then the name */
     buffer sorted;       /* pointers to those names */
+    buffer others;       /* the names of the files that are no samples, each with a terminator */
     bool entry_is_image; /* by the name of the entry in hand */
 } folder_listing;
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "datasets/images/folder_listing.h"
+#include "datasets/images/other_files.h"
 #include "datasets/records/text_set.h"
 
 /* Folders that link to each other multiply the paths through them. */
@@ -33,6 +33,7 @@ typedef struct scan {
     buffer pending;         /* folder numbers, with the least path last */
     folder_listing listing; /* of the folder in hand */
     char prefix[PATH_MAX];  /* its indexed name */
+    other_files others;
     text_set given_classes;
     size_t unlisted_count; /* of the folders that those leave out */
     uint32_t first_unlisted;
@@ -145,7 +146,7 @@ static stoker_status add_dead_link(scan *s, uint32_t folder, const char *name, s
 {
     if (!index_warn(s->builder, "%s/%s%s is a link that leads nowhere", s->root, s->prefix, name))
         return FAIL_MEMORY(err);
-    return is_media_name(s->media, name)
+    return folder_takes(s->listing.choice, name)
                ? add_image(s, folder, name, (listed_entry){0}, err)
                : add_folder(s, name, (folder_node){.parent = NO_PARENT}, NULL, err);
 }
@@ -168,7 +169,7 @@ static stoker_status visit(scan *s, uint32_t folder, stoker_error *err)
     TRY(folder_listing_read(&s->listing, s->root, s->prefix, err));
     for (size_t i = 0; i < s->listing.count; i++)
         TRY(add_entry(s, folder, i, err));
-    return STOKER_OK;
+    return other_files_count(&s->others, &s->listing, s->prefix) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static bool is_dead_link(const scan *s, uint32_t folder)
@@ -303,17 +304,21 @@ static stoker_status walk_classes(scan *s, stoker_error *err)
 {
     TRY(visit(s, ROOT, err));
     size_t loose = image_count(s);
+    caption_tally of_loose = s->others.captions;
+    s->others.captions = (caption_tally){0};
     for (uint32_t folder = ROOT + 1, end = folder_count(s); folder < end; folder++)
         if (!is_dead_link(s, folder))
             TRY(add_class(s, folder, err));
     if (image_count(s) == loose && has_given_classes(s))
         return FAIL(err, STOKER_ERROR_CONFIG, "%s holds no %s in folders that `classes` names",
                     s->root, s->media->plural);
-    if (image_count(s) == loose)
-        section(s, FOLDER_CLASSES)->size = 0;
-    else if (!drop_loose_images(s, loose) || !warn_of_unlisted_folders(s) ||
-             !warn_of_empty_classes(s))
-        return FAIL_MEMORY(err);
+    if (image_count(s) > loose)
+        return drop_loose_images(s, loose) && warn_of_unlisted_folders(s) &&
+                       warn_of_empty_classes(s)
+                   ? STOKER_OK
+                   : FAIL_MEMORY(err);
+    section(s, FOLDER_CLASSES)->size = 0;
+    s->others.captions = of_loose;
     return STOKER_OK;
 }
 
@@ -340,13 +345,16 @@ static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_erro
         folder_at(s, ROOT)->stamp = (uint64_t)wall_clock();
     TRY(add_given_classes(s, &choice->classes, err));
     TRY(choice->flat ? walk(s, ROOT, 0, err) : walk_classes(s, err));
-    if (image_count(s) == 0)
-        return FAIL(err, STOKER_ERROR_CONFIG, "%s holds no %s (files named %s and the like)",
+    if (image_count(s) == 0) {
+        stoker_fail(err, STOKER_ERROR_CONFIG, "%s holds no %s (files named %s and the like)",
                     s->root, s->media->plural, s->media->endings);
-    uint64_t fingerprint = fingerprint_of(s);
-    if (!buffer_append(section(s, FOLDER_FINGERPRINT), &fingerprint, sizeof fingerprint))
+        other_files_explain(&s->others, err);
+        return STOKER_ERROR_CONFIG;
+    }
+    uint64_t facts[] = {fingerprint_of(s), s->others.captions.last_spelling};
+    if (!buffer_append(section(s, FOLDER_FINGERPRINT), facts, sizeof facts))
         return FAIL_MEMORY(err);
-    return STOKER_OK;
+    return other_files_report(&s->others, s->builder, err);
 }
 
 stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err)
@@ -356,11 +364,13 @@ stoker_status folder_scan(void *user, index_builder *builder, stoker_error *err)
               .media = choice->media,
               .builder = builder,
               .is_remote = store_of(choice->root)->is_remote,
-              .listing = {builder, choice->media}};
+              .listing = {builder, choice},
+              .others = {choice}};
     stoker_status status = scan_root(&s, choice, err);
     buffer_free(&s.nodes);
     buffer_free(&s.pending);
     folder_listing_free(&s.listing);
+    other_files_free(&s.others);
     text_set_free(&s.given_classes);
     return status;
 }

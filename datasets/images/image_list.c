@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "base/sizes.h"
 #include "datasets/images/folder_listing.h"
 #include "datasets/records/text_set.h"
 #include "storage/wildcards.h"
@@ -20,6 +21,7 @@ typedef struct gathering {
     const dataset_context *context;
     text_set seen;        /* the names of the classes, */
     text_list seen_names; /* and the same by number */
+    int64_t caption_spelling;
 } gathering;
 
 static int64_t image_count(const image_list *list)
@@ -83,6 +85,7 @@ static stoker_status add_indexed(gathering *g, const folder_index *index, const 
                                  stoker_error *err)
 {
     int64_t unused;
+    g->caption_spelling = max_i64(g->caption_spelling, index->caption_spelling);
     for (int64_t label = 0; label < index->class_count; label++) /* an empty one counts too */
         TRY(see_class(g, index->names + index->class_names[label], &unused, err));
     for (int64_t i = 0; i < index->image_count; i++) {
@@ -100,8 +103,12 @@ static stoker_status add_folder(gathering *g, const value *item, stoker_error *e
 {
     char root[PATH_MAX];
     folder_index index;
-    folder_choice choice = {root, g->choice->flat, .config = g->choice->config,
-                            .run_start = g->choice->run_start, .media = g->choice->media};
+    folder_choice choice = {root,
+                            g->choice->flat,
+                            .config = g->choice->config,
+                            .run_start = g->choice->run_start,
+                            .media = g->choice->media,
+                            .others = g->choice->others};
     TRY(folder_resolve(item, root, err));
     stoker_status status = folder_index_open(&choice, g->context, &index, err);
     if (status == STOKER_OK) {
@@ -241,7 +248,8 @@ static stoker_status label_by_folders(gathering *g, stoker_error *err)
             folders_of(g->list)[i].label = 0;
         return STOKER_OK;
     }
-    qsort(g->seen_names.items, g->seen_names.count, sizeof(char *), compare_texts);
+    if (g->seen_names.count > 0)
+        qsort(g->seen_names.items, g->seen_names.count, sizeof(char *), compare_texts);
     TRY(number_classes(g, names, err));
     TRY(keep_listed_classes(g, err));
     return name_classes(g->list, names, err);
@@ -293,6 +301,7 @@ stoker_status image_list_open(image_list *list, const folder_choice *choice,
                        .images = (const indexed_image *)list->images.data,
                        .image_count = image_count(list),
                        .versions = list->is_remote ? (const uint64_t *)list->versions.data : NULL,
+                       .caption_spelling = g.caption_spelling,
                        .class_names = (const uint64_t *)list->classes.data,
                        .class_count = (int64_t)(list->classes.size / sizeof(uint64_t))};
     out->fingerprint = fingerprint_of(out);

@@ -5,19 +5,20 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/sample.h"
 #include "datasets/images/folder_level.h"
 #include "datasets/images/image_list.h"
 #include "datasets/records/class_names.h"
 #include "datasets/records/image_options.h"
 #include "storage/sample_file.h"
 
-enum { IMAGE_FIELD, LABEL_FIELD, FIELD_COUNT };
+enum { IMAGE_FIELD, LABEL_FIELD, CAPTION_FIELD, FIELD_COUNT };
 
 typedef struct settings {
     const char *type;
     const char *index;
     bool flat;
-    const value *path, *classes, *labels;
+    const value *path, *classes, *labels, *captions, *ignore;
     image_options image;
 } settings;
 
@@ -35,6 +36,12 @@ typedef struct settings {
              "as `\"{0..11}\"`"}, \
     {"labels", OPTION_VALUE, offsetof(settings, labels), \
      .help = "for a list of files: a number for each, in place of the folder that it lies in"}, \
+    {"captions", OPTION_VALUE, offsetof(settings, captions), \
+     .help = "adds the field `caption`, from the file beside each " noun " that has this " \
+             "ending, such as `txt`; or a map with the keys below"}, \
+    {"ignore", OPTION_VALUE, offsetof(settings, ignore), \
+     .help = "endings or whole names of files that are left out without a warning, such as " \
+             "`[json, LICENSE]`"}, \
     INDEX_OPTION(settings)
 // clang-format on
 
@@ -51,6 +58,7 @@ static const folder_media images = {.noun = "image",
                                     .plural = "images",
                                     .listing = "listing images",
                                     .endings = ".jpg, .jpeg, .png, .webp, .bmp",
+                                    .undecodable = "avif heic heif jxl jp2",
                                     .has_extension = is_image_extension,
                                     .kind = STOKER_KIND_ENCODED_IMAGE,
                                     .options = images_options};
@@ -69,6 +77,7 @@ typedef struct image_folder {
     bool is_remote;
     int64_t run_start;
     folder_index index;
+    captions captions;
     const char **class_names;
     stoker_field fields[FIELD_COUNT];
 } image_folder;
@@ -84,6 +93,17 @@ static uint64_t version_of(const image_folder *folder, int64_t index)
     return folder->index.versions ? folder->index.versions[index] : VERSION_UNKNOWN;
 }
 
+static bool has_captions(const image_folder *folder)
+{
+    return folder->captions.endings.count > 0;
+}
+
+/* Whether the sample is read only for the header of its file. */
+static bool only_peeks(const stoker_sample *sample)
+{
+    return sample->cells[IMAGE_FIELD].enough > 0;
+}
+
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
     const image_folder *folder = user;
@@ -93,6 +113,8 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
 
     char path[2 * PATH_MAX];
     describe(user, index, path, sizeof path);
+    if (has_captions(folder) && !only_peeks(sample))
+        TRY(captions_fill(&folder->captions, path, sample, CAPTION_FIELD, err));
     sample_file file = {path, image->size, folder->run_start, folder->is_remote,
                         version_of(folder, index)};
     TRY(sample_file_open(&file, err));
@@ -111,7 +133,13 @@ static void read_ahead_start(void *user, int64_t index, int64_t bytes)
 
 static void read_ahead(void *user, int64_t index)
 {
+    const image_folder *folder = user;
+    char path[2 * PATH_MAX];
     read_ahead_start(user, index, INT64_MAX);
+    if (!has_captions(folder))
+        return;
+    describe(user, index, path, sizeof path);
+    captions_read_ahead(&folder->captions, path, (int)folder->index.caption_spelling);
 }
 
 static void list_files(void *user, file_visitor visit, void *visitor)
@@ -148,6 +176,7 @@ static void close_folder(void *user)
     image_folder *folder = user;
     index_close(&folder->index.kept);
     image_list_free(&folder->list);
+    text_list_free(&folder->captions.endings);
     free(folder->class_names);
     free(folder);
 }
@@ -168,6 +197,8 @@ static stoker_status declare_fields(image_folder *folder, image_options image, s
                                                  .dtype = STOKER_INT64,
                                                  .class_names = folder->class_names,
                                                  .class_count = index->class_count};
+    folder->fields[CAPTION_FIELD] = (stoker_field){
+        .struct_size = sizeof(stoker_field), .name = "caption", .kind = STOKER_KIND_TEXT};
     return image_field_flags(image, &folder->fields[IMAGE_FIELD].flags, err);
 }
 
@@ -189,15 +220,19 @@ static stoker_status open_index(image_folder *folder, const settings *set,
 {
     folder_choice choice = {folder->root, set->flat, .config = set->path->parent,
                             .run_start = folder->run_start, .media = folder->media};
+    choice.others.captions = has_captions(folder) ? &folder->captions : NULL;
     if (set->classes && set->flat)
         return FAIL_AT(set->classes, err, "there are no classes under `flat: true`");
     stoker_status status =
         set->classes ? class_names_read(set->classes, &choice.classes, err) : STOKER_OK;
     if (status == STOKER_OK)
+        status = endings_read(set->ignore, &choice.others.ignored, err);
+    if (status == STOKER_OK)
         status = image_list_is_meant(set->path, folder->media)
                      ? image_list_open(&folder->list, &choice, context, &folder->index, err)
                      : open_one_folder(folder, set, &choice, context, err);
     text_list_free(&choice.classes);
+    text_list_free(&choice.others.ignored);
     return status;
 }
 
@@ -218,18 +253,22 @@ static stoker_status load(image_folder *folder, const value *config, const datas
     settings set = {0};
     TRY(options_read(folder->media->options, config, &set, err));
     folder->run_start = wall_clock();
+    TRY(captions_read(&folder->captions, set.captions, err));
     TRY(open_index(folder, &set, context, err));
     folder->is_remote = folder->list.is_remote || store_of(folder->root)->is_remote;
     TRY(declare_fields(folder, set.image, err));
     out->fields = folder->fields;
-    out->field_count = FIELD_COUNT;
+    out->field_count = has_captions(folder) ? FIELD_COUNT : CAPTION_FIELD;
     out->length = folder->index.image_count;
     out->fill = fill;
     out->describe = describe;
     out->read_ahead = read_ahead;
     out->fingerprint = folder->index.fingerprint;
-    return set.flat || set.classes || set.labels ? STOKER_OK
-                                                 : warn_of_classes(folder, context->hooks, err);
+    /* Captions are the labels of most folders that have them. */
+    return set.flat || set.classes || set.labels ||
+                   (has_captions(folder) && folder->index.class_count == 0)
+               ? STOKER_OK
+               : warn_of_classes(folder, context->hooks, err);
 }
 
 static stoker_status open_folder(const folder_media *media, const value *config,
@@ -262,6 +301,8 @@ const dataset_type images_dataset_type = {
         "Gives `image` (RGB) and `label` (int64: the class's position among the folders, sorted "
         "by name; 0 in a flat folder).",
     .options = images_options,
+    .item_title = "The `captions` of `images` and `videos`",
+    .item_options = caption_options,
     .open = open_images,
     .extras = extras,
 };

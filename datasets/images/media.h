@@ -6,10 +6,11 @@
 #include "datasets/records/file_names.h"
 
 typedef struct folder_media {
-    const char *noun;    /* "image": the field's name, and the word in messages */
-    const char *plural;  /* and the dataset's type */
-    const char *listing; /* the label of the progress */
-    const char *endings; /* some, for messages */
+    const char *noun;        /* "image": the field's name, and the word in messages */
+    const char *plural;      /* and the dataset's type */
+    const char *listing;     /* the label of the progress */
+    const char *endings;     /* some, for messages */
+    const char *undecodable; /* endings of samples that no decoder takes, as "a b"; or NULL */
     bool (*has_extension)(span extension);
     stoker_kind kind;
     const option *options;
