@@ -21,7 +21,9 @@ static void take_members(job_source *s, order members, int64_t samples, dataset_
     s->max_lanes = members.length;
     s->load = (lane_load){members.length, bytes, blocks.grain_bytes};
     int64_t facts[] = {members.length, members.start, members.step, members.split.held_out,
-                       members.split.held_out ? members.split.part + members.split.key : 0};
+                       members.split.held_out ? members.split.part + members.split.key +
+                                                    2 * split_fold_print(&members.split)
+                                              : 0};
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         s->fingerprint = derive_seed(s->fingerprint, facts[i]);
 }

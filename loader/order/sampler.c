@@ -68,7 +68,8 @@ static uint64_t with_options(uint64_t print, const order *o)
     if (o->copies > 0)
         print = derive_seed(print, o->copies);
     if (o->split.held_out > 0)
-        print = derive_seed(derive_seed(print + o->split.key, o->split.held_out), o->split.part);
+        print = derive_seed(derive_seed(print + o->split.key, o->split.held_out), o->split.part) +
+                split_fold_print(&o->split);
     return print;
 }
 
@@ -97,7 +98,8 @@ uint64_t sampler_source_rules(const sampler *s)
     double held_out = 0;
     if (fraction)
         value_to_real(fraction, 0, 1, &held_out, NULL);
-    uint64_t print = derive_seed(parts->key + parts->part, llround(held_out * 0x1p60));
+    uint64_t print =
+        derive_seed(parts->key + parts->part, llround(held_out * 0x1p60)) + split_fold_print(parts);
     return derive_seed(derive_seed(print, s->order.copies), s->order.block);
 }
 
