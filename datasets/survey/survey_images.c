@@ -1,4 +1,6 @@
 /* Folders of images: which folder lies directly above the classes? */
+#include <stdio.h>
+
 #include "datasets/records/file_names.h"
 #include "datasets/survey/surveyors.h"
 
@@ -31,6 +33,15 @@ static bool is_a_part(const survey *s)
            folder.size > strlen(s->files.census->given);
 }
 
+static bool has_captions(const file_choice *files)
+{
+    char path[2 * PATH_MAX];
+    const char *first = files->paths[0];
+    snprintf(path, sizeof path, "%.*stxt",
+             (int)(strlen(first) - file_extension(text_of(first)).size), first);
+    return object_exists(path);
+}
+
 stoker_status survey_images(survey *s, stoker_error *err)
 {
     const census *c = s->files.census;
@@ -46,6 +57,8 @@ stoker_status survey_images(survey *s, stoker_error *err)
             is_flat ? "" : "  # each folder in it is a class");
     if (is_flat)
         propose(s->out, "  flat: true  # all images below it, without labels\n");
+    if (has_captions(files))
+        propose(s->out, "  captions: txt  # from the file beside each image\n");
     propose_role(s->out, ROLE_IMAGE, text_of("image"));
     if (files == &all)
         return STOKER_OK;

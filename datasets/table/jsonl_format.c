@@ -1,8 +1,8 @@
 /* JSON Lines: an object a line. A wanted value is read as the same text in a cell would be. */
 #include <stdio.h>
 
-#include "datasets/json_text.h"
 #include "datasets/records/file_names.h"
+#include "datasets/records/json_cells.h"
 #include "datasets/records/partitions.h"
 #include "datasets/records/row.h"
 #include "datasets/table/part_columns.h"
@@ -18,96 +18,19 @@ typedef struct jsonl_reader {
     text_set plain_keys; /* known to mark no part of a file */
 } jsonl_reader;
 
-/* The size of the string, the bare word or the single mark that `text` starts with. */
-static size_t token_size(span text)
-{
-    size_t size = 1;
-    span marks = text_of("{}[],:\" \t");
-    if (text.data[0] == '"') {
-        while (size < text.size && text.data[size] != '"')
-            size += text.data[size] == '\\' ? 2 : 1;
-        return size < text.size ? size + 1 : text.size;
-    }
-    while (!text_has(marks, text.data[0]) && size < text.size && !text_has(marks, text.data[size]))
-        size++;
-    return size;
-}
-
-/* Python writes NaN, Infinity and integers of any size, which jansson refuses. As strings they keep
- * their meaning here. */
-static bool quote_odd_numbers(span line, buffer *out)
-{
-    out->size = 0;
-    for (span token; line.size > 0; line = text_from(line, token.size)) {
-        token = (span){line.data, token_size(line)};
-        parsed_number number;
-        bool odd = text_is_among(token, "NaN Infinity -Infinity") ||
-                   (token.size > LONGEST_SAFE_INTEGER &&
-                    number_read(token, NUMBER_PLAIN, &number) && number.spelt_as_integer);
-        if (!buffer_append(out, "\"", odd) || !buffer_append(out, token.data, token.size) ||
-            !buffer_append(out, "\"", odd))
-            return false;
-    }
-    return true;
-}
-
 /* Leaves `*root` NULL, and the line's problem, for a line that is not JSON. */
 static stoker_status parse_line(jsonl_reader *r, span line, json_t **root, stoker_error *err)
 {
     json_error_t why;
-    if (!json_text_parse(line, JSON_ALLOW_NUL, root, &why))
+    if (!json_cells_parse(line, &r->repaired, root, &why))
         return FAIL_MEMORY(err);
-    if (*root)
-        return STOKER_OK;
-    if (!text_is_utf8(line))
+    if (!*root && !text_is_utf8(line))
         return FAIL_AT_LINE(&r->table.lines, r->table.lines.number, err,
                             "the line is not UTF-8; " ENCODING_ADVICE);
-    if (!quote_odd_numbers(line, &r->repaired))
-        return FAIL_MEMORY(err);
-    json_replace_lone_surrogates(r->repaired.data, r->repaired.size);
-    if (!json_text_parse((span){r->repaired.data, r->repaired.size}, JSON_ALLOW_NUL, root, &why))
-        return FAIL_MEMORY(err);
     if (!*root)
         snprintf(r->problem, sizeof r->problem, "the line is not one whole JSON object (%s)",
                  why.text);
     return STOKER_OK;
-}
-
-/* The member of that very name, or else of a like one; or a list's item of that number. */
-static json_t *find_member(json_t *object, span name)
-{
-    parsed_number n;
-    if (json_is_array(object) && number_read(name, NUMBER_PLAIN, &n) && n.is_whole)
-        return json_array_get(object,
-                              (size_t)n.integer + (n.integer < 0 ? json_array_size(object) : 0));
-    for (int exact = 1; exact >= 0; exact--)
-        for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-            if ((exact ? text_equals : names_are_alike)(text_of(json_object_iter_key(at)), name))
-                return json_object_iter_value(at);
-    return NULL;
-}
-
-/* Dots lead into nested objects and lists, unless a key has them itself. */
-static json_t *find_value(json_t *object, const char *name)
-{
-    for (;;) {
-        json_t *found = json_object_get(object, name);
-        found = found ? found : find_member(object, text_of(name));
-        const char *dot = strchr(name, '.');
-        if (found || !dot)
-            return found;
-        object = find_member(object, (span){(const uint8_t *)name, (size_t)(dot - name)});
-        name = dot + 1;
-    }
-}
-
-static bool append_cell(buffer *out, const json_t *item)
-{
-    if (json_is_string(item))
-        return buffer_append(out, json_string_value(item), json_string_length(item));
-    if (json_is_integer(item))
-        return buffer_printf(out, "%lld", (long long)json_integer_value(item));
-    return !item || json_is_null(item) || json_text_append_value(out, item);
 }
 
 static void report_missing_key(jsonl_reader *r, json_t *object, const field_input *input)
@@ -125,7 +48,7 @@ static void report_missing_key(jsonl_reader *r, json_t *object, const field_inpu
 static bool is_read(const field_set *fields, json_t *root, const json_t *item)
 {
     for (int i = 0; i < field_input_count(fields); i++)
-        if (find_value(root, field_input_at(fields, i)->name) == item)
+        if (json_cells_find(root, field_input_at(fields, i)->name) == item)
             return true;
     return false;
 }
@@ -155,14 +78,6 @@ static bool seek_part_keys(jsonl_reader *r, json_t *root, json_t *object)
     return ok;
 }
 
-/* An empty string is a value as text, and elsewhere an empty cell. */
-static bool is_nothing(const field_input *input, const json_t *item)
-{
-    return !item || json_is_null(item) ||
-           (json_is_string(item) && json_string_length(item) == 0 && input->spec &&
-            input->spec->as != AS_TEXT);
-}
-
 /* Gives the table its cells, or else the line its problem. */
 static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err)
 {
@@ -177,7 +92,7 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
     const field_input *missing = NULL;
     for (int i = 0; i < field_input_count(fields); i++) {
         const field_input *input = field_input_at(fields, i);
-        const json_t *item = find_value(root, input->name);
+        const json_t *item = json_cells_find(root, input->name);
         const partition *folder =
             item ? NULL : partition_find(&r->partitions, text_of(input->name));
         if (!item && !folder && !missing && input->spec && !input->fallback)
@@ -185,11 +100,11 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
         int64_t start = (int64_t)r->cells.size;
         if (!buffer_reserve(&r->cells, 1) ||
             !(folder ? buffer_append(&r->cells, folder->value.data, (size_t)folder->value.size)
-                     : append_cell(&r->cells, item)))
+                     : json_cell_append(&r->cells, item)))
             return FAIL_MEMORY(err);
-        cells[i] = (column_value){folder                    ? folder->value.holds
-                                  : is_nothing(input, item) ? HOLDS_NOTHING
-                                                            : HOLDS_TEXT,
+        cells[i] = (column_value){folder                              ? folder->value.holds
+                                  : json_cell_is_nothing(input, item) ? HOLDS_NOTHING
+                                                                      : HOLDS_TEXT,
                                   .size = (int64_t)r->cells.size - start, .offset = start};
     }
     for (int i = 0; i < field_input_count(fields); i++)

@@ -1,6 +1,7 @@
 #include "datasets/tar/tar_fields.h"
 
 #include "base/error.h"
+#include "datasets/records/fields/inline_array.h"
 #include "datasets/records/file_names.h"
 
 #define KEY_FIELD "__key__"
@@ -9,16 +10,23 @@
 const option tar_field_options[] = {
     FIELD_OPTION(from, OPTION_VALUE,
                  "the member's extension; several, as in `\"jpg;png\"`, with the preferred one "
-                 "first; or `__key__`. A text alone stands for this key"),
-    FIELD_OPTION(
-        as, OPTION_CHOICE,
-        "`image`, `audio`, `video`, `text`, `bytes`, `array`, `int` or `float`; by default the "
-        "extension tells",
-        .words = FIELD_USES),
+                 "first; a key inside a JSON member, as in `json.width`; or `__key__`. A text "
+                 "alone stands for this key"),
+    FIELD_OPTION(as, OPTION_CHOICE,
+                 "`image`, `audio`, `video`, `text`, `bytes`, `array`, `int`, `float`, `class` or "
+                 "`classes`; by default the "
+                 "extension tells, and a key inside JSON is text",
+                 .words = FIELD_USES),
+    {"default", OPTION_VALUE, offsetof(field_spec, fallback),
+     .help = "what stands for a missing member or key, or a null, which is otherwise a bad sample"},
     FIELD_DTYPE_OPTION,
     FIELD_SHAPE_OPTION,
     FIELD_OPTION(classes, OPTION_VALUE,
-                 "for `int`, the names of its values from 0: a list, or braces"),
+                 "for `class`, `classes` and `int`, the names in the order of their labels: a "
+                 "list, or braces"),
+    FIELD_OPTION(separator, OPTION_TEXT,
+                 "for `classes`, what stands between the names: a text, `tab` or `space`; without "
+                 "it they are a list"),
     {0},
 };
 
@@ -43,40 +51,91 @@ static bool drop_gzip_suffix(span *name)
     return compressed;
 }
 
+/* The size of "meta.json" in "meta.json.width"; 0 unless the extension names a key. */
+static size_t size_of_holder(const field_spec *spec, span extension)
+{
+    span last = after_last(extension, '.');
+    bool is_file = field_reads_files(spec) && spec->as != AS_ARRAY && spec->as != AS_UNSET;
+    if (is_file || text_is_among(last, "gz zst xz bz2 br lz4 npy") || is_image_extension(last))
+        return 0;
+    for (size_t at = 0; at < extension.size; at++)
+        if ((at == 0 || extension.data[at - 1] == '.') &&
+            text_starts_with(text_from(extension, at), "json."))
+            return at + strlen("json");
+    return 0;
+}
+
+span tar_key_in(const field_spec *spec, int extension)
+{
+    const span *holder = &spec->extensions[extension];
+    return extension > 0 && holder[-1].data == holder->data
+               ? text_from(holder[-1], holder->size + 1)
+               : (span){0};
+}
+
+static stoker_status add_extension(field_spec *spec, span extension, stoker_error *err)
+{
+    if (extension.size > 0 && spec->extension_count == MAX_EXTENSIONS)
+        return FAIL_AT(spec->from, err, "more than the limit of %d extensions", MAX_EXTENSIONS);
+    if (extension.size > 0)
+        spec->extensions[spec->extension_count++] = extension;
+    return STOKER_OK;
+}
+
 static stoker_status read_extensions(field_spec *spec, stoker_error *err)
 {
     const value *from = spec->from;
     for (const char *at = from->text; *at;) {
-        size_t size = strcspn(at, ";, ");
-        span extension = text_from((span){(const uint8_t *)at, size}, *at == '.');
-        at += size + (at[size] != '\0');
+        span extension = {(const uint8_t *)at, strcspn(at, ";, ")};
+        if (size_of_holder(spec, extension) > 0) /* a key may hold spaces */
+            extension.size = strcspn(at, ";,");
+        bool has_dot = *at == '.';
+        at += extension.size + (at[extension.size] != '\0');
+        extension = text_trimmed(text_from(extension, has_dot));
         drop_gzip_suffix(&extension);
-        if (extension.size > 0 && spec->extension_count == MAX_EXTENSIONS)
-            return FAIL_AT(from, err, "more than the limit of %d extensions", MAX_EXTENSIONS);
-        if (extension.size > 0)
-            spec->extensions[spec->extension_count++] = extension;
+        TRY(add_extension(spec, extension, err));
+        TRY(add_extension(spec, (span){extension.data, size_of_holder(spec, extension)}, err));
     }
     return spec->extension_count ? STOKER_OK
                                  : FAIL_AT(from, err, "expected an extension, such as jpg");
+}
+
+static field_use use_of_choice(const field_spec *spec, int extension)
+{
+    extension -= tar_key_in(spec, extension).size > 0;
+    field_use use = tar_use_of(spec->extensions[extension]);
+    bool names_key = size_of_holder(spec, spec->extensions[extension]) > 0;
+    return names_key && use != AS_INT ? AS_TEXT : use;
+}
+
+static stoker_status check_default(const field_spec *spec, stoker_error *err)
+{
+    bool is_list = spec->fallback &&
+                   (spec->fallback->type == VALUE_LIST ||
+                    is_inline_array(text_of(spec->fallback->text ? spec->fallback->text : "")));
+    if (!spec->fallback || !field_reads_files(spec) || (spec->as == AS_ARRAY && is_list))
+        return STOKER_OK;
+    return FAIL_AT(spec->fallback, err,
+                   "a default is a text, a number or a list, and cannot stand for a file");
 }
 
 static stoker_status settle_field(field_spec *spec, stoker_error *err)
 {
     if (!spec->from || field_is_vector(spec))
         return FAIL_AT(spec->config, err, "expected an extension, such as jpg or {from: jpg}");
-    if (field_has_classes(spec))
-        return FAIL_AT(spec->config, err, "`as: %s` is for tables; use `as: int` or `as: text`",
-                       value_get(spec->config, "as")->text);
     if (strcmp(spec->from->text, KEY_FIELD) == 0) {
+        if (field_has_classes(spec))
+            return FAIL_AT(spec->config, err,
+                           "a sample's key is no class; use `as: int` or `as: text`");
         spec->as = spec->as == AS_UNSET ? AS_TEXT : spec->as;
         return STOKER_OK;
     }
     TRY(read_extensions(spec, err));
     if (spec->as != AS_UNSET)
         return STOKER_OK;
-    spec->as = tar_use_of(spec->extensions[0]);
+    spec->as = use_of_choice(spec, 0);
     for (int i = 1; i < spec->extension_count; i++)
-        if ((int)tar_use_of(spec->extensions[i]) != spec->as)
+        if ((int)use_of_choice(spec, i) != spec->as)
             return FAIL_AT(spec->config, err,
                            "these extensions are of different kinds; say which is meant, as in "
                            "{from: \"%s\", as: bytes}",
@@ -87,9 +146,11 @@ static stoker_status settle_field(field_spec *spec, stoker_error *err)
 stoker_status tar_fields_read(const value *map, field_set *fields, stoker_error *err)
 {
     TRY(field_set_read(map, tar_field_options, fields, err));
-    for (int i = 0; i < fields->count; i++)
+    for (int i = 0; i < fields->count; i++) {
         TRY(settle_field(&fields->specs[i], err));
-    return STOKER_OK;
+        TRY(check_default(&fields->specs[i], err));
+    }
+    return field_set_list_inputs(fields, NULL, err);
 }
 
 static bool lies_in_litter(const char *name)

@@ -16,6 +16,16 @@ extern const option tar_field_options[];
  * the key has no extensions. */
 stoker_status tar_fields_read(const value *map, field_set *fields, stoker_error *err);
 
+/* For `from: json.width`, a field has two extensions: that very one, and `json`. This gives "width"
+ * for the second, and for any other extension an empty text. */
+span tar_key_in(const field_spec *spec, int extension);
+
+/* Whether such a member gives its field a table's cell, and not a file. */
+static inline bool tar_gives_cell(const field_spec *spec, int extension)
+{
+    return field_has_classes(spec) || tar_key_in(spec, extension).size > 0;
+}
+
 typedef struct member_name {
     span key;
     span extension; /* without a last ".gz" */

@@ -1,10 +1,10 @@
 /* Gathers a shard's members, in any order, into records, which keep the order of their first
  * members. A member that its record has already starts another of the same key, so none is lost.
  * For an index the whole shard is one block, and the members' data stays where it is. */
+#include <stdio.h>
+
 #include "base/error.h"
-#include "datasets/records/text_set.h"
-#include "datasets/tar/tar_fields.h"
-#include "datasets/tar/tar_reader.h"
+#include "datasets/tar/member_grouper.h"
 #include "storage/remote/session.h"
 #include "storage/sample_file.h"
 
@@ -15,43 +15,6 @@ enum { MEMBER_WINDOW = 1024, MAX_EXTRA_RECORDS = 4 * MEMBER_WINDOW };
 
 /* A smaller member is cheaper to copy than to read later. */
 #define LEAST_LEFT_BYTES (16 * KIB)
-
-/* The size of a value whose member is a link or a sparse file, until it is made a problem. */
-enum { SPECIAL = -1 };
-
-typedef struct extent {
-    int64_t offset, size;
-} extent;
-
-typedef struct member_grouper {
-    format_input *in;
-    const field_set *fields;
-    tar_reader archive;
-    bool member_waits; /* the archive's member is not yet in any block */
-
-    /* The block's last records, which members may still join. */
-    text_set keys; /* each with its latest record */
-    buffer strays; /* an extent for each: an extension that no field wanted, in the block's data */
-    int64_t settled; /* how many of the block's first records wait for no member */
-
-    text_set members; /* for an index's hard links: each with its position in `targets` */
-    buffer targets;
-} member_grouper;
-
-static int64_t first_open(const member_grouper *g, const record_block *b)
-{
-    return b->count - (int64_t)(g->strays.size / sizeof(extent));
-}
-
-static extent *stray_of(const member_grouper *g, const record_block *b, int64_t index)
-{
-    return (extent *)g->strays.data + (index - first_open(g, b));
-}
-
-static span text_at(const record_block *b, extent where)
-{
-    return (span){b->data.data + where.offset, (size_t)where.size};
-}
 
 static bool is_complete(const record_block *b, int64_t index)
 {
@@ -164,29 +127,92 @@ static stoker_status read_value(member_grouper *g, record_block *b, bool compres
     return room ? tar_read_member(&g->archive, room, err) : FAIL_MEMORY(err);
 }
 
+static bool is_preferred(const column_value *present, int extension)
+{
+    return extension >= 0 && (present->holds == HOLDS_NOTHING || extension < present->extension);
+}
+
+/* `file` is what read_value gave for other fields, if anything. */
+static stoker_status read_for_cells(member_grouper *g, const record_block *b, column_value file,
+                                    bool compressed, stoker_error *err)
+{
+    const tar_member *member = &g->archive.member;
+    bool is_sound = member->type == TAR_FILE && member->size <= MAX_CELL_MEMBER_BYTES;
+    size_t size = is_sound ? (size_t)member->size : 0;
+    g->cells.stored.size = 0;
+    void *room = buffer_extend(&g->cells.stored, size);
+    if (!room)
+        return FAIL_MEMORY(err);
+    if (size > 0 && file.holds == HOLDS_FILE)
+        memcpy(room, b->data.data + file.offset, size);
+    else if (size > 0)
+        TRY(g->is_link ? object_read(&g->archive.bytes.object, member->offset, room, size, err)
+                       : tar_read_member(&g->archive, room, err));
+    TRY(cell_member_begin(&g->cells, compressed && is_sound, err));
+    if (!is_sound)
+        snprintf(g->cells.problem, sizeof g->cells.problem,
+                 "a link, or larger than the limit of %s",
+                 format_bytes(MAX_CELL_MEMBER_BYTES).text);
+    return STOKER_OK;
+}
+
+/* Tries each key that the field names in this member. */
+static stoker_status put_cell(member_grouper *g, record_block *b, int64_t index, int field,
+                              const member_name *name, stoker_error *err)
+{
+    const field_spec *spec = &g->fields->specs[field];
+    const field_input *input = field_input_at(g->fields, spec->first_input);
+    column_value *present = &block_values(b, index)[field], found;
+    for (int i = 0; i < spec->extension_count && is_preferred(present, i); i++) {
+        if (!text_matches(spec->extensions[i], name->extension) || !tar_gives_cell(spec, i))
+            continue;
+        TRY(cell_member_take(&g->cells, input, i, &found, err));
+        if (g->cells.problem[0]) {
+            stoker_error why;
+            stoker_fail(&why, STOKER_ERROR_DATA, "%s: %s", g->archive.member.name,
+                        g->cells.problem);
+            found = value_of_bytes(HOLDS_TEXT, text_of(""));
+            if (!block_set_problem(b, index, why.message))
+                return FAIL_MEMORY(err);
+        }
+        found.extension = (uint8_t)i;
+        found.size = found.holds == HOLDS_NOTHING ? KEY_ABSENT : found.size;
+        if ((found.holds != HOLDS_NOTHING || present->holds == HOLDS_NOTHING) &&
+            !block_put(b, index, field, found))
+            return FAIL_MEMORY(err);
+    }
+    return STOKER_OK;
+}
+
 /* `index` is -1 for a member that starts a record. */
 static stoker_status add_member(member_grouper *g, record_block *b, const member_name *name,
                                 int64_t index, stoker_error *err)
 {
     int choices[MAX_FIELDS], count = b->field_count;
-    bool wanted = false;
+    const field_spec *specs = g->fields->specs;
+    bool as_file = false, as_cell = false;
     for (int i = 0; i < count; i++)
-        wanted |= (choices[i] = choice_of(&g->fields->specs[i], name->extension)) >= 0;
+        if ((choices[i] = choice_of(&specs[i], name->extension)) >= 0)
+            *(tar_gives_cell(&specs[i], choices[i]) ? &as_cell : &as_file) = true;
     column_value v = {0};
-    if (wanted)
+    if (as_file)
         TRY(read_value(g, b, name->compressed, &v, err));
+    if (as_cell)
+        TRY(read_for_cells(g, b, v, name->compressed, err));
     if (index < 0 && !add_record(g, b, name->key))
         return FAIL_MEMORY(err);
     index = index < 0 ? b->count - 1 : index;
     column_value *values = block_values(b, index);
     for (int i = 0; i < count; i++) {
         v.extension = (uint8_t)choices[i];
-        if (choices[i] >= 0 &&
-            (values[i].holds == HOLDS_NOTHING || v.extension < values[i].extension))
+        if (choices[i] >= 0 && tar_gives_cell(&specs[i], choices[i]))
+            TRY(put_cell(g, b, index, i, name, err));
+        else if (is_preferred(&values[i], choices[i]))
             values[i] = v;
     }
-    return wanted || note_stray(b, stray_of(g, b, index), name->extension) ? STOKER_OK
-                                                                           : FAIL_MEMORY(err);
+    return as_file || as_cell || note_stray(b, stray_of(g, b, index), name->extension)
+               ? STOKER_OK
+               : FAIL_MEMORY(err);
 }
 
 /* Gives a hard link the data of the member that it stands for, and remembers any other's. */
@@ -194,7 +220,8 @@ static bool resolve_link(member_grouper *g, tar_member *member)
 {
     int64_t found =
         member->type == TAR_HARD_LINK ? text_set_find(&g->members, text_of(member->link)) : -1;
-    if (found >= 0) {
+    g->is_link = found >= 0;
+    if (g->is_link) {
         const extent *data = (extent *)g->targets.data + *text_set_value(&g->members, found);
         member->type = TAR_FILE;
         member->offset = data->offset;
@@ -239,56 +266,7 @@ static stoker_status take_member(member_grouper *g, record_block *b, stoker_erro
     return STOKER_OK;
 }
 
-/* ---- Closing records ---- */
-
-static void explain_missing(const member_grouper *g, const field_spec *spec, span key, span stray,
-                            stoker_error *why)
-{
-    stoker_fail(why, STOKER_ERROR_DATA, "sample '%.*s' has no member '%.*s.%s' for field '%s'",
-                SHOWN(key), SHOWN(key), spec->from->text, spec->config->key);
-    if (stray.size > 0)
-        error_append(why, "; it has '%.*s.%.*s'", SHOWN(key), SHOWN(stray));
-    if (text_has(stray, '.'))
-        error_append(why, ", whose key is cut short at the first dot in its name; if the keys have "
-                          "dots, set `key_ends: last_dot`");
-    else if (!g->in->builder)
-        error_append(why, "; in a stream the members of a sample must lie close together, as "
-                          "`tar --sort=name` puts them");
-}
-
-static bool set_problem(const member_grouper *g, record_block *b, int64_t index, int field)
-{
-    const field_spec *spec = &g->fields->specs[field];
-    record r;
-    block_get(b, index, &r);
-    const column_value *v = &r.values[field];
-    stoker_error why;
-    if (v->holds == HOLDS_NOTHING)
-        explain_missing(g, spec, r.key, text_at(b, *stray_of(g, b, index)), &why);
-    else if (v->size == SPECIAL)
-        stoker_fail(&why, STOKER_ERROR_DATA,
-                    "%.*s.%.*s: a link or a sparse file; make the archive with `tar --dereference "
-                    "--hard-dereference`, and without --sparse",
-                    SHOWN(r.key), SHOWN(spec->extensions[v->extension]));
-    else
-        stoker_fail(&why, STOKER_ERROR_DATA, "%.*s.%.*s: larger than the limit of %s", SHOWN(r.key),
-                    SHOWN(spec->extensions[v->extension]), format_bytes(MAX_VALUE_BYTES).text);
-    return block_set_problem(b, index, why.message);
-}
-
-/* The first field with no member that can be read gives the record its problem. */
-static bool close_record(const member_grouper *g, record_block *b, int64_t index)
-{
-    column_value *values = block_values(b, index);
-    for (int i = 0, faults = 0; i < b->field_count; i++) {
-        if (values[i].holds != HOLDS_NOTHING && (uint64_t)values[i].size <= MAX_VALUE_BYTES)
-            continue;
-        if (faults++ == 0 && !set_problem(g, b, index, i))
-            return false;
-        values[i] = (column_value){HOLDS_NOTHING};
-    }
-    return true;
-}
+/* ---- Reading ---- */
 
 static stoker_status read_tar(void *reader, record_block *b, stoker_error *err)
 {
@@ -303,7 +281,7 @@ static stoker_status read_tar(void *reader, record_block *b, stoker_error *err)
     while (status < 0 && kept > g->settled && !is_complete(b, kept - 1))
         kept--;
     for (int64_t i = first_open(g, b); i < kept; i++)
-        if (!close_record(g, b, i))
+        if (!grouper_close_record(g, b, i))
             return FAIL_MEMORY(err);
     b->count = kept;
     g->strays.size = 0;
@@ -328,6 +306,7 @@ static void close_tar(void *reader)
     buffer_free(&g->strays);
     text_set_free(&g->members);
     buffer_free(&g->targets);
+    cell_member_free(&g->cells);
 }
 
 const record_format tar_format = {.reader_size = sizeof(member_grouper),

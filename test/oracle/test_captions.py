@@ -128,3 +128,8 @@ def test_a_folder_without_images_says_what_it_holds(stoker, folder):
 def test_a_wrong_option_is_named(stoker, folder, given, message):
     folder({"a.png": None, "a.txt": b"a"})
     assert message in stoker.error(config(captions=given))
+
+
+def test_init_finds_the_captions(stoker, folder):
+    folder({"a.png": None, "a.txt": b"a"})
+    assert "captions: txt" in stoker.run("init", "data").stdout
