@@ -27,6 +27,13 @@ def test_imagenet_training(name, labels):
     assert len(set(indices)) == 10 and indices != sorted(indices)
 
 
+def test_multi_crop():
+    batch = epoch_of("multi_crop", "data/train", batch_size=5)[0]
+    shapes = {name: batch[name].shape for name in batch if name != "label"}
+    large = (5, 3, 224, 224)
+    assert shapes == {"global_1": large, "global_2": large, "local": (5, 8, 3, 96, 96)}
+
+
 def test_imagenet_validation_gives_pillows_pixels_once_across_ranks(monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     seen = {}
