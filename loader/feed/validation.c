@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/sizes.h"
 #include "loader/order/balance.h"
+#include "loader/schema/batch_shapes.h"
 #include "transforms/step_list.h"
 
 /* ---- What training leaves in force ---- */
@@ -46,6 +47,7 @@ static bool list_leftovers(const setup *data, const stoker_config *config, const
         {"subset", config->training && (s->subset || config->indices.data) ? "subset" : NULL},
         {s->pack ? "pack" : "bucket",
          data->grouping.too_long == LONG_SKIP ? "too_long: skip" : NULL},
+        {"transforms", batch_shapes_first_user(&data->stages, SIZED_BY_EPOCH) ? "by_epoch" : NULL},
         {"", find_random_step(s->transforms, value_get(meant, "transforms"))},
         {"", find_random_step(s->batch_transforms, value_get(meant, "batch_transforms"))}};
     for (size_t i = 0; i < COUNT_OF(suspects); i++)

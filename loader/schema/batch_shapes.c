@@ -18,12 +18,29 @@ const stage *batch_shapes_first_user(const stages *s, unsigned sized_by)
     return NULL;
 }
 
+/* A step that keeps places keeps the sides too, and in their order, whatever its layout. */
+static void keep_sides(const stoker_field *declared, const int64_t *input, stoker_field *output)
+{
+    if (shape_variable_axes(declared->shape, declared->ndim) !=
+        shape_variable_axes(output->shape, output->ndim))
+        return;
+    for (int from = 0, to = 0; from < declared->ndim; from++) {
+        if (declared->shape[from] != STOKER_VARIABLE)
+            continue;
+        while (output->shape[to] != STOKER_VARIABLE)
+            to++;
+        output->shape[to++] = input[from];
+    }
+}
+
 stoker_status batch_shapes_settle(const stages *s, size_terms terms, stoker_field *values,
                                   stoker_error *err)
 {
     memcpy(values, stages_values(s), s->values.size);
     for (const stage *each = stages_list(s); each < stages_list(s) + stages_count(s); each++) {
         stoker_field *output = &values[each->first_output];
+        if (each->own.transform.keeps_places && !each->inputs && each->output_count == 1)
+            keep_sides(&stages_values(s)[each->input], values[each->input].shape, output);
         if (each->own.transform.name)
             continue;
         const int64_t *input = values[each->input].shape;

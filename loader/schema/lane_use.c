@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/sizes.h"
 #include "loader/config/ranks.h"
+#include "loader/schema/batch_shapes.h"
 #include "transforms/step_list.h"
 
 /* For a dataset that does not tell its bytes. */
@@ -163,12 +164,41 @@ static stoker_status fit_aspects(setup *s, const dataset_extras *e, stoker_error
     return STOKER_OK;
 }
 
+static bool is_scheduled(const stages *s, int value_number)
+{
+    const stage *maker = stages_maker_of(s, value_number);
+    return maker && maker->input >= 0 &&
+           ((maker->pipeline && pipeline_sized_by(maker->pipeline) & SIZED_BY_EPOCH) ||
+            is_scheduled(s, maker->input));
+}
+
+/* Buckets by length run the steps before they know a sample's batch, and so its epoch. */
+static stoker_status check_schedules(const setup *s, stoker_error *err)
+{
+    const grouping *g = &s->grouping;
+    if (g->kind != GROUP_BUCKETS || g->aspects ||
+        !batch_shapes_first_user(&s->stages, SIZED_BY_EPOCH))
+        return STOKER_OK;
+    if (is_scheduled(&s->stages, g->value))
+        return FAIL_AT(g->config, err,
+                       "the size of '%s' changes `by_epoch`, and buckets are planned from one size "
+                       "for each sample; bucket by another field, or give it a plain size",
+                       g->field.name);
+    if (s->reads_in_lanes && s->settings.epoch_steps > 0)
+        return FAIL_AT(
+            g->config, err,
+            "these buckets are filled as the data is read, across the ends of epochs, so "
+            "no size can change `by_epoch`; give a plain size, or remove `epoch_steps`");
+    return STOKER_OK;
+}
+
 stoker_status lane_use_decide(setup *s, stoker_error *err)
 {
     dataset_extras e = dataset_extras_of(s->type, &s->dataset);
     TRY(setup_is_stream(s) ? decide_for_stream(s, &e, err) : decide_for_indexed(s, &e, err));
     if (s->grouping.aspects)
         TRY(fit_aspects(s, &e, err));
+    TRY(check_schedules(s, err));
     bool draws_rows = s->reads_in_lanes && grouping_packs(&s->grouping);
     for (int k = 0; !draws_rows && !settings_weights_are_off(&s->settings) && k < e.part_count; k++)
         if (e.parts[k].lacks_sizes)

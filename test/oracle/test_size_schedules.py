@@ -108,3 +108,21 @@ def test_a_run_resumes_at_the_size_of_its_epoch(stoker, photos, taken):
 )
 def test_mistakes_show_at_the_start(stoker, photos, steps, message):
     assert message in stoker.error(photos | {"transforms": {"image": steps}}, "--batches", 1)
+
+
+def test_buckets_by_length_in_a_stream(stoker, photos):
+    rows = [f"{path},{'x' * n}" for n, path in enumerate(stoker.folder.glob("photos/*/*"), 1)]
+    (stoker.folder / "rows.csv").write_text("\n".join(["image,text", *rows]))
+    fields = {name: {"from": name, "as": name} for name in ("image", "text")}
+    dataset = {"type": "table", "path": "rows.csv", "stream": True, "fields": fields}
+    config = photos | {"dataset": dataset, "bucket": {"by": "text", "budget": 99}}
+    got = by_epoch(stoker, config | {"transforms": crop(SCHEDULE)})
+    assert got[1] == by_epoch(stoker, config | {"transforms": crop(SIZES[1])})[1]
+    endless = config | {"transforms": crop(SCHEDULE), "epoch_steps": 2}
+    assert "across the ends of epochs" in stoker.error(endless)
+
+
+def test_validation_is_warned_of_a_schedule(stoker, photos):
+    transforms = {"image": [{"center_crop": {"size": SCHEDULE}}]}
+    config = photos | {"transforms": transforms, "validation": {"shuffle": False}}
+    assert "still runs with `by_epoch`" in stoker.run("dump", config, "part=validation").stderr
