@@ -6,7 +6,7 @@ import json
 import os
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy.random
 from stoker._batch import Field
 from stoker._own.failures import Failures
 from stoker._own.file_kinds import kind_of_file
-from stoker._own.values import field_of, fitted
+from stoker._own.values import field_of, fitted, picture_mode
 
 # The one field of a call that is being tried: a description of its result, as JSON.
 REPORT = "report of the trial"
@@ -27,6 +27,17 @@ class Meaning(NamedTuple):
     classes: tuple[bytes, ...] = ()
     applies_exif: bool = False
     rate: int = 0
+
+
+class Seen(NamedTuple):
+    """One value in a trial."""
+
+    dtype: str  # an empty list has none
+    shape: Sequence[Any]
+    kind: str = ""  # of a file of a known format
+    mode: str = ""  # of a PIL image
+    number: int | None = None  # if it is one integer
+    sample: int = -1
 
 
 def _seed_generators(seed: int) -> None:
@@ -58,12 +69,16 @@ def _errno_of(error: BaseException) -> int:
     return number if isinstance(number, int) and number in errno.errorcode else 0
 
 
+def _see(name: str, value: Any) -> Seen:
+    field = field_of(name, value)
+    number = int(value) if "int" in field.dtype and not field.shape else None
+    return Seen(field.dtype, field.shape, kind_of_file(value), picture_mode(value), number)
+
+
 def _report(values: dict[str, Any] | None) -> bytes:
     if values is None:
         return b"null"
-    fields = {name: field_of(name, value) for name, value in values.items()}
-    entries = {name: (f.dtype, f.shape, kind_of_file(values[name])) for name, f in fields.items()}
-    return json.dumps(entries).encode()
+    return json.dumps({name: _see(name, value) for name, value in values.items()}).encode()
 
 
 class Call:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from stoker._batch import Field
 from stoker._own.call import Meaning
 
 
@@ -26,6 +27,16 @@ def narrowed(rows: Any, names: Collection[str] | None, as_pixels: Collection[str
         if is_file and getattr(feature, "mode", None) in (None, "RGB"):
             rows = rows.cast_column(name, type(feature)(decode=False))
     return rows
+
+
+def with_files(rows: Any, found: Mapping[str, Field]) -> dict[str, Field]:
+    """A format that stoker does not know must be an error, and not come as bytes."""
+    datasets, fields = sys.modules["datasets"], dict(found)
+    for name, feature in rows.features.items():
+        is_decoded = isinstance(feature, datasets.Image | datasets.Audio) and feature.decode
+        if is_decoded and name in found and found[name].dtype == "bytes":
+            fields[name] = Field(type(feature).__name__.lower(), (None,))
+    return fields
 
 
 def meanings(rows: Any) -> dict[str, Meaning]:

@@ -16,7 +16,7 @@ from stoker._own.call import Call
 from stoker._own.failures import Failures
 from stoker._own.source import Source
 from stoker._own.steps import Step
-from stoker._own.trial import TrialListener, find_fields, try_last_call
+from stoker._own.trial import Results, TrialListener, find_fields, try_last_call
 
 
 def _python_datasets(dataset: Any) -> Iterator[int]:
@@ -100,10 +100,11 @@ class Planner:
             append_step(config, field, name)
         return config
 
-    def _try(self, call: Call, config: _native.Config, next_steps: Any) -> dict[str, Field]:
+    def _try(self, step: Step, config: _native.Config, next_steps: Any) -> dict[str, Field]:
+        return self._fields(step, try_last_call(config, [*self.calls, step]), next_steps)
+
+    def _fields(self, call: Call, results: Results, next_steps: Any) -> dict[str, Field]:
         """`next_steps` gives the steps that a field goes on to, or None if it is not decoded."""
-        calls = [call] if call.is_dataset else [*self.calls, call]
-        results = try_last_call(config, calls)
         found = find_fields(call.title, results, self.tree, lambda f: next_steps(f) is not None)
         return {name: _with_any_size(f, next_steps(name) or []) for name, f in found.items()}
 
@@ -121,7 +122,8 @@ class Planner:
                 set_option(config, key, None)
             config.forget_arrays()
             set_option(config, "dataset", {"type": "python", "number": number})
-            source.settle(self._try(source, config, self._first_steps))
+            results = try_last_call(config, [source])
+            source.settle(self._fields(source, results, self._first_steps), results)
         self.calls.append(source)
 
     def _add_whole(self, step: Step) -> None:

@@ -15,7 +15,8 @@ from stoker._own import hugging_face
 from stoker._own.arguments import GivenDataset
 from stoker._own.call import Call, Meaning
 from stoker._own.failures import Failures
-from stoker._own.values import FILES, declared_field
+from stoker._own.trial import Results
+from stoker._own.values import FILES, Array, declared_field
 
 TITLE = "the dataset"
 
@@ -69,20 +70,23 @@ class Source(Call):
         self.wanted = _read_fields(given.fields)
         self.declared = {name: field for name, field in (self.wanted or {}).items() if field}
         self.is_hugging_face = hugging_face.is_plain(given.rows)
+        self.label: str | None = None
         self.rows = given.rows
         if self.is_hugging_face:
             arrays = [name for name, f in self.declared.items() if f.dtype not in (*FILES, "bytes")]
             self.rows = hugging_face.narrowed(given.rows, self.wanted, arrays)
         if self.wanted and len(self.declared) == len(self.wanted):
-            self.settle({})
+            self.settle({}, [])
 
-    def settle(self, found: dict[str, Field]) -> None:
-        """Takes the fields that a trial found."""
-        self.outputs = found | self.declared
+    def settle(self, found: dict[str, Field], results: Results) -> None:
+        """Takes the fields that a trial found in these results."""
         if self.is_hugging_face:
+            found = hugging_face.with_files(self.original, found)
             self.meanings = hugging_face.meanings(self.original)
-        elif (label := self._label()) and (classes := self._classes()):
-            self.meanings = {label: Meaning(classes)}
+        self.outputs = found | self.declared
+        self.label = None if self.is_hugging_face else self._find_label(results)
+        if self.label:
+            self.meanings = {self.label: Meaning(self._classes())}
 
     def run(self, given: int) -> dict[str, Any]:
         values = dict(_flattened(_entries(self.rows[given]), ""))
@@ -95,14 +99,20 @@ class Source(Call):
                 values[name] = value.read_bytes()
         return values
 
-    def _label(self) -> str | None:
+    def _find_label(self, results: Results) -> str | None:
         """The field that torchvision's attributes `classes` and `targets` describe."""
         if getattr(self.original, "target_transform", None) is None:
             for name in "label", "target", "1":
                 field = self.outputs.get(name)
                 if field and not field.shape and "int" in field.dtype:
-                    return name
+                    return name if self._has_targets(name, results) else None
         return None
+
+    def _has_targets(self, name: str, results: Results) -> bool:
+        """A subclass may give other labels than those that its base lists."""
+        targets = self._as_labels(getattr(self.original, "targets", None))
+        seen = (result[name] for result in results if name in result)
+        return targets is None or all(targets[each.sample] == each.number for each in seen)
 
     def _classes(self) -> tuple[bytes, ...]:
         classes = getattr(self.original, "classes", None)
@@ -114,13 +124,17 @@ class Source(Call):
         if self.is_hugging_face:
             known = hugging_face.column(self.original, name)
         else:
-            known = getattr(self.original, "targets", None) if name == self._label() else None
+            known = getattr(self.original, "targets", None) if name == self.label else None
+        labels = self._as_labels(known)
+        return None if labels is None else labels.astype(np.int64).tobytes()
+
+    def _as_labels(self, known: Any) -> Array | None:
         try:
             labels = np.asarray(known)
         except ValueError:  # they are of several shapes
             return None
         is_fit = labels.shape == (self.length,) and labels.dtype.kind in "biu"
-        return labels.astype(np.int64).tobytes() if is_fit else None
+        return labels if is_fit else None
 
     def paths(self) -> list[str] | None:
         """From the attribute `paths`, or torchvision's `samples`."""

@@ -13,6 +13,27 @@ from stoker._own.values import argument_from, declared_field, named_values, nest
 Input = tuple[str, bytearray, str, tuple[int, ...]]
 
 
+def _first_torchvision_transform(function: Any) -> str | None:
+    """The name of its class, if that is what the value meets first."""
+    kind = type(function)
+    if not kind.__module__.startswith("torchvision.transforms") or kind.__name__ == "Lambda":
+        return None
+    if kind.__name__ == "Compose" and function.transforms:
+        return _first_torchvision_transform(function.transforms[0])
+    return kind.__name__
+
+
+def _check_for_torchvision(name: str, shape: tuple[int, ...], is_tensor: bool) -> None:
+    """They would take the width for the channels, or pass an array through, and say nothing."""
+    if not is_tensor and name not in ("ToTensor", "ToImage", "ToPILImage"):
+        raise TypeError(f'torchvision\'s {name} needs a tensor; set framework="torch"')
+    if is_tensor and shape[2] <= 4 < shape[0]:
+        raise TypeError(
+            f"torchvision's {name} needs the channels first, and the image is {list(shape)}; put "
+            '{"output": {"layout": "chw"}} before it'
+        )
+
+
 class Step(Call):
     """`field` is None for the whole sample. `name` is what the library calls it."""
 
@@ -31,6 +52,7 @@ class Step(Call):
             make_framework(use.framework)
         # JAX cannot run in a forked process, so its users get NumPy's arrays.
         self.for_torch = (use.framework or framework) == "torch"
+        self.of_torchvision = _first_torchvision_transform(use.function)
         if use.returns is not None:
             self._declare(use.returns)
 
@@ -45,6 +67,8 @@ class Step(Call):
     def run(self, given: tuple[Input, ...]) -> dict[str, Any] | None:
         if self.field is not None:
             _, data, dtype, shape = given[0]
+            if self.of_torchvision and len(shape) == 3:
+                _check_for_torchvision(self.of_torchvision, shape, self.for_torch)
             result = self.function(argument_from(data, dtype, shape, self.for_torch))
             return named_values(result, self.field)
         values = {each[0]: argument_from(*each[1:], self.for_torch) for each in given}

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import json
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from stoker._batch import Field
 from stoker._errors import ConfigError, DataError, Error, FileError, UnsupportedError
 from stoker._events import Listener
 from stoker._options import set_option
-from stoker._own.call import REPORT, Call
-from stoker._own.values import BYTE_STRINGS
+from stoker._own.call import REPORT, Call, Seen
+from stoker._own.values import BYTE_STRINGS, OTHER_COLOURS
 
 TRIAL_SAMPLES = 64
 MOST_FILTERED = 20_000
@@ -23,15 +23,6 @@ MOST_FILTERED = 20_000
 _TRIAL_KEYS = {"dataset", "transforms", "plugins", "subset", "cache_dir", "start"}
 _TRIAL_KEYS |= {"timeout", "sample_timeout", "max_restarts", "shutdown_grace"}
 _TRIAL_KEYS |= {"disk_cache", "retry_for"}
-
-
-class Seen(NamedTuple):
-    """One value. An empty list has no dtype, and only a file of a known format has a kind."""
-
-    dtype: str
-    shape: list[int]
-    kind: str
-
 
 Results = list[dict[str, Seen]]
 
@@ -70,7 +61,8 @@ def try_last_call(config: _native.Config, calls: Sequence[Call]) -> Results:
                     break
                 # A sample that an earlier function filtered leaves an empty row.
                 if (report := json.loads(batch[0][number].tobytes() or "null")) is not None:
-                    results.append({name: Seen(*seen) for name, seen in report.items()})
+                    sample = memoryview(batch[1]).cast("q")[0]
+                    results.append({k: Seen(*v)._replace(sample=sample) for k, v in report.items()})
             except (DataError, FileError, UnsupportedError) as error:
                 errors.append(error)
     if errors and not results:
@@ -85,19 +77,26 @@ def try_last_call(config: _native.Config, calls: Sequence[Call]) -> Results:
 
 def _common_field(title: str, name: str, seen: list[Seen], varies: bool) -> Field:
     """What holds all of these. With `varies`, some axis does, and the first if no other."""
-    typed = [each for each in seen if each.dtype] or [Seen("int64", [0], "")]
+    typed = [each for each in seen if each.dtype] or [Seen("int64", [0])]
     dtypes, ranks = {each.dtype for each in typed}, {len(each.shape) for each in typed}
     if len(ranks) > 1 or (len(dtypes) > 1 and dtypes & set(BYTE_STRINGS)):
         kinds = sorted({f"{each.dtype} with {len(each.shape)} axes" for each in typed})
         raise ConfigError(f"{title}: '{name}' is sometimes {' and sometimes '.join(kinds)}")
     dtype = min(dtypes) if len(dtypes) == 1 else np.result_type(*dtypes).name
     if dtype == "float64" and dtype not in dtypes:
-        dtype = "float32"
+        dtype = "uint64" if all("int" in each for each in dtypes) else "float32"
     axes = zip(*(each.shape for each in typed), strict=True)
     shape = [lengths[0] if len(set(lengths)) == 1 else None for lengths in axes]
     if (varies or len(typed) < len(seen) or not seen[0].dtype) and shape and None not in shape:
         shape[0] = None
     return Field(dtype, (None,) if dtype in BYTE_STRINGS else tuple(shape))
+
+
+def _in_one_mode(seen: list[Seen]) -> list[Seen]:
+    """A few grey or transparent PIL images are usual among those in colour."""
+    if not any(each.mode == "RGB" for each in seen):
+        return seen
+    return [Seen("uint8", [*s.shape[:2], 3]) if s.mode in OTHER_COLOURS else s for s in seen]
 
 
 def _told_to_vary(tree: dict[str, Any], sample: dict[str, Seen]) -> set[str]:
@@ -124,7 +123,7 @@ def find_fields(
         if kind and 2 * count > len(seen) and is_decoded(name):
             fields[name] = Field(kind, (None,))
         else:
-            fields[name] = _common_field(title, name, seen, name in varying)
+            fields[name] = _common_field(title, name, _in_one_mode(seen), name in varying)
     if not fields:
         raise ConfigError(f"{title} gives an empty dict")
     return fields

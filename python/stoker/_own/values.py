@@ -12,6 +12,8 @@ from stoker._frameworks import BEYOND_NUMPY, numpy_dtype
 
 Array: TypeAlias = np.ndarray[Any, Any]
 FILES = ("image", "audio")  # bytes that the library decodes
+# PIL's modes that become RGB among RGB images.
+OTHER_COLOURS = ("1", "L", "LA", "P", "PA", "RGBA", "CMYK")
 BYTE_STRINGS = ("text", "bytes", *FILES)
 
 
@@ -65,6 +67,12 @@ def named_values(result: Any, field: str) -> dict[str, Any]:
     return dict(walk(result, "")) if isinstance(result, Mapping) else {field: result}
 
 
+def picture_mode(value: Any) -> str:
+    """That of a PIL image, and else nothing."""
+    kind = getattr(sys.modules.get("PIL.Image"), "Image", ())
+    return str(value.mode) if isinstance(value, kind) else ""
+
+
 def _from_torch(torch: Any, tensor: Any) -> tuple[str, Array]:
     tensor = tensor.detach().resolve_conj().resolve_neg()
     dtype = str(tensor.dtype).removeprefix("torch.")
@@ -83,6 +91,8 @@ def typed_array(name: str, value: Any) -> tuple[str, Array]:
     if torch and isinstance(value, torch.Tensor):
         return _from_torch(torch, value)
     array = np.asarray(value)
+    if type(value) is list and array.dtype == np.float64 and set(map(type, value)) == {int}:
+        array = np.array(value, np.uint64)  # NumPy rounds a list that has some beyond int64
     if array.dtype.kind not in "biufc" and array.dtype.name not in BEYOND_NUMPY:
         raise TypeError(
             f"'{name}' is {value!r:.60}; a field holds numbers, lists or arrays of them, "
@@ -120,6 +130,8 @@ def fitted(name: str, value: Any, field: Field) -> Array | bytes:
         return value
     if type(value) is int and field.dtype == "int64" and not field.shape:
         return np.array(value, np.int64)
+    if field.shape[2:] == (3,) and picture_mode(value) in OTHER_COLOURS:
+        value = value.convert("RGB")
     dtype, array = typed_array(name, value)
     if holds_bytes and dtype in ("bytes", "uint8"):
         dtype = field.dtype

@@ -58,7 +58,7 @@ def test_subset_and_weights_take_arrays(tmp_path, kind):
         ({"map": {"y": stoker.Map(abs, "int64")}}, "stoker.Field"),
         ({"map": {"y": stoker.Map(abs, stoker.Field(np.int64))}}, "stoker.Field"),
         ({"map": {"y": stoker.Map(abs, stoker.Field("int64", 1))}}, "stoker.Field"),
-        ({"map": abs}, "for each field"),
+        ({"map": [abs]}, "for each field"),
         ({"map": {"x": 3}}, "needs a function"),
         ({"map": {"z": abs}}, "'z'"),
         ({"map": {"x": abs}, "start": "spawn"}, "spawn"),

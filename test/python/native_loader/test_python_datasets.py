@@ -154,7 +154,7 @@ def test_dead_workers_and_bad_samples(tmp_path, caplog):
         return {"i": {}["five"] if i == 5 else i}
 
     rows = {"dataset": Rows(make), "fields": {"i": stoker.Field("int64")}}
-    batch = whole(rows, on_error="replace")
+    batch = whole(rows, on_error="replace", workers=1)  # a second might die in a later epoch
     assert batch["i"].tolist() == batch.index.tolist() and "SIGKILL" in caplog.text
     assert np.flatnonzero(~batch.valid).tolist() == [5]
     with pytest.raises(KeyError, match="five") as caught:
@@ -250,3 +250,25 @@ def test_hugging_face():
 def test_mistakes(dataset, options, words):
     with pytest.raises(stoker.ConfigError, match=words):
         whole(dataset, **options)
+
+
+def test_pil_images_of_other_modes_become_rgb_among_those_in_colour():
+    colour = Image.new("RGB", (2, 2), (255, 0, 0))
+    images = [colour.convert(mode) for mode in ("RGB", "L", "P", "RGBA", "CMYK")]
+    expected = [np.asarray(image.convert("RGB")) for image in images]
+    np.testing.assert_array_equal(whole(images, workers=0)["0"], expected)
+    late = whole([colour] * 999 + [images[1]], workers=0, batch_size=1000)
+    np.testing.assert_array_equal(late["0"][-1], expected[1])
+    np.testing.assert_array_equal(whole(images[2:3], workers=0)["0"][0], images[2])  # as a mask
+
+
+def test_integers_beyond_int64_stay_exact():
+    rows = [{"hash": 2**63 + 1, "all": [2**64 - 1, 1]}, {"hash": 3, "all": [2, 1]}]
+    batch = whole(rows, workers=0)
+    assert batch["hash"].tolist() == [2**63 + 1, 3] and batch["all"][0, 0] == 2**64 - 1
+
+
+def test_targets_that_are_not_the_labels_are_passed_over():
+    coarse = Rows(lambda i: (0.5, i // 10), targets=list(range(20)), classes=list("abcdefghij" * 2))
+    facts = stoker.Loader(dataset=coarse, workers=0).dataset
+    assert (facts.targets, facts.classes) == ([0] * 10 + [1] * 10, None)

@@ -208,3 +208,18 @@ def test_albumentations_moves_image_mask_and_boxes_together(monkeypatch):
             x0, y0, x1, y1 = box.round().astype(int)
             painted[y0:y1, x0:x1] = label
         np.testing.assert_array_equal(painted, mask)
+
+
+def test_torchvisions_transforms_get_only_what_they_understand(tmp_path):
+    from torchvision.transforms import v2
+
+    config, pixels = pictures(tmp_path)
+    config |= {"workers": 0, "batch_size": 6}
+    flip = v2.Compose([v2.RandomHorizontalFlip(1)])
+    for framework, words in ("torch", "channels first"), ("numpy", "needs a tensor"):
+        with pytest.raises(TypeError, match=f"RandomHorizontalFlip.* {words}"):
+            epoch(config, framework=framework, transforms={"image": [flip]})
+    for framework, first in ("torch", {"output": {"layout": "chw"}}), ("numpy", v2.ToImage()):
+        steps = [first, stoker.Map(flip, framework="torch")]
+        (batch,) = epoch(config, framework=framework, transforms={"image": steps})
+        np.testing.assert_array_equal(batch["image"], pixels[:, :, ::-1].transpose(0, 3, 1, 2))
