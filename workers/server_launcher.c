@@ -126,13 +126,23 @@ static stoker_status check_server(launcher *l, int64_t awaited, stoker_error *er
     return STOKER_OK;
 }
 
+/* On a busy machine, even a killed process takes a while to end. */
+static void reap_late(void *user)
+{
+    wait_for_exit(user, CLEARING_LIMIT);
+    free(user);
+}
+
 static void finish_closing(void *user)
 {
     server_launcher *s = user;
     wait_for_exit(s, s->exit_deadline - clock_now());
     send_signal(s, SIGKILL); /* its workers die with it */
     wait_for_exit(s, REAP_PATIENCE);
-    free(s);
+    if (is_running(s))
+        thread_free_later(reap_late, s);
+    else
+        free(s);
 }
 
 /* Returns false once the server is gone or overdue, and true if it says that we need not wait. */

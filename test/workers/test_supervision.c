@@ -358,6 +358,29 @@ START_TEST(close_ends_any_number_of_stuck_workers_by_one_deadline)
 }
 END_TEST
 
+static atomic_bool children_linger;
+
+/* The linker sends calls of waitpid here. */
+pid_t real_waitpid(pid_t pid, int *status, int flags) __asm__("__real_waitpid");
+pid_t slow_waitpid(pid_t pid, int *status, int flags) __asm__("__wrap_waitpid");
+
+pid_t slow_waitpid(pid_t pid, int *status, int flags)
+{
+    return children_linger ? 0 : real_waitpid(pid, status, flags);
+}
+
+START_TEST(a_server_that_ends_after_the_close_is_still_reaped)
+{
+    resources before = count_resources();
+    stoker_loader *loader = open_toy(&(toy){40}, "workers=1 shutdown_grace=10ms");
+    children_linger = true;
+    stoker_close(loader);
+    ck_assert(count_resources().children);
+    children_linger = false;
+    assert_resources(before);
+}
+END_TEST
+
 static stoker_status dawdle(int64_t number, stoker_error *error)
 {
     (void)number, (void)error;
@@ -395,5 +418,6 @@ void add_tests(TCase *tests)
                         COUNT_OF(kinds));
     tcase_add_loop_test(tests, the_descriptor_tells_when_to_try, 0, 3);
     tcase_add_test(tests, close_ends_any_number_of_stuck_workers_by_one_deadline);
+    tcase_add_test(tests, a_server_that_ends_after_the_close_is_still_reaped);
     tcase_add_test(tests, healthy_workers_leave_at_the_next_sample);
 }
