@@ -1,6 +1,7 @@
 """For all tests in Python."""
 
 import faulthandler
+import gc
 import os
 import signal
 import subprocess
@@ -33,6 +34,13 @@ def pytest_configure(config):
     # A shell starts background jobs with SIGINT ignored, and then Python leaves it so.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.real_stderr = os.dup(2)  # before it is captured
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_collections():
+    """Or each collection of garbage, in each forked worker too, would walk all that is imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

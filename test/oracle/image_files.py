@@ -1,5 +1,6 @@
 """Image files of many kinds, made on the spot, and their pixels according to Pillow."""
 
+import functools
 import io
 import struct
 import zlib
@@ -103,6 +104,11 @@ def run_length_bmp(width, height, bits):
 
 
 def every_kind(width, height):
+    return dict(encode_every_kind(width, height))
+
+
+@functools.cache
+def encode_every_kind(width, height):
     image = scene(width, height)
     clear = image.copy()
     clear.putalpha(scene(width, height, 1).getchannel(0))

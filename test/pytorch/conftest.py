@@ -1,5 +1,7 @@
 """Is copied beside PyTorch's test_dataloader.py, which rules.mk fetches and points at stoker."""
 
+import gc
+
 import pytest
 import stoker.torch
 import torch.utils.data
@@ -9,6 +11,7 @@ from stoker.torch._repeats import RepeatCheck
 def pytest_collection_modifyitems(items):
     for item in items:
         assert item.module.DataLoader is stoker.torch.DataLoader
+    gc.freeze()  # or each collection would walk all that is imported
 
 
 @pytest.fixture(autouse=True)
