@@ -6,6 +6,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "oracle"))
 
 from image_files import every_kind, oriented
+from rarer_image_files import gifs, netpbms, tiffs
 
-for name, data in {**every_kind(19, 11), **oriented(19, 11)}.items():
-    (Path(sys.argv[1]) / name).write_bytes(data)
+for make in (every_kind, oriented, tiffs, gifs, netpbms):
+    for name, data in make(19, 11).items():
+        (Path(sys.argv[1]) / name).write_bytes(data)

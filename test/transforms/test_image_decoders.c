@@ -28,9 +28,13 @@ static const struct {
     const char *message;
 } refused[] = {
     {BYTES(""), "file is empty"},
-    {BYTES("x"), "is not a JPEG, PNG, WebP or BMP image"},
-    {BYTES("GIF89a"), "is a GIF image, not a JPEG"},
-    {BYTES("II*\0\10\0\0\0"), "TIFF"},
+    {BYTES("x"), "is not a JPEG, PNG, WebP, BMP, GIF, TIFF or Netpbm image"},
+    {BYTES("%PDF-1.4"), "is a PDF document, not a JPEG"},
+    {BYTES("P1 is a road"), "Netpbm file's header is damaged"},
+    {BYTES("P6 99999999999999999999 1 255 "), "past the limit"},
+    {BYTES("P5 1 1 0 x"), "from 1 to 65535"},
+    {BYTES("P5 1 1 255#\nx"), "a comment where its pixels begin"},
+    {BYTES("P2 2 1 9 9 10"), "numbers up to its greatest value"},
     {BYTES("\0\0\0\34ftypavif"), "AVIF"},
     {BYTES("\xef\xbb\xbf\n <!DOCTYPE HTML>"), "an HTML page"},
     {BYTES("version https://git-lfs.github.com/spec/v1"), "Git LFS pointer"},
@@ -61,11 +65,15 @@ START_TEST(a_build_without_a_library_names_it)
 {
     const struct {
         const image_decoder *decoder;
-        const char *start, *library;
-    } formats[] = {{&jpeg_decoder, "\xff\xd8\xff", "libjpeg-turbo"},
-                   {&png_decoder, "\x89PNG\r\n\x1a\n", "libspng"},
-                   {&webp_decoder, "RIFF....WEBP", "libwebp"}};
-    stoker_status status = decode_once(formats[_i].start, strlen(formats[_i].start), 0, "[]");
+        const char *start;
+        size_t size;
+        const char *library;
+    } formats[] = {{&jpeg_decoder, BYTES("\xff\xd8\xff"), "libjpeg-turbo"},
+                   {&png_decoder, BYTES("\x89PNG\r\n\x1a\n"), "libspng"},
+                   {&webp_decoder, BYTES("RIFF....WEBP"), "libwebp"},
+                   {&gif_decoder, BYTES("GIF89a"), "giflib"},
+                   {&tiff_decoder, BYTES("MM\0*"), "libtiff"}};
+    stoker_status status = decode_once(formats[_i].start, formats[_i].size, 0, "[]");
     if (formats[_i].decoder->decode)
         assert_fails(status, STOKER_ERROR_DATA, "truncated");
     else
@@ -244,7 +252,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, what_cannot_be_decoded_is_named, 0, COUNT_OF(refused));
-    tcase_add_loop_test(tests, a_build_without_a_library_names_it, 0, 3);
+    tcase_add_loop_test(tests, a_build_without_a_library_names_it, 0, 5);
 #ifdef HAVE_JPEG
     tcase_add_loop_test(tests, a_jpeg_region_equals_that_part_of_the_whole, 0, COUNT_OF(samplings));
     if (have_real_data())

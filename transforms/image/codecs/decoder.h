@@ -31,7 +31,7 @@ typedef struct image_file {
 } image_file;
 
 typedef struct image_decoder {
-    /* Sets `size`, `orientation` under `apply_exif`, and perhaps `seek_points`. */
+    /* Sets `size`, `orientation` if it applies, and perhaps `seek_points`. */
     stoker_status (*read_header)(image_file *file, stoker_error *err);
     /* Gives `sink` the RGB pixels of `part`, exactly as decoding the whole image would. `size` has
      * passed extent_check. A truncated file is an error wherever `part` lies, unless allowed. */
@@ -41,6 +41,7 @@ typedef struct image_decoder {
 
 /* The members are NULL in a build without the format's library. */
 extern const image_decoder jpeg_decoder, png_decoder, webp_decoder, bmp_decoder;
+extern const image_decoder tiff_decoder, gif_decoder, netpbm_decoder;
 
 #define FAIL_TRUNCATED(err, format)                                                                \
     FAIL(err, STOKER_ERROR_DATA,                                                                   \

@@ -23,9 +23,17 @@ static const signature signatures[] = {
     {"PNG", MAGIC(0, "\x89PNG\r\n\x1a\n"), &png_decoder, "libspng"},
     {"WebP", MAGIC(8, "WEBP"), &webp_decoder, "libwebp"},
     {"BMP", MAGIC(0, "BM"), &bmp_decoder},
-    {"a GIF image", MAGIC(0, "GIF8")},
-    {"a TIFF image", MAGIC(0, "II*\0")},
-    {"a TIFF image", MAGIC(0, "MM\0*")},
+    {"GIF", MAGIC(0, "GIF8"), &gif_decoder, "giflib"},
+    {"TIFF", MAGIC(0, "II*\0"), &tiff_decoder, "libtiff"},
+    {"TIFF", MAGIC(0, "MM\0*"), &tiff_decoder, "libtiff"},
+    {"TIFF", MAGIC(0, "II+\0"), &tiff_decoder, "libtiff"},
+    {"TIFF", MAGIC(0, "MM\0+"), &tiff_decoder, "libtiff"},
+    {"Netpbm", MAGIC(0, "P1"), &netpbm_decoder},
+    {"Netpbm", MAGIC(0, "P2"), &netpbm_decoder},
+    {"Netpbm", MAGIC(0, "P3"), &netpbm_decoder},
+    {"Netpbm", MAGIC(0, "P4"), &netpbm_decoder},
+    {"Netpbm", MAGIC(0, "P5"), &netpbm_decoder},
+    {"Netpbm", MAGIC(0, "P6"), &netpbm_decoder},
     {"an AVIF image", MAGIC(4, "ftypavi")},
     {"a HEIF image", MAGIC(4, "ftyphei")},
     {"a HEIF image", MAGIC(4, "ftypmif1")},
@@ -33,8 +41,7 @@ static const signature signatures[] = {
     {"a JPEG 2000 image", MAGIC(0, "\xff\x4f\xff\x51")},
     {"a JPEG XL image", MAGIC(4, "JXL ")},
     {"a JPEG XL image", MAGIC(0, "\xff\x0a")},
-    {"a Netpbm image", MAGIC(0, "P5\n")},
-    {"a Netpbm image", MAGIC(0, "P6\n")},
+    {"a PAM image", MAGIC(0, "P7\n")},
     {"a Photoshop document", MAGIC(0, "8BPS")},
     {"a DICOM file", MAGIC(128, "DICM")},
     {"a PDF document", MAGIC(0, "%PDF")},
@@ -81,7 +88,8 @@ static stoker_status choose_decoder(span bytes, const image_decoder **decoder, s
     const signature *found = find_signature(bytes);
     if (!found || !found->decoder) {
         const char *name = found ? found->name : markup_name(bytes);
-        return FAIL(err, STOKER_ERROR_DATA, "the file is %s%snot a JPEG, PNG, WebP or BMP image",
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "the file is %s%snot a JPEG, PNG, WebP, BMP, GIF, TIFF or Netpbm image",
                     name ? name : "", name ? ", " : "");
     }
     if (!found->decoder->decode)
@@ -237,6 +245,8 @@ bool image_describe_formats(buffer *out)
 {
     bool ok = buffer_printf(out, "image formats:");
     for (const signature *s = signatures; ok && s->decoder; s++) {
+        if (s > signatures && s->decoder == s[-1].decoder)
+            continue;
         const char *comma = s == signatures ? "" : ",";
         ok = s->decoder->decode
                  ? buffer_printf(out, "%s %s", comma, s->name)
