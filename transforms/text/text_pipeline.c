@@ -12,6 +12,7 @@
 
 typedef struct tokenize_step {
     const value *tokenizer, *eos;
+    const char *prefix;
     bool special_tokens, saved_lengths;
     int64_t max_length;
 } tokenize_step;
@@ -32,6 +33,8 @@ static const option tokenize_options[] = {
     {"max_length", OPTION_INT, offsetof(tokenize_step, max_length), "off",
      "the most ids. A longer text is cut, and keeps its special tokens", .words = "off", .min = 1,
      .max = INT32_MAX},
+    {"prefix", OPTION_TEXT, offsetof(tokenize_step, prefix),
+     .help = "a text whose ids go before each text's, such as Whisper's language and task"},
     {"eos", OPTION_VALUE, offsetof(tokenize_step, eos),
      .help = "a token to end each text with, by its text or its id, unless the tokenizer's own "
              "special tokens end with it"},
@@ -80,6 +83,15 @@ static stoker_status add_eos(tokenizer *t, const value *eos, stoker_error *err)
     return is_there ? STOKER_OK : numbers_add(closing, (uint32_t)id, err);
 }
 
+static stoker_status add_prefix(tokenizer *t, const char *prefix, stoker_error *err)
+{
+    const numbers *ids;
+    TRY(tokenizer_encode(t, text_of(prefix), &ids, err));
+    for (size_t i = 0; i < ids->count; i++)
+        TRY(numbers_add(&tokenizer_frame(t)->opening, numbers_of(ids)[i], err));
+    return STOKER_OK;
+}
+
 /* They are often left over from a model's last run, and would lose text without a word. */
 static void warn_of_saved_lengths(const pipeline *p, const frame *f)
 {
@@ -100,6 +112,8 @@ static stoker_status set_frame(text_pipeline *p, const tokenize_step *step, cons
     frame *f = tokenizer_frame(p->tokenizer);
     if (!step->special_tokens)
         f->opening.count = f->closing.count = 0;
+    if (step->prefix)
+        TRY(add_prefix(p->tokenizer, step->prefix, err));
     if (step->eos)
         TRY(add_eos(p->tokenizer, step->eos, err));
     if (!step->saved_lengths)
