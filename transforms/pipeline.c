@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "transforms/audio/audio_pipeline.h"
 #include "transforms/batch/mixing.h"
 #include "transforms/pipeline_type.h"
 
@@ -19,8 +20,8 @@ static const pipeline_type *type_for(const stoker_field *input, step_list steps,
 {
     if (options.follows)
         return options.second.scale ? &image_pipeline_type : &mask_pipeline_type;
-    if (options.after && options.after->type == &audio_pipeline_type && steps.count > 0 &&
-        step_find(audio_pipeline_type.steps, steps.items[0]))
+    if ((input->kind == STOKER_KIND_AUDIO && steps.count > 0) ||
+        (input->kind == STOKER_KIND_ARRAY && has_audio_steps(steps)))
         return &audio_pipeline_type;
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i]->takes(input))

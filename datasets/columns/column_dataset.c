@@ -196,7 +196,7 @@ static stoker_status load(column_dataset *d, const value *root, const dataset_co
     row_reader_free(&d->reader);
     open_files_close_all(t->open_files);
     out->fields = fields->fields;
-    out->field_count = fields->count;
+    out->field_count = field_set_shown_count(fields);
     out->length = table_starts(t)[table_group_count(t)];
     out->fill = fill;
     out->describe = describe;

@@ -198,7 +198,7 @@ static stoker_status load(record_dataset *d, const record_dataset_type *type, co
                              "on the field (or take a column of plain numbers `as: int`)",
                              context->hooks);
     out->fields = fields->fields;
-    out->field_count = fields->count;
+    out->field_count = field_set_shown_count(fields);
     return STOKER_OK;
 }
 

@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/sample.h"
 #include "datasets/arrays/npy.h"
 #include "datasets/json_text.h"
+#include "datasets/records/fields/field_segments.h"
 #include "datasets/records/fields/inline_array.h"
 #include "datasets/records/file_names.h"
 #include "storage/path_spelling.h"
@@ -62,7 +64,8 @@ static stoker_status open_named_file(const record_files *files, const record *r,
 {
     stoker_error why;
     find_path(files, r, field, path);
-    *file = (sample_file){path->text, -1, files->run_start};
+    *file = (sample_file){path->text, -1, files->run_start,
+                          .is_read_in_part = field_is_segment(&files->fields.specs[field])};
     if (sample_file_open(file, &why) == STOKER_OK)
         return STOKER_OK;
     bool absent = why.system_errno == ENOENT || why.system_errno == ENAMETOOLONG;
@@ -164,6 +167,32 @@ static stoker_status fill_from_held_file(record_filler *f, const column_value *v
                : STOKER_OK;
 }
 
+/* ---- Segments ---- */
+
+static stoker_status fill_segment(record_filler *f, const record *r, int field,
+                                  stoker_sample *sample, stoker_error *err)
+{
+    const field_set *fields = &f->files->fields;
+    if (!f->sources && !(f->sources = calloc((size_t)fields->count, sizeof *f->sources)))
+        return FAIL_MEMORY(err);
+    f->source_count = fields->count;
+    sample_source *source = &f->sources[field];
+    cell *c = &sample->cells[field];
+    if (holds_file(&r->values[field])) {
+        TRY(fill_from_held_file(f, &r->values[field], field, sample, err));
+        source->base = source_of_bytes((span){c->data, c->bytes});
+    } else if (names_file(&fields->specs[field], &r->values[field])) {
+        file_path path;
+        sample_file file;
+        TRY(open_named_file(f->files, r, field, &path, &file, err));
+        TRY(sample_source_adopt(source, &file, err));
+    } else {
+        return FAIL_RECORD(err);
+    }
+    c->source = &source->base;
+    return field_find_segment(fields, field, r->values, c->source, err);
+}
+
 /* ---- Records ---- */
 
 static stoker_status fill_vector(const column_value *v, cell *c, stoker_error *err)
@@ -186,6 +215,8 @@ stoker_status record_fill_field(record_filler *f, const record *r, int field, st
                    : FAIL_RECORD(err);
     if (field_is_vector(spec))
         return fill_vector(v, &sample->cells[field], err);
+    if (field_is_segment(spec))
+        return fill_segment(f, r, field, sample, err);
     if (holds_file(v))
         return fill_from_held_file(f, v, field, sample, err);
     if (names_file(spec, v))
@@ -217,7 +248,7 @@ stoker_status record_fill(record_filler *f, const record *r, stoker_sample *samp
     const field_set *fields = &f->files->fields;
     if (r->problem.size > 0)
         return record_fail_if_bad(r, err);
-    for (int i = 0; i < fields->count; i++) {
+    for (int i = 0; i < field_set_shown_count(fields); i++) {
         stoker_status status = record_fill_field(f, r, i, sample, err);
         if (status != STOKER_OK) {
             locate_value(&fields->specs[i], r, i, err);
@@ -280,7 +311,8 @@ void record_read_ahead(const record_files *files, const record *r)
         if (!names_file(&files->fields.specs[i], &r->values[i]))
             continue;
         find_path(files, r, i, &path);
-        object_read_ahead(path.text, 0, 0);
+        object_read_ahead(path.text, 0,
+                          field_is_segment(&files->fields.specs[i]) ? SOURCE_HEAD_BYTES : 0);
     }
 }
 
@@ -299,6 +331,9 @@ bool record_names_urls(const record_files *files, const record *r)
 
 void record_filler_free(record_filler *f)
 {
+    for (int i = 0; f->sources && i < f->source_count; i++)
+        sample_source_free(&f->sources[i]);
+    free(f->sources);
     buffer_free(&f->stored);
     buffer_free(&f->unpacked);
     decompressor_free(f->decompressor);

@@ -3,6 +3,7 @@
 #define STOKER_DATASETS_RECORDS_RECORD_FILL_H
 
 #include "datasets/records/format.h"
+#include "storage/sample_source.h"
 
 /* For one thread. Set `files`, and zero the rest. */
 typedef struct record_filler {
@@ -10,6 +11,8 @@ typedef struct record_filler {
     const open_object *shard; /* the record's, if it leaves files there */
     buffer stored, unpacked;
     decompressor *decompressor;
+    sample_source *sources; /* one for each field, once any has needed it */
+    int source_count;
 } record_filler;
 
 void record_filler_free(record_filler *f);

@@ -230,6 +230,28 @@ static bool is_in_the_way(const table_guess *t, span name)
     return false;
 }
 
+/* The first column of numbers with one of these names, or -1. */
+static int64_t find_time(const table_guess *t, const char *names)
+{
+    for (int64_t i = 0; !t->is_by_number && i < column_count(t); i++)
+        if (text_is_among(text_set_at(&t->names, i), names) && !column_at(t, i)->cells[CELL_TEXT])
+            return i;
+    return -1;
+}
+
+/* A duration alone is usually that of the whole file. Gives whether the rows are segments. */
+static bool propose_segment(const table_guess *t, proposal *out)
+{
+    int64_t start = find_time(t, "offset start start_time"), length = find_time(t, "duration");
+    int64_t stop = length >= 0 ? length : find_time(t, "end end_time stop");
+    if (start < 0)
+        return false;
+    propose(out, ", offset: %q", text_set_at(&t->names, start));
+    if (stop >= 0)
+        propose(out, length >= 0 ? ", duration: %q" : ", end: %q", text_set_at(&t->names, stop));
+    return true;
+}
+
 static void propose_field(const table_guess *t, field_use use, int64_t number, proposal *out)
 {
     const column_guess *c = column_at(t, number);
@@ -247,11 +269,14 @@ static void propose_field(const table_guess *t, field_use use, int64_t number, p
         propose_changed_name(out, field);
     propose(out, ": {from: ");
     propose_column(t, out, number);
-    propose(out, ", as: %q%s}%s\n", field_use_word(use),
+    propose(out, ", as: %q", field_use_word(use));
+    bool is_segment = use == AS_AUDIO && propose_segment(t, out);
+    propose(out, "%s}%s\n",
             filled_cells(c) == t->rows ? ""
             : use == AS_TEXT           ? ", default: \"\""
                                        : ", default: nan",
-            remark_on(c, use));
+            is_segment ? "  # in seconds; remove the times if the files are cut already"
+                       : remark_on(c, use));
     if (!is_renamed && (is_media || (use == AS_TEXT && c->has_many_values && !c->file)))
         propose_role(out,
                      use == AS_IMAGE   ? ROLE_IMAGE

@@ -97,6 +97,8 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
             item ? NULL : partition_find(&r->partitions, text_of(input->name));
         if (!item && !folder && !missing && input->spec && !input->fallback)
             missing = input;
+        if (!item && !folder && !warn_of_missing_bound(&r->table, input))
+            return FAIL_MEMORY(err);
         int64_t start = (int64_t)r->cells.size;
         if (!buffer_reserve(&r->cells, 1) ||
             !(folder ? buffer_append(&r->cells, folder->value.data, (size_t)folder->value.size)

@@ -99,6 +99,13 @@ static const option field_options[] = {
     FIELD_OPTION(separator, OPTION_TEXT,
                  "for `classes`, what stands between the names in a cell: a text, `tab` or "
                  "`space`; without it the cell is a list"),
+    FIELD_OPTION(offset, OPTION_VALUE,
+                 "for `audio` and `video`, the column that says at which second of the file a row "
+                 "begins; at 0 where it is empty"),
+    FIELD_OPTION(
+        duration, OPTION_VALUE,
+        "the column that says for how many seconds it lasts; to the end where it is empty"),
+    FIELD_OPTION(end, OPTION_VALUE, "or the column that says at which second it ends"),
     {0},
 };
 

@@ -168,6 +168,11 @@ static stoker_status plan_entries(entry_planner *p, stoker_error *err)
     for (int i = 0; i < p->entry_count; i++)
         if (p->entries[i].keep)
             TRY(add_fields(s, &p->entries[i], &p->plans[i].result, err));
+    for (int i = 0; i < p->entry_count; i++) {
+        const chain *c = &p->plans[i].result;
+        if (p->entries[i].keep && p->entries[i].count == 0 && c->count == 1)
+            TRY(stages_add_true_lengths(s, c->value, c->pipeline, err));
+    }
     s->unchanged = stages_count(s) == 0 && stages_field_count(s) == s->dataset_fields;
     return STOKER_OK;
 }

@@ -208,6 +208,8 @@ static stoker_status open_loader(stoker_loader **loader, size_dataset *sizer,
     stoker_config *config;
     TRY(inputs_open(&sizer->in, &sizer->setup->stages, NULL, err));
     TRY(inputs_use_scratch(&sizer->in, err));
+    for (int i = 0; i < sizer->in.count; i++)
+        sizer->in.sample.cells[i].is_measured = true;
     TRY(stoker_config_new(&config, err));
     stoker_status status = configure(config, sizer, indices, count, err);
     if (status == STOKER_OK)

@@ -62,6 +62,11 @@ stoker_status stages_add_value(stages *s, const stoker_field *field, stoker_erro
 stoker_status stages_add_sample_step(stages *s, const stoker_transform *transform,
                                      stoker_error *err);
 
+/* Likewise: adds the field NAME_lengths, if the value is a sound that was padded to a fixed shape
+ * and no field has that name. `last` is the last pipeline that led to it, or NULL. */
+stoker_status stages_add_true_lengths(stages *s, int value_number, const pipeline *last,
+                                      stoker_error *err);
+
 /* Runs them on a sample that has a cell for every value. `spare` is for users' steps to fill. They
  * stop if the sample is filtered. */
 stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,

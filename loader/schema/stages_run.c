@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "loader/schema/layout.h"
 #include "loader/schema/stages.h"
+#include "transforms/audio/audio_pipeline.h"
 
 static bool size_was_guessed(const stages *s, int value_number)
 {
@@ -67,8 +68,12 @@ static stoker_status run_own_step(const stage *step, const stoker_tensor *input,
 static stoker_status run_sample_step(const stage *step, stoker_sample *sample, uint64_t seed,
                                      stoker_sample *output, stoker_error *err)
 {
-    for (int i = 0; i < step->input_count; i++)
-        step->tensors[i] = tensor_of(&sample->cells[step->inputs[i]]);
+    for (int i = 0; i < step->input_count; i++) {
+        cell *c = &sample->cells[step->inputs[i]];
+        if (c->source && c->field->kind == STOKER_KIND_ENCODED_AUDIO)
+            TRY(segment_make_file(c, err));
+        step->tensors[i] = tensor_of(c);
+    }
     output->is_filtered = false;
     TRY(run_own_step(step, step->tensors, sample, seed, output, err));
     sample->is_filtered = output->is_filtered;

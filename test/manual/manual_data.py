@@ -58,6 +58,8 @@ def tables(folder):
     write(folder / "train.csv", "file_name,breed,caption\ndata/train/cat/0.jpg,tabby,a cat\n")
     write(folder / "pairs.csv", "photo,labels\ndata/train/cat/0.jpg,mask.png\n")
     write(folder / "clips.csv", "file,speaker\nclip.wav,1\n")
+    segment = {"audio_filepath": "clip.wav", "offset": 0.02, "duration": 0.05}
+    write(folder / "segments.jsonl", json.dumps(segment) + "\n")
     write(folder / "chats.jsonl", '{"input_ids": [1, 2, 3], "labels": [-100, -100, 3]}\n')
     write(folder / "reviews.csv", "text,stars\ngood and short,5\nbad,1\n")
     write(folder / "houses.csv", "area,rooms,tax1,tax2,tax3,town,price\n,4,1,2,3,Bern,9\n")

@@ -98,6 +98,9 @@ def test_a_manifest_of_sounds(stoker):
         sound.writeframes(bytes(400))
     (stoker.folder / "m.json").write_text('{"audio_filepath": "a.wav", "text": "hi"}\n' * 2)
     assert stoker.batches(init(stoker, "m.json"))[0]["audio"].shape == (2, 200)
+    row = '{"audio_filepath": "a.wav", "offset": 0.005, "duration": 0.0025}\n'
+    (stoker.folder / "parts.json").write_text(row * 2)
+    assert stoker.batches(init(stoker, "parts.json"))[0]["audio"].shape == (2, 40)
 
 
 @pytest.mark.parametrize(

@@ -16,69 +16,24 @@ stoker_status sound_decode(span file, sound *out, stoker_error *err)
     return FAIL(err, STOKER_ERROR_UNSUPPORTED, "this build lacks libsndfile");
 }
 
+stoker_status sound_decode_segment(file_source *source, int64_t start, const sound_part *part,
+                                   sound *out, stoker_error *err)
+{
+    (void)source, (void)start, (void)part;
+    return sound_decode((span){0}, out, err);
+}
+
 #else
 
 #include <inttypes.h>
-#include <sndfile.h>
-#include <string.h>
 
 #include "base/sizes.h"
 #include "transforms/audio/format_names.h"
-#include "transforms/audio/parts/parts.h"
+#include "transforms/audio/virtual_file.h"
 
 /* A header's count of frames may be unknown or false, so memory grows with what is decoded. */
 enum { SAMPLES_AT_ONCE = 1 << 20 };
-
-typedef struct memory_file {
-    const sound_part *part;
-    sf_count_t size, at;
-} memory_file;
-
-static sf_count_t memory_length(void *user)
-{
-    return ((memory_file *)user)->size;
-}
-
-static sf_count_t memory_tell(void *user)
-{
-    return ((memory_file *)user)->at;
-}
-
-static sf_count_t memory_seek(sf_count_t offset, int whence, void *user)
-{
-    memory_file *f = user;
-    sf_count_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? f->at : f->size, to;
-    if (!checked_add(from, offset, &to) || to < 0)
-        return -1;
-    return f->at = to;
-}
-
-/* Of `size` bytes that lie at `from` in the file, copies those that a read of `count` covers. */
-static sf_count_t copy_overlap(const memory_file *f, uint8_t *data, sf_count_t count,
-                               const uint8_t *bytes, size_t from, size_t size)
-{
-    sf_count_t start = max_i64(f->at, (sf_count_t)from);
-    sf_count_t overlap = min_i64(f->at + count, (sf_count_t)(from + size)) - start;
-    if (overlap > 0)
-        memcpy(data + (start - f->at), bytes + (start - (sf_count_t)from), (size_t)overlap);
-    return max_i64(overlap, 0);
-}
-
-static sf_count_t memory_read(void *data, sf_count_t count, void *user)
-{
-    memory_file *f = user;
-    const sound_part *p = f->part;
-    count = min_i64(count, f->size - f->at);
-    if (count <= 0)
-        return 0;
-    sf_count_t copied = copy_overlap(f, data, count, p->bytes.data, 0, p->bytes.size);
-    if (copied < count)
-        memset((uint8_t *)data + copied, 0, (size_t)(count - copied));
-    if (f->at < (sf_count_t)(p->patch.at + p->patch.size))
-        copy_overlap(f, data, count, p->patch.bytes, p->patch.at, p->patch.size);
-    f->at += count;
-    return count;
-}
+enum { OPUS_SETTLING_SECONDS = 1 };
 
 const char *sound_decoder_version(void)
 {
@@ -154,11 +109,10 @@ static stoker_status explain_refusal(span bytes, stoker_error *err)
 static stoker_status decode_part(void *out, const sound_part *part, size_t *reached,
                                  stoker_error *err)
 {
-    memory_file file = {part, (sf_count_t)(part->bytes.size + part->zeros)};
-    SF_VIRTUAL_IO io = {memory_length, memory_seek, memory_read, NULL, memory_tell};
+    file_source source = source_of_bytes(part->bytes);
+    virtual_file file = {&source, 0, part, err};
     SF_INFO info = {0};
-    errno = 0;
-    SNDFILE *decoder = sf_open_virtual(&io, SFM_READ, &info, &file);
+    SNDFILE *decoder = virtual_file_open(&file, &info);
     if (!decoder)
         return explain_refusal(part->bytes, err);
     if (part->frames > 0)
@@ -175,6 +129,63 @@ stoker_status sound_decode(span file, sound *out, stoker_error *err)
         return FAIL(err, STOKER_ERROR_DATA, "the sound file is empty");
     out->frames = 0;
     return sound_parts_read(file, decode_part, out, err);
+}
+
+/* ---- Segments ---- */
+
+/* Where to begin, so that the decoder is in the same state at `first` as after all that is before.
+ */
+static int64_t frame_to_seek(const SF_INFO *info, const sound_part *part, int64_t first)
+{
+    if (!info->seekable || part->cannot_seek)
+        return 0;
+    bool remembers = (info->format & SF_FORMAT_SUBMASK) == SF_FORMAT_OPUS;
+    return max_i64(first - (remembers ? OPUS_SETTLING_SECONDS * (int64_t)info->samplerate : 0), 0);
+}
+
+static stoker_status read_exactly(SNDFILE *decoder, int64_t count, sound *out, stoker_error *err)
+{
+    out->frames = 0;
+    TRY(read_frames(decoder, count, out, err));
+    return out->frames == count ? sound_resize(out, count, err)
+                                : FAIL(err, STOKER_ERROR_DATA, "the sound file is truncated");
+}
+
+static stoker_status read_segment(SNDFILE *decoder, const SF_INFO *info, const virtual_file *file,
+                                  sound *out, stoker_error *err)
+{
+    out->frames = 0;
+    TRY(adopt_format(info, out, err));
+    frame_range wanted = frames_of_segment(file->source, info->samplerate);
+    int64_t count = min_i64(wanted.count, info->frames - wanted.first);
+    if (count <= 0)
+        return STOKER_OK;
+    int64_t at = frame_to_seek(info, file->part, wanted.first);
+    if (info->frames == SF_COUNT_MAX || (at > 0 && sf_seek(decoder, at, SEEK_SET) != at))
+        return FAIL(err, STOKER_ERROR_DATA, "cannot seek in the sound file");
+    int64_t bytes = mul_div((uint64_t)(wanted.first + count - at), file->part->bytes.size,
+                            (uint64_t)info->frames);
+    file->source->will_stream(file->source, file->start + file->at + bytes + bytes / 8);
+    for (; at < wanted.first; at += out->frames)
+        TRY(read_exactly(decoder, min_i64(wanted.first - at, SAMPLES_AT_ONCE / out->channels), out,
+                         err));
+    return read_exactly(decoder, count, out, err);
+}
+
+stoker_status sound_decode_segment(file_source *source, int64_t start, const sound_part *part,
+                                   sound *out, stoker_error *err)
+{
+    stoker_error read_failure;
+    virtual_file file = {source, start, part, &read_failure};
+    SF_INFO info = {0};
+    SNDFILE *decoder = virtual_file_open(&file, &info);
+    stoker_status status =
+        decoder ? read_segment(decoder, &info, &file, out, err) : explain_refusal((span){0}, err);
+    if (decoder)
+        sf_close(decoder);
+    buffer_free(&file.window);
+    source->will_stream(source, 0);
+    return file.status == STOKER_OK ? status : error_copy(err, &read_failure);
 }
 
 #endif

@@ -1,5 +1,6 @@
 #include "transforms/audio/sound.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -31,12 +32,29 @@ void sound_mix_to_mono(sound *s)
     s->store.size = (size_t)s->frames * sizeof(float);
 }
 
+void sound_keep_channel(sound *s, int channel)
+{
+    float *samples = sound_samples(s);
+    for (int64_t i = 0; s->channels > 1 && i < s->frames; i++)
+        samples[i] = samples[i * s->channels + channel];
+    s->channels = 1;
+    s->store.size = (size_t)s->frames * sizeof(float);
+}
+
 stoker_status sound_cut(sound *s, int64_t first, int64_t frames, stoker_error *err)
 {
     size_t frame_bytes = (size_t)s->channels * sizeof(float);
     size_t kept = (size_t)min_i64(s->frames - first, frames) * frame_bytes;
-    memmove(s->store.data, s->store.data + (size_t)first * frame_bytes, kept);
+    if (first > 0)
+        memmove(s->store.data, s->store.data + (size_t)first * frame_bytes, kept);
     TRY(sound_resize(s, frames, err));
     memset(s->store.data + kept, 0, s->store.size - kept);
     return STOKER_OK;
+}
+
+frame_range frames_of_segment(const file_source *source, int rate)
+{
+    const double beyond_any_sound = 0x1p60;
+    return (frame_range){llround(fmin(source->offset * rate, beyond_any_sound)),
+                         llround(fmin(source->duration * rate, beyond_any_sound))};
 }

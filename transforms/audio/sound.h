@@ -2,9 +2,9 @@
 #ifndef STOKER_TRANSFORMS_AUDIO_SOUND_H
 #define STOKER_TRANSFORMS_AUDIO_SOUND_H
 
-#include "base/buffer.h"
+#include "base/file_source.h"
 
-enum { SOUND_MAX_RATE = 1000000, SOUND_MAX_SAMPLES = 1 << 29 };
+enum { SOUND_MAX_RATE = 1000000, SOUND_MAX_CHANNELS = 1024, SOUND_MAX_SAMPLES = 1 << 29 };
 
 typedef struct sound {
     int64_t frames;
@@ -24,7 +24,16 @@ stoker_status sound_resize(sound *s, int64_t frames, stoker_error *err);
 /* Replaces each frame by the mean of its channels. */
 void sound_mix_to_mono(sound *s);
 
+void sound_keep_channel(sound *s, int channel);
+
 /* Keeps `frames` frames from `first` on, with zeros for those past the end. */
 stoker_status sound_cut(sound *s, int64_t first, int64_t frames, stoker_error *err);
+
+typedef struct frame_range {
+    int64_t first, count;
+} frame_range;
+
+/* The offset and the duration are each rounded to the nearest frame. */
+frame_range frames_of_segment(const file_source *source, int rate);
 
 #endif

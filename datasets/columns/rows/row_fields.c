@@ -132,6 +132,14 @@ static stoker_status fill_number(row_reader *r, int number, const cell *c, size_
     return vector_store(input, cell_for_field(input, v, NUMBER_PLAIN), c->data, position, err);
 }
 
+static stoker_status take_bound(row_reader *r, int field, stoker_error *err)
+{
+    if (!field)
+        return STOKER_OK;
+    TRY(row_take_value(r, field, err));
+    return row_check_value(r, field, err);
+}
+
 static stoker_status fill_field(row_reader *r, int field, stoker_sample *sample, stoker_error *err)
 {
     const field_spec *spec = &r->table->files.fields.specs[field];
@@ -143,6 +151,8 @@ static stoker_status fill_field(row_reader *r, int field, stoker_sample *sample,
     source_form form = r->layout->sources[spec->first_input].form;
     if (spec->as == AS_ARRAY && (form <= FORM_NULL || form >= FORM_ARRAY))
         return row_fill_array(r, field, sample, err);
+    TRY(take_bound(r, spec->start_field, err));
+    TRY(take_bound(r, spec->stop_field, err));
     TRY(row_take_value(r, field, err));
     return row_fill_from_value(r, field, sample, err);
 }
@@ -156,7 +166,7 @@ stoker_status row_fill(row_reader *r, stoker_sample *sample, stoker_error *err)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the row does not pass `where`, and was counted only because an earlier one is "
                     "damaged");
-    for (int i = 0; i < r->table->files.fields.count; i++)
+    for (int i = 0; i < field_set_shown_count(&r->table->files.fields); i++)
         TRY(fill_field(r, i, sample, err));
     return STOKER_OK;
 }

@@ -7,7 +7,7 @@
 #include "base/text/numbers.h"
 #include "base/text/unicode.h"
 #include "datasets/json_text.h"
-#include "datasets/records/fields/field_set.h"
+#include "datasets/records/fields/field_segments.h"
 #include "storage/paths.h"
 
 static stoker_status add_input(field_set *set, field_input input, stoker_error *err)
@@ -104,11 +104,14 @@ static stoker_status add_field(field_set *set, field_spec *spec, stoker_error *e
     field_input input = {column_name(spec), spec->from ? spec->from : spec->config, spec,
                          spec->from && !spec->from->quoted ? IS_POSITION : IS_NAME};
     TRY(spell_default(spec, spec->fallback, &input.fallback, err));
+    if (spec->is_bound)
+        input.fallback = "nan";
     return add_input(set, input, err);
 }
 
 stoker_status field_set_list_inputs(field_set *set, const value *where, stoker_error *err)
 {
+    TRY(field_set_add_bounds(set, err));
     for (int i = 0; i < set->count; i++)
         TRY(add_field(set, &set->specs[i], err));
     set->first_condition = field_input_count(set);

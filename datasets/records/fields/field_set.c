@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/records/class_names.h"
+#include "datasets/records/fields/field_segments.h"
 #include "storage/paths.h"
 
 const char *separator_meant(const char *given)
@@ -167,6 +168,7 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
         const field_spec *spec = &set->specs[i];
         stoker_field *field = &set->fields[i];
         TRY(check_keys_apply(spec, err));
+        TRY(field_check_bounds(spec, err));
         if (field_needs_probe(spec) && !spec->seen.dtype)
             return fail_unprobed(set, spec, err);
         *field =
@@ -203,7 +205,7 @@ void field_set_free(field_set *set)
     free(set->conditions);
     buffer_free(&set->inputs);
     set->conditions = NULL;
-    set->count = set->first_condition = 0;
+    set->count = set->hidden_count = set->first_condition = 0;
 }
 
 uint64_t field_set_hash(const field_set *set, uint64_t seed)

@@ -63,6 +63,10 @@ typedef struct field_spec {
     int first_input;   /* in a table */
     text_list columns; /* a vector's, which are the inputs from that one on */
     buffer spelt_default;
+
+    const value *offset, *duration, *end; /* as given; see field_segments.h */
+    int start_field, stop_field;          /* the hidden fields that read those, or 0 */
+    bool is_bound;                        /* it is such a one */
 } field_spec;
 
 typedef enum input_numbering {
@@ -83,6 +87,7 @@ typedef struct field_input {
 
 typedef struct field_set {
     int count;
+    int hidden_count; /* so many of the last are read, and are no fields of the dataset */
     field_spec specs[MAX_FIELDS];
     stoker_field fields[MAX_FIELDS];
     stoker_error probe_failure; /* the first; it explains a field that has seen no array */
@@ -115,6 +120,11 @@ void field_set_free(field_set *set);
 
 /* For a table, after field_set_read. `where` may be NULL. */
 stoker_status field_set_list_inputs(field_set *set, const value *where, stoker_error *err);
+
+static inline int field_set_shown_count(const field_set *set)
+{
+    return set->count - set->hidden_count;
+}
 
 static inline int field_input_count(const field_set *set)
 {

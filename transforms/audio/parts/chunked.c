@@ -177,27 +177,55 @@ static stoker_status leave_to_decoder(const layout *l, span file, found_part *ou
     return STOKER_OK;
 }
 
+static chunk samples_at(const layout *l, span file, size_t at)
+{
+    chunk samples = chunk_at(l, file, at);
+    if (has_at(file, DS64_AT, "ds64") && samples.size == UINT32_MAX)
+        return (chunk){DS64_SIZE_AT, 8, samples.body, number_at(file, DS64_SIZE_AT, 8, LITTLE)};
+    return samples;
+}
+
+static bool holds_mpeg(const layout *l, span file)
+{
+    enum { CODEC_AT = 0, MPEG = 0x50, MPEG_LAYER_3 = 0x55 };
+    size_t codec = format_number(l, file, CODEC_AT);
+    return !l->preamble && (codec == MPEG || codec == MPEG_LAYER_3);
+}
+
 stoker_status find_chunked_part(span file, found_part *out, stoker_error *err)
 {
     const layout *l = layout_of(file);
     size_t at = find_chunk(l, file, l->samples_id);
     if (!at)
         return leave_to_decoder(l, file, out, err);
-    chunk samples = chunk_at(l, file, at);
-    if (has_at(file, DS64_AT, "ds64") && samples.size == UINT32_MAX)
-        samples = (chunk){DS64_SIZE_AT, 8, samples.body, number_at(file, DS64_SIZE_AT, 8, LITTLE)};
+    chunk samples = samples_at(l, file, at);
     bool unknown = samples.size <= l->preamble || size_is_unknown(file, samples.body, samples.size);
     if (unknown)
         TRY(measure_samples(l, file, samples, out, err));
     else
         TRY(take_samples(l, file, samples, out, err));
-    enum { CODEC_AT = 0, FRAME_SIZE_AT = 12, MPEG = 0x50, MPEG_LAYER_3 = 0x55 };
+    enum { FRAME_SIZE_AT = 12 };
     out->frame_size = format_number(l, file, FRAME_SIZE_AT);
-    size_t codec = format_number(l, file, CODEC_AT);
-    if (!l->preamble && (codec == MPEG || codec == MPEG_LAYER_3)) {
+    if (holds_mpeg(l, file)) {
         out->kind = PART_OF_MPEG;
         out->part.bytes = bytes_between(
             file, samples.body, unknown ? out->part.bytes.size : samples.body + samples.size);
     }
     return STOKER_OK;
+}
+
+bool chunked_looks_whole(const glimpse *g)
+{
+    const layout *l = layout_of(g->head);
+    size_t at = find_chunk(l, g->head, l->samples_id);
+    chunk samples = samples_at(l, g->head, at);
+    if (!at || holds_mpeg(l, g->head) || samples.body > g->size ||
+        samples.size > g->size - samples.body)
+        return false;
+    uint64_t rest = g->size - samples.body - samples.size;
+    if (rest == 0 || l->size_is_ignored || rest > g->tail.size)
+        return rest == 0;
+    span closing = bytes_between(g->tail, g->tail.size - rest, g->tail.size);
+    size_t padding = byte_at(closing, 0) == 0 ? samples.size % l->alignment : 0;
+    return skip_filler(closing, skip_metadata(l, closing, padding)) == closing.size;
 }

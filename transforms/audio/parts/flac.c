@@ -85,25 +85,37 @@ static bool is_last_frame(span file, size_t at)
     return false;
 }
 
-/* The length of the sound whose frames reach from `start` to the end, or 0 if none do. */
-static uint64_t count_samples(span file, size_t start)
-{
-    enum { MAX_TRIES = 16 }; /* other bytes can look like a frame's header */
+/* What the first frame tells of all of them. */
+typedef struct numbering {
     crc_table crc8;
-    crc_table_fill(&crc8, 0x07000000);
-    frame first, last;
-    if (!read_frame(file, start, &crc8, &first))
-        return 0;
+    frame first;
+    uint64_t unit; /* the samples that one step of a frame's number stands for */
+} numbering;
+
+static bool read_numbering(span file, size_t start, numbering *n)
+{
+    crc_table_fill(&n->crc8, 0x07000000);
+    if (!read_frame(file, start, &n->crc8, &n->first))
+        return false;
     bool by_sample = byte_at(file, start + 1) & 1 || number_at(file, LEAST_BLOCK_AT, 2, BIG) !=
                                                          number_at(file, LARGEST_BLOCK_AT, 2, BIG);
-    const uint8_t *hit = file.data + file.size, *frames = file.data + start;
+    n->unit = by_sample ? 1 : n->first.length;
+    return true;
+}
+
+/* The length of the sound whose frames end where `frames` does, or 0 if none do. */
+static uint64_t count_samples(span frames, const numbering *n)
+{
+    enum { MAX_TRIES = 16 }; /* other bytes can look like a frame's header */
+    frame last;
+    const uint8_t *hit = frames.data + frames.size;
     for (int tries = 0;
-         tries < MAX_TRIES && (hit = memrchr(frames, 0xff, (size_t)(hit - frames)));) {
-        size_t at = (size_t)(hit - file.data);
-        if (!read_frame(file, at, &crc8, &last))
+         tries < MAX_TRIES && (hit = memrchr(frames.data, 0xff, (size_t)(hit - frames.data)));) {
+        size_t at = (size_t)(hit - frames.data);
+        if (!read_frame(frames, at, &n->crc8, &last))
             continue;
-        if (last.number >= first.number && is_last_frame(file, at))
-            return (last.number - first.number) * (by_sample ? 1 : first.length) + last.length;
+        if (last.number >= n->first.number && is_last_frame(frames, at))
+            return (last.number - n->first.number) * n->unit + last.length;
         tries++;
     }
     return 0;
@@ -116,7 +128,11 @@ stoker_status find_flac_part(span file, found_part *out, stoker_error *err)
         return FAIL_TRUNCATED(err, "it ends within its header");
     out->end = find_next_stream(file, start);
     out->part.bytes = file = bytes_between(file, 0, out->end);
-    uint64_t stated = field & total_mask, counted = count_samples(file, start);
+    numbering n;
+    bool has_frames = read_numbering(file, start, &n);
+    uint64_t stated = field & total_mask;
+    uint64_t counted = has_frames ? count_samples(bytes_between(file, start, file.size), &n) : 0;
+    out->part.cannot_seek = has_frames && n.first.number > 0;
     if (counted > stated && counted <= total_mask)
         patch_number(&out->part, TOTAL_AT, TOTAL_SIZE, BIG, field - stated + counted);
     if (counted > 0 || skip_filler(file, start) == file.size)
@@ -126,4 +142,33 @@ stoker_status find_flac_part(span file, found_part *out, stoker_error *err)
                     "the sound file is truncated, or has unknown data after its last frame");
     out->kind = PART_WITH_EXCESS;
     return STOKER_OK;
+}
+
+static uint64_t stated_total(span file)
+{
+    return number_at(file, TOTAL_AT, TOTAL_SIZE, BIG) & total_mask;
+}
+
+bool flac_looks_whole(const glimpse *g)
+{
+    numbering n;
+    return read_numbering(g->head, skip_metadata(g->head), &n) && n.first.number == 0 &&
+           stated_total(g->head) > 0 && count_samples(g->tail, &n) == stated_total(g->head);
+}
+
+/* A header is believed once the next one carries on from it. */
+double flac_share_before(const glimpse *g, span piece)
+{
+    numbering n;
+    frame f, before = {UINT64_MAX};
+    if (!read_numbering(g->head, skip_metadata(g->head), &n))
+        return -1;
+    for (size_t at = 0; at < piece.size; at++) {
+        if (piece.data[at] != 0xff || !read_frame(piece, at, &n.crc8, &f))
+            continue;
+        if (before.length > 0 && f.number * n.unit == before.number * n.unit + before.length)
+            return (double)(f.number * n.unit) / (double)stated_total(g->head);
+        before = f;
+    }
+    return -1;
 }

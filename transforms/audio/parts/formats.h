@@ -3,6 +3,7 @@
 #define STOKER_TRANSFORMS_AUDIO_PARTS_FORMATS_H
 
 #include "base/error.h"
+#include "transforms/audio/parts/glimpse.h"
 #include "transforms/audio/parts/parts.h"
 #include "transforms/audio/parts/peek.h"
 

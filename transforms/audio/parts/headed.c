@@ -22,9 +22,17 @@ bool is_au(span file)
     return has_at(file, 0, ".snd") || has_at(file, 0, "dns.");
 }
 
+enum { START_AT = 4, SIZE_AT = 8, ENCODING_AT = 12, HEADER_SIZE = 24 };
+
+bool au_looks_whole(const glimpse *g)
+{
+    byte_order order = has_at(g->head, 0, ".snd") ? BIG : LITTLE;
+    return number_at(g->head, START_AT, 4, order) + number_at(g->head, SIZE_AT, 4, order) ==
+           g->size;
+}
+
 stoker_status find_au_part(span file, found_part *out, stoker_error *err)
 {
-    enum { START_AT = 4, SIZE_AT = 8, ENCODING_AT = 12, HEADER_SIZE = 24 };
     byte_order order = has_at(file, 0, ".snd") ? BIG : LITTLE;
     size_t start = (size_t)max_i64((int64_t)number_at(file, START_AT, 4, order), HEADER_SIZE);
     size_t zeros_of_encoding = ENCODING_AT + (order == LITTLE);
@@ -50,6 +58,20 @@ static uint64_t sphere_number(span header, const char *key)
     return number;
 }
 
+static uint64_t sphere_size(span header)
+{
+    uint64_t width = sphere_number(header, "sample_n_bytes -i ");
+    return sphere_number(header, "sample_count -i ") * sphere_number(header, "channel_count -i ") *
+           (width ? width : sphere_number(header, "sample_n_bytes -s1 "));
+}
+
+bool sphere_looks_whole(const glimpse *g)
+{
+    uint64_t start = sphere_number(g->head, "NIST_1A\n");
+    return start <= g->head.size &&
+           start + sphere_size(bytes_between(g->head, 0, start)) == g->size;
+}
+
 stoker_status find_sphere_part(span file, found_part *out, stoker_error *err)
 {
     enum { LEAST_HEADER = 1024, VERSION_AT = 4 };
@@ -62,11 +84,7 @@ stoker_status find_sphere_part(span file, found_part *out, stoker_error *err)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the sound file is compressed SPHERE, which libsndfile does not read; convert "
                     "it to FLAC or WAV");
-    uint64_t width = sphere_number(header, "sample_n_bytes -i ");
-    uint64_t size = sphere_number(header, "sample_count -i ") *
-                    sphere_number(header, "channel_count -i ") *
-                    (width ? width : sphere_number(header, "sample_n_bytes -s1 "));
-    return take_samples(file, start, size, VERSION_AT, out, err);
+    return take_samples(file, start, sphere_size(header), VERSION_AT, out, err);
 }
 
 bool is_rare_format(span file)

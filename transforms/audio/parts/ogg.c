@@ -146,3 +146,38 @@ stoker_status find_ogg_part(span file, found_part *out, stoker_error *err)
         mark_end(&l.last, &out->part);
     return l.sounds > 0 ? check_link(&l, err) : STOKER_OK;
 }
+
+/* The first whole page from `at` on that has a position. Gives the offset after it, or 0. */
+static size_t find_page(span piece, size_t at, page *p)
+{
+    for (; (at = find_text(piece, at, "OggS")) < piece.size; at++)
+        if (read_page(piece, at, p) && (int64_t)number_at(p->bytes, POSITION_AT, 8, LITTLE) > 0 &&
+            is_intact(p))
+            return at + p->bytes.size;
+    return 0;
+}
+
+static bool find_last_page(span tail, page *last)
+{
+    size_t at = 0;
+    while ((at = find_page(tail, at, last)) > 0 && at < tail.size)
+        continue;
+    return at > 0;
+}
+
+bool ogg_looks_whole(const glimpse *g)
+{
+    page first, second, last;
+    return read_page(g->head, 0, &first) && read_page(g->head, first.bytes.size, &second) &&
+           second.serial == first.serial && find_last_page(g->tail, &last) &&
+           last.serial == first.serial && last.flags & LAST_PAGE;
+}
+
+double ogg_share_before(const glimpse *g, span piece)
+{
+    page p, last;
+    if (!find_page(piece, 0, &p) || !find_last_page(g->tail, &last) || p.serial != last.serial)
+        return -1;
+    return (double)number_at(p.bytes, POSITION_AT, 8, LITTLE) /
+           (double)number_at(last.bytes, POSITION_AT, 8, LITTLE);
+}

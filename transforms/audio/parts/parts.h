@@ -15,7 +15,8 @@ typedef struct sound_part {
         uint8_t bytes[32];
     } patch; /* a length or an end mark that the file lacks */
     size_t zeros;
-    int64_t frames; /* where the decoder can only guess them; otherwise 0 */
+    int64_t frames;   /* where the decoder can only guess them; otherwise 0 */
+    bool cannot_seek; /* its frames count from another start than the first */
 } sound_part;
 
 /* Decodes a part, and tells how far into it the decoder got. */
