@@ -99,7 +99,8 @@ NORMALIZE = v2.Normalize(MEAN, STD)
         ([*scaled(), v2.RandomSolarize(0.5, 1)], 1e-5, ["RandomSolarize"]),
         ([v1.ToTensor(), v1.Normalize([120.0] * 3, [60.0] * 3)], 1e-5, ["Normalize"]),
         ([v1.PILToTensor(), v1.Resize(9, antialias=False)], 0, ["Resize"]),
-        ([v1.Resize(9, Mode.LANCZOS), v1.ToTensor()], 1e-6, ["Resize"]),
+        ([v1.Resize(9, Mode.LANCZOS), v1.ToTensor()], 2 / 255, []),
+        ([v1.Resize(9, Mode.HAMMING), v1.ToTensor()], 1e-6, ["Resize"]),
         ([v1.Pad(-2), v1.ToTensor()], 1e-6, ["Pad"]),
         ([v1.RandomRotation((9, 9), expand=True), v1.PILToTensor()], 0, ["RandomRotation"]),
         ([v2.ToImage(), v2.Pad(1, fill={tv_tensors.Image: 3, "others": 9})], 0, ["Pad"]),
@@ -205,9 +206,11 @@ def test_a_patched_class_is_not_taken_for_the_original(root, monkeypatch):
         rand_augment_transform("rand-m9-t3a", {}),
         rand_augment_transform("rand-m9-tweights", {}),
         rand_augment_transform("rand-m9", {"translate_pct": 0.2}),
-        v1.RandomApply([v1.RandomInvert(), v1.RandomEqualize()]),
+        v1.RandomChoice([v1.RandomInvert(), ImageOps.mirror]),
+        v2.RandomChoice([v2.RandomInvert(), v2.Grayscale()]),
+        v1.AugMix(interpolation=Mode.BICUBIC),
         v1.RandomApply([v1.Pad(1)]),
-        v1.AutoAugment(),
+        changed(v1.AutoAugment(), policies=v1.AutoAugment().policies[:5]),
     ],
 )
 def test_policies_that_the_native_steps_lack(root, transform):
@@ -270,6 +273,17 @@ RANDOM = {
     "affine": small(v2.RandomAffine(30, (0.4, 0.1), (0.5, 1), 20, fill=200), TO_TENSOR),
     "trivial": small(v1.TrivialAugmentWide(fill=255), TO_TENSOR),
     "rand": small(v2.ToImage(), v2.RandAugment(3, 20)),
+    "auto": small(v1.AutoAugment(v1.AutoAugmentPolicy.SVHN), TO_TENSOR),
+    "v2 auto": small(v2.ToImage(), v2.AutoAugment()),
+    "mix": small(v1.AugMix(8, 1, all_ops=False), TO_TENSOR),
+    "v2 mix": small(v2.ToImage(), v2.AugMix(mixture_width=1)),
+    "choice": small(v1.RandomChoice([v1.RandomInvert(1), v1.Grayscale(3)]), TO_TENSOR),
+    "v2 choice": small(
+        v2.RandomChoice([v2.Identity(), v2.Compose([v2.Pad(4), v2.Resize((20, 24))])], [1, 4]),
+        v2.RandomApply([v2.RandomInvert(), v2.RandomVerticalFlip(1)], 0.3),
+        v2.CenterCrop((20, 24)),
+        TO_TENSOR,
+    ),
 }
 
 

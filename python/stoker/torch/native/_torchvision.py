@@ -5,6 +5,7 @@ not named here, as from a later release, is therefore not taken for known.
 """
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,8 @@ from stoker.torch.native._forms import Kind
 
 Translation = Callable[..., Draft]
 
-_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
+_PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
+_V1_SOLARIZE = "Solarize takes its thresholds from v2, up to a level higher"
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 
 
@@ -145,8 +147,32 @@ def _same_keys(name: str) -> Translation:
 
 def _policy(name: str, draft: Draft, interpolation: Any, fill: Any, **options: Any) -> Draft:
     if draft.library == "v1":
-        draft = draft.noting("Solarize takes its thresholds from v2, up to a level higher")
+        draft = draft.noting(_V1_SOLARIZE)
     return _warping(draft, name, interpolation, fill, **options)
+
+
+def auto_augment(draft: Draft, policy: Any, interpolation: Any, fill: Any, **tables: Any) -> Draft:
+    """v1 keeps the pairs of operations as `policies`, and v2 as `_policies`."""
+    (table,) = tables.values()
+    stock = sys.modules["torchvision.transforms"].AutoAugment(policy)
+    require(table == stock.policies, "it has its own pairs of operations")
+    return _policy("auto_augment", draft, interpolation, fill, policy=policy.value)
+
+
+def aug_mix(
+    draft: Draft, interpolation: Any, fill: Any, _PARAMETER_MAX: Any, **options: Any
+) -> Draft:
+    """It makes a tensor of any image, so its warps are always those of tensors."""
+    method = filter_name(interpolation)
+    require(method in ("nearest", "bilinear"), f"tensors have no {method} warp")
+    require(_PARAMETER_MAX == 10, "it has its own number of magnitudes")
+    if method == "nearest":
+        draft = draft.noting("in a warp, under 1% of the pixels take a neighbour")
+    elif fill is not None:
+        draft = draft.noting("a warped image's edge fades into the fill without darkening")
+    if draft.library == "v1":
+        draft = draft.noting(_V1_SOLARIZE)
+    return draft.add("aug_mix", interpolation=method, fill=fill, p=1, **options)
 
 
 def random_erasing(draft: Draft, p: Any, scale: Any, ratio: Any, value: Any, inplace: Any) -> Draft:
@@ -214,6 +240,8 @@ _IN_BOTH: dict[str, Translation] = {
     "RandomEqualize": _same_keys("equalize"),
     "RandAugment": functools.partial(_policy, "rand_augment"),
     "TrivialAugmentWide": functools.partial(_policy, "trivial_augment"),
+    "AutoAugment": auto_augment,
+    "AugMix": aug_mix,
     "RandomErasing": random_erasing,
     "ToTensor": to_tensor,
     "PILToTensor": pil_to_tensor,

@@ -10,7 +10,7 @@ import torch
 from stoker import _native
 from stoker._errors import ConfigError
 from stoker.torch.native import _timm, _torchvision
-from stoker.torch.native._draft import Draft, require
+from stoker.torch.native._draft import Draft, Step, require
 from stoker.torch.native._forms import Form
 from stoker.torch.native._stock import NotNative, attributes_of, identify
 
@@ -26,20 +26,36 @@ def flatten(transform: Any) -> list[Any]:
     return [inner for part in parts for inner in flatten(part)]
 
 
+def _as_choice(draft: Draft, transforms: Any) -> tuple[list[Step], list[str]]:
+    """The steps of transforms that may be left out, and the notes on them."""
+    after, notes = draft, []
+    for transform in (inner for each in transforms for inner in flatten(each)):
+        try:
+            after = _translate(after, transform)
+        except NotNative as reason:
+            raise NotNative(f"of what it holds, {reason}") from None
+        notes.append(after.note)
+    require(after.form == draft.form, "what it holds changes the image's type")
+    is_on_pixels = (after.normalize, after.on_values) == (draft.normalize, draft.on_values)
+    require(is_on_pixels, "what it holds works on floats")
+    return list(after.on_pixels[len(draft.on_pixels) :]), notes
+
+
+def _with_step(draft: Draft, step: Step, notes: list[str]) -> Draft:
+    note = "; ".join(dict.fromkeys(filter(None, notes)))
+    return dataclasses.replace(draft, on_pixels=(*draft.on_pixels, step), note=note)
+
+
 def _random_apply(draft: Draft, transforms: Any, p: Any) -> Draft:
-    """Native only as a factor on the `p` of a single step."""
-    inner = [each for transform in transforms for each in flatten(transform)]
-    require(len(inner) == 1, "it holds several transforms")
-    try:
-        after = _translate(draft, inner[0])
-    except NotNative as reason:
-        raise NotNative(f"of what it holds, {reason}") from None
-    added = after.on_pixels[len(draft.on_pixels) :]
-    require(added and after.form == draft.form, "what it holds changes the image's type")
-    ((name, options),) = added[0].items()
-    require("p" in options, f"the step {name} cannot be left out at random")
-    step = {name: options | {"p": options["p"] * min(p, 1)}}
-    return dataclasses.replace(after, on_pixels=(*draft.on_pixels, step))
+    steps, notes = _as_choice(draft, transforms)
+    return _with_step(draft, {"one_of": {"choices": [steps], "p": min(p, 1)}}, notes)
+
+
+def _random_choice(draft: Draft, transforms: Any, p: Any) -> Draft:
+    choices = [_as_choice(draft, [transform]) for transform in transforms]
+    weights = [1] * len(choices) if p is None else p
+    options = {"choices": [steps for steps, _ in choices], "weights": weights, "p": 1}
+    return _with_step(draft, {"one_of": options}, [note for _, notes in choices for note in notes])
 
 
 _TRANSLATIONS = {
@@ -47,6 +63,8 @@ _TRANSLATIONS = {
     **_timm.TRANSLATIONS,
     "v1.RandomApply": _random_apply,
     "v2.RandomApply": _random_apply,
+    "v1.RandomChoice": _random_choice,
+    "v2.RandomChoice": _random_choice,
 }
 
 
