@@ -1,5 +1,7 @@
 #include "python/extension/config.h"
 
+#include <string.h>
+
 #include "loader/config/config.h"
 #include "loader/config/part.h"
 #include "python/extension/errors.h"
@@ -103,6 +105,24 @@ static PyObject *cut_steps(PyObject *self, PyObject *args)
     Py_RETURN_NONE;
 }
 
+/* Leaves one copy of a field, and of the other views and followers only those that it needs. */
+static PyObject *single_out(PyObject *self, PyObject *args)
+{
+    const char *field;
+    if (!PyArg_ParseTuple(args, "s", &field))
+        return NULL;
+    const value *transforms = value_get(config_of(self)->root, "transforms");
+    for (size_t i = 0; transforms && transforms->type == VALUE_MAP && i < transforms->count; i++) {
+        value *entry = transforms->items[i];
+        const char *keep = strcmp(entry->key, field) == 0 ? "true" : "false";
+        if ((value_get(entry, "from") || value_get(entry, "follow") || value_get(entry, "steps")) &&
+            !(value_put(entry, "keep", value_new_beside(entry, VALUE_TEXT, keep)) &&
+              value_put(entry, "count", value_new_beside(entry, VALUE_TEXT, "off"))))
+            return PyErr_NoMemory();
+    }
+    Py_RETURN_NONE;
+}
+
 static PyObject *mark_as_whole(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     config_of(self)->is_whole = true;
@@ -147,6 +167,7 @@ static PyMethodDef methods[] = {
     {"set_weights", set_weights, METH_O},
     {"forget_arrays", forget_arrays, METH_NOARGS},
     {"cut_steps", cut_steps, METH_VARARGS},
+    {"single_out", single_out, METH_VARARGS},
     {"apply_part", apply_part, METH_O},
     {"tree", tree, METH_NOARGS},
     {"mark_as_whole", mark_as_whole, METH_NOARGS},

@@ -52,15 +52,19 @@ static stoker_status apply_to_all(void *call, const stoker_tensor *inputs, stoke
     return apply(call, inputs, count, output, err);
 }
 
-/* From (name, takes the whole sample, comes first). */
+/* From (name, takes the whole sample, comes first, keeps places). */
 bool own_step_add(own_call *call, PyObject *details, stoker_config *config)
 {
     const char *name;
-    int is_whole, is_first;
-    if (!PyArg_ParseTuple(details, "spp", &name, &is_whole, &is_first))
+    int is_whole, is_first, keeps_places;
+    if (!PyArg_ParseTuple(details, "sppp", &name, &is_whole, &is_first, &keeps_places))
         return false;
-    stoker_transform transform = {sizeof transform, call, name, open_step,
-                                  is_whole ? apply_to_all : apply_to_field};
+    stoker_transform transform = {sizeof transform,
+                                  call,
+                                  name,
+                                  open_step,
+                                  is_whole ? apply_to_all : apply_to_field,
+                                  .keeps_places = keeps_places};
     if (is_whole)
         config->sample_step = (sample_step_choice){name, is_first};
     stoker_error err;

@@ -14,7 +14,8 @@ class Map:
     """A function, with what stoker would otherwise find out or assume about it.
 
     `returns` spares it a trial. `framework` is whose arrays it gets. With `first`, a function of
-    the whole sample runs before `transforms`, and not after them.
+    the whole sample runs before `transforms`, and not after them. `keeps_places` promises that it
+    leaves every pixel of an image in its place, so that a mask or boxes may follow that image.
     """
 
     function: Callable[[Any], Any]
@@ -22,6 +23,7 @@ class Map:
     _: dataclasses.KW_ONLY
     framework: FrameworkName | None = None
     first: bool = False
+    keeps_places: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +40,14 @@ def is_dataset(value: Any) -> bool:
 
 def _is_function(value: Any) -> bool:
     return callable(value) or isinstance(value, Map)
+
+
+def _holds_a_function(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return any(map(_holds_a_function, value))
+    return _is_function(value)
 
 
 class Arguments:
@@ -76,6 +86,11 @@ class Arguments:
         return [self._take_step(entry)] if _is_function(entry) else entry
 
     def _take_step(self, step: Any) -> Any:
+        if isinstance(step, Mapping) and _holds_a_function(step.get("one_of")):
+            raise ConfigError(
+                "one_of chooses among built-in steps only; let one function of yours make the "
+                "choice, as with `random.choice`"
+            )
         if not _is_function(step):
             return step
         name = f"function {len(self.functions) + 1}"

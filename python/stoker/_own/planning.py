@@ -108,10 +108,19 @@ class Planner:
         found = find_fields(call.title, results, self.tree, lambda f: next_steps(f) is not None)
         return {name: _with_any_size(f, next_steps(name) or []) for name, f in found.items()}
 
+    def _lineage(self, field: str, links: tuple[str, ...] = ("from", "follow")) -> set[str]:
+        """The field, and all that it comes from or follows."""
+        found, more = set[str](), {field}
+        while more:
+            found |= more
+            keys = [self.keys.get(name, {}) for name in more]
+            more = {str(each[link]) for each in keys for link in links if link in each} - found
+        return found
+
     def _first_steps(self, field: str) -> list[Any]:
         """Of all that is made from a field. A mask goes through those of its image."""
-        made = [name for name in self.steps if self.keys[name].get("from", name) == field]
-        leaders = [str(self.keys[name].get("follow", name)) for name in made]
+        made = [name for name in self.steps if field in self._lineage(name, ("from",))]
+        leaders = set[str]().union(*(self._lineage(name, ("follow",)) for name in made))
         return [step for name in leaders for step in self.steps.get(name, [])]
 
     def _add_source(self, number: int) -> None:
@@ -139,7 +148,7 @@ class Planner:
     def _add_listed(self) -> None:
         waiting = [
             (field, place, name)
-            for field in sorted(self.steps, key=lambda field: "follow" in self.keys[field])
+            for field in sorted(self.steps, key=lambda field: len(self._lineage(field)))
             for place, name in enumerate(self.steps[field])
             if isinstance(name, str) and name in self.arguments.functions
         ]
@@ -148,6 +157,7 @@ class Planner:
             step = Step(name, field, self.arguments.functions[name], self.framework, self.sink)
             if not step.outputs:
                 config = self._trial_config()
+                config.single_out(field)
                 config.cut_steps(field, place + 1)
                 for later_field, later_place, _ in waiting:
                     config.cut_steps(later_field, later_place)
@@ -162,5 +172,7 @@ class Planner:
         step = Step(f"map of {field}", field, function, "numpy", self.sink)
         self.appended.append((field, step.name))
         if not step.outputs:
-            step.outputs = self._try(step, self._trial_config(), lambda field: None)
+            config = self._trial_config()
+            config.single_out(field)
+            step.outputs = self._try(step, config, lambda field: None)
         self.calls.append(step)

@@ -46,7 +46,7 @@ class Step(Call):
             raise ConfigError(f"map: '{field or 'map'}' needs a function, and has {use.function!r}")
         if use.first and field is not None:
             raise ConfigError(f"{title}: `first` is for a function of the whole sample")
-        super().__init__(title, (name, field is None, use.first), sink)
+        super().__init__(title, (name, field is None, use.first, use.keeps_places), sink)
         self.name, self.field, self.function, self.is_first = name, field, use.function, use.first
         if use.framework not in (None, "numpy", "jax"):
             make_framework(use.framework)

@@ -15,6 +15,7 @@ from stoker._errors import ConfigError, DataError, Error, FileError, Unsupported
 from stoker._events import Listener
 from stoker._options import set_option
 from stoker._own.call import REPORT, Call, Seen
+from stoker._own.changing_sizes import epochs_to_try
 from stoker._own.values import BYTE_STRINGS, OTHER_COLOURS
 
 TRIAL_SAMPLES = 64
@@ -33,7 +34,7 @@ class TrialListener(Listener):
             super().log(kind, message, done, total)
 
 
-def _open(config: _native.Config, calls: Sequence[Call]) -> _native.Loader:
+def _open(config: _native.Config, calls: Sequence[Call], steps: int) -> _native.Loader:
     """It reads the same samples on every rank, and leaves the trainer's process untouched."""
     tree = config.tree()
     for key in tree.keys() - _TRIAL_KEYS:
@@ -43,28 +44,41 @@ def _open(config: _native.Config, calls: Sequence[Call]) -> _native.Loader:
         set_option(config, key, value)
     if isinstance(dataset := tree.get("dataset"), dict) and dataset.get("type") == "mix":
         set_option(config, "dataset.weigh", None)  # which may need `pack`
-        set_option(config, "epoch_steps", MOST_FILTERED)  # which a mix of streams needs
+        set_option(config, "epoch_steps", steps)  # which a mix of streams needs
     return _native.Loader(config, TrialListener(), tuple(calls))
+
+
+def _take_results(trial: _native.Loader, wanted: int) -> tuple[Results, list[Error]]:
+    results: Results = []
+    errors: list[Error] = []
+    number = list(trial.schema()).index(REPORT)
+    for tried in range(MOST_FILTERED):
+        if len(results) + len(errors) >= wanted or (results and tried >= 1024):
+            break
+        try:
+            if (batch := trial.next()) is None:
+                break
+            # A sample that an earlier function filtered leaves an empty row.
+            if (report := json.loads(batch[0][number].tobytes() or "null")) is not None:
+                sample = memoryview(batch[1]).cast("q")[0]
+                results.append({k: Seen(*v)._replace(sample=sample) for k, v in report.items()})
+        except (DataError, FileError, UnsupportedError) as error:
+            errors.append(error)
+    return results, errors
 
 
 def try_last_call(config: _native.Config, calls: Sequence[Call]) -> Results:
     """Describes its results for some samples. It takes only one that works."""
     results: Results = []
     errors: list[Error] = []
-    with contextlib.closing(_open(config, calls)) as trial:
-        number = list(trial.schema()).index(REPORT)
-        for tried in range(MOST_FILTERED):
-            if len(results) + len(errors) == TRIAL_SAMPLES or (results and tried >= 1024):
-                break
-            try:
-                if (batch := trial.next()) is None:
-                    break
-                # A sample that an earlier function filtered leaves an empty row.
-                if (report := json.loads(batch[0][number].tobytes() or "null")) is not None:
-                    sample = memoryview(batch[1]).cast("q")[0]
-                    results.append({k: Seen(*v)._replace(sample=sample) for k, v in report.items()})
-            except (DataError, FileError, UnsupportedError) as error:
-                errors.append(error)
+    epochs = epochs_to_try(config)
+    steps = MOST_FILTERED if len(epochs) == 1 else TRIAL_SAMPLES  # a stream reads on to an epoch
+    with contextlib.closing(_open(config, calls, steps)) as trial:
+        for epoch in epochs:
+            trial.seek(epoch, 0)
+            good, bad = _take_results(trial, max(TRIAL_SAMPLES // len(epochs), 4))
+            results += good
+            errors += bad
     if errors and not results:
         calls[-1].sink.raise_original(errors[0])
     if not results:

@@ -92,7 +92,9 @@ def test_aug_mix_weighs_the_original_by_a_beta_draw():
 
 
 @pytest.mark.parametrize(
-    ("options", "near_miss"), [({}, {"chain_depth": 1}), ({"alpha": 0.2, "severity": 8}, {})], ids=str
+    ("options", "near_miss"),
+    [({}, {"chain_depth": 1}), ({"alpha": 0.2, "severity": 8}, {})],
+    ids=str,
 )
 def test_aug_mix_has_torchvisions_distribution(options, near_miss):
     image, count = slopes(12, 10), 400 * FACTOR

@@ -166,7 +166,8 @@ def test_torch_gets_bfloat16(tmp_path):
 def test_a_mask_follows_the_steps_on_both_sides_of_a_function():
     ids = np.arange(120, dtype="uint8").reshape(10, 12)
     rows = [{"image": np.dstack([ids] * 3), "mask": ids}] * 16
-    steps = [{"random_crop": 8}, "random_flip", np.invert, {"random_crop": 5}, "random_flip"]
+    invert = stoker.Map(np.invert, keeps_places=True)
+    steps = [{"random_crop": 8}, "random_flip", invert, {"random_crop": 5}, "random_flip"]
     mask = {"follow": "image", "steps": [{"output": {"dtype": "int64", "layout": "chw"}}]}
     (batch,) = epoch({"dataset": rows}, transforms={"image": steps, "mask": mask}, batch_size=16)
     assert batch["mask"].shape == (16, 1, 5, 5) and len(set(batch["mask"][:, 0, 0, 0])) > 4
