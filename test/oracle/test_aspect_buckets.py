@@ -258,3 +258,19 @@ def test_one_shape_keeps_the_plain_order(stoker, images):
 )
 def test_a_wrong_config_names_its_cure(stoker, images, change, message):
     assert message in stoker.error({**job(FOLDER), **change})
+
+
+def test_a_remote_folder_is_measured_by_the_starts_of_its_files(stoker, images, server):
+    stoker.needs("CURL")
+    for path in sorted((stoker.folder / "data").iterdir()):
+        path.write_bytes(path.read_bytes().ljust(150_000, b"\0"))
+        path.with_suffix(".txt").write_text(path.stem)
+    local = job({**FOLDER, "captions": "txt"})
+    remote = job({**FOLDER, "captions": "txt", "path": "s3://data"})
+    expected = stoker.lines(local)
+    assert stoker.run("index", remote, "--out", "remote.index").returncode == 0
+    assert server.counters()["body_bytes"] < COUNT * 100_000
+    assert stoker.lines(remote) == expected
+    assert stoker.run("index", local, "--out", "local.index").returncode == 0
+    remote["dataset"] |= {"path": f"{server.url}/data", "index": "local.index"}
+    assert stoker.lines(remote, "cache_dir=off") == expected

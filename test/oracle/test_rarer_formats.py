@@ -1,5 +1,7 @@
 """TIFF, GIF and Netpbm files, against Pillow."""
 
+import json
+
 import numpy as np
 import pytest
 from image_files import decode, decode_over, encode, scene
@@ -76,3 +78,28 @@ def test_a_truncated_file_is_named_or_gives_what_it_has(stoker, make, name):
 def test_what_is_no_picture_is_named_and_libtiff_prints_nothing(stoker, data, message):
     (line,) = stoker.error(folder_config(stoker, {"a.tif": data}, flat=True)).splitlines()
     assert message in line
+
+
+FORMATS = {"bmp": "BMP", "tif": "TIFF", "gif": "GIF", "ppm": "PPM", "TIFF": "TIFF"}
+# Written by the first release, to which all but the BMP files were bad samples.
+OLD_STATE = {'format': 'stoker-state', 'version': 1, 'order_version': 1, 'data': '065976e4b2fefb2e', 'seed': '0', 'shuffle': True, 'sampler': '6e135cd1e0ef9a01', 'errors': 5, 'place': {'epoch': 0, 'position': 6, 'origin': 0, 'ended': False}, 'checksum': '2ade5fdcf1d1515e'}
+OLD_ORDER = [9, 15, 1, 2, 7, 11, 0, 8, 3, 10, 18, 17, 14, 4, 16]
+
+
+def write_mixed_folder(folder, formats):
+    for number, ending in enumerate([*formats, "txt", "psd"] * 3):
+        data = encode(Image.new("RGB", (1, 1), (number,) * 3), formats.get(ending, "BMP"))
+        path = folder / f"data/{'ab'[number % 2]}/{number}.{ending}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data.ljust(1000, b"\0"))
+    dataset = {"type": "images", "path": "data"}
+    options = {"batch_size": 3, "shuffle": True, "on_error": "replace", "max_errors": 99}
+    return {"dataset": dataset, "transforms": {"image": [{"center_crop": 1}]}, **options}
+
+
+def test_a_state_from_before_these_formats_resumes_in_the_same_order(stoker):
+    config = write_mixed_folder(stoker.folder, FORMATS)
+    (stoker.folder / "state.json").write_text(json.dumps(OLD_STATE))
+    for arguments, expected in ((), OLD_ORDER), (("--resume", "state.json"), OLD_ORDER[6:]):
+        batches = stoker.batches(config, *arguments)
+        assert [n for batch in batches for n in batch["image"][:, 0, 0, 0]] == expected
