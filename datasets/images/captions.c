@@ -91,14 +91,19 @@ void captions_spell(const captions *c, int spelling, const char *image, char *ou
         out[i] = (char)toupper((unsigned char)out[i]);
 }
 
-void captions_read_ahead(const captions *c, const char *image, int usual_spelling)
+static bool is_listed(const captions *c, listed_caption listed)
 {
-    for (int spelling = 0; spelling <= usual_spelling && spelling < captions_count_spellings(c);
-         spelling++) {
-        char path[2 * PATH_MAX];
-        captions_spell(c, spelling, image, path, sizeof path);
+    return listed.spelling >= 0 && listed.spelling < captions_count_spellings(c);
+}
+
+void captions_read_ahead(const captions *c, const char *image, listed_caption listed)
+{
+    char path[2 * PATH_MAX];
+    captions_spell(c, is_listed(c, listed) ? listed.spelling : IN_PLACE, image, path, sizeof path);
+    if (is_listed(c, listed))
+        object_expect(&(data_file){path, path, listed.size, listed.version}, 0, listed.size);
+    else if (listed.spelling == CAPTION_UNLISTED)
         object_read_ahead(path, 0, 0);
-    }
 }
 
 /* ---- Reading ---- */
@@ -168,18 +173,25 @@ static stoker_status fill_from(const captions *c, const data_file *file, stoker_
     return status;
 }
 
-stoker_status captions_fill(const captions *c, const char *image, stoker_sample *sample, int field,
-                            stoker_error *err)
+stoker_status captions_fill(const captions *c, const char *image, listed_caption listed,
+                            stoker_sample *sample, int field, stoker_error *err)
 {
     char path[2 * PATH_MAX];
-    for (int spelling = 0; spelling < captions_count_spellings(c); spelling++) {
+    if (is_listed(c, listed)) {
+        captions_spell(c, listed.spelling, image, path, sizeof path);
+        return fill_from(c, &(data_file){path, path, listed.size, listed.version}, sample, field,
+                         err);
+    }
+    for (int spelling = 0;
+         listed.spelling == CAPTION_UNLISTED && spelling < captions_count_spellings(c);
+         spelling++) {
         object_info info;
         captions_spell(c, spelling, image, path, sizeof path);
-        stoker_status status = object_look(path, &info, err);
+        stoker_status status = object_look_many(&(const char *){path}, 1, &info, err);
         if (status == STOKER_OK && info.type == OBJECT_FILE)
             return fill_from(c, &(data_file){path, path, info.size, info.version}, sample, field,
                              err);
-        if (status != STOKER_OK && err->system_errno != ENOENT && err->system_errno != ENAMETOOLONG)
+        if (status != STOKER_OK && err->system_errno != ENAMETOOLONG)
             return status;
     }
     if (c->fallback)

@@ -13,6 +13,15 @@ typedef struct captions {
     int lines;
 } captions;
 
+/* What a listing showed of an image's caption, which spares a remote store all looks. */
+typedef struct listed_caption {
+    uint64_t version;
+    uint32_t size;
+    int32_t spelling; /* or one of these two: */
+} listed_caption;
+
+enum { CAPTION_ABSENT = -1, CAPTION_UNLISTED = -2 };
+
 extern const option caption_options[];
 
 /* Reads a text or a list of texts such as "txt" or ".txt". Free the list after a failure too. */
@@ -27,10 +36,8 @@ int captions_count_spellings(const captions *c);
 void captions_spell(const captions *c, int spelling, const char *image, char *out, size_t capacity);
 
 /* Errors name the caption's file. */
-stoker_status captions_fill(const captions *c, const char *image, stoker_sample *sample, int field,
-                            stoker_error *err);
-
-/* Asks the store for all spellings up to the one that the folder's captions have. */
-void captions_read_ahead(const captions *c, const char *image, int usual_spelling);
+stoker_status captions_fill(const captions *c, const char *image, listed_caption listed,
+                            stoker_sample *sample, int field, stoker_error *err);
+void captions_read_ahead(const captions *c, const char *image, listed_caption listed);
 
 #endif

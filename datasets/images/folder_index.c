@@ -12,7 +12,7 @@
 enum { SIZES_CHECKED = 4096 };
 
 /* Raise it when a scan comes to keep other facts or warnings. */
-enum { SCAN_VERSION = 1 };
+enum { SCAN_VERSION = 2 };
 
 bool folder_ignores(const folder_choice *choice, const char *name)
 {
@@ -47,7 +47,8 @@ static folder_index view_of(const dataset_index *kept)
         index.versions = (const uint64_t *)sections[FOLDER_VERSIONS].data;
     span fingerprint = sections[FOLDER_FINGERPRINT];
     span_read(&fingerprint, &index.fingerprint, sizeof index.fingerprint);
-    span_read(&fingerprint, &index.caption_spelling, sizeof index.caption_spelling);
+    if (fingerprint.size == index.image_count * sizeof(listed_caption))
+        index.captions = (const listed_caption *)fingerprint.data;
     return index;
 }
 

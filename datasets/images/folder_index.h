@@ -31,7 +31,7 @@ typedef struct folder_index {
     const uint64_t *class_names;
     int64_t class_count; /* 0 for a flat folder */
     uint64_t fingerprint;
-    int64_t caption_spelling; /* the last that any caption has */
+    const listed_caption *captions; /* of the images; or NULL */
 } folder_index;
 
 /* What a folder's other files are there for. Zeroed, a warning counts them all. */
@@ -72,7 +72,7 @@ enum {
     FOLDER_FOLDERS,
     FOLDER_IMAGES,
     FOLDER_CLASSES,
-    FOLDER_FINGERPRINT, /* and after it the caption_spelling */
+    FOLDER_FINGERPRINT, /* and after it any listed_caption of each image */
     FOLDER_VERSIONS
 };
 

@@ -10,17 +10,24 @@ static bool needs_info(void *user, const char *name, bool is_file)
 {
     folder_listing *l = user;
     l->entry_is_image = folder_takes(l->choice, name);
-    return (l->entry_is_image || !is_file) && !is_hidden(text_of(name)) &&
-           !is_litter(text_of(name));
+    return (l->entry_is_image || !is_file || l->choice->others.captions) &&
+           !is_hidden(text_of(name)) && !is_litter(text_of(name));
+}
+
+static bool add_entry(buffer *entries, const char *name, const object_info *info)
+{
+    listed_entry entry = {info->version, indexed_size(info), info->type, info->is_link};
+    return buffer_append(entries, &entry, sizeof entry) &&
+           buffer_append(entries, name, strlen(name) + 1);
 }
 
 /* Of hidden files, only those that would else be samples are worth a word. */
-static bool note_other(folder_listing *l, const char *name)
+static bool note_other(folder_listing *l, const char *name, const object_info *info)
 {
     span text = text_of(name);
     bool is_noise = is_litter(text) ||
                     (is_hidden(text) && (!l->entry_is_image || text_starts_with(text, "._")));
-    return is_noise || buffer_append(&l->others, name, text.size + 1);
+    return is_noise || add_entry(&l->others, name, info ? info : &(object_info){0});
 }
 
 static stoker_status take_entry(void *user, const char *name, const object_info *info,
@@ -29,10 +36,8 @@ static stoker_status take_entry(void *user, const char *name, const object_info 
     folder_listing *l = user;
     bool is_file = info && info->type != OBJECT_FOLDER && info->type != OBJECT_ABSENT;
     if (!info || (is_file && !l->entry_is_image))
-        return note_other(l, name) ? index_advance(l->builder, 0, err) : FAIL_MEMORY(err);
-    listed_entry entry = {info->version, indexed_size(info), info->type, info->is_link};
-    if (!buffer_append(&l->entries, &entry, sizeof entry) ||
-        !buffer_append(&l->entries, name, strlen(name) + 1))
+        return note_other(l, name, info) ? index_advance(l->builder, 0, err) : FAIL_MEMORY(err);
+    if (!add_entry(&l->entries, name, info))
         return FAIL_MEMORY(err);
     return index_advance(l->builder, is_file && l->tree.sorted.size == 0, err);
 }

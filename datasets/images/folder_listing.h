@@ -21,7 +21,7 @@ typedef struct folder_listing {
     size_t count;
     buffer entries;      /* a listed_entry for each name, and then the name */
     buffer sorted;       /* pointers to those names */
-    buffer others;       /* the names of the files that are no samples, each with a terminator */
+    buffer others;       /* the same as `entries`, for files that are no samples */
     bool entry_is_image; /* by the name of the entry in hand */
 } folder_listing;
 

@@ -135,6 +135,7 @@ static stoker_status add_image(scan *s, uint32_t folder, const char *name, liste
 {
     indexed_image image = {.folder = folder, .size = entry.size};
     bool ok = add_name(s, name, &image.name) &&
+              other_files_meet_sample(&s->others, s->prefix, name) &&
               buffer_append(section(s, FOLDER_IMAGES), &image, sizeof image) &&
               (!s->is_remote ||
                buffer_append(section(s, FOLDER_VERSIONS), &entry.version, sizeof entry.version));
@@ -167,9 +168,11 @@ static stoker_status visit(scan *s, uint32_t folder, stoker_error *err)
 {
     snprintf(s->prefix, sizeof s->prefix, "%s", name_at(s, folder_at(s, folder)->name));
     TRY(folder_listing_read(&s->listing, s->root, s->prefix, err));
+    if (!other_files_begin(&s->others, &s->listing))
+        return FAIL_MEMORY(err);
     for (size_t i = 0; i < s->listing.count; i++)
         TRY(add_entry(s, folder, i, err));
-    return other_files_count(&s->others, &s->listing, s->prefix) ? STOKER_OK : FAIL_MEMORY(err);
+    return other_files_end(&s->others, s->prefix) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static bool is_dead_link(const scan *s, uint32_t folder)
@@ -291,6 +294,8 @@ static void drop_front(buffer *b, size_t size)
 static bool drop_loose_images(scan *s, size_t count)
 {
     drop_front(section(s, FOLDER_IMAGES), count * sizeof(indexed_image));
+    if (s->others.listed.size > 0)
+        drop_front(&s->others.listed, count * sizeof(listed_caption));
     if (s->is_remote)
         drop_front(section(s, FOLDER_VERSIONS), count * sizeof(uint64_t));
     return count == 0 ||
@@ -351,8 +356,10 @@ static stoker_status scan_root(scan *s, const folder_choice *choice, stoker_erro
         other_files_explain(&s->others, err);
         return STOKER_ERROR_CONFIG;
     }
-    uint64_t facts[] = {fingerprint_of(s), s->others.captions.last_spelling};
-    if (!buffer_append(section(s, FOLDER_FINGERPRINT), facts, sizeof facts))
+    uint64_t fingerprint = fingerprint_of(s);
+    if (!buffer_append(section(s, FOLDER_FINGERPRINT), &fingerprint, sizeof fingerprint) ||
+        !buffer_append(section(s, FOLDER_FINGERPRINT), s->others.listed.data,
+                       s->others.listed.size))
         return FAIL_MEMORY(err);
     return other_files_report(&s->others, s->builder, err);
 }

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "base/sizes.h"
 #include "datasets/images/folder_listing.h"
 #include "datasets/records/text_set.h"
 #include "storage/wildcards.h"
@@ -21,7 +20,6 @@ typedef struct gathering {
     const dataset_context *context;
     text_set seen;        /* the names of the classes, */
     text_list seen_names; /* and the same by number */
-    int64_t caption_spelling;
 } gathering;
 
 static int64_t image_count(const image_list *list)
@@ -76,7 +74,9 @@ static stoker_status add_image(gathering *g, const char *path, uint32_t size, ui
                    : see_folder_of(g, path, &folder.label, err));
     return add_name(list, path) && buffer_append(&list->images, &image, sizeof image) &&
                    buffer_append(&list->folders, &folder, sizeof folder) &&
-                   buffer_append(&list->versions, &version, sizeof version)
+                   buffer_append(&list->versions, &version, sizeof version) &&
+                   buffer_append(&list->captions, &(listed_caption){.spelling = CAPTION_UNLISTED},
+                                 sizeof(listed_caption))
                ? STOKER_OK
                : FAIL_MEMORY(err);
 }
@@ -85,7 +85,6 @@ static stoker_status add_indexed(gathering *g, const folder_index *index, const 
                                  stoker_error *err)
 {
     int64_t unused;
-    g->caption_spelling = max_i64(g->caption_spelling, index->caption_spelling);
     for (int64_t label = 0; label < index->class_count; label++) /* an empty one counts too */
         TRY(see_class(g, index->names + index->class_names[label], &unused, err));
     for (int64_t i = 0; i < index->image_count; i++) {
@@ -95,6 +94,9 @@ static stoker_status add_indexed(gathering *g, const folder_index *index, const 
         folder_index_path(index, root, i, path, sizeof path);
         TRY(add_image(g, path, image->size, index->versions ? index->versions[i] : VERSION_UNKNOWN,
                       index->class_count ? index->names + index->class_names[label] : NULL, err));
+        if (index->captions)
+            ((listed_caption *)g->list->captions.data)[image_count(g->list) - 1] =
+                index->captions[i];
     }
     return STOKER_OK;
 }
@@ -224,6 +226,7 @@ static stoker_status keep_listed_classes(gathering *g, stoker_error *err)
             continue;
         }
         versions[kept] = versions[i];
+        ((listed_caption *)list->captions.data)[kept] = ((listed_caption *)list->captions.data)[i];
         images[kept++] = images[i];
     }
     list->images.size = kept * sizeof *images;
@@ -301,7 +304,7 @@ stoker_status image_list_open(image_list *list, const folder_choice *choice,
                        .images = (const indexed_image *)list->images.data,
                        .image_count = image_count(list),
                        .versions = list->is_remote ? (const uint64_t *)list->versions.data : NULL,
-                       .caption_spelling = g.caption_spelling,
+                       .captions = (const listed_caption *)list->captions.data,
                        .class_names = (const uint64_t *)list->classes.data,
                        .class_count = (int64_t)(list->classes.size / sizeof(uint64_t))};
     out->fingerprint = fingerprint_of(out);
@@ -314,5 +317,6 @@ void image_list_free(image_list *list)
     buffer_free(&list->folders);
     buffer_free(&list->images);
     buffer_free(&list->versions);
+    buffer_free(&list->captions);
     buffer_free(&list->classes);
 }

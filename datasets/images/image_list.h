@@ -6,7 +6,7 @@
 
 /* What the index points into. A zeroed one is empty. */
 typedef struct image_list {
-    buffer names, folders, images, versions, classes;
+    buffer names, folders, images, versions, captions, classes;
     bool is_remote;
 } image_list;
 

@@ -98,6 +98,16 @@ static bool has_captions(const image_folder *folder)
     return folder->captions.endings.count > 0;
 }
 
+/* A local one may have been edited since it was listed, and is quickly looked at. */
+static listed_caption caption_of(const image_folder *folder, int64_t index)
+{
+    if (!folder->is_remote || !folder->index.captions)
+        return (listed_caption){.spelling = CAPTION_UNLISTED};
+    listed_caption listed = folder->index.captions[index];
+    listed.version = folder->index.versions ? listed.version : VERSION_UNKNOWN;
+    return listed;
+}
+
 /* Whether the sample is read only for the header of its file. */
 static bool only_peeks(const stoker_sample *sample)
 {
@@ -114,7 +124,8 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
     char path[2 * PATH_MAX];
     describe(user, index, path, sizeof path);
     if (has_captions(folder) && !only_peeks(sample))
-        TRY(captions_fill(&folder->captions, path, sample, CAPTION_FIELD, err));
+        TRY(captions_fill(&folder->captions, path, caption_of(folder, index), sample, CAPTION_FIELD,
+                          err));
     sample_file file = {path, image->size, folder->run_start, folder->is_remote,
                         version_of(folder, index)};
     TRY(sample_file_open(&file, err));
@@ -139,7 +150,7 @@ static void read_ahead(void *user, int64_t index)
     if (!has_captions(folder))
         return;
     describe(user, index, path, sizeof path);
-    captions_read_ahead(&folder->captions, path, (int)folder->index.caption_spelling);
+    captions_read_ahead(&folder->captions, path, caption_of(folder, index));
 }
 
 static void list_files(void *user, file_visitor visit, void *visitor)

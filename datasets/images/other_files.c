@@ -9,6 +9,12 @@
 /* A folder may have as many endings as files. */
 enum { ENDINGS_COUNTED = 64, ENDINGS_NAMED = 6, LONGEST_ENDING = 15 };
 
+typedef struct other_entry {
+    const char *name; /* in the listing */
+    listed_entry listed;
+    bool is_caption;
+} other_entry;
+
 /* ---- Counting ---- */
 
 static void name_ending(const char *name, char *out, size_t capacity)
@@ -38,64 +44,61 @@ static bool tally_file(ending_tally *t, const char *prefix, const char *name)
     return true;
 }
 
-static void seek_caption(other_files *o, const char *prefix, const char *image)
+bool other_files_begin(other_files *o, const folder_listing *listing)
 {
-    const captions *wanted = o->choice->others.captions;
-    caption_tally *t = &o->captions;
-    for (int spelling = 0; spelling < captions_count_spellings(wanted); spelling++) {
-        char name[PATH_MAX];
-        captions_spell(wanted, spelling, image, name, sizeof name);
-        int64_t number = text_set_find(&o->at_hand, text_of(name));
-        if (number >= 0) {
-            *text_set_value(&o->at_hand, number) = 1;
-            t->last_spelling = spelling > t->last_spelling ? spelling : t->last_spelling;
-            t->found++;
-            return;
-        }
-    }
-    if (t->missing++ == 0)
-        snprintf(t->example, sizeof t->example, "%s%s", prefix, image);
-}
-
-static const char *next_name(const char *name)
-{
-    return name + strlen(name) + 1;
-}
-
-static bool count_samples(other_files *o, const folder_listing *listing, const char *prefix)
-{
-    for (size_t i = 0; i < listing->count; i++) {
-        listed_entry entry;
-        const char *name = folder_listing_at(listing, i, &entry);
-        if (entry.type == OBJECT_FOLDER || entry.type == OBJECT_ABSENT)
-            continue;
-        if (o->choice->others.captions)
-            seek_caption(o, prefix, name);
-        const char *undecodable = o->choice->media->undecodable;
-        if (undecodable && text_is_among(file_extension(text_of(name)), undecodable) &&
-            !tally_file(&o->undecodable, prefix, name))
+    text_set_clear(&o->at_hand);
+    o->entries.size = 0;
+    span rest = {listing->others.data, listing->others.size};
+    for (other_entry entry = {0}; span_read(&rest, &entry.listed, sizeof entry.listed);) {
+        entry.name = span_skip(&rest, strlen((const char *)rest.data) + 1);
+        int64_t number =
+            o->choice->others.captions ? text_set_add(&o->at_hand, text_of(entry.name)) : 0;
+        if (number < 0 || !buffer_append(&o->entries, &entry, sizeof entry))
             return false;
+        if (o->choice->others.captions)
+            *text_set_value(&o->at_hand, number) = (int64_t)(o->entries.size / sizeof entry) - 1;
     }
     return true;
 }
 
-bool other_files_count(other_files *o, const folder_listing *listing, const char *prefix)
+static listed_caption seek_caption(other_files *o, const char *prefix, const char *image)
 {
-    const char *first = (const char *)listing->others.data;
-    const char *end = first ? first + listing->others.size : NULL;
-    text_set_clear(&o->at_hand);
-    for (const char *name = first; o->choice->others.captions && name != end;
-         name = next_name(name))
-        if (text_set_add(&o->at_hand, text_of(name)) < 0)
-            return false;
-    bool ok = count_samples(o, listing, prefix);
-    for (const char *name = first; ok && name != end; name = next_name(name)) {
+    const captions *wanted = o->choice->others.captions;
+    for (int spelling = 0; spelling < captions_count_spellings(wanted); spelling++) {
+        char name[PATH_MAX];
+        captions_spell(wanted, spelling, image, name, sizeof name);
         int64_t number = text_set_find(&o->at_hand, text_of(name));
-        if ((number < 0 || *text_set_value(&o->at_hand, number) == 0) &&
-            !folder_ignores(o->choice, name))
-            ok = tally_file(&o->passed_over, prefix, name);
+        if (number < 0)
+            continue;
+        other_entry *found = (other_entry *)o->entries.data + *text_set_value(&o->at_hand, number);
+        found->is_caption = true;
+        o->captions.found++;
+        return (listed_caption){found->listed.version, found->listed.size, spelling};
     }
-    return ok;
+    if (o->captions.missing++ == 0)
+        snprintf(o->captions.example, sizeof o->captions.example, "%s%s", prefix, image);
+    return (listed_caption){.spelling = CAPTION_ABSENT};
+}
+
+bool other_files_meet_sample(other_files *o, const char *prefix, const char *name)
+{
+    if (o->choice->others.captions &&
+        !buffer_append(&o->listed, (listed_caption[]){seek_caption(o, prefix, name)},
+                       sizeof(listed_caption)))
+        return false;
+    const char *undecodable = o->choice->media->undecodable;
+    return !undecodable || !text_is_among(file_extension(text_of(name)), undecodable) ||
+           tally_file(&o->undecodable, prefix, name);
+}
+
+bool other_files_end(other_files *o, const char *prefix)
+{
+    span rest = {o->entries.data, o->entries.size};
+    for (other_entry entry; span_read(&rest, &entry, sizeof entry);)
+        if (!entry.is_caption && !folder_ignores(o->choice, entry.name) &&
+            !tally_file(&o->passed_over, prefix, entry.name))
+            return false;
+    return true;
 }
 
 /* ---- Reporting ---- */
@@ -201,4 +204,6 @@ void other_files_free(other_files *o)
     text_set_free(&o->passed_over.endings);
     text_set_free(&o->undecodable.endings);
     text_set_free(&o->at_hand);
+    buffer_free(&o->entries);
+    buffer_free(&o->listed);
 }

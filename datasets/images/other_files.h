@@ -17,7 +17,6 @@ typedef struct ending_tally {
 
 typedef struct caption_tally {
     int64_t found, missing;
-    int last_spelling;
     char example[PATH_MAX]; /* an image that has none */
 } caption_tally;
 
@@ -26,11 +25,16 @@ typedef struct other_files {
     const folder_choice *choice;
     ending_tally passed_over, undecodable;
     caption_tally captions;
-    text_set at_hand; /* the other files of the folder in hand; each 1 once it is a caption */
+    text_set at_hand; /* the other files of the folder in hand, each with its place in `entries` */
+    buffer entries;   /* of other_entry */
+    buffer listed;    /* a listed_caption for each sample, if captions are wanted */
 } other_files;
 
-/* Call it for each folder, whose indexed name is `prefix`. False when memory runs out. */
-bool other_files_count(other_files *o, const folder_listing *listing, const char *prefix);
+/* For each folder, whose indexed name is `prefix`: call the first, the second for each of its
+ * samples, and then the third. They are false when memory runs out. */
+bool other_files_begin(other_files *o, const folder_listing *listing);
+bool other_files_meet_sample(other_files *o, const char *prefix, const char *name);
+bool other_files_end(other_files *o, const char *prefix);
 
 /* Adds the warnings to the index. Fails if captions are needed, and there are none at all. */
 stoker_status other_files_report(const other_files *o, index_builder *builder, stoker_error *err);

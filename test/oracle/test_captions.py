@@ -133,3 +133,15 @@ def test_a_wrong_option_is_named(stoker, folder, given, message):
 def test_init_finds_the_captions(stoker, folder):
     folder({"a.png": None, "a.txt": b"a"})
     assert "captions: txt" in stoker.run("init", "data").stdout
+
+
+@pytest.mark.parametrize("path", ["s3://data", ["s3://data"]])
+def test_a_remote_caption_takes_one_request_and_a_missing_one_none(stoker, folder, server, path):
+    stoker.needs("CURL")
+    folder({"loose.png": None, **{f"{name}.png": None for name in ("x/a", "x/b", "y/c", "y/d")}})
+    folder({"x/a.txt": b"a", "y/c.png.txt": b"c", "y/d.txt": b""})
+    job = {**config(captions={"default": "-"}, path=path), "transforms": {"image": [{"fit": 1}]}}
+    assert captions(stoker.batches(job)[0]) == ["a", "-", "c", ""]
+    assert (server.counters()["gets"], server.counters()["heads"]) == (6, 0)
+    job["dataset"]["path"] = "s3://data/y/*.png"
+    assert captions(stoker.batches(job)[0]) == ["c", ""]
