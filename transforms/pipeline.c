@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "transforms/audio/audio_pipeline.h"
 #include "transforms/batch/mixing.h"
+#include "transforms/objects/objects.h"
 #include "transforms/pipeline_type.h"
 
 static const pipeline_type *const types[] = {
@@ -18,6 +19,8 @@ static const pipeline_type *const types[] = {
 static const pipeline_type *type_for(const stoker_field *input, step_list steps,
                                      pipeline_options options)
 {
+    if (options.objects)
+        return object_pipeline_type(options.objects->role);
     if (options.follows)
         return options.second.scale ? &image_pipeline_type : &mask_pipeline_type;
     if ((input->kind == STOKER_KIND_AUDIO && steps.count > 0) ||
@@ -40,7 +43,7 @@ stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list 
                            pipeline_options options, stoker_error *err)
 {
     *out = NULL;
-    if (steps.count == 0 && !kind_of(input)->is_encoded && !options.follows)
+    if (steps.count == 0 && !kind_of(input)->is_encoded && !options.follows && !options.objects)
         return STOKER_OK;
 
     if (steps.count > 0 && step_find(text_pipeline_type.steps, steps.items[0]) &&

@@ -38,6 +38,8 @@ typedef struct pipeline_options {
     int64_t mask_fill;
     bool mask_goes_on; /* to another such pipeline, so it keeps its two axes */
     second_image second;
+    const struct object_options *objects; /* for boxes and the like; needed only while opening */
+    struct sample_context *context;
     /* The field's last pipeline before a user's step, which has always just run; or NULL. Decoded
      * sound has the rate that it had there. */
     const pipeline *after;

@@ -1,5 +1,6 @@
 #include "loader/feed/map_plan.h"
 
+#include "loader/order/partners.h"
 #include "loader/order/sampler_lanes.h"
 
 static void list_stand_ins(const sampler *s, const map_plan *plan, positions step, int64_t *out)
@@ -44,21 +45,24 @@ bool map_write_plan(feed *f, sampler *s, lister *l, map_plan plan, positions ste
 {
     bool has_lanes = s->lanes.count > 0;
     f->new_runs.size = 0;
-    plan.lists = sampler_has_tables(s) ? LISTS_INDICES : LISTS_NOTHING;
+    plan.partners = s->setup->stages.mosaic ? plan.samples * PARTNERS : 0;
+    plan.lists = sampler_has_tables(s) || plan.partners ? LISTS_INDICES : LISTS_NOTHING;
     plan.stride = has_lanes ? 0 : plan.stride;
     plan.working_set = sampler_working_set(s, 0);
     if (!buffer_append(payload, &plan, sizeof plan))
         return false;
     if (plan.lists == LISTS_NOTHING)
         return true;
-    int64_t *indices =
-        buffer_extend(payload, (plan.samples * (1 + has_lanes) + STAND_IN_TRIES) * sizeof *indices);
-    if (!indices)
+    int64_t before_partners = plan.samples * (1 + has_lanes) + STAND_IN_TRIES;
+    int64_t *indices = buffer_extend(payload, (before_partners + plan.partners) * sizeof *indices);
+    if (!indices || (has_lanes && !list_by_lanes(f, s, l, step, plan.samples, indices)))
         return false;
+    if (!has_lanes)
+        sampler_draw(s, (positions){plan.pass, plan.position, plan.stride, plan.samples}, indices);
     list_stand_ins(s, &plan, step, indices + plan.samples);
-    if (has_lanes)
-        return list_by_lanes(f, s, l, step, plan.samples, indices);
-    sampler_draw(s, (positions){plan.pass, plan.position, plan.stride, plan.samples}, indices);
+    for (int64_t row = 0; row < plan.partners / PARTNERS; row++)
+        partners_draw(s, plan.pass, position_of((const map_plan *)indices - 1, row),
+                      indices + before_partners + row * PARTNERS);
     return true;
 }
 

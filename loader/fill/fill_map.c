@@ -22,10 +22,8 @@ static int64_t stand_in(const map_plan *plan, int64_t choice)
                                           : listed_pieces(plan)[choice].index;
 }
 
-/* Attempt 0 is the row's own sample, and the others are stand-ins. In a bucket, `choice` is the row
- * whose sample that is. */
-static stoker_status try_sample(filler *f, const map_plan *plan, int64_t row, int attempt,
-                                int64_t index, int64_t choice, stoker_error *err)
+static stoker_status fill_once(filler *f, const map_plan *plan, int64_t row, int attempt,
+                               int64_t index, int64_t choice, stoker_error *err)
 {
     rows *r = &f->rows;
     const stoker_dataset *d = &f->setup->dataset;
@@ -43,6 +41,20 @@ static stoker_status try_sample(filler *f, const map_plan *plan, int64_t row, in
     return plan->lists == LISTS_PIECES ? grouping_check_size(&f->setup->grouping, sample,
                                                              listed_pieces(plan)[choice].size, err)
                                        : STOKER_OK;
+}
+
+/* Attempt 0 is the row's own sample, and the others are stand-ins. In a bucket, `choice` is the row
+ * whose sample that is. */
+static stoker_status try_sample(filler *f, const map_plan *plan, int64_t row, int attempt,
+                                int64_t index, int64_t choice, stoker_error *err)
+{
+    stoker_status status;
+    if (plan->partners)
+        partner_reader_begin(&f->partners, &f->rows, plan, row, attempt, index);
+    do
+        status = fill_once(f, plan, row, attempt, index, choice, err);
+    while (plan->partners && partner_reader_pass_over(&f->partners, status));
+    return status;
 }
 
 /* Tries other members, in an order that the row's position decides. If none is good, zeros. */

@@ -142,6 +142,7 @@ static void stop(void *user, const stoker_worker_info *info)
     filler *f = user;
     const setup *s = f->setup;
     lookahead_stop(&f->lookahead);
+    partner_reader_close(&f->partners);
     fill_packed_close(f);
     fill_stream_close(f);
     fill_lanes_close(f);

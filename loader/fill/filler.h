@@ -3,6 +3,7 @@
 #define STOKER_LOADER_FILL_FILLER_H
 
 #include "loader/fill/lookahead.h"
+#include "loader/fill/partner_reader.h"
 #include "loader/fill/rows.h"
 #include "loader/order/job_sources.h"
 
@@ -21,6 +22,7 @@ typedef struct filler {
     uint64_t generation;         /* of the last task with a forecast */
     int64_t working_set;         /* as the dataset was last told */
     lookahead lookahead;
+    partner_reader partners;
 } filler;
 
 /* The filler must not move while the body is in use. */

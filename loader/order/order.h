@@ -21,7 +21,8 @@ enum {
     SEED_WORKERS,
     SEED_LANES,
     SEED_SOURCES,
-    SEED_GROUPS
+    SEED_GROUPS,
+    SEED_PARTNERS
 };
 
 /* Holds no pointers, so that it can travel in a ticket. */

@@ -34,15 +34,22 @@ typedef struct map_plan {
     uint64_t lists;
     int64_t step_size, steps_ahead; /* positions of all ranks in a step; how far to read ahead */
     int64_t working_set;            /* in the lane order, as for expect_working_set; else 0 */
+    int64_t partners;               /* for mosaics: so many indices end its lists, row by row */
 } map_plan;
 
-/* The dataset indices of its samples, or of all pieces of its packed rows. */
+/* The dataset indices of its samples and then of their partners, or of all pieces of its packed
+ * rows. */
 int64_t plan_index_count(const map_plan *plan);
 void plan_find_indices(const map_plan *plan, int64_t first, int64_t count, int64_t *out);
 
 static inline const int64_t *listed_indices(const map_plan *plan)
 {
     return (const int64_t *)(plan + 1);
+}
+
+static inline const int64_t *listed_partners(const map_plan *plan)
+{
+    return listed_indices(plan) + plan->samples * (1 + (plan->stride == 0)) + STAND_IN_TRIES;
 }
 
 static inline const piece *listed_pieces(const map_plan *plan)

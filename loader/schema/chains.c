@@ -42,6 +42,7 @@ stoker_status chain_add_pipeline(stages *s, chain *c, step_list steps, pipeline_
         return FAIL_MEMORY(err);
     }
     c->pipeline = added->pipeline = p;
+    added->follows = options.follows || options.objects;
     return stages_add_value(s, pipeline_output(p), err);
 }
 

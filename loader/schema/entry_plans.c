@@ -7,12 +7,15 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "loader/schema/following.h"
+#include "loader/schema/object_plans.h"
 #include "transforms/ending.h"
+#include "transforms/step_search.h"
 
 typedef struct entry_plan {
     chain *copies;  /* NULL until it is planned */
     chain *sources; /* each copy as it stood before its ending, where views of it begin */
     chain result;
+    const pipeline *objects; /* that moves them, if it has any */
 } entry_plan;
 
 typedef struct entry_planner {
@@ -76,7 +79,9 @@ static stoker_status begin_copy(entry_planner *p, const transform_entry *e, int 
     uint64_t branch = e->is_view ? XXH3_64bits(e->name, strlen(e->name)) : (uint64_t)e->from;
     *c = (chain){p->base + e->from, 1, copy ? derive_seed(branch, copy) : branch, e->name};
     if (e->source < 0)
-        return entry_is_mask(e) ? STOKER_OK : share_decoding(p, e->from, c, err);
+        return entry_is_mask(e) || steps_begin_with(e->steps, "mosaic")
+                   ? STOKER_OK
+                   : share_decoding(p, e->from, c, err);
     const chain *source = &p->plans[e->source].sources[matching_copy(p, e->source, copy)];
     if (source->count > 1)
         return FAIL_AT(e->written, err, "'%s' ends in %d fields, so no view can come from it",
@@ -115,7 +120,11 @@ static stoker_status plan_copy(entry_planner *p, const transform_entry *e, entry
     chain *c = &plan->copies[copy];
     pipeline_options options = p->options;
     TRY(begin_copy(p, e, copy, c, err));
-    if (e->follow) {
+    if (e->role) {
+        TRY(objects_begin(p->stages, c, e, e->leader >= 0 ? p->plans[e->leader].copies : NULL,
+                          e->boxes >= 0 ? p->plans[e->boxes].objects : NULL, options, err));
+        plan->objects = c->pipeline;
+    } else if (e->follow) {
         int leader = p->plans[e->leader].copies[matching_copy(p, e->leader, copy)].value;
         TRY(following_begin(p->stages, c, e, leader, p->own, &options, copy == 0, err));
     }
@@ -132,6 +141,7 @@ static stoker_status plan_entry(entry_planner *p, int number, stoker_error *err)
     entry_plan *plan = &p->plans[number];
     TRY(plan_entry(p, e->source, err));
     TRY(plan_entry(p, e->leader, err));
+    TRY(plan_entry(p, e->boxes, err));
     if (!(plan->copies = calloc(copies_of(e), 2 * sizeof *plan->copies)))
         return FAIL_MEMORY(err);
     plan->sources = plan->copies + copies_of(e);
@@ -162,6 +172,7 @@ static stoker_status add_fields(stages *s, const transform_entry *e, const chain
 static stoker_status plan_entries(entry_planner *p, stoker_error *err)
 {
     stages *s = p->stages;
+    TRY(objects_check_steps(s, p->entries, p->entry_count, stages_values(s) + p->base, err));
     for (int i = 0; i < p->entry_count; i++)
         if (p->entries[i].keep)
             TRY(plan_entry(p, i, err));
@@ -183,8 +194,8 @@ stoker_status entries_plan(stages *s, int base, const value *transforms, const b
     entry_planner p = {s, own, options, .base = base};
     buffer entries = {0};
     int count = stages_value_count(s) - base;
-    stoker_status status =
-        transform_entries_read(transforms, stages_values(s) + base, count, &entries, err);
+    stoker_status status = transform_entries_read(transforms, stages_values(s) + base, count,
+                                                  options.hooks, &entries, err);
     if (status == STOKER_OK) {
         p.entries = (const transform_entry *)entries.data;
         p.entry_count = (int)(entries.size / sizeof(transform_entry));

@@ -54,7 +54,9 @@ stoker_status following_find(const stages *s, int value_number, follower who, bu
 {
     lineage l = {found};
     TRY(trace(s, value_number, &l, err));
-    if (l.image_pipelines == 0)
+    if (who.needs_only_size)
+        return STOKER_OK;
+    if (l.image_pipelines == 0 && (!who.needs_no_steps || l.other_pipelines > 0))
         return FAIL_AT(who.where, err, "'%s' has no image steps to follow%s", who.leader,
                        l.other_pipelines ? ", since it is no 8-bit image" : "");
     if (l.lost_by)

@@ -16,6 +16,8 @@ typedef struct follower {
     const value *where; /* for messages */
     bool is_mask;
     const stoker_hooks *hooks; /* for warnings; or NULL */
+    bool needs_no_steps;       /* an image that no pipeline has touched will do */
+    bool needs_only_size;      /* of the image as it was read, so no step can be in its way */
 } follower;
 
 /* Appends a `followed` for each image pipeline that led to a value, in the order in which they run.

@@ -108,9 +108,10 @@ static bool keep_stages_for(size_dataset *sizer, int value_number)
         const stage *s = &stages_list(all)[i];
         if (value_number < s->first_output || value_number >= s->first_output + s->output_count)
             continue;
-        return s->inputs ? buffer_append(&sizer->stages.list, all->list.data, (i + 1) * sizeof *s)
-                         : keep_stages_for(sizer, s->input) &&
-                               buffer_append(&sizer->stages.list, s, sizeof *s);
+        return s->inputs || s->follows
+                   ? buffer_append(&sizer->stages.list, all->list.data, (i + 1) * sizeof *s)
+                   : keep_stages_for(sizer, s->input) &&
+                         buffer_append(&sizer->stages.list, s, sizeof *s);
     }
     sizer->root = value_number;
     return true;

@@ -16,7 +16,8 @@ static batch_field inherit(const stoker_field *output, const batch_field *inputs
         if (strcmp(in->field.name, output->name) != 0 || in->field.dtype != output->dtype ||
             in->field.ndim != output->ndim)
             continue;
-        if (output->kind == STOKER_KIND_ARRAY && !kind_of(&in->field)->is_bytes)
+        if ((output->kind == STOKER_KIND_ARRAY && !kind_of(&in->field)->is_bytes) ||
+            (output->kind == STOKER_KIND_BYTES && in->field.kind == STOKER_KIND_ENCODED_MASKS))
             f.field.kind = in->field.kind;
         if (f.field.kind == in->field.kind)
             f.field.flags = in->field.flags;

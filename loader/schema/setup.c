@@ -17,6 +17,7 @@
 #include "loader/schema/image_sizes.h"
 #include "loader/schema/lane_use.h"
 #include "storage/paths.h"
+#include "transforms/step_search.h"
 
 stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_error *err)
 {
@@ -41,7 +42,7 @@ static bool needs_indices(const setup *s)
     const settings *o = &s->settings;
     return s->collector || s->has_callers_picks || o->subset ||
            (o->weights && !settings_weights_are_off(o)) || o->split || o->repeats > 1 ||
-           o->shuffle_block > 0;
+           o->shuffle_block > 0 || steps_find_within(o->transforms, "mosaic");
 }
 
 stoker_status setup_open_dataset(setup *s, stoker_error *err)
@@ -208,10 +209,25 @@ static stoker_status open_access(setup *s, stoker_error *err)
     return status;
 }
 
+/* Its other samples are listed in the plan of a plain batch. */
+static stoker_status check_mosaic(const setup *s, stoker_error *err)
+{
+    if (s->stages.mosaic && setup_is_stream(s))
+        return FAIL_AT(s->stages.mosaic, err,
+                       "mosaic draws its other images by their indices, and a stream has none");
+    if (s->stages.mosaic && (s->settings.bucket || s->settings.pack))
+        return FAIL_AT(s->stages.mosaic, err,
+                       "a mosaic holds several samples, so `%s` cannot go by their sizes; remove "
+                       "either",
+                       s->settings.bucket ? "bucket" : "pack");
+    return STOKER_OK;
+}
+
 static stoker_status open_parts(setup *s, const stoker_config *config, stoker_error *err)
 {
     TRY(open_dataset(s, config, err));
     TRY(open_fields(s, config, err));
+    TRY(check_mosaic(s, err));
     dataset_extras extras = dataset_extras_of(s->type, &s->dataset);
     if (s->settings.memory_limit >= 0 && extras.limit_pages)
         s->page_bytes = extras.limit_pages(s->dataset.user, s->settings.memory_limit / 2);

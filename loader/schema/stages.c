@@ -29,6 +29,7 @@ static stoker_status add_first_step(stages *s, const stoker_transform *step, sto
             return FAIL_MEMORY(err);
     TRY(stages_add_sample_step(s, step, err));
     s->fields.size = 0;
+    s->starts_whole = true;
     return STOKER_OK;
 }
 
@@ -37,6 +38,8 @@ stoker_status stages_plan(stages *s, const value *transforms, const buffer *own,
 {
     const stoker_transform *step = transforms_find(own, whole.name);
     options.read_file = step_file_read;
+    if (!(options.context = s->context = calloc(1, sizeof *s->context)))
+        return FAIL_MEMORY(err);
     int base = step && whole.is_first ? s->dataset_fields : 0;
     if (step && whole.is_first)
         TRY(add_first_step(s, step, err));
@@ -52,6 +55,9 @@ void stages_free(stages *s)
         free(stages_list(s)[i].tensors);
         own_step_close(&stages_list(s)[i].own);
     }
+    if (s->context)
+        buffer_free(&s->context->box_lists);
+    free(s->context);
     buffer_free(&s->values);
     buffer_free(&s->list);
     buffer_free(&s->fields);

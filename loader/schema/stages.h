@@ -8,6 +8,7 @@
 #include "loader/config/config.h"
 #include "loader/schema/own_step.h"
 #include "transforms/pipeline.h"
+#include "transforms/sample_context.h"
 
 /* With neither a pipeline nor a step of its own, a stage copies; or it stacks, if it has `inputs`.
  */
@@ -17,6 +18,7 @@ typedef struct stage {
     pipeline *pipeline;
     own_step own;
     bool is_shared; /* it only decodes, for several views */
+    bool follows;   /* it reads what earlier pipelines recorded */
     /* For the step that takes the whole sample, whose `input` is -1, and for stacking; else NULL.
      */
     int *inputs, input_count;
@@ -46,6 +48,9 @@ typedef struct stages {
     int dataset_fields;
     bool unchanged; /* the batch's fields are the dataset's */
     bool may_filter, has_stacks;
+    bool starts_whole;   /* the first stage takes the whole sample, before `transforms` */
+    const value *mosaic; /* the step, if there is one, for which samples need partners */
+    sample_context *context;
 } stages;
 
 /* The first gives the dataset's fields, and the second goes on from there. `own` is a list of
@@ -71,6 +76,10 @@ stoker_status stages_add_true_lengths(stages *s, int value_number, const pipelin
  * stop if the sample is filtered. */
 stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *spare,
                          stoker_error *err);
+
+/* For a mosaic's partner: runs only what comes before `transforms`. */
+stoker_status stages_run_first(const stages *s, stoker_sample *sample, stoker_sample *spare,
+                               stoker_error *err);
 
 static inline bool stage_stacks(const stage *step)
 {

@@ -65,6 +65,22 @@ static stoker_status run_own_step(const stage *step, const stoker_tensor *input,
     return status;
 }
 
+/* A function that gives no image file may have changed the image, and its size with it. */
+static void pass_frames_on(const stage *step, cell *cells)
+{
+    cell *first = &cells[step->first_output], *end = first + step->output_count;
+    bool has_file = false;
+    for (const cell *c = first; c < end; c++)
+        has_file |= c->field->kind == STOKER_KIND_ENCODED_IMAGE;
+    for (int i = 0; i < step->input_count; i++) {
+        const cell *in = &cells[step->inputs[i]];
+        for (cell *c = first; kind_of(in->field)->lies_on_image && c < end; c++)
+            if (strcmp(c->field->name, in->field->name) == 0)
+                c->frame = has_file ? in->frame
+                                    : (annotated_frame){.in_fractions = in->frame.in_fractions};
+    }
+}
+
 static stoker_status run_sample_step(const stage *step, stoker_sample *sample, uint64_t seed,
                                      stoker_sample *output, stoker_error *err)
 {
@@ -77,6 +93,7 @@ static stoker_status run_sample_step(const stage *step, stoker_sample *sample, u
     output->is_filtered = false;
     TRY(run_own_step(step, step->tensors, sample, seed, output, err));
     sample->is_filtered = output->is_filtered;
+    pass_frames_on(step, sample->cells);
     return STOKER_OK;
 }
 
@@ -148,11 +165,23 @@ stoker_status stages_run(const stages *s, stoker_sample *sample, stoker_sample *
 {
     if (s->has_stacks)
         aim_copies(s, sample->cells);
+    s->context->sources[0] = sample;
     for (int i = 0; i < stages_count(s) && !sample->is_filtered; i++) {
         const stage *step = &stages_list(s)[i];
         uint64_t seed = derive_seed(sample->seed, step->seed_branch);
         TRY(step->input < 0 ? run_sample_step(step, sample, seed, spare, err)
                             : run_field_stage(s, step, sample, seed, spare, err));
+        s->context->in_hand = 0;
     }
     return STOKER_OK;
+}
+
+stoker_status stages_run_first(const stages *s, stoker_sample *sample, stoker_sample *spare,
+                               stoker_error *err)
+{
+    const stage *step = stages_list(s);
+    return s->starts_whole
+               ? run_sample_step(step, sample, derive_seed(sample->seed, step->seed_branch), spare,
+                                 err)
+               : STOKER_OK;
 }

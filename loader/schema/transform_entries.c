@@ -4,18 +4,20 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "loader/schema/object_entries.h"
 #include "loader/schema/own_step.h"
 #include "transforms/image/mask_pixels.h"
 #include "transforms/image/ops/geometry.h"
 
 enum { MAX_COUNT = 256, MAX_SCALE = 64 };
-enum { AS_MASK, AS_IMAGE };
+enum { AS_MASK, AS_IMAGE }; /* and then the roles that move, in their order */
 
 typedef struct long_form {
     const value *from, *follow, *steps;
     int64_t count, fill, scale;
     int as, interpolation;
     bool keep, fit;
+    object_rules rules;
 } long_form;
 
 #define AT(member) offsetof(long_form, member)
@@ -33,10 +35,11 @@ const option transform_entry_table[] = {
      "`false` leaves the field out of the batch, for one that only views come from"},
     {"follow", OPTION_VALUE, AT(follow),
      .help = "an image of the batch. This field is then cropped, resized, flipped and warped as "
-             "that image is"},
+             "that image is. Or some boxes, with which its entries leave; or `off`"},
     {"as", OPTION_CHOICE, AT(as), "mask",
-     "what follows: a `mask` of class ids, or a second `image`, whose own steps come afterwards",
-     .words = "mask|image"},
+     "what follows: a `mask` of class ids; a second `image`, whose own steps come afterwards; or "
+     "the `boxes`, `keypoints` or `masks` of objects, which their kind or name may already tell",
+     .words = "mask|image|boxes|keypoints|masks"},
     {"fill", OPTION_INT, AT(fill), "0",
      "a mask's class id, or a second image's level, for what lies outside the image",
      .min = MIN_CLASS_ID, .max = MAX_CLASS_ID},
@@ -47,6 +50,18 @@ const option transform_entry_table[] = {
     {"interpolation", OPTION_CHOICE, AT(interpolation), "same",
      "for a second image: the `same` as the first's, `bilinear`, `bicubic`, `nearest` or `lanczos`",
      .words = "same|bilinear|bicubic|nearest|lanczos"},
+    {"min_size", OPTION_REAL, AT(rules.min_size), "auto",
+     "a box with a shorter side in the end leaves. `auto` asks 1 pixel, and only of a box that was "
+     "cut",
+     .words = "auto", .max = MAX_IMAGE_SIDE},
+    {"min_visible", OPTION_REAL, AT(rules.min_visible), "0",
+     "a box leaves if less than this share of its area is left in the picture", .max = 1},
+    {"flip_pairs", OPTION_VALUE, AT(rules.flip_pairs), "off",
+     "the keypoints that change places in a mirror, as [[1, 2], [3, 4]]; or `names`, for those "
+     "that the dataset calls left and right"},
+    {"upright", OPTION_BOOL, AT(rules.is_upright), "false",
+     "the objects were drawn on the image as its EXIF orientation turns it, and not as it is "
+     "stored"},
     {0},
 };
 
@@ -87,7 +102,7 @@ static stoker_status check_keys(const value *written, const long_form *given, st
     static const char *const for_images[] = {"scale", "fit", "interpolation"};
     if (!given->follow && value_get(written, "fill"))
         return FAIL_AT(written, err, "`fill` is for a mask; name its image under `follow`");
-    if (!given->follow && value_get(written, "as"))
+    if (!given->follow && value_get(written, "as") && given->as <= AS_IMAGE)
         return FAIL_AT(written, err, "`as` says how a field follows; name an image under `follow`");
     for (size_t i = 0; given->as != AS_IMAGE && i < COUNT_OF(for_images); i++)
         if (value_get(written, for_images[i]))
@@ -103,16 +118,23 @@ static stoker_status check_keys(const value *written, const long_form *given, st
 static stoker_status read_entry(const value *written, const names *dataset, transform_entry *e,
                                 stoker_error *err)
 {
-    long_form given = {.steps = written, .keep = true};
+    long_form given = {.steps = written, .keep = true, .rules.min_size = OPTION_FIRST_WORD};
+    const value *follow = value_get(written, "follow");
+    bool stays = value_is(follow, "off") || value_is(follow, "false");
     if (is_long_form(written)) {
         given.steps = NULL;
         TRY(options_read(transform_entry_table, written, &given, err));
+        given.follow = stays ? NULL : given.follow;
         TRY(check_keys(written, &given, err));
     }
-    *e = (transform_entry){written->key,       written,
-                           .source = -1,       .count = (int)max_i64(given.count, 0),
-                           .keep = given.keep, .follow = given.follow,
-                           .leader = -1,       .fill = given.fill};
+    *e = (transform_entry){written->key,         written,
+                           .source = -1,         .count = (int)max_i64(given.count, 0),
+                           .keep = given.keep,   .follow = given.follow,
+                           .leader = -1,         .fill = given.fill,
+                           .rules = given.rules, .boxes = -1,
+                           .stays = stays};
+    if (given.as > AS_IMAGE)
+        e->role = (object_role)(given.as - AS_IMAGE);
     if (given.as == AS_IMAGE)
         e->second = (second_image){given.scale, given.fit, SAME_FILTER + given.interpolation};
     if (!given.from)
@@ -150,8 +172,13 @@ static stoker_status add_entry(buffer *entries, const value *written, const name
     if (written)
         TRY(read_entry(written, dataset, &e, err));
     else
-        e = (transform_entry){
-            .name = dataset->all[field], .from = field, .source = -1, .keep = true, .leader = -1};
+        e = (transform_entry){.name = dataset->all[field],
+                              .from = field,
+                              .source = -1,
+                              .keep = true,
+                              .leader = -1,
+                              .rules.min_size = OPTION_FIRST_WORD,
+                              .boxes = -1};
     return buffer_append(entries, &e, sizeof e) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
@@ -178,12 +205,8 @@ static stoker_status find_links(transform_entry *entries, int count, const names
     for (transform_entry *e = entries; e < entries + count; e++) {
         if (e->from < 0)
             TRY(find_source(e, &known, dataset, err));
-        if (!e->follow)
-            continue;
-        TRY(find(&known, e->follow, e->follow->text, &e->leader, err));
-        if (entry_is_mask(&entries[e->leader]))
-            return FAIL_AT(e->follow, err, "'%s' is itself a mask; follow its image",
-                           e->follow->text);
+        if (e->follow)
+            TRY(find(&known, e->follow, e->follow->text, &e->leader, err));
     }
     return STOKER_OK;
 }
@@ -209,11 +232,12 @@ static stoker_status require(transform_entry *entries, int number, int ways_left
     if (ways_left == 0)
         return FAIL_AT(e->written, err,
                        "`from` and `follow` lead in a circle; start from a field of the dataset");
-    const int others[] = {e->source, e->leader};
+    const int others[] = {e->source, e->leader, e->boxes};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (others[i] >= 0) {
             TRY(require(entries, others[i], ways_left - 1, err));
-            TRY(inherit_count(e, &entries[others[i]], err));
+            if (!e->stays || others[i] == e->source)
+                TRY(inherit_count(e, &entries[others[i]], err));
         }
     }
     e->from = e->source >= 0 ? entries[e->source].from : e->from;
@@ -221,12 +245,15 @@ static stoker_status require(transform_entry *entries, int number, int ways_left
     return STOKER_OK;
 }
 
-static stoker_status link_entries(transform_entry *entries, int count, const names *dataset,
-                                  const value *transforms, stoker_error *err)
+static stoker_status require_kept(transform_entry *entries, int count, const value *transforms,
+                                  stoker_error *err)
 {
-    TRY(find_links(entries, count, dataset, err));
     bool keeps_any = false;
     for (int i = 0; i < count; i++) {
+        if (entries[i].follow && entries[i].leader >= 0 &&
+            entry_is_mask(&entries[entries[i].leader]))
+            return FAIL_AT(entries[i].follow, err, "'%s' is itself a mask; follow its image",
+                           entries[i].follow->text);
         keeps_any |= entries[i].keep;
         if (entries[i].keep)
             TRY(require(entries, i, count, err));
@@ -236,7 +263,7 @@ static stoker_status link_entries(transform_entry *entries, int count, const nam
 }
 
 stoker_status transform_entries_read(const value *transforms, const stoker_field *fields, int count,
-                                     buffer *entries, stoker_error *err)
+                                     const stoker_hooks *hooks, buffer *entries, stoker_error *err)
 {
     if (transforms && transforms->type != VALUE_MAP)
         return FAIL_AT(transforms, err,
@@ -252,6 +279,9 @@ stoker_status transform_entries_read(const value *transforms, const stoker_field
     for (size_t i = 0; transforms && i < transforms->count; i++)
         if (position_of(&known, transforms->items[i]->key) < 0)
             TRY(add_entry(entries, transforms->items[i], &known, -1, err));
-    return link_entries((transform_entry *)entries->data,
-                        (int)(entries->size / sizeof(transform_entry)), &known, transforms, err);
+    transform_entry *all = (transform_entry *)entries->data;
+    int entry_count = (int)(entries->size / sizeof *all);
+    TRY(find_links(all, entry_count, &known, err));
+    TRY(object_entries_link(all, entry_count, fields, hooks, err));
+    return require_kept(all, entry_count, transforms, err);
 }

@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
 #define STOKER_LOADER_SCHEMA_TRANSFORM_ENTRIES_H
 
-#include "transforms/pipeline.h"
+#include "transforms/objects/objects.h"
 
 /* The keys of an entry that is a map, and not only a list of steps. */
 extern const option transform_entry_table[];
@@ -18,20 +18,25 @@ typedef struct transform_entry {
     bool keep;      /* in the batch */
     bool is_needed; /* it is kept, or leads to an entry that is */
 
-    const value *follow; /* for a mask or a second image; else NULL */
-    int leader;          /* the entry that it names, or -1 */
+    const value *follow; /* as written, unless it is `off`; or NULL */
+    int leader;          /* the entry of the image that it follows, or -1 */
     int64_t fill;
     second_image second;
+
+    object_role role;
+    object_rules rules;
+    int boxes;  /* the entry with whose objects its own leave, or -1 */
+    bool stays; /* under `follow: off` */
 } transform_entry;
 
 static inline bool entry_is_mask(const transform_entry *e)
 {
-    return e->follow && e->second.scale == 0;
+    return e->follow && e->second.scale == 0 && !e->role;
 }
 
 /* Appends the entries: the dataset's fields in order, and then the views. A field that views are
  * made from is left out, unless it has an entry of its own. No entry rests on itself. */
 stoker_status transform_entries_read(const value *transforms, const stoker_field *fields, int count,
-                                     buffer *entries, stoker_error *err);
+                                     const stoker_hooks *hooks, buffer *entries, stoker_error *err);
 
 #endif

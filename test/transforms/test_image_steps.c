@@ -53,13 +53,10 @@ static const struct {
     {"[one_of: [invert, invret]]", "did you mean 'invert'"},
     {"[one_of: [invert, [output: float32]]]", "move it after one_of"},
     {"[one_of: [invert, grayscale]]", "channels would depend on the draw"},
-    {"[one_of: [center_crop: 2, center_crop: 3]]", "add a crop after it"},
-    {"[one_of: {choices: [center_crop: 1], p: 0.5}]", "add a crop after it"},
     {"[one_of: {choices: [invert], weights: [1, 2]}]", "each of the 1 choices"},
     {"[one_of: {choices: [invert], weights: [0]}]", "above 0"},
     {"[aug_mix: 11]", "10"},
     {"[AutoAugment]", "auto_augment"},
-    {"[random_resize: {min_size: 4, max_size: 9}, resize: 3, pad: 1]", "add a crop after it"},
     {"[random_resize: {min_size: 4, max_size: 4}]", "greater than min_size"},
     {"[color_jitter: {hue: 0.6}]", "from 0 to 0.5"},
     {"[color_jitter: {contrast: [-1, 1]}]", "from 0 to 1000"},
@@ -237,6 +234,7 @@ START_TEST(the_memory_of_a_huge_image_is_given_back)
     for (int64_t side = 100; side <= 3000; side *= 30) {
         view_begin(&view, &original);
         assert_ok(view_crop(&view, (region){0, 0, side, side}, (uint8_t[RGB]){0}, &err));
+        assert_ok(view_pixels(&view, &(picture){0}, &err));
         view_end(&view);
         ck_assert_int_eq(view.canvases[0].capacity > 0, side == 100);
     }

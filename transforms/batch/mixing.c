@@ -5,6 +5,7 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
+#include "base/kind.h"
 #include "base/sizes.h"
 #include "transforms/batch/mixer.h"
 
@@ -139,6 +140,12 @@ static stoker_status configure(mixer *m, const value *item, const stoker_step *s
                  .probability = o.p,
                  .smoothing = o.smoothing,
                  .until_epoch = o.until_epoch};
+    for (const stoker_field *const *field = step->inputs; *field; field++)
+        if (kind_of(*field)->lies_on_image)
+            return FAIL_AT(item, err,
+                           "%s would not mix '%s' with the images; use the image step `mosaic`, or "
+                           "leave that field out with `keep: false`",
+                           syntax->name, (*field)->name);
     const stoker_field *image = find_field(step, o.image), *label = find_field(step, o.label);
     if (!image || !label)
         return fail_missing(item, step, image ? "label" : "image", image ? o.label : o.image, err);

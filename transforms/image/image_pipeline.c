@@ -6,6 +6,8 @@
 #include "transforms/image/recipe.h"
 #include "transforms/image/second_image.h"
 #include "transforms/pipeline_type.h"
+#include "transforms/sample_context.h"
+#include "transforms/step_search.h"
 
 typedef struct image_pipeline {
     pipeline base;
@@ -14,6 +16,7 @@ typedef struct image_pipeline {
     value *grey_step; /* that the dataset asks for; or NULL */
     image_recipe recipe;
     workpiece work;
+    const cell *input; /* of the run in progress */
     geometry geometry; /* of the last image; its moves only if something follows */
 } image_pipeline;
 
@@ -61,6 +64,10 @@ static stoker_status read_recipe(image_pipeline *image, step_list steps, extent 
     }
     for (size_t i = 0; i < steps.count; i++)
         items[i + 1] = steps.items[i];
+    if (steps_begin_with(steps, "mosaic")) {
+        items[0] = items[1];
+        items[1] = image->grey_step;
+    }
     stoker_status status =
         recipe_read(&image->recipe, (step_list){steps.written, items, steps.count + 1},
                     image->channels, size, err);
@@ -79,7 +86,7 @@ static bool knows_what_it_follows(const pipeline *p)
 {
     const pipeline *first = p->options.second.first;
     return first->type == &image_pipeline_type && !first->options.follows && !first->sized_by &&
-           !p->options.second.fits;
+           !first->cannot_measure && !p->options.second.fits;
 }
 
 static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
@@ -101,10 +108,16 @@ static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
     size = size_after_following(p, size);
     TRY(read_recipe(image, steps, &size, err));
     const geometry *first = p->options.follows;
+    if (first && first->may_be_mosaic)
+        return FAIL_AT(steps.written, err, "'%s' is a second image, which cannot follow a mosaic",
+                       input->name);
+    image->work.context = p->options.context;
     image->geometry = (geometry){.to = size,
+                                 .applies_exif = input->flags & STOKER_FIELD_APPLY_EXIF,
+                                 .may_be_mosaic = steps_begin_with(steps, "mosaic"),
                                  .lost_by = image->recipe.lost_by,
                                  .reflects = image->recipe.reflects || (first && first->reflects)};
-    p->cannot_measure = first && !knows_what_it_follows(p);
+    p->cannot_measure = image->recipe.has_random_size || (first && !knows_what_it_follows(p));
 
     p->sized_by = image->recipe.sized_by;
     p->output.kind = STOKER_KIND_IMAGE;
@@ -150,9 +163,12 @@ static const geometry *record_geometry(pipeline *p)
 
 static bool has_cached_pixels(void *user, const file_version *version, void **note)
 {
+    enum { KNOWS_ORIENTATION = 32 }; /* no field's flag */
     const pipeline *p = user;
+    unsigned flags =
+        p->input.flags | (((image_pipeline *)p)->work.geometry ? KNOWS_ORIENTATION : 0);
     pixel_shortcut *shortcut = *note =
-        cache_shortcut(p->options.caches, p->options.tally, version, p->input.flags);
+        cache_shortcut(p->options.caches, p->options.tally, version, flags);
     if (!shortcut || !shortcut->offset)
         return false;
     tally_add(p->options.tally, TALLY_IMAGES, 1);
@@ -211,28 +227,78 @@ static stoker_status measure_image(pipeline *p, const cell *input, int64_t *shap
     return STOKER_OK;
 }
 
+/* Boxes may have been drawn on the upright image, so they need it even where it is not applied. */
+static int orientation_of(const image_pipeline *image, const cell *input, const image_input *opened)
+{
+    pixel_shortcut *shortcut = input->note;
+    if (!image->work.geometry || !is_encoded(&image->base.input))
+        return 0;
+    if (!opened->decoder)
+        return shortcut->orientation;
+    image_file file = opened->file;
+    file.apply_exif = true;
+    if (!opened->file.apply_exif &&
+        opened->decoder->read_header(&file, &(stoker_error){0}) != STOKER_OK)
+        file.orientation = 0;
+    if (shortcut)
+        shortcut->orientation = file.orientation;
+    return file.orientation;
+}
+
+static stoker_status begin_partner(workpiece *work, int source, int *orientation, stoker_error *err)
+{
+    image_pipeline *image = (image_pipeline *)((char *)work - offsetof(image_pipeline, work));
+    image_input opened;
+    TRY(work->context->read_partners(work->context->user, err));
+    const cell *input =
+        context_take(work->context, source, context_value_of(work->context, image->input));
+    TRY(open_input(image, input, &opened, err));
+    *orientation = orientation_of(image, input, &opened);
+    view_begin(&work->view, &opened);
+    return STOKER_OK;
+}
+
+static stoker_status reserve_output(image_pipeline *image, cell *output, stoker_error *err)
+{
+    int64_t shape[STOKER_MAX_DIMS];
+    TRY(extent_check(image->geometry.to, err));
+    output_shape(image, image->geometry.to, shape);
+    return cell_reserve(output, shape, err);
+}
+
+/* A size that the output cannot hold fails before any work, if it can be told. */
+static stoker_status run_steps(image_pipeline *image, uint64_t seed, cell *output,
+                               stoker_error *err)
+{
+    const pipeline *p = &image->base;
+    geometry *g = &image->geometry;
+    g->from = view_size(&image->work.view);
+    g->to = size_after_following(p, g->from);
+    g->moves.size = 0;
+    g->is_mosaic = false;
+    TRY(recipe_predict(&image->recipe, &g->to, err));
+    if (!image->recipe.has_random_size)
+        TRY(reserve_output(image, output, err));
+    if (p->options.follows)
+        TRY(second_image_follow(&p->options, &image->work, err));
+    TRY(recipe_apply(&image->recipe, &image->work, seed, err));
+    g->to = view_size(&image->work.view);
+    if (image->recipe.has_random_size)
+        TRY(reserve_output(image, output, err));
+    return recipe_finish(&image->recipe, &image->work, seed, output->data, err);
+}
+
 static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, cell *output,
                                stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)p;
     image_input opened;
-    int64_t shape[STOKER_MAX_DIMS];
     TRY(open_input(image, input, &opened, err));
-    geometry *g = &image->geometry;
-    g->from = opened.size;
-    g->to = size_after_following(p, opened.size);
-    g->moves.size = 0;
-    TRY(recipe_predict(&image->recipe, &g->to, err));
-    output_shape(image, g->to, shape);
-    TRY(cell_reserve(output, shape, err));
-
+    image->input = input;
+    image->work.begin_partner = begin_partner;
+    image->geometry.orientation = orientation_of(image, input, &opened);
     view_begin(&image->work.view, &opened);
-    stoker_status status =
-        p->options.follows ? second_image_follow(&p->options, &image->work, err) : STOKER_OK;
-    if (status == STOKER_OK)
-        status = recipe_apply(&image->recipe, &image->work, seed, err);
-    if (status == STOKER_OK)
-        status = recipe_finish(&image->recipe, &image->work, seed, output->data, err);
+    stoker_status status = run_steps(image, seed, output, err);
     view_end(&image->work.view);
     return status;
 }

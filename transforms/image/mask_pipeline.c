@@ -8,6 +8,7 @@
 #include "transforms/image/mask_pixels.h"
 #include "transforms/image/ops/geometry.h"
 #include "transforms/pipeline_type.h"
+#include "transforms/sample_context.h"
 
 enum { BLOCK = 256 };
 
@@ -43,7 +44,8 @@ static stoker_status check_input(const mask_pipeline *mask, stoker_error *err)
         return STOKER_OK;
     return FAIL(err, STOKER_ERROR_CONFIG,
                 "field '%s' is %s %s, so it cannot follow an image; a mask is a PNG file, or "
-                "integers of shape [height, width]",
+                "integers of shape [height, width]. If it holds objects, add `as: boxes`, `as: "
+                "keypoints` or `as: masks`",
                 input->name, stoker_dtype_name(input->dtype),
                 format_shape(input->shape, input->ndim).text);
 }
@@ -181,17 +183,51 @@ static stoker_status write_ids(const mask_pipeline *mask, picture ids, void *out
     return STOKER_OK;
 }
 
-static stoker_status follow(mask_pipeline *mask, const cell *input, const image_input *opened,
-                            void *out, stoker_error *err)
+static stoker_status begin_with(mask_pipeline *mask, const cell *input, extent wanted,
+                                stoker_error *err)
 {
-    if (is_file(mask))
-        view_begin(&mask->work.view, opened);
-    else
-        TRY(begin_with_array(mask, input, opened->size, err));
-    TRY(geometry_apply(mask->base.options.follows, &mask->work, NEAREST, mask->fill, err));
+    image_input opened;
+    TRY(open_input(mask, input, &opened, err));
+    extent size = opened.size;
+    if (size.width != wanted.width || size.height != wanted.height)
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "the mask is %" PRId64 "x%" PRId64 " and its image is %" PRId64 "x%" PRId64
+                    "; they must have the same size",
+                    size.width, size.height, wanted.width, wanted.height);
+    if (!is_file(mask))
+        return begin_with_array(mask, input, size, err);
+    view_begin(&mask->work.view, &opened);
+    return STOKER_OK;
+}
+
+static stoker_status begin_with_mosaic(mask_pipeline *mask, const cell *input, stoker_error *err)
+{
+    const geometry *g = mask->base.options.follows;
+    sample_context *context = mask->base.options.context;
+    picture canvas;
+    TRY(picture_in(&mask->work.view.collage, g->from, RGB, &canvas, err));
+    picture_fill(canvas, mask->fill);
+    for (int source = 0; source < SOURCES; source++) {
+        const cell *part = context_take(context, source, context_value_of(context, input));
+        TRY(begin_with(mask, part, g->tiles[source].from, err));
+        TRY(tile_draw(&g->tiles[source], &mask->work.view, NEAREST, canvas, err));
+    }
+    context->in_hand = 0;
+    view_go_on_from(&mask->work.view, canvas);
+    return STOKER_OK;
+}
+
+static stoker_status follow(mask_pipeline *mask, const cell *input, cell *output, stoker_error *err)
+{
+    const geometry *g = mask->base.options.follows;
+    int64_t shape[STOKER_MAX_DIMS];
     picture ids;
+    TRY(g->is_mosaic ? begin_with_mosaic(mask, input, err) : begin_with(mask, input, g->from, err));
+    output_shape(mask, g->to, shape);
+    TRY(cell_reserve(output, shape, err));
+    TRY(geometry_apply(g, &mask->work, NEAREST, mask->fill, err));
     TRY(view_pixels(&mask->work.view, &ids, err));
-    return write_ids(mask, ids, out, err);
+    return write_ids(mask, ids, output->data, err);
 }
 
 static stoker_status run_mask(pipeline *p, const cell *input, uint64_t seed, cell *output,
@@ -199,18 +235,7 @@ static stoker_status run_mask(pipeline *p, const cell *input, uint64_t seed, cel
 {
     (void)seed;
     mask_pipeline *mask = (mask_pipeline *)p;
-    image_input opened;
-    TRY(open_input(mask, input, &opened, err));
-    extent size = opened.size, wanted = p->options.follows->from;
-    if (size.width != wanted.width || size.height != wanted.height)
-        return FAIL(err, STOKER_ERROR_DATA,
-                    "the mask is %" PRId64 "x%" PRId64 " and its image is %" PRId64 "x%" PRId64
-                    "; they must have the same size",
-                    size.width, size.height, wanted.width, wanted.height);
-    int64_t shape[STOKER_MAX_DIMS];
-    output_shape(mask, p->options.follows->to, shape);
-    TRY(cell_reserve(output, shape, err));
-    stoker_status status = follow(mask, input, &opened, output->data, err);
+    stoker_status status = follow(mask, input, output, err);
     view_end(&mask->work.view);
     return status;
 }

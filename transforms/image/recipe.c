@@ -11,8 +11,9 @@
 static const image_step_type *type_at(size_t *position)
 {
     static const image_step_type *const groups[] = {
-        resizing_steps, cropping_steps,     fitting_steps, affine_steps, colour_steps,
-        policy_steps,   auto_augment_steps, aug_mix_steps, one_of_steps, erasing_steps};
+        resizing_steps,  cropping_steps,     fitting_steps,   affine_steps, colour_steps,
+        policy_steps,    auto_augment_steps, aug_mix_steps,   one_of_steps, erasing_steps,
+        detection_steps, mosaic_steps,       distortion_steps};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         for (const image_step_type *type = groups[i]; type->syntax.name; type++, --*position)
             if (*position == 0)
@@ -72,7 +73,7 @@ static stoker_status predict_step(const image_step *step, extent *size, stoker_e
 typedef struct reading {
     ending end;
     extent size;
-    const value *random_size; /* the step since which the size has been random */
+    bool has_random_size;
 } reading;
 
 /* With images of one size, a step that cannot take them is a mistake in the config. */
@@ -83,10 +84,10 @@ static stoker_status predict_at_open(reading *r, const image_step *step, const v
     if (predict_step(step, &r->size, &cause) != STOKER_OK ||
         (is_known(r->size) && extent_check(r->size, &cause) != STOKER_OK))
         return FAIL_AT(item, err, "%s", cause.message);
-    if (is_known(r->size) || (step->sized_by && !step->schedule.of_shorter_side))
-        r->random_size = NULL;
-    else if (!is_known(step->size) && !step->sized_by)
-        r->random_size = item;
+    if (step->leaves_size_random || (!is_known(step->size) && !step->sized_by))
+        r->has_random_size = true;
+    else if (is_known(r->size) || (step->sized_by && !step->schedule.of_shorter_side))
+        r->has_random_size = false;
     return STOKER_OK;
 }
 
@@ -170,10 +171,7 @@ stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, e
         TRY(is_ending_step(item) ? read_ending(recipe, &r.end, item, err)
                                  : read_step(recipe, &r, item, err));
     }
-    if (r.random_size)
-        return FAIL_AT(r.random_size, err,
-                       "%s leaves the size random; add a crop after it, such as random_crop",
-                       step_name(r.random_size));
+    recipe->has_random_size = r.has_random_size && !is_known(r.size);
     *size = r.size;
     return make_format(recipe, &r.end, err);
 }
@@ -228,7 +226,7 @@ stoker_status recipe_predict_part(const image_recipe *recipe, extent *size, stok
 stoker_status recipe_predict(const image_recipe *recipe, extent *size, stoker_error *err)
 {
     TRY(recipe_predict_part(recipe, size, err));
-    return extent_check(*size, err);
+    return recipe->has_random_size && !is_known(*size) ? STOKER_OK : extent_check(*size, err);
 }
 
 static bool is_drawn(const image_step *step, rng *random)

@@ -9,7 +9,7 @@ typedef struct image_recipe {
     size_t step_count;
     int channels; /* of the result */
     pixel_format format;
-    bool channels_first;
+    bool channels_first, has_random_size;
     double weight; /* of a choice of one_of */
 
     /* Of all its steps, and those of their choices. */
@@ -24,7 +24,7 @@ stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, e
                           stoker_error *err);
 void recipe_free(image_recipe *recipe);
 
-/* For steps that stand inside another: they have no ending, and may leave the size random. */
+/* For steps that stand inside another: they have no ending. */
 stoker_status recipe_read_part(image_recipe *recipe, step_list steps, int channels,
                                stoker_error *err);
 stoker_status recipe_predict_part(const image_recipe *recipe, extent *size, stoker_error *err);
@@ -37,7 +37,7 @@ stoker_status recipe_settle(image_recipe *recipe, size_terms terms, extent *size
 /* As pipeline_next_change. */
 int64_t recipe_next_change(const image_recipe *recipe, int64_t epoch);
 
-/* Turns an image's size into the result's, which is never random; fails if a step cannot take it,
+/* Turns an image's size into the result's, unless that is random; fails if a step cannot take it,
  * or it is too large. */
 stoker_status recipe_predict(const image_recipe *recipe, extent *size, stoker_error *err);
 

@@ -43,8 +43,15 @@ def _sets_the_size(step: Any) -> bool:
 
 def _with_any_size(field: Field, steps: list[Any]) -> Field:
     """Where a step gives all images one size, those of the trial need not be like the rest."""
-    if "int" in field.dtype and len(field.shape) in (2, 3) and any(map(_sets_the_size, steps)):
-        return Field(field.dtype, (None, None, *field.shape[2:]))
+    if "int" not in field.dtype or not any(map(_sets_the_size, steps)):
+        return field
+    match field.shape:
+        case (_, 2 | 3 | 4):  # boxes or points
+            return field
+        case (_, _) | (_, _, 1 | 2 | 3):
+            return Field(field.dtype, (None, None, *field.shape[2:]))
+        case (_, _, _):  # a mask for each object
+            return Field(field.dtype, (None, None, None))
     return field
 
 

@@ -71,6 +71,7 @@ seek_point *cache_seek_table(cache_visit *visit);
 
 typedef struct pixel_shortcut {
     _Atomic int64_t width, height;
+    _Atomic int orientation; /* for a reader that has asked with a flag of its own */
     _Atomic uint64_t offset; /* of ready pixels in the store, or 0; set last */
 } pixel_shortcut;
 

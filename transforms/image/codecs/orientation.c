@@ -45,12 +45,7 @@ int exif_orientation(span exif)
     return 0;
 }
 
-/* From stored to upright: the stored axes are mirrored first, and then swapped. */
-typedef struct turn {
-    bool mirror_x, mirror_y, swap;
-} turn;
-
-static turn turn_for(int orientation)
+turn turn_for(int orientation)
 {
     static const turn turns[] = {
         [2] = {.mirror_x = true},

@@ -16,6 +16,18 @@ static inline bool is_upright(int orientation)
     return orientation < 2 || orientation > 8;
 }
 
+/* From stored to upright: the stored axes are mirrored first, and then swapped. */
+typedef struct turn {
+    bool mirror_x, mirror_y, swap;
+} turn;
+
+turn turn_for(int orientation);
+
+static inline turn turn_undone(turn t)
+{
+    return t.swap ? (turn){t.mirror_y, t.mirror_x, true} : t;
+}
+
 extent upright_size(int orientation, extent stored);
 
 /* Where a part of the upright image lies in the stored one. */

@@ -215,6 +215,18 @@ stoker_status adjust_hue(workpiece *work, double amount, stoker_error *err)
     return STOKER_OK;
 }
 
+stoker_status permute_channels(workpiece *work, int order, stoker_error *err)
+{
+    static const uint8_t orders[CHANNEL_ORDERS][RGB] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
+                                                        {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    if (order == 0 || !has_colours(work))
+        return STOKER_OK;
+    picture p;
+    TRY(view_pixels(&work->view, &p, err));
+    work->paint->permute(p.data, pixel_count(p), orders[order]);
+    return STOKER_OK;
+}
+
 /* The pixels on the border stay. */
 stoker_status adjust_sharpness(workpiece *work, double amount, stoker_error *err)
 {

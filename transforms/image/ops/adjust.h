@@ -16,6 +16,10 @@ adjustment solarize;                       /* inverts the levels from this one u
 adjustment solarize_add;                   /* adds this to the levels below 128 */
 adjustment autocontrast, equalize, invert; /* these ignore the amount */
 
+enum { CHANNEL_ORDERS = 6 };
+stoker_status permute_channels(workpiece *work, int order,
+                               stoker_error *err); /* 0 changes nothing */
+
 stoker_status make_grey(workpiece *work, int channels, stoker_error *err);
 
 #endif

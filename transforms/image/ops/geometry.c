@@ -13,6 +13,13 @@ stoker_status move_crop(workpiece *work, region part, padding_mode padding, cons
     return crop_padded(work, part, padding, fill, err);
 }
 
+stoker_status move_crop_by_centres(workpiece *work, region inner_part, stoker_error *err)
+{
+    if (work->geometry)
+        TRY(record(work, (pixel_move){MOVE_CROP, .crop = {inner_part, PAD_CONSTANT, true}}, err));
+    return view_crop(&work->view, inner_part, (uint8_t[RGB]){0}, err);
+}
+
 stoker_status move_resize(workpiece *work, extent size, interpolation filter, stoker_error *err)
 {
     if (work->geometry)

@@ -1,6 +1,8 @@
 /* Each loop is written once, without branches, and compiled for any processor and for AVX2. */
 #include "transforms/image/ops/paint_kernels.h"
 
+#include <string.h>
+
 #define LOOP static inline __attribute__((always_inline)) void
 
 /* `base` at a factor of 0 and `level` at 1, rounded down as in Pillow. */
@@ -82,6 +84,14 @@ LOOP turn_hue(uint8_t *pixels, int64_t count, int32_t turn)
     }
 }
 
+static void permute(uint8_t *pixels, int64_t count, const uint8_t *order)
+{
+    for (int64_t i = 0; i < count; i++, pixels += RGB) {
+        const uint8_t moved[RGB] = {pixels[order[0]], pixels[order[1]], pixels[order[2]]};
+        memcpy(pixels, moved, RGB);
+    }
+}
+
 /* Moves each level away from a smoothed one, in which it counts five times and each of its eight
  * neighbours once. */
 LOOP sharpen(const uint8_t *restrict in, int64_t stride, int channels, int64_t count, float factor,
@@ -96,7 +106,8 @@ LOOP sharpen(const uint8_t *restrict in, int64_t stride, int channels, int64_t c
     }
 }
 
-const paint_kernels plain_paint_kernels = {recode, scale, to_grey, saturate, turn_hue, sharpen};
+const paint_kernels plain_paint_kernels = {recode,   scale,   to_grey, saturate,
+                                           turn_hue, permute, sharpen};
 
 #ifdef __x86_64__
 #include "transforms/image/avx2.h"
@@ -135,5 +146,5 @@ static AVX2 void fast_sharpen(const uint8_t *in, int64_t stride, int channels, i
     sharpen(in, stride, channels, count, factor, out);
 }
 
-const paint_kernels fast_paint_kernels = {fast_recode,   fast_scale,    fast_to_grey,
-                                          fast_saturate, fast_turn_hue, fast_sharpen};
+const paint_kernels fast_paint_kernels = {fast_recode,   fast_scale, fast_to_grey, fast_saturate,
+                                          fast_turn_hue, permute,    fast_sharpen};

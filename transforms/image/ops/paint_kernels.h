@@ -21,7 +21,8 @@ typedef struct paint_kernels {
     /* These take `count` RGB pixels. */
     void (*to_grey)(const uint8_t *pixels, int64_t count, uint8_t *out);
     void (*saturate)(uint8_t *pixels, int64_t count, float factor);
-    void (*turn_hue)(uint8_t *pixels, int64_t count, int32_t turn); /* from 0 to FULL_TURN */
+    void (*turn_hue)(uint8_t *pixels, int64_t count, int32_t turn);        /* from 0 to FULL_TURN */
+    void (*permute)(uint8_t *pixels, int64_t count, const uint8_t *order); /* the old channels */
     /* Writes `count` levels from those at `in`, which have neighbours on all sides. */
     void (*sharpen)(const uint8_t *in, int64_t stride, int channels, int64_t count, float factor,
                     uint8_t *out);

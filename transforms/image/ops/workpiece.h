@@ -12,6 +12,10 @@ typedef struct workpiece {
     warp_kernel *warp_inside;
     struct geometry *geometry; /* where its moves are recorded; or NULL */
     buffer spare; /* for a step that needs more than the canvases; whoever runs steps frees it */
+    struct sample_context *context; /* or NULL */
+    /* For a mosaic: begins the view anew, on the image of one of the context's partners. */
+    stoker_status (*begin_partner)(struct workpiece *work, int source, int *orientation,
+                                   stoker_error *err);
 } workpiece;
 
 /* Free it with view_free. */

@@ -139,3 +139,34 @@ stoker_status resample(resampler *r, const image_input *input, axis_map x, axis_
     r->kernels->finish();
     return status;
 }
+
+resample_target target_from(resample_target whole, int channels, int64_t x, int64_t y)
+{
+    int64_t size = (int64_t)stoker_dtype_size(whole.format->planes[0].dtype);
+    whole.data += y * whole.row_stride + x * size * (whole.format->planar ? 1 : channels);
+    return whole;
+}
+
+stoker_status resample_colour(resampler *r, const uint8_t *colour, int channels, extent size,
+                              resample_target target, stoker_error *err)
+{
+    static const int16_t unchanged[] = {1 << WEIGHT_BITS, 0};
+    int planes = target.format->planar ? channels : 1;
+    picture row;
+    TRY(picture_in(&r->band, (extent){size.width, 1}, channels / planes, &row, err));
+    for (int plane = 0; plane < planes; plane++) {
+        picture_fill(row, colour + plane);
+        for (int64_t y = 0; y < size.height; y++)
+            r->kernels->blend_down(&(blend){
+                .rows = row.data,
+                .weights = unchanged,
+                .taps = COUNT_OF(unchanged),
+                .count = row.stride,
+                .format = &target.format->planes[plane],
+                .out = target.data + y * target.row_stride + plane * target.plane_stride,
+                .bypass_cache = target.row_stride * size.height * planes >= BYPASS_CACHE_BYTES,
+            });
+    }
+    r->kernels->finish();
+    return STOKER_OK;
+}

@@ -22,6 +22,9 @@ typedef struct resample_target {
     const pixel_format *format;
 } resample_target;
 
+/* The part of a target that lies right of and below a pixel. */
+resample_target target_from(resample_target whole, int channels, int64_t x, int64_t y);
+
 /* Memory that is kept between images. Zero it and set `kernels`. */
 typedef struct resampler {
     const image_kernels *kernels;
@@ -33,5 +36,9 @@ typedef struct resampler {
 /* Writes x.size by y.size pixels, and reads only the part of the input that they depend on. */
 stoker_status resample(resampler *r, const image_input *input, axis_map x, axis_map y,
                        resample_target target, stoker_error *err);
+
+/* Writes what `resample` would of an image that is all one colour. */
+stoker_status resample_colour(resampler *r, const uint8_t *colour, int channels, extent size,
+                              resample_target target, stoker_error *err);
 
 #endif

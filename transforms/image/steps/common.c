@@ -1,6 +1,7 @@
 #include "transforms/image/steps/common.h"
 
 #include <math.h>
+#include <string.h>
 
 stoker_status configure_fill(image_step *step, const step_options *options, stoker_error *err)
 {
@@ -14,6 +15,21 @@ stoker_status configure_fill(image_step *step, const step_options *options, stok
         step->fill[c] = (uint8_t)fill[c];
     }
     return STOKER_OK;
+}
+
+stoker_status configure_canvas(image_step *step, const step_options *options, stoker_error *err)
+{
+    memset(step->fill, 114, sizeof step->fill);
+    TRY(configure_size(step, options, err));
+    return configure_fill(step, options, err);
+}
+
+extent fitted_within(extent size, extent frame)
+{
+    double factor =
+        fmin((double)frame.width / (double)size.width, (double)frame.height / (double)size.height);
+    return (extent){llrint(fmax((double)size.width * factor, 1)),
+                    llrint(fmax((double)size.height * factor, 1))};
 }
 
 stoker_status read_per_channel(const value *v, int channels, double min, double max, double *out,

@@ -22,6 +22,11 @@
 // clang-format on
 
 stoker_status configure_fill(image_step *step, const step_options *options, stoker_error *err);
+/* For a step that lays images on a grey canvas, whose FILL_OPTION is "114". */
+stoker_status configure_canvas(image_step *step, const step_options *options, stoker_error *err);
+
+/* The largest size of the same aspect, to the nearest pixel, that lies within the frame. */
+extent fitted_within(extent size, extent frame);
 
 /* Reads one number for all channels, or one for each, into `out[0..RGB)`. */
 stoker_status read_per_channel(const value *v, int channels, double min, double max, double *out,

@@ -21,9 +21,10 @@ enum { JITTERS = 4 };
 /* Each type of step uses a few of these members. */
 typedef struct image_step {
     const image_step_type *type;
-    double probability; /* that it is applied at all */
-    int channels;       /* of the image that it is given, and once configured of its result */
-    bool on_values;     /* it comes after the 8-bit pixels have become floats */
+    double probability;      /* that it is applied at all */
+    int channels;            /* of the image that it is given, and once configured of its result */
+    bool on_values;          /* it comes after the 8-bit pixels have become floats */
+    bool leaves_size_random; /* although it may have a `size` */
 
     extent size;
     unsigned sized_by; /* the size_terms that give `size`, which is unknown until they are set */
@@ -52,6 +53,13 @@ typedef struct image_step {
         int learned_on;
     } policy;
 
+    struct {
+        double overlaps[16];
+        size_t count;
+        int64_t trials;
+    } iou;
+    int64_t until_epoch; /* of a mosaic; or 0 */
+
     struct image_recipe *choices; /* of one_of; the recipe frees them */
     size_t choice_count;
 
@@ -64,7 +72,7 @@ typedef struct step_options {
     image_step step;
     const value *item;
     const value *size, *scale, *ratio, *padding, *fill, *degrees, *translate, *shear, *sigma;
-    const value *jitter[JITTERS], *choices, *weights;
+    const value *jitter[JITTERS], *choices, *weights, *overlaps;
     int64_t count;
 } step_options;
 
@@ -99,7 +107,7 @@ struct image_step_type {
 /* Each list ends with a type that has no name. */
 extern const image_step_type resizing_steps[], cropping_steps[], affine_steps[], colour_steps[],
     fitting_steps[], policy_steps[], auto_augment_steps[], aug_mix_steps[], one_of_steps[],
-    erasing_steps[];
+    erasing_steps[], detection_steps[], mosaic_steps[], distortion_steps[];
 
 static inline bool is_known(extent size)
 {
