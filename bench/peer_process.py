@@ -20,6 +20,7 @@ import bucket_peers
 import numpy as np
 import parquet_peers
 import peers
+import speech_peers
 import text_peers
 
 BATCHES_DESCRIBED = 6
@@ -67,6 +68,7 @@ def main() -> None:
     job = peers.Job(Path(path), int(batch_size), int(workers), setting)
     sys.argv[1:] = []  # Grain parses them
     loaders = vars(text_peers) | vars(peers) | vars(bucket_peers) | vars(parquet_peers)
+    loaders |= vars(speech_peers)
     batches = loaders[loader](job)
     description = describe(islice(batches, BATCHES_DESCRIBED))
     # What was prefetched meanwhile must not count.

@@ -13,6 +13,7 @@ from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 from one_line import one_line
 from parquet import Parquet
+from speech import Speech
 from targets import ONE_LINE, TOKENIZERS
 from text import Text
 
@@ -260,6 +261,8 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "parquet-opening": lambda suites: Parquet(suites).opening(),
     **{f"text-{name}": functools.partial(tokenizing, name) for name in TOKENIZERS},
     "text-packed": lambda suites: Text(suites).packed(),
+    "speech": lambda suites: Speech(suites).from_flac(),
+    "speech-features": lambda suites: Speech(suites).features(),
     "python-bytes": Suites.python_bytes,
     "scaling": Suites.scaling,
     "costs": Suites.costs,

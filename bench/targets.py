@@ -136,6 +136,8 @@ RATIOS = [
     Ratio(
         "A Python dataset of JPEG bytes", "python-bytes", "stoker", ("stoker on a folder",), 0.85
     ),
+    Ratio("FLAC to Whisper's features", "speech", "stoker", ("transformers",), 3),
+    Ratio("The features alone, on one core", "speech-features", "stoker", ("torch.stft",), 3),
     Ratio(SLEEPS, "scaling", "64 workers", ("64 times one worker",), 0.9),
     Ratio(f"{SLEEPS}, epochs of 4 batches", "scaling", "short epochs", ("64 workers",), 0.95),
 ]
