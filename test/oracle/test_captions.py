@@ -1,6 +1,7 @@
 """Captions beside the images of a folder, and the account of a folder's other files."""
 
 import itertools
+import json
 
 import pytest
 from PIL import Image
@@ -61,6 +62,20 @@ def test_lines_are_joined_or_one_is_chosen(stoker, folder):
     assert set(drawn) == {"one", "two", "three"}
     again = stoker.batches({**job, "workers": 0}, "--batches", 40)
     assert [captions(batch)[0] for batch in again] == drawn
+
+
+def test_a_share_of_the_captions_is_dropped_before_they_are_tokenized(stoker, folder):
+    folder({"a.png": None, "a.txt": b"cat"})
+    model = {"type": "WordLevel", "vocab": {"?": 0, "cat": 1, "end": 2}, "unk_token": "?"}
+    (stoker.folder / "t.json").write_text(json.dumps({"model": model}))
+    job = {**config(captions="txt"), "batch_size": 400, "epoch_steps": 1}
+    job["transforms"] = {"caption": [{"drop_text": 0.25}]}
+    texts = captions(stoker.batches(job)[0])
+    assert set(texts) == {"", "cat"}
+    assert 70 < texts.count("") < 130
+    job["transforms"]["caption"].append({"tokenize": {"tokenizer": "t.json", "eos": 2}})
+    ids = stoker.batches(job)[0]["caption"].tolist()
+    assert ids == [n for text in texts for n in ([1, 2] if text else [2])]
 
 
 def test_another_encoding_must_be_named(stoker, folder):

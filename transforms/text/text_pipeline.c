@@ -1,4 +1,5 @@
-/* The pipeline of a text: `tokenize`, and then any steps that an array of its ids takes. */
+/* The pipeline of a text: `drop_text`, `tokenize`, and then any steps that an array of its ids
+ * takes. Each of the two hands on to a pipeline of the rest. */
 #include <inttypes.h>
 #include <utf8proc.h>
 #include <xxhash.h>
@@ -15,11 +16,13 @@ typedef struct tokenize_step {
     const char *prefix;
     bool special_tokens, saved_lengths;
     int64_t max_length;
+    double drop_chance;
 } tokenize_step;
 
 typedef struct text_pipeline {
     pipeline base;
-    tokenizer *tokenizer;
+    tokenizer *tokenizer; /* NULL for `drop_text` */
+    double drop_chance;
     pipeline *rest; /* or NULL */
     buffer ids;     /* its input */
 } text_pipeline;
@@ -43,12 +46,20 @@ static const option tokenize_options[] = {
     {0},
 };
 
+static const option drop_options[] = {
+    {"p", OPTION_REAL, offsetof(tokenize_step, drop_chance), NULL, "the probability of that", true,
+     .max = 1},
+    {0},
+};
+
 static const step_syntax *text_steps(size_t position)
 {
-    static const step_syntax tokenize = {
-        "tokenize", "Text: the ids that the `tokenizers` library gives, as int64 [n].",
-        tokenize_options};
-    return position == 0 ? &tokenize : NULL;
+    static const step_syntax steps[] = {
+        {"tokenize", "Text: the ids that the `tokenizers` library gives, as int64 [n].",
+         tokenize_options},
+        {"drop_text", "Text: makes it empty at random, as classifier-free guidance needs.",
+         drop_options}};
+    return position < COUNT_OF(steps) ? &steps[position] : NULL;
 }
 
 static stoker_status load(text_pipeline *p, const value *name, stoker_error *err)
@@ -143,6 +154,17 @@ static bool is_other_step(const value *item)
     return step_find(image_pipeline_type.steps, item) || step_find(audio_pipeline_type.steps, item);
 }
 
+static stoker_status open_dropping(text_pipeline *p, step_list rest, stoker_error *err)
+{
+    TRY(pipeline_new(&p->rest, &p->base.input, rest, p->base.options, err));
+    if (p->rest) {
+        p->base.output = p->rest->output;
+        p->base.fingerprint = p->rest->fingerprint;
+        p->base.vocab_size = p->rest->vocab_size;
+    }
+    return STOKER_OK;
+}
+
 static stoker_status open_text(pipeline *base, step_list steps, stoker_error *err)
 {
     text_pipeline *p = (text_pipeline *)base;
@@ -155,11 +177,14 @@ static stoker_status open_text(pipeline *base, step_list steps, stoker_error *er
                        "or have the dataset give it as an image or as audio",
                        base->input.name, kind_of(&base->input)->name);
     TRY(step_read(item, "text step", text_steps, &syntax, &step, err));
+    step_list rest = {steps.written, steps.items + 1, steps.count - 1};
+    p->drop_chance = step.drop_chance;
+    if (syntax->options == drop_options)
+        return open_dropping(p, rest, err);
     TRY(load(p, step.tokenizer, err));
     TRY(set_frame(p, &step, item, err));
     base->output.kind = STOKER_KIND_ARRAY;
     base->output.dtype = STOKER_INT64;
-    step_list rest = {steps.written, steps.items + 1, steps.count - 1};
     TRY(pipeline_new(&p->rest, &base->output, rest, base->options, err));
     if (p->rest)
         base->output = p->rest->output;
@@ -184,10 +209,25 @@ static stoker_status tokenize(tokenizer *t, const cell *input, cell *output, sto
     return STOKER_OK;
 }
 
+static stoker_status run_dropping(text_pipeline *p, cell text, uint64_t seed, cell *output,
+                                  stoker_error *err)
+{
+    if (!output->is_measured && rng_unit(&(rng){seed}) < p->drop_chance)
+        text.bytes = text.shape[0] = 0;
+    if (p->rest)
+        return pipeline_run(p->rest, &text, derive_seed(seed, 1), output, err);
+    TRY(cell_reserve(output, text.shape, err));
+    if (text.bytes > 0)
+        memcpy(output->data, text.data, text.bytes);
+    return STOKER_OK;
+}
+
 static stoker_status run_text(pipeline *base, const cell *input, uint64_t seed, cell *output,
                               stoker_error *err)
 {
     text_pipeline *p = (text_pipeline *)base;
+    if (!p->tokenizer)
+        return run_dropping(p, *input, seed, output, err);
     if (!p->rest)
         return tokenize(p->tokenizer, input, output, err);
     cell ids;
