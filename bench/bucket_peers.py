@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from peers import Batches, Job, decode_with_torchvision, first_fields, torchvision_recipe
-from workloads import made_once
 
 
 def decoder() -> Callable[[bytes], Any]:
@@ -33,6 +32,8 @@ def samples_in(shard: Path) -> Iterator[dict[str, Any]]:
 
 def converted(job: Job, ending: str, write: Callable[[Path], object]) -> tuple[str, str]:
     """The URL of the converted data, and an empty folder for the cache."""
+    from workloads import made_once  # it needs Pillow, which not every peer has
+
     bucket = made_once(job.path.with_name(f"{job.path.name}-{ending}"), lambda p: write(p / "data"))
     cache = job.path.with_name(f"cache-of-{ending}")
     shutil.rmtree(cache, ignore_errors=True)
