@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import bucket_peers
+import detection_peers
 import numpy as np
 import parquet_peers
 import peers
@@ -68,7 +69,7 @@ def main() -> None:
     job = peers.Job(Path(path), int(batch_size), int(workers), setting)
     sys.argv[1:] = []  # Grain parses them
     loaders = vars(text_peers) | vars(peers) | vars(bucket_peers) | vars(parquet_peers)
-    loaders |= vars(speech_peers)
+    loaders |= vars(speech_peers) | vars(detection_peers)
     batches = loaders[loader](job)
     description = describe(islice(batches, BATCHES_DESCRIBED))
     # What was prefetched meanwhile must not count.

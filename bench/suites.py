@@ -11,6 +11,7 @@ import footprint
 import workloads
 from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
+from detection import detection
 from one_line import one_line
 from parquet import Parquet
 from speech import Speech
@@ -244,6 +245,7 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "web": Suites.web,
     "shards": Suites.shards,
     "augmented": Suites.augmented,
+    "detection": detection,
     **{f"native-{name}": lambda suites, n=name: one_line(suites, n) for name in ONE_LINE},
     "large-rows": Suites.large_rows,
     "small-rows": Suites.small_rows,

@@ -72,6 +72,7 @@ TOKENS, WIDEN = "Tokens as int32, 32 x 1,024", ("a read-and-widen loop",)
 PACKED = "Documents packed into 32 x 2,048"
 COLD = "ImageNet photographs, page cache dropped"
 BUCKET_PEERS = ("webdataset", "MosaicML streaming", "litdata")
+DETECTION = "Detection at 640, no cache"
 SLEEPS = "Samples that sleep 1 ms, 64 workers"
 
 DATASETS = ("datasets, mapped", "datasets, streaming")
@@ -107,6 +108,8 @@ RATIOS = [
     Ratio("Tar shards, no cache", "shards", "shards", ("stoker on a folder",), 1),
     Ratio("Tar shards, no cache", "shards", "shards", ("webdataset",), 2.5),
     Ratio("Augmented recipe, no cache", "augmented", "stoker", ("torchvision v2",), 2.5),
+    Ratio(DETECTION, "detection", "stoker", ("torchvision v2",), 4),
+    Ratio(DETECTION, "detection", "stoker", ("DALI",), 2.5),
     Ratio(LARGE, "large-rows", "stoker", ("PyTorch",), 8),
     Ratio(LARGE, "large-rows", "stoker", ("bare memcpy loops",), 0.85),
     Ratio(SMALL, "small-rows", "stoker", ("PyTorch",), 100),
