@@ -10,8 +10,8 @@ static stoker_status check_size(const setup *s, int64_t size, stoker_error *err)
     if (size < 1 || size > MAX_BATCH_SIZE)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "expected from 1 to %d rows", MAX_BATCH_SIZE);
     if (s->grouping.kind == GROUP_BUCKETS)
-        return FAIL(err, STOKER_ERROR_ARGUMENT,
-                    "under `bucket`, the budget sizes the batches and is part of the order");
+        return FAIL(err, STOKER_ERROR_ARGUMENT, "under `bucket`, %s is part of the order",
+                    s->grouping.aspects ? "that size" : "the budget sizes the batches and");
     if (s->dataset.single_pass)
         return FAIL(err, STOKER_ERROR_ARGUMENT,
                     "this stream can be read only once, and the batches ahead would be lost");

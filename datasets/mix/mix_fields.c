@@ -72,13 +72,15 @@ static stoker_status agree(stoker_field *shared, const stoker_field *own, const 
             merged.shape[axis] = STOKER_VARIABLE;
         fits = merged.shape[axis] == STOKER_VARIABLE || merged.shape[axis] == own->shape[axis];
     }
+    bool are_multi_hot = own->class_names && shared->class_names && own->ndim == 1 &&
+                         own->shape[0] == own->class_count && own->dtype == shared->dtype;
     if (!fits)
-        return FAIL_AT(where, err,
-                       "its field '%s' is %s %s, and that of the sources before it %s %s; make "
-                       "them alike, or rename one",
-                       own->name, stoker_dtype_name(own->dtype),
-                       format_shape(own->shape, own->ndim).text, stoker_dtype_name(shared->dtype),
-                       format_shape(shared->shape, shared->ndim).text);
+        return FAIL_AT(
+            where, err, "its field '%s' is %s %s, and that of the sources before it %s %s; %s",
+            own->name, stoker_dtype_name(own->dtype), format_shape(own->shape, own->ndim).text,
+            stoker_dtype_name(shared->dtype), format_shape(shared->shape, shared->ndim).text,
+            are_multi_hot ? "give all sources the same `classes`"
+                          : "make them alike, or rename one");
     *shared = merged;
     return STOKER_OK;
 }
@@ -262,6 +264,7 @@ static stoker_status lend_cell(mixed_field *f, cell *own, cell *shared, stoker_e
         own->store = shared->store;
         own->start = shared->start;
         own->reader = shared->reader;
+        own->enough = shared->enough;
     } else if (shared) {
         TRY(cell_reserve(shared, f->own.shape, err));
         own->data = shared->data;

@@ -1,6 +1,7 @@
 /* Planning a window in the lane order. Each group is made within one band of neighbouring lanes,
  * and the bands take turns, so that a rank finds its share of each step in its own. The outcome is
  * part of the order format. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/sizes.h"
@@ -54,6 +55,46 @@ static bool group_each_band(planner *p)
         bands_of(p)[b].groups_end = groups_count(&p->window);
     }
     return true;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Each group goes to the band of its first sample. */
+static bool share_out(planner *p, positions window, const group_list *all)
+{
+    int64_t count = groups_count(all);
+    if (!buffer_reserve(&p->indices, count * sizeof(int64_t)))
+        return false;
+    int64_t *keys = (int64_t *)p->indices.data, next = 0;
+    const int *band_of = (const int *)p->sample_bands.data;
+    for (int64_t group = 0; group < count; group++)
+        keys[group] = band_of[groups_pieces(all, group)->position - window.first] * count + group;
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (int b = 0; b < count_bands(p); b++) {
+        for (; next < count && keys[next] / count == b; next++) {
+            int64_t group = keys[next] % count;
+            if (!groups_add(&p->window, groups_pieces(all, group),
+                            groups_start(all, group + 1) - groups_start(all, group)))
+                return false;
+        }
+        bands_of(p)[b].groups_end = next;
+    }
+    return true;
+}
+
+/* Else each band would leave a short batch of every shape. A bucket's images stay sorted by band,
+ * so only the batches at the seams draw on more than one. */
+static bool group_across_bands(planner *p, positions window)
+{
+    group_list all = {0};
+    bool ok = groups_by_aspect(p->grouping, (piece *)p->sorted.data, window.count, &all) &&
+              share_out(p, window, &all);
+    groups_free(&all);
+    return ok;
 }
 
 /* ---- Rows that documents fill end to end ---- */
@@ -158,6 +199,8 @@ bool planner_add_bands(planner *p, positions window)
 {
     if (!sort_by_band(p, window.count))
         return false;
-    return p->grouping->kind == GROUP_SPLIT ? add_rows(p, window)
-                                            : group_each_band(p) && queue_in_turns(p, window, 0, 1);
+    if (p->grouping->kind == GROUP_SPLIT)
+        return add_rows(p, window);
+    return (p->grouping->aspects ? group_across_bands(p, window) : group_each_band(p)) &&
+           queue_in_turns(p, window, 0, 1);
 }

@@ -142,9 +142,12 @@ def test_dropping_leftovers_says_how_many_are_lost(stoker, images):
     assert len(result.stdout.splitlines()) == (COUNT - lost) // 8
 
 
-def test_ranks_take_the_same_number_of_steps_and_share_nothing(stoker, images):
-    ranks = [stoker.batches(job(FOLDER, rank=rank, world_size=3)) for rank in range(3)]
+@pytest.mark.parametrize("config", [job(FOLDER), job(TABLE, COLUMNS, job_lanes=6)])
+def test_ranks_take_the_same_number_of_steps_and_share_nothing(stoker, images, config):
+    ranks = [stoker.batches({**config, "rank": rank, "world_size": 3}) for rank in range(3)]
     assert len({len(batches) for batches in ranks}) == 1
+    short = [batch for batches in ranks for batch in batches if 0 < len(numbers(batch)) < 4]
+    assert len(short) <= len(SHAPES)
     seen = [n for batches in ranks for batch in batches for n in numbers(batch)]
     assert sorted(seen) == list(range(COUNT))
 
