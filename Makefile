@@ -41,7 +41,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 
 SERVER_MAIN := loader/spawn/server_main.c
-LIBRARY_OBJECTS := $(call objects,$(filter-out $(SERVER_MAIN),\
+FFMPEG_SOURCES := $(call sources,transforms/video/module)
+LIBRARY_OBJECTS := $(call objects,$(filter-out $(SERVER_MAIN) $(FFMPEG_SOURCES),\
                    $(call sources,base ipc workers pinmem engine storage datasets transforms loader)))
 # All objects with their private symbols, for the tests and the fork server.
 INTERNALS := $(BUILD)/obj/internals.a
@@ -62,10 +63,14 @@ $(BUILD)/flags: FORCE
 	    echo '$(CC) $(PREPROCESS) $(COMPILE) $(LINK)' > $@
 .PHONY: FORCE
 
+define compile
+@mkdir -p $(@D)
+@echo "  CC    $<"
+@$(CC) $(PREPROCESS) $(COMPILE) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
+endef
+
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags
-	@mkdir -p $(@D)
-	@echo "  CC    $<"
-	@$(CC) $(PREPROCESS) $(COMPILE) $(EXTRA_FLAGS) -MMD -MP -c $< -o $@
+	$(compile)
 
 # Links $@ from the objects and archives that it depends on.
 define link
@@ -94,9 +99,9 @@ endef
 $(BUILD)/lib/libstoker.a: $(LIBRARY_OBJECTS)
 	$(archive_library)
 
-# Where a program that links the static library looks for the fork server, if not beside itself.
+# Where a program that links the static library looks for libexec/, if not beside itself.
 PREFIX_FLAG := -DBUILT_PREFIX='"$(abspath $(BUILD))"'
-$(call objects,loader/spawn/server_path.c): private EXTRA_FLAGS = $(PREFIX_FLAG)
+$(call objects,base/system/server_path.c): private EXTRA_FLAGS = $(PREFIX_FLAG)
 
 # It exports the public calls, so that a plugin finds them.
 SERVER_FLAGS := -rdynamic
@@ -117,5 +122,6 @@ $(BUILD)/bin/stoker: $(CLI_OBJECTS) $(SHARED)
 clean:
 	rm -rf $(BUILD)
 
+include transforms/video/rules.mk
 include $(sort $(wildcard */rules.mk test/*/rules.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

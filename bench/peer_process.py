@@ -23,6 +23,7 @@ import parquet_peers
 import peers
 import speech_peers
 import text_peers
+import video_peers
 
 BATCHES_DESCRIBED = 6
 
@@ -70,6 +71,7 @@ def main() -> None:
     sys.argv[1:] = []  # Grain parses them
     loaders = vars(text_peers) | vars(peers) | vars(bucket_peers) | vars(parquet_peers)
     loaders |= vars(speech_peers) | vars(detection_peers)
+    loaders |= video_peers.LOADERS
     batches = loaders[loader](job)
     description = describe(islice(batches, BATCHES_DESCRIBED))
     # What was prefetched meanwhile must not count.

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import footprint
+import video
 import workloads
 from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
@@ -265,6 +266,8 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "text-packed": lambda suites: Text(suites).packed(),
     "speech": lambda suites: Speech(suites).from_flac(),
     "speech-features": lambda suites: Speech(suites).features(),
+    "video": lambda suites: video.clips(suites, "training"),
+    "video-plain": lambda suites: video.clips(suites, "plain"),
     "python-bytes": Suites.python_bytes,
     "scaling": Suites.scaling,
     "costs": Suites.costs,

@@ -97,6 +97,11 @@ ONE_LINE = {
 }
 LATER = "`native=True`: PyTorch's ImageNet recipe, second epoch"
 
+CLIPS, VIDEO_PEERS = (
+    "Clips of 16 frames at 224 from H.264",
+    ("torchcodec", "decord", "SPDL", "PyAV"),
+)
+
 RATIOS = [
     *(
         Ratio(f"`native=True`: {work}", f"native-{name}", "stoker", ("PyTorch",), least)
@@ -134,6 +139,8 @@ RATIOS = [
     Ratio(
         "Parquet: those from a bucket", "parquet-images", "from a bucket", ("local Parquet",), 0.85
     ),
+    Ratio(f"{CLIPS}, training recipe", "video", "stoker", VIDEO_PEERS, 1.5),
+    Ratio(f"{CLIPS}, in a row, as uint8", "video-plain", "stoker", VIDEO_PEERS, 1.5),
     *tokenizer_ratios(),
     Ratio("Parquet text to packed rows of 2,048", "text-packed", "stoker", ("datasets",), 4),
     Ratio(

@@ -32,9 +32,10 @@ STATIC_LIBS = $(if $(shell $(CC) $(LDFLAGS) -shared -xc /dev/null $(ALL_LIBS) -o
 
 # What knows its own place is linked again, in a folder that is thrown away. So no path of the build
 # gets installed, and `sudo make install` after `make` leaves nothing of root's in $(BUILD).
-install: $(BUILD)/bin/stoker $(BUILD)/libexec/stoker-server
+install: $(BUILD)/bin/stoker $(BUILD)/libexec/stoker-server $(FFMPEG_MODULE)
 	@stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
 	    $(MAKE) -s --no-print-directory STAGE="$$stage" staged >/dev/null && \
+	    $(if $(FFMPEG_MODULE),cp $(BUILD)/libexec/stoker-ffmpeg-*.so "$$stage" &&) \
 	    $(INSTALL_SETTINGS) LIBS='$(LIBS)' STATIC_LIBS='$(STATIC_LIBS)' packaging/install "$$stage"
 
 uninstall:
@@ -46,7 +47,7 @@ STAGED_OBJECTS := $(filter-out %/server_path.o,$(LIBRARY_OBJECTS)) $(STAGE)/serv
 .PHONY: staged
 staged: $(addprefix $(STAGE)/,libstoker.so libstoker.a stoker stoker-server stoker.1)
 
-$(STAGE)/server_path.o: loader/spawn/server_path.c
+$(STAGE)/server_path.o: base/system/server_path.c
 	$(CC) $(PREPROCESS) $(COMPILE) -DBUILT_SERVER=$(call c_string,$(LIBEXECDIR)/stoker-server) \
 	    -DSERVER_FROM_LIBDIR=$(call c_string,$(call path_from,$(LIBDIR),$(LIBEXECDIR))/stoker-server) \
 	    -c $< -o $@

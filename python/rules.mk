@@ -42,7 +42,10 @@ $(PYTHON_PARTS)/bin/stoker: $(call objects,$(call sources,cli)) $(LIBRARY_OBJECT
 $(PYTHON_PARTS)/libexec/stoker-server: $(BUILD)/libexec/stoker-server
 	@install -D $< $@
 
-python-parts: $(EXTENSION) $(PYTHON_PARTS)/bin/stoker $(PYTHON_PARTS)/libexec/stoker-server
+# With the FFmpeg modules for all versions that have been built.
+python-parts: $(EXTENSION) $(PYTHON_PARTS)/bin/stoker $(PYTHON_PARTS)/libexec/stoker-server \
+    $(FFMPEG_MODULE)
+	$(if $(FFMPEG_MODULE),@install $(BUILD)/libexec/stoker-ffmpeg-*.so $(PYTHON_PARTS)/libexec)
 
 python: python-parts
 	@cp -R --remove-destination $(PYTHON_PARTS)/. python/stoker

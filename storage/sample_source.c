@@ -38,6 +38,32 @@ stoker_status sample_source_adopt(sample_source *s, sample_file *file, stoker_er
     return STOKER_OK;
 }
 
+static stoker_status read_member(file_source *self, int64_t offset, void *data, size_t size,
+                                 stoker_error *err)
+{
+    const sample_source *s = (sample_source *)self;
+    return object_read(s->shard, s->start + offset, data, size, err);
+}
+
+/* The shard's own reader says what will be read. */
+static void ignore_plan(file_source *self, int64_t end)
+{
+    (void)self, (void)end;
+}
+
+void sample_source_of_member(sample_source *s, const open_object *shard, int64_t start,
+                             int64_t size)
+{
+    object_info info = {0};
+    bool is_settled = shard->store->look(shard->path, shard->handle, &info, NULL) == STOKER_OK &&
+                      object_is_settled(shard->path, &info);
+    uint64_t stamp = derive_seed(hash_text((uint64_t)start, shard->path), object_stamp(&info));
+    s->shard = shard;
+    s->start = start;
+    s->base =
+        (file_source){read_member, ignore_plan, NULL, size, is_settled ? stamp : 0, 0, INFINITY};
+}
+
 void sample_source_free(sample_source *s)
 {
     object_close(&s->object);

@@ -8,12 +8,11 @@
 #include "transforms/batch/mixing.h"
 #include "transforms/objects/objects.h"
 #include "transforms/pipeline_type.h"
+#include "transforms/video/video_pipeline.h"
 
 static const pipeline_type *const types[] = {
-    &image_pipeline_type,
-    &array_pipeline_type,
-    &audio_pipeline_type,
-    &text_pipeline_type,
+    &image_pipeline_type, &array_pipeline_type, &audio_pipeline_type,
+    &video_pipeline_type, &text_pipeline_type,
 };
 
 static const pipeline_type *type_for(const stoker_field *input, step_list steps,
@@ -26,6 +25,8 @@ static const pipeline_type *type_for(const stoker_field *input, step_list steps,
     if ((input->kind == STOKER_KIND_AUDIO && steps.count > 0) ||
         (input->kind == STOKER_KIND_ARRAY && has_audio_steps(steps)))
         return &audio_pipeline_type;
+    if (steps.count > 0 && video_is_meant(input, steps.items[0]))
+        return &video_pipeline_type;
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i]->takes(input))
             return types[i];
@@ -37,6 +38,24 @@ static stoker_status refuse_steps(const stoker_field *input, const value *list, 
     return FAIL_AT(list, err, "field '%s' is %s %s, which no step takes; remove its steps",
                    input->name, stoker_dtype_name(input->dtype),
                    format_shape(input->shape, input->ndim).text);
+}
+
+stoker_status pipeline_new_of_type(pipeline **out, const pipeline_type *type,
+                                   const stoker_field *input, step_list steps,
+                                   pipeline_options options, stoker_error *err)
+{
+    pipeline *p = calloc(1, type->size);
+    if (!p)
+        return FAIL_MEMORY(err);
+    p->type = type;
+    p->options = options;
+    p->input = p->output = field_completed(*input);
+    stoker_status status = type->open(p, steps, err);
+    if (status == STOKER_OK)
+        *out = p;
+    else
+        pipeline_free(p);
+    return status;
 }
 
 stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list steps,
@@ -58,18 +77,7 @@ stoker_status pipeline_new(pipeline **out, const stoker_field *input, step_list 
     const pipeline_type *type = type_for(input, steps, options);
     if (!type)
         return refuse_steps(input, steps.written, err);
-    pipeline *p = calloc(1, type->size);
-    if (!p)
-        return FAIL_MEMORY(err);
-    p->type = type;
-    p->options = options;
-    p->input = p->output = field_completed(*input);
-    stoker_status status = type->open(p, steps, err);
-    if (status == STOKER_OK)
-        *out = p;
-    else
-        pipeline_free(p);
-    return status;
+    return pipeline_new_of_type(out, type, input, steps, options, err);
 }
 
 void pipeline_free(pipeline *p)

@@ -32,6 +32,8 @@ typedef struct pipeline_options {
     tally *tally;
     const stoker_hooks *hooks;
     step_file_reader *read_file; /* needed for text */
+    /* For a video's steps: the frame in hand, which stands for the input. */
+    const struct image_input *frame;
     /* For what follows: the geometry of an image whose pipeline has always just run on the same
      * sample; and the value for what lies outside the image. */
     const struct geometry *follows;

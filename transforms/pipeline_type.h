@@ -41,10 +41,16 @@ struct pipeline_type {
     bool (*describe_build)(buffer *out);
 };
 
+/* For a pipeline that holds another. It makes one even if there are no steps. */
+stoker_status pipeline_new_of_type(pipeline **out, const pipeline_type *type,
+                                   const stoker_field *input, step_list steps,
+                                   pipeline_options options, stoker_error *err);
+
 extern const pipeline_type image_pipeline_type;
 extern const pipeline_type array_pipeline_type;
 extern const pipeline_type audio_pipeline_type;
 extern const pipeline_type text_pipeline_type;
+extern const pipeline_type video_pipeline_type;
 extern const pipeline_type mask_pipeline_type; /* for a field that follows an image */
 
 #endif

@@ -86,11 +86,27 @@ static bool asks_for_a_draw(const char *key, const value *v)
             (strcmp(key, "p") == 0 && parse_real(v->text, &p) && p > 0 && p < 1));
 }
 
+static bool draws_by_default(const step_syntax *syntax, const value *item)
+{
+    const value *given = item->type == VALUE_MAP ? item->items[0] : item;
+    for (const option *o = syntax->options; o->name; o++) {
+        bool is_shorthand = o == syntax->options && given != item && given->type == VALUE_TEXT;
+        if (o->fallback && strcmp(o->fallback, "random") == 0 && !is_shorthand &&
+            !value_get(given, o->name))
+            return true;
+    }
+    return false;
+}
+
 bool step_is_random_in(step_table *table, const value *item)
 {
     const step_syntax *syntax = step_find(table, item);
-    if (!syntax || syntax->is_random || item->type != VALUE_MAP)
-        return syntax && syntax->is_random;
+    if (!syntax)
+        return false;
+    if (syntax->is_random || draws_by_default(syntax, item))
+        return true;
+    if (item->type != VALUE_MAP)
+        return false;
     const value *given = item->items[0];
     if (given->type != VALUE_MAP)
         return syntax->options->name && asks_for_a_draw(syntax->options->name, given);

@@ -10,7 +10,7 @@
 #include "datasets/images/image_list.h"
 #include "datasets/records/class_names.h"
 #include "datasets/records/image_options.h"
-#include "storage/sample_file.h"
+#include "storage/sample_source.h"
 
 enum { IMAGE_FIELD, LABEL_FIELD, CAPTION_FIELD, FIELD_COUNT };
 
@@ -78,6 +78,7 @@ typedef struct image_folder {
     int64_t run_start;
     folder_index index;
     captions captions;
+    sample_source video; /* the last sample's */
     const char **class_names;
     stoker_field fields[FIELD_COUNT];
 } image_folder;
@@ -91,6 +92,13 @@ static void describe(void *user, int64_t index, char *text, size_t capacity)
 static uint64_t version_of(const image_folder *folder, int64_t index)
 {
     return folder->index.versions ? folder->index.versions[index] : VERSION_UNKNOWN;
+}
+
+/* The index cannot tell that of a very large file. */
+static int64_t size_of(const image_folder *folder, int64_t index)
+{
+    uint32_t size = folder->index.images[index].size;
+    return size < UINT32_MAX ? (int64_t)size : SIZE_UNKNOWN;
 }
 
 static bool has_captions(const image_folder *folder)
@@ -116,7 +124,7 @@ static bool only_peeks(const stoker_sample *sample)
 
 static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stoker_error *err)
 {
-    const image_folder *folder = user;
+    image_folder *folder = user;
     const indexed_image *image = &folder->index.images[index];
     int64_t *label = stoker_sample_data(sample, LABEL_FIELD);
     *label = folder->index.folders[image->folder].label;
@@ -126,10 +134,18 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
     if (has_captions(folder) && !only_peeks(sample))
         TRY(captions_fill(&folder->captions, path, caption_of(folder, index), sample, CAPTION_FIELD,
                           err));
-    sample_file file = {path, image->size, folder->run_start, folder->is_remote,
-                        version_of(folder, index)};
+    int64_t size = size_of(folder, index);
+    sample_file file = {path,
+                        size,
+                        folder->run_start,
+                        folder->is_remote && size != SIZE_UNKNOWN,
+                        version_of(folder, index),
+                        .is_read_in_part = folder->media == &videos};
     TRY(sample_file_open(&file, err));
-    return sample_file_fill(&file, sample, IMAGE_FIELD, err);
+    if (!file.is_read_in_part)
+        return sample_file_fill(&file, sample, IMAGE_FIELD, err);
+    sample->cells[IMAGE_FIELD].source = &folder->video.base;
+    return sample_source_adopt(&folder->video, &file, err);
 }
 
 static void read_ahead_start(void *user, int64_t index, int64_t bytes)
@@ -137,16 +153,15 @@ static void read_ahead_start(void *user, int64_t index, int64_t bytes)
     const image_folder *folder = user;
     char path[2 * PATH_MAX];
     describe(user, index, path, sizeof path);
-    int64_t size = folder->index.images[index].size;
-    object_expect(&(data_file){path, path, size, version_of(folder, index)}, 0,
-                  min_i64(size, bytes));
+    object_expect(&(data_file){path, path, size_of(folder, index), version_of(folder, index)}, 0,
+                  min_i64(folder->index.images[index].size, bytes));
 }
 
 static void read_ahead(void *user, int64_t index)
 {
     const image_folder *folder = user;
     char path[2 * PATH_MAX];
-    read_ahead_start(user, index, INT64_MAX);
+    read_ahead_start(user, index, folder->media == &videos ? VIDEO_HEAD_BYTES : MAX_VALUE_BYTES);
     if (!has_captions(folder))
         return;
     describe(user, index, path, sizeof path);
@@ -187,6 +202,7 @@ static void close_folder(void *user)
     image_folder *folder = user;
     index_close(&folder->index.kept);
     image_list_free(&folder->list);
+    sample_source_free(&folder->video);
     text_list_free(&folder->captions.endings);
     free(folder->class_names);
     free(folder);

@@ -29,6 +29,11 @@ static bool names_file(const field_spec *spec, const column_value *v)
            !(spec->as == AS_ARRAY && is_inline_array(bytes_of(v)));
 }
 
+static bool is_read_in_part(const field_spec *spec)
+{
+    return field_is_segment(spec) || spec->as == AS_VIDEO;
+}
+
 static void find_path(const record_files *files, const record *r, int field, file_path *path)
 {
     span name = bytes_of(&r->values[field]), folder = text_of(files->root);
@@ -65,7 +70,7 @@ static stoker_status open_named_file(const record_files *files, const record *r,
     stoker_error why;
     find_path(files, r, field, path);
     *file = (sample_file){path->text, -1, files->run_start,
-                          .is_read_in_part = field_is_segment(&files->fields.specs[field])};
+                          .is_read_in_part = is_read_in_part(&files->fields.specs[field])};
     if (sample_file_open(file, &why) == STOKER_OK)
         return STOKER_OK;
     bool absent = why.system_errno == ENOENT || why.system_errno == ENAMETOOLONG;
@@ -167,10 +172,10 @@ static stoker_status fill_from_held_file(record_filler *f, const column_value *v
                : STOKER_OK;
 }
 
-/* ---- Segments ---- */
+/* ---- Files that are left to the decoder to read ---- */
 
-static stoker_status fill_segment(record_filler *f, const record *r, int field,
-                                  stoker_sample *sample, stoker_error *err)
+static stoker_status fill_with_source(record_filler *f, const record *r, int field,
+                                      stoker_sample *sample, stoker_error *err)
 {
     const field_set *fields = &f->files->fields;
     if (!f->sources && !(f->sources = calloc((size_t)fields->count, sizeof *f->sources)))
@@ -178,10 +183,13 @@ static stoker_status fill_segment(record_filler *f, const record *r, int field,
     f->source_count = fields->count;
     sample_source *source = &f->sources[field];
     cell *c = &sample->cells[field];
-    if (holds_file(&r->values[field])) {
-        TRY(fill_from_held_file(f, &r->values[field], field, sample, err));
+    const column_value *v = &r->values[field];
+    if (v->holds == HOLDS_FILE_IN_SHARD && !v->compressed) {
+        sample_source_of_member(source, f->shard, v->offset, v->size);
+    } else if (holds_file(v)) {
+        TRY(fill_from_held_file(f, v, field, sample, err));
         source->base = source_of_bytes((span){c->data, c->bytes});
-    } else if (names_file(&fields->specs[field], &r->values[field])) {
+    } else if (names_file(&fields->specs[field], v)) {
         file_path path;
         sample_file file;
         TRY(open_named_file(f->files, r, field, &path, &file, err));
@@ -215,8 +223,8 @@ stoker_status record_fill_field(record_filler *f, const record *r, int field, st
                    : FAIL_RECORD(err);
     if (field_is_vector(spec))
         return fill_vector(v, &sample->cells[field], err);
-    if (field_is_segment(spec))
-        return fill_segment(f, r, field, sample, err);
+    if (is_read_in_part(spec))
+        return fill_with_source(f, r, field, sample, err);
     if (holds_file(v))
         return fill_from_held_file(f, v, field, sample, err);
     if (names_file(spec, v))
@@ -311,8 +319,9 @@ void record_read_ahead(const record_files *files, const record *r)
         if (!names_file(&files->fields.specs[i], &r->values[i]))
             continue;
         find_path(files, r, i, &path);
-        object_read_ahead(path.text, 0,
-                          field_is_segment(&files->fields.specs[i]) ? SOURCE_HEAD_BYTES : 0);
+        const field_spec *spec = &files->fields.specs[i];
+        int64_t head = field_is_segment(spec) ? SOURCE_HEAD_BYTES : VIDEO_HEAD_BYTES;
+        object_read_ahead(path.text, 0, is_read_in_part(spec) ? head : 0);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "loader/schema/layout.h"
 #include "loader/schema/stages.h"
 #include "transforms/audio/audio_pipeline.h"
+#include "transforms/video/video_pipeline.h"
 
 static bool size_was_guessed(const stages *s, int value_number)
 {
@@ -88,6 +89,8 @@ static stoker_status run_sample_step(const stage *step, stoker_sample *sample, u
         cell *c = &sample->cells[step->inputs[i]];
         if (c->source && c->field->kind == STOKER_KIND_ENCODED_AUDIO)
             TRY(segment_make_file(c, err));
+        if (c->source && c->field->kind == STOKER_KIND_ENCODED_VIDEO)
+            TRY(video_read_whole(c, err));
         step->tensors[i] = tensor_of(c);
     }
     output->is_filtered = false;

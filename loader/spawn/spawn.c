@@ -1,11 +1,12 @@
 #include "loader/spawn/spawn.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/system/server_path.h"
 #include "loader/fill/filler.h"
-#include "loader/spawn/server_path.h"
 #include "workers/server_launcher.h"
 
 /* Trainer and server must agree on the samples, and on where they go in a slot. */
@@ -23,7 +24,7 @@ stoker_status spawn_launcher(launcher **out, const setup *s, stoker_error *err)
         return FAIL_AT(settings_node(&s->settings, "start"), err,
                        "a spawned program cannot call your callbacks; use `fork`, or a `plugin`");
     char room[PATH_MAX];
-    const char *program = server_path(room);
+    const char *named = getenv("STOKER_SERVER"), *program = named ? named : server_path(room);
     buffer recipe = {0};
     uint64_t expected = agreement(s);
     stoker_status status =

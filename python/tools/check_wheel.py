@@ -64,6 +64,7 @@ def check_licences(wheel: Path) -> None:
         (notice,) = (archive.read(name).decode() for name in names if name.endswith("/NOTICE"))
     libraries = [Path(name).name for name in names if name.startswith("stoker.libs/")]
     assert libraries and all(library in notice for library in libraries), libraries
+    assert not any(library.startswith(("libav", "libsw")) for library in libraries), libraries
 
 
 def main(wheel: Path) -> None:

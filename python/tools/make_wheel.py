@@ -1,4 +1,4 @@
-"""Builds a wheel that carries its shared libraries, and their licences.
+"""Builds a wheel that carries its shared libraries, but for FFmpeg's, and their licences.
 
 Usage: make_wheel.py FOLDER. The wheel runs where the C library is at least as new as here.
 """
@@ -66,6 +66,11 @@ def add_licences(unpacked: Path) -> None:
     (folder / "NOTICE").write_text(notice)
 
 
+def set_aside_ffmpeg_modules(unpacked: Path, folder: Path) -> list[Path]:
+    """auditwheel would copy FFmpeg into the wheel, and they are to use the user's own."""
+    return [path.rename(folder / path.name) for path in unpacked.glob("*/*/stoker-ffmpeg-*.so")]
+
+
 def main(destination: Path) -> None:
     if not shutil.which("dpkg-query"):
         sys.exit(
@@ -78,9 +83,14 @@ def main(destination: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         tool("build", "--wheel", "--no-isolation", "--outdir", scratch / "bare", ROOT)
+        tool("wheel", "unpack", "-d", scratch / "bare", only(scratch, "bare/*.whl"))
+        modules = set_aside_ffmpeg_modules(only(scratch, "bare/*/"), scratch)
+        tool("wheel", "pack", "-d", scratch / "bare", only(scratch, "bare/*/"))
         tool("auditwheel", "repair", "-w", scratch / "repaired", only(scratch, "bare/*.whl"))
         tool("wheel", "unpack", "-d", scratch / "unpacked", only(scratch, "repaired/*.whl"))
         add_licences(only(scratch, "unpacked/*"))
+        for module in modules:
+            shutil.move(module, only(scratch, "unpacked/*/stoker/libexec"))
         tool("wheel", "pack", "-d", destination, only(scratch, "unpacked/*"))
     print(only(destination, "*.whl"))
 

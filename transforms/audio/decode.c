@@ -30,6 +30,7 @@ stoker_status sound_decode_segment(file_source *source, int64_t start, const sou
 #include "base/sizes.h"
 #include "transforms/audio/format_names.h"
 #include "transforms/audio/virtual_file.h"
+#include "transforms/video/ffmpeg.h"
 
 /* A header's count of frames may be unknown or false, so memory grows with what is decoded. */
 enum { SAMPLES_AT_ONCE = 1 << 20 };
@@ -127,6 +128,10 @@ stoker_status sound_decode(span file, sound *out, stoker_error *err)
 {
     if (file.size == 0)
         return FAIL(err, STOKER_ERROR_DATA, "the sound file is empty");
+    if (ffmpeg_takes_sound(file)) {
+        file_source whole = source_of_bytes(file);
+        return ffmpeg_decode_sound(&whole, foreign_sound_format(file), out, err);
+    }
     out->frames = 0;
     return sound_parts_read(file, decode_part, out, err);
 }

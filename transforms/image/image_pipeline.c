@@ -199,6 +199,10 @@ static stoker_status open_file(const image_pipeline *image, const cell *input, i
 static stoker_status open_input(const image_pipeline *image, const cell *input, image_input *opened,
                                 stoker_error *err)
 {
+    if (image->base.options.frame) {
+        *opened = *image->base.options.frame;
+        return STOKER_OK;
+    }
     if (is_encoded(&image->base.input))
         return open_file(image, input, opened, err);
     int64_t height = input->shape[0], width = input->shape[1];

@@ -6,7 +6,9 @@
 #include "base/sizes.h"
 #include "transforms/audio/audio_pipeline.h"
 #include "transforms/audio/decode.h"
+#include "transforms/audio/format_names.h"
 #include "transforms/audio/parts/formats.h"
+#include "transforms/video/ffmpeg.h"
 
 /* Manifests round their times, and decoders differ in what they trim. */
 #define SECONDS_OF_GRACE 0.5
@@ -43,6 +45,11 @@ static stoker_status read_all(segment_reader *r, file_source *source, sound *out
 
 static stoker_status decode(segment_reader *r, file_source *source, sound *out, stoker_error *err)
 {
+    uint8_t start[64];
+    span head = {start, (size_t)min_i64(sizeof start, source->size)};
+    TRY(source->read(source, 0, start, head.size, err));
+    if (ffmpeg_takes_sound(head))
+        return ffmpeg_decode_sound(source, foreign_sound_format(head), out, err);
     const sound_map *map;
     TRY(sound_maps_find(&r->maps, source, &r->room, &map, err));
     stoker_status status = STOKER_ERROR_DATA;

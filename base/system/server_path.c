@@ -1,5 +1,5 @@
 /* `make install` compiles this file again, with the places that it installs to. */
-#include "loader/spawn/server_path.h"
+#include "base/system/server_path.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -63,9 +63,6 @@ static bool find_on_library_path(char path[PATH_MAX])
 
 const char *server_path(char room[PATH_MAX])
 {
-    const char *named = getenv("STOKER_SERVER");
-    if (named)
-        return named;
     if (find_near_this_code(room))
         return room;
     /* The library path holds the system's folders too, where another version may be installed. */
