@@ -72,15 +72,30 @@ static bool has_ending(const char *path, const char *ending)
     return dot && strcasecmp(dot, ending) == 0;
 }
 
+/* The only YAML that is data is YOLO's data.yaml. */
+static stoker_status load_yaml(const char *path, stoker_config **config, stoker_error *err)
+{
+    stoker_status status = stoker_config_load(config, path, err);
+    if (status == STOKER_OK ||
+        stoker_config_guess(config, path, NULL, NULL, &(stoker_error){0}) != STOKER_OK)
+        return status;
+    if (strcmp(stoker_config_get(*config, "dataset.type"), "yolo") == 0)
+        return STOKER_OK;
+    stoker_config_free(*config);
+    *config = NULL;
+    return status;
+}
+
 /* A config may have any name, and JSON Lines are often named .json. So a file is data if it does
  * not load, and the guess does not take it for a config either. */
 static stoker_status load_or_guess(const char *path, stoker_config **config, stoker_error *err)
 {
     struct stat info;
     bool exists = stat(path, &info) == 0;
-    if (has_ending(path, ".yaml") || has_ending(path, ".yml") ||
-        (exists && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)))
+    if (exists && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
         return stoker_config_load(config, path, err);
+    if (has_ending(path, ".yaml") || has_ending(path, ".yml"))
+        return load_yaml(path, config, err);
     if (!exists || S_ISDIR(info.st_mode))
         return stoker_config_guess(config, path, NULL, NULL, err);
     stoker_error why;

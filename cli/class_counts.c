@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/row_value.h"
 
 enum { MOST_LISTED = 12 };
 
@@ -52,16 +53,6 @@ void class_counts_free(class_counts *counts)
     free(counts);
 }
 
-static int64_t label_at(const stoker_tensor *t, int64_t at)
-{
-    return t->dtype == STOKER_INT64   ? ((const int64_t *)t->data)[at]
-           : t->dtype == STOKER_INT32 ? ((const int32_t *)t->data)[at]
-           : t->dtype == STOKER_INT16 ? ((const int16_t *)t->data)[at]
-           : t->dtype == STOKER_INT8  ? ((const int8_t *)t->data)[at]
-           : t->dtype == STOKER_UINT8 ? ((const uint8_t *)t->data)[at]
-                                      : -1;
-}
-
 static void count_label(class_counts *c, int64_t label)
 {
     if (label >= 0 && label < c->class_count)
@@ -74,7 +65,7 @@ static void count_lists(class_counts *c, const stoker_tensor *t, const stoker_ba
     for (int64_t row = 0; t->ndim == 1 && row < stoker_batch_rows(batch); row++)
         for (int64_t at = offsets[row]; stoker_batch_valid(batch)[row] && at < offsets[row + 1];
              at++)
-            count_label(c, label_at(t, at));
+            count_label(c, tensor_integer_at(t, at));
 }
 
 static bool is_zero(const stoker_tensor *t, int64_t at)
@@ -92,7 +83,7 @@ static void count_rows(class_counts *c, const stoker_tensor *t, const stoker_bat
     for (int64_t row = 0; row < stoker_batch_rows(batch); row++) {
         if (!stoker_batch_valid(batch)[row])
             continue;
-        count_label(c, has_labels ? label_at(t, row) : -1);
+        count_label(c, has_labels ? tensor_integer_at(t, row) : -1);
         for (int64_t k = 0; has_flags && k < c->class_count; k++)
             c->samples[k] += !is_zero(t, row * c->class_count + k);
     }
@@ -111,18 +102,41 @@ static void print_count(const class_counts *c, const char *before, int64_t k)
     printf("%s%" PRId64 " '%s'", before, c->samples[k], printable(c->names[k]).message);
 }
 
+/* A number that the data skips, as COCO's categories do, is no class. */
+static bool is_class(const class_counts *c, int64_t k)
+{
+    return c->names[k][0] || c->samples[k] > 0;
+}
+
+static int64_t count_classes(const class_counts *c)
+{
+    int64_t count = 0;
+    for (int64_t k = 0; k < c->class_count; k++)
+        count += is_class(c, k);
+    return count;
+}
+
 static void print_range(const class_counts *c)
 {
-    int64_t rarest = 0, commonest = 0, empty = 0;
+    int64_t rarest = -1, commonest = 0, empty = 0;
     for (int64_t k = 0; k < c->class_count; k++) {
-        rarest = c->samples[k] < c->samples[rarest] ? k : rarest;
+        if (!is_class(c, k))
+            continue;
+        rarest = rarest < 0 || c->samples[k] < c->samples[rarest] ? k : rarest;
         commonest = c->samples[k] > c->samples[commonest] ? k : commonest;
         empty += c->samples[k] == 0;
     }
     print_count(c, " from ", rarest);
     print_count(c, " to ", commonest);
     if (empty > 0)
-        printf("; %" PRId64 " of %" PRId64 " have no sample", empty, c->class_count);
+        printf("; %" PRId64 " of %" PRId64 " have no sample", empty, count_classes(c));
+}
+
+static void print_all(const class_counts *c)
+{
+    for (int64_t k = 0, printed = 0; k < c->class_count; k++)
+        if (is_class(c, k))
+            print_count(c, printed++ > 0 ? ", " : " ", k);
 }
 
 /* Labels that come in arrays, or that a step has changed, are not counted. */
@@ -140,11 +154,7 @@ void class_counts_print(const class_counts *counts)
         if (!was_counted(c))
             continue;
         printf("classes       %s:", printable(c->field).message);
-        if (c->class_count > MOST_LISTED)
-            print_range(c);
-        else
-            for (int64_t k = 0; k < c->class_count; k++)
-                print_count(c, k > 0 ? ", " : " ", k);
+        (count_classes(c) > MOST_LISTED ? print_range : print_all)(c);
         putchar('\n');
     }
 }
@@ -157,8 +167,9 @@ json_t *class_counts_as_json(const class_counts *counts)
             continue;
         json_t *classes = json_object();
         for (int64_t k = 0; k < c->class_count; k++)
-            json_object_set_new(classes, printable(c->names[k]).message,
-                                json_integer(c->samples[k]));
+            if (is_class(c, k))
+                json_object_set_new(classes, printable(c->names[k]).message,
+                                    json_integer(c->samples[k]));
         json_object_set_new(fields, printable(c->field).message, classes);
     }
     return fields;

@@ -36,7 +36,7 @@ static const struct command {
     {"check", run_check, "CONFIG|PATH_OR_URL [key=value...] [--json]",
      "Opens the config and describes its batches, then reads every sample, counts\n"
      "      the classes and lists the bad samples."},
-    {"preview", run_preview, "CONFIG [key=value...] --out FILE.png [--field NAME]",
+    {"preview", run_preview, "CONFIG [key=value...] --out FILE.png [--field NAME] [--plain]",
      "Draws the first batch's images, as the model will see them, on one sheet."},
     {"index", run_index, "CONFIG [key=value...] --out FILE",
      "Writes an index to publish beside the data, for `dataset.index`."},

@@ -1,61 +1,30 @@
 #include "cli/sheet.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/png_writer.h"
+#include "cli/row_value.h"
 
 enum { RGB = 3, GAP = 4, BACKGROUND = 64, SMALLEST_CELL = 96, LARGEST_CELL = 512 };
 
 /* ---- Finding images in tensors --------------------------------------------------------------- */
 
-static const int64_t *companion(const stoker_batch *batch, const stoker_tensor *t,
-                                const char *suffix, int64_t *width)
-{
-    char name[512];
-    snprintf(name, sizeof name, "%s%s", t->name, suffix);
-    const stoker_tensor *found = stoker_batch_get(batch, name);
-    if (!found || found->dtype != STOKER_INT64)
-        return NULL;
-    *width = found->strides[0];
-    return found->data;
-}
-
-/* Sets where a row's value starts, and its shape; returns the number of axes. */
-static int locate_row(const stoker_batch *batch, const stoker_tensor *t, int64_t row,
-                      int64_t *start, int64_t *shape)
-{
-    int64_t width;
-    const int64_t *offsets = companion(batch, t, "_offsets", &width);
-    const int64_t *shapes = companion(batch, t, "_shapes", &width);
-    *start = (offsets ? offsets[row] : row) * t->strides[0];
-    if (!offsets) {
-        memcpy(shape, t->shape + 1, (size_t)(t->ndim - 1) * sizeof *shape);
-        return t->ndim - 1;
-    }
-    if (shapes && width <= STOKER_MAX_DIMS) {
-        memcpy(shape, shapes + row * width, (size_t)width * sizeof *shape);
-        return (int)width;
-    }
-    memcpy(shape, t->shape, sizeof t->shape);
-    shape[0] = offsets[row + 1] - offsets[row];
-    return t->ndim;
-}
-
 bool tensor_holds_ids(const stoker_tensor *t)
 {
-    return t->dtype == STOKER_INT32 || t->dtype == STOKER_INT64;
+    return tensor_holds_integers(t) && t->dtype != STOKER_UINT8;
 }
 
 bool tile_find(const stoker_batch *batch, const stoker_tensor *t, int64_t row, tile *out)
 {
     bool floats = t->dtype >= STOKER_FLOAT16 && t->dtype <= STOKER_FLOAT64;
-    if (t->dtype != STOKER_UINT8 && !floats && !tensor_holds_ids(t))
+    if ((!floats && !tensor_holds_integers(t)) || t->kind >= STOKER_KIND_BOXES)
         return false;
-    int64_t start, s[STOKER_MAX_DIMS] = {0};
-    int ndim = locate_row(batch, t, row, &start, s);
+    row_value v = row_value_of(batch, t, row);
+    bool has_several = v.ndim == 4; /* as the copies of a view, and the frames of a clip, are */
+    int64_t start = v.start, *s = v.shape + has_several;
+    int ndim = v.ndim - has_several;
     if (ndim == 2)
         *out = (tile){t, start, s[0], s[1], 1, s[1], 1, 0};
     else if (ndim == 3 && (s[2] == 1 || s[2] == RGB))
@@ -64,6 +33,10 @@ bool tile_find(const stoker_batch *batch, const stoker_tensor *t, int64_t row, t
         *out = (tile){t, start, s[1], s[2], s[0], s[2], 1, s[1] * s[2]};
     else
         return false;
+    out->holds_ids = tensor_holds_ids(t);
+    out->row = row;
+    out->count = has_several ? v.shape[0] : 1;
+    out->next_stride = v.strides[0];
     return true;
 }
 
@@ -92,13 +65,11 @@ static double value_at(const tile *t, int64_t x, int64_t y, int channel)
     int64_t at =
         t->start + y * t->y_stride + x * t->x_stride + channel % t->channels * t->channel_stride;
     const void *data = t->tensor->data;
+    if (t->holds_ids)
+        return colour_of(tensor_integer_at(t->tensor, at), channel);
     switch (t->tensor->dtype) {
     case STOKER_UINT8:
         return ((const uint8_t *)data)[at] / 255.0;
-    case STOKER_INT32:
-        return colour_of(((const int32_t *)data)[at], channel);
-    case STOKER_INT64:
-        return colour_of(((const int64_t *)data)[at], channel);
     case STOKER_FLOAT16:
         return short_float(((const uint16_t *)data)[at], 10);
     case STOKER_BFLOAT16:
@@ -170,19 +141,28 @@ static sheet plan_sheet(const tile *tiles, int count)
     return s;
 }
 
-static void draw_tile(const sheet *s, const tile *t, int index, int channel, range r)
+static canvas cell_of(const sheet *s, const tile *t, int index)
 {
     int64_t left = GAP + index % s->columns * s->cell_width;
     int64_t top = GAP + index / s->columns * s->cell_height;
-    for (int64_t y = 0; y < shown(s, t->height); y++) {
-        uint8_t *row = s->pixels + ((top + y) * s->width + left) * RGB;
-        for (int64_t x = 0; x < shown(s, t->width); x++)
-            row[x * RGB + channel] = level_of(
-                value_at(t, x * s->reduce / s->enlarge, y * s->reduce / s->enlarge, channel), r);
-    }
+    return (canvas){s->pixels + (top * s->width + left) * RGB,
+                    s->width * RGB,
+                    shown(s, t->width),
+                    shown(s, t->height),
+                    s->enlarge,
+                    s->reduce};
 }
 
-stoker_status sheet_write(const char *path, const tile *tiles, int count, stoker_error *err)
+static void draw_tile(canvas c, const tile *t, int channel, range r)
+{
+    for (int64_t y = 0; y < c.height; y++)
+        for (int64_t x = 0; x < c.width; x++)
+            c.pixels[y * c.stride + x * RGB + channel] = level_of(
+                value_at(t, x * c.reduce / c.enlarge, y * c.reduce / c.enlarge, channel), r);
+}
+
+stoker_status sheet_write(const char *path, const tile *tiles, int count, const overlay *over,
+                          stoker_error *err)
 {
     sheet s = plan_sheet(tiles, count);
     size_t bytes = (size_t)(s.width * s.height * RGB);
@@ -192,7 +172,11 @@ stoker_status sheet_write(const char *path, const tile *tiles, int count, stoker
     for (int channel = 0; channel < RGB; channel++) {
         range r = range_of(tiles, count, channel);
         for (int i = 0; i < count; i++)
-            draw_tile(&s, &tiles[i], i, channel, r);
+            draw_tile(cell_of(&s, &tiles[i], i), &tiles[i], channel, r);
+    }
+    for (int i = 0; i < count; i++) {
+        canvas cell = cell_of(&s, &tiles[i], i);
+        overlay_draw(over, tiles[i].row, &cell);
     }
     stoker_status status = write_png(path, s.pixels, (uint32_t)s.width, (uint32_t)s.height, err);
     free(s.pixels);

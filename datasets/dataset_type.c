@@ -9,11 +9,9 @@
 #include "datasets/table/table_folder.h"
 
 static const dataset_type *const dataset_types[] = {
-    &images_dataset_type, &videos_dataset_type,
-    &arrays_dataset_type, &tokens_dataset_type,
-    &tar_dataset_type,    &table_dataset_type,
-    &mix_dataset_type,    &plugin_dataset_type,
-    &given_dataset_type,  NULL,
+    &images_dataset_type, &videos_dataset_type, &arrays_dataset_type, &tokens_dataset_type,
+    &tar_dataset_type,    &table_dataset_type,  &mix_dataset_type,    &plugin_dataset_type,
+    &given_dataset_type,  &coco_dataset_type,   &yolo_dataset_type,   NULL,
 };
 
 /* A map that names no known type has none of a type's properties. */

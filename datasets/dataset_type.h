@@ -190,5 +190,6 @@ uint64_t dataset_files_stamp(uint64_t stamp, const value *config);
 extern const dataset_type images_dataset_type, tar_dataset_type, table_dataset_type;
 extern const dataset_type arrays_dataset_type, tokens_dataset_type, plugin_dataset_type;
 extern const dataset_type mix_dataset_type, given_dataset_type, videos_dataset_type;
+extern const dataset_type coco_dataset_type, yolo_dataset_type;
 
 #endif

@@ -23,8 +23,14 @@ static void propose_steps(proposal *out, const proposal *data)
 {
     const text_list *images = &data->fields[ROLE_IMAGE], *sounds = &data->fields[ROLE_SOUND];
     const text_list *greys = &data->fields[ROLE_GREY_IMAGE];
-    if (images->count + greys->count + sounds->count > 0)
+    const text_list *annotated = &data->fields[ROLE_ANNOTATED_IMAGE];
+    if (images->count + greys->count + annotated->count + sounds->count > 0)
         propose(out, "transforms:\n");
+    propose_for_each(out, annotated,
+                     "  %q:  # the boxes follow these steps\n"
+                     "    - letterbox: {size: 640}\n"
+                     "    - random_flip: {p: 0.5}\n"
+                     "    - output: {dtype: float32, layout: chw}\n");
     propose_for_each(out, images,
                      "  %q:  # the usual recipe for photographs\n"
                      "    - random_resized_crop: {size: 224}\n"
@@ -53,8 +59,10 @@ static void propose_validation(proposal *out, const proposal *data)
         return;
     propose(out, "validation:  # what `part: validation` changes\n  dataset:\n%s  shuffle: false\n",
             (const char *)data->validation.data);
-    if (data->fields[ROLE_IMAGE].count > 0)
+    if (data->fields[ROLE_IMAGE].count + data->fields[ROLE_ANNOTATED_IMAGE].count > 0)
         propose(out, "  transforms:\n");
+    propose_for_each(out, &data->fields[ROLE_ANNOTATED_IMAGE],
+                     "    %q: [letterbox: {size: 640}, output: {dtype: float32, layout: chw}]\n");
     propose_for_each(out, &data->fields[ROLE_IMAGE],
                      "    %q:\n"
                      "      - resize: {size: 256}\n"

@@ -48,6 +48,19 @@ static bool find_sections(dataset_index *index)
     return header && rest.size == 0;
 }
 
+/* From the end, a piece at a time, so that a large section is never held twice. */
+static void move_section(buffer *part, uint8_t *to)
+{
+    while (part->size > 0) {
+        size_t piece = (size_t)min_i64((int64_t)part->size, 8 * MIB);
+        part->size -= piece;
+        memcpy(to + part->size, part->data + part->size, piece);
+        uint8_t *shrunk = realloc(part->data, part->size + 1);
+        part->data = shrunk ? shrunk : part->data;
+    }
+    buffer_free(part);
+}
+
 stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_index *out,
                              stoker_error *err)
 {
@@ -63,10 +76,8 @@ stoker_status index_assemble(index_builder *builder, uint64_t identity, dataset_
     for (int i = 0; i <= INDEX_SECTIONS; i++) {
         buffer *part = &builder->sections[i];
         header->sizes[i] = part->size;
-        if (part->size > 0)
-            memcpy(at, part->data, part->size);
-        at += padded(part->size);
-        buffer_free(part);
+        move_section(part, at);
+        at += padded(header->sizes[i]);
     }
     header->checksum = checksum_of(out);
     find_sections(out);

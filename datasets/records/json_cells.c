@@ -72,6 +72,34 @@ json_t *json_cells_find(json_t *object, const char *name)
     }
 }
 
+/* Leaves `*out` NULL unless the name leads through a list, each of whose items has the rest. */
+static bool gather_values(json_t *root, const char *name, json_t **out)
+{
+    json_t *list = root, *item;
+    for (const char *dot; json_is_object(list) && (dot = strchr(name, '.')); name = dot + 1)
+        list = find_member(list, (span){(const uint8_t *)name, (size_t)(dot - name)});
+    if (!json_is_array(list) || strchr("-0123456789", name[0]))
+        return true;
+    bool ok = (*out = json_array()) != NULL;
+    for (size_t i = 0; ok && (item = json_cells_find(json_array_get(list, i), name)); i++)
+        ok = json_array_append(*out, item) == 0;
+    if (json_array_size(*out) < json_array_size(list)) {
+        json_decref(*out);
+        *out = NULL;
+    }
+    return ok;
+}
+
+bool json_cells_gather(json_t *root, const char *name, const field_spec *spec)
+{
+    json_t *list = NULL;
+    if (!spec || (spec->as != AS_ARRAY && spec->as != AS_CLASSES) || !json_is_object(root) ||
+        json_cells_find(root, name))
+        return true;
+    return gather_values(root, name, &list) &&
+           (!list || json_object_set_new_nocheck(root, name, list) == 0);
+}
+
 bool json_cell_append(buffer *out, const json_t *item)
 {
     if (json_is_string(item))

@@ -10,6 +10,7 @@
 #include "datasets/json_text.h"
 #include "datasets/records/fields/field_segments.h"
 #include "datasets/records/fields/inline_array.h"
+#include "datasets/records/fields/places.h"
 #include "datasets/records/file_names.h"
 #include "storage/path_spelling.h"
 #include "storage/sample_file.h"
@@ -250,6 +251,14 @@ static void locate_value(const field_spec *spec, const record *r, int field, sto
     record_locate(r, err);
 }
 
+static stoker_status fill_places(record_filler *f, const record *r, int field,
+                                 stoker_sample *sample, stoker_error *err)
+{
+    TRY(places_begin(&f->files->fields, field, sample, err));
+    TRY(record_fill_field(f, r, field, sample, err));
+    return places_finish(&f->files->fields, field, sample, err);
+}
+
 stoker_status record_fill(record_filler *f, const record *r, stoker_sample *sample,
                           stoker_error *err)
 {
@@ -257,7 +266,8 @@ stoker_status record_fill(record_filler *f, const record *r, stoker_sample *samp
     if (r->problem.size > 0)
         return record_fail_if_bad(r, err);
     for (int i = 0; i < field_set_shown_count(fields); i++) {
-        stoker_status status = record_fill_field(f, r, i, sample, err);
+        stoker_status status =
+            (fields->specs[i].places.kind ? fill_places : record_fill_field)(f, r, i, sample, err);
         if (status != STOKER_OK) {
             locate_value(&fields->specs[i], r, i, err);
             return status;

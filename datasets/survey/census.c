@@ -9,7 +9,7 @@
 #include "datasets/table/table_folder.h"
 #include "storage/decompressor.h"
 
-enum { MAX_DEPTH = 12, MEDIA_PER_FOLDER = 4, MEDIA_FOLDERS_SEEN = 3 };
+enum { MAX_DEPTH = 12, MAX_DOCUMENTS = 24, MEDIA_PER_FOLDER = 4, MEDIA_FOLDERS_SEEN = 3 };
 
 static file_family family_of(const char *path)
 {
@@ -44,6 +44,14 @@ static file_family family_of_named(const char *path)
                                                    : FAMILY_TEXT_TABLE;
 }
 
+static stoker_status note_document(census *c, const char *path, stoker_error *err)
+{
+    span extension = file_extension(name_without_compression(after_last(text_of(path), '/')));
+    return text_is_among(extension, "json yaml yml") && c->documents.count < MAX_DOCUMENTS
+               ? text_list_append(&c->documents, path, err)
+               : STOKER_OK;
+}
+
 /* ---- Folders ---- */
 
 typedef struct visit {
@@ -69,6 +77,7 @@ static stoker_status take_entry(void *user, const char *name, const object_info 
         return STOKER_OK;
     if (info && info->type == OBJECT_FOLDER)
         return text_list_append(&v->subfolders, path, err);
+    TRY(note_document(v->census, path, err));
     file_family family = family_of(path);
     bool is_media = family == FAMILY_IMAGES || family == FAMILY_SOUNDS;
     if (family == FAMILY_COUNT || (is_media && v->media++ >= MEDIA_PER_FOLDER))
@@ -111,7 +120,7 @@ static stoker_status take_named_files(const value *path, census *c, stoker_error
 {
     file_list list = {0};
     TRY(file_list_resolve_stems(path, ".bin", &list, err));
-    stoker_status status = STOKER_OK;
+    stoker_status status = list.count == 1 ? note_document(c, list.files->path, err) : STOKER_OK;
     for (const data_file *f = list.files; status == STOKER_OK && f < list.files + list.count; f++) {
         file_family family = list.count == 1 ? family_of_named(f->path) : family_of(f->path);
         if (family != FAMILY_COUNT)
@@ -137,6 +146,7 @@ stoker_status census_take(const value *path, census *out, stoker_error *err)
     TRY(out->is_folder ? walk(out, out->given, 0, err) : take_named_files(path, out, err));
     for (int family = 0; family < FAMILY_COUNT; family++)
         sort_texts(&out->files[family]);
+    sort_texts(&out->documents);
     return STOKER_OK;
 }
 
@@ -144,6 +154,7 @@ void census_free(census *c)
 {
     for (int family = 0; family < FAMILY_COUNT; family++)
         text_list_free(&c->files[family]);
+    text_list_free(&c->documents);
 }
 
 /* ---- Parts ---- */

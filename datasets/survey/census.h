@@ -25,6 +25,7 @@ typedef struct census {
     bool is_folder;
     /* Sorted. Of images and sounds there are only a few from each of the first folders. */
     text_list files[FAMILY_COUNT];
+    text_list documents; /* a few JSON and YAML files, which may describe the images; sorted */
 } census;
 
 /* `out` arrives zeroed; free it after a failure too. */

@@ -277,6 +277,8 @@ static void propose_field(const table_guess *t, field_use use, int64_t number, p
                                        : ", default: nan",
             is_segment ? "  # in seconds; remove the times if the files are cut already"
                        : remark_on(c, use));
+    if (names_places(name) || text_is_among(name, "objects annotations xmin x_min"))
+        propose_role(out, ROLE_PLACES, field);
     if (!is_renamed && (is_media || (use == AS_TEXT && c->has_many_values && !c->file)))
         propose_role(out,
                      use == AS_IMAGE   ? ROLE_IMAGE

@@ -9,7 +9,8 @@
 typedef enum field_role {
     ROLE_IMAGE,
     ROLE_GREY_IMAGE,
-    ROLE_PLACES, /* in an image, such as boxes */
+    ROLE_ANNOTATED_IMAGE, /* that boxes follow */
+    ROLE_PLACES,          /* in an image, such as boxes */
     ROLE_SOUND,
     ROLE_TEXT,
     ROLE_DOCUMENTS,

@@ -35,6 +35,12 @@ void propose_type_and_path(survey *s, const char *type)
     s->out->writes_validation = false;
 }
 
+bool names_places(span name)
+{
+    return text_ends_with(name, "bbox") || text_ends_with(name, "boxes") ||
+           text_ends_with(name, "keypoints");
+}
+
 bool name_needs_change(span name, span other)
 {
     if (name.size <= other.size || !text_equals((span){name.data, other.size}, other))
@@ -131,6 +137,10 @@ static void spare_related_images(proposal *out)
     propose(
         out,
         "  # The images get no steps, since other fields may have to stay in line with them.\n");
+    if (out->fields[ROLE_PLACES].count > 0)
+        propose(out,
+                "  # Fields that are read `as: boxes`, with their `format`, or `as: keypoints` "
+                "follow those steps.\n");
     text_list_free(images);
     text_list_free(greys);
     *images = *greys = (text_list){0};
@@ -141,7 +151,7 @@ stoker_status survey_data(const value *path, const dataset_context *context, pro
 {
     census c = {0};
     stoker_status status = census_take(path, &c, err);
-    status = status == STOKER_OK ? STOKER_END : status;
+    status = status == STOKER_OK ? survey_annotations(&c, out, err) : status;
     for (int family = 0; status == STOKER_END && family < FAMILY_COUNT; family++)
         if (c.files[family].count > 0)
             status = try_family(&c, family, context, out, err);

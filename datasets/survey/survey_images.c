@@ -42,6 +42,17 @@ static bool has_captions(const file_choice *files)
     return object_exists(path);
 }
 
+static void propose_folder(proposal *out, span folder, bool is_flat, const file_choice *files)
+{
+    propose(out, "  type: images\n  path: %q%s\n", folder,
+            is_flat ? "" : "  # each folder in it is a class");
+    if (is_flat)
+        propose(out, "  flat: true  # all images below it, without labels\n");
+    if (has_captions(files))
+        propose(out, "  captions: txt  # from the file beside each image\n");
+    propose_role(out, ROLE_IMAGE, text_of("image"));
+}
+
 stoker_status survey_images(survey *s, stoker_error *err)
 {
     const census *c = s->files.census;
@@ -53,13 +64,8 @@ stoker_status survey_images(survey *s, stoker_error *err)
     const file_choice *files = is_a_part(s) ? &s->files : &all;
     span folder = shared_folder(files);
     bool is_flat = lies_directly_in(folder, files);
-    propose(s->out, "  type: images\n  path: %q%s\n", folder,
-            is_flat ? "" : "  # each folder in it is a class");
-    if (is_flat)
-        propose(s->out, "  flat: true  # all images below it, without labels\n");
-    if (has_captions(files))
-        propose(s->out, "  captions: txt  # from the file beside each image\n");
-    propose_role(s->out, ROLE_IMAGE, text_of("image"));
+    if (!propose_yolo_folder(s, folder, files))
+        propose_folder(s->out, folder, is_flat, files);
     if (files == &all)
         return STOKER_OK;
     span held_out = shared_folder(&s->held_out);

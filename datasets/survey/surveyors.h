@@ -23,8 +23,15 @@ surveyor survey_columns, survey_tar, survey_tfrecord, survey_text_table, survey_
 surveyor survey_table_folder;
 bool folder_has_configs(const survey *s); /* in its README, as on Hugging Face's hub */
 
+/* As a surveyor, for a COCO file or a data.yaml among the census's documents. */
+stoker_status survey_annotations(const census *c, proposal *out, stoker_error *err);
+/* Writes nothing, and gives false, unless some of these images have YOLO's label files. */
+bool propose_yolo_folder(survey *s, span folder, const file_choice *images);
+
 /* Writes `type` and `path`, and the held-out part's `path`. */
 void propose_type_and_path(survey *s, const char *type);
+
+bool names_places(span name); /* in an image, such as boxes */
 
 /* Whether a field cannot have this name beside one of the other, as "a.b" cannot beside "a". */
 bool name_needs_change(span name, span other);

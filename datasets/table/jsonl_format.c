@@ -92,6 +92,8 @@ static stoker_status take_cells(jsonl_reader *r, json_t *root, stoker_error *err
     const field_input *missing = NULL;
     for (int i = 0; i < field_input_count(fields); i++) {
         const field_input *input = field_input_at(fields, i);
+        if (!json_cells_gather(root, input->name, input->spec))
+            return FAIL_MEMORY(err);
         const json_t *item = json_cells_find(root, input->name);
         const partition *folder =
             item ? NULL : partition_find(&r->partitions, text_of(input->name));

@@ -148,6 +148,18 @@ stoker_status line_reader_next(line_reader *r, stoker_error *err)
     return STOKER_OK;
 }
 
+stoker_status line_reader_take_all(line_reader *r, span *text, stoker_error *err)
+{
+    while (r->next == r->text.size) {
+        if (r->at_end)
+            return STOKER_END;
+        TRY(refill(r, err));
+    }
+    *text = (span){r->text.data + r->next, r->text.size - r->next};
+    r->next = r->text.size;
+    return STOKER_OK;
+}
+
 stoker_status line_reader_keep_part(line_reader *r, int64_t first, int64_t end, stoker_error *err)
 {
     if (r->bytes.compressed || r->encoding)

@@ -40,6 +40,8 @@ stoker_status line_reader_open(line_reader *r, const data_file *file, const char
 stoker_status line_reader_keep_part(line_reader *r, int64_t first, int64_t end, stoker_error *err);
 /* STOKER_END after the last. */
 stoker_status line_reader_next(line_reader *r, stoker_error *err);
+/* In place of lines: gives all the text that it has at hand, until the next call; or STOKER_END. */
+stoker_status line_reader_take_all(line_reader *r, span *text, stoker_error *err);
 void line_reader_free(line_reader *r);
 
 #define FAIL_AT_LINE(r, line_number, err, ...)                                                     \

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "datasets/columns/column_dataset.h"
+#include "datasets/records/fields/places.h"
 #include "datasets/records/record_dataset.h"
 #include "datasets/table/table_folder.h"
 #include "datasets/table/text_table.h"
@@ -86,15 +87,17 @@ static const option field_options[] = {
         as, OPTION_CHOICE,
         "`image`, `audio`, `video` or `bytes`, for which the cell names a file; `array`, a .npy "
         "file's name "
-        "or a list of numbers; `text`, `int`, `float`, `class` or `classes`. Only Parquet, "
+        "or a list of numbers; `text`, `int`, `float`, `class` or `classes`; `boxes`, `keypoints` "
+        "or `class_list`, with an entry for each object. Only Parquet, "
         "Arrow and TFRecord tell it by themselves",
         .words = FIELD_USES),
     {"default", OPTION_VALUE, offsetof(field_spec, fallback),
      .help = "what stands for a null or an empty cell, which is otherwise a bad sample"},
     FIELD_DTYPE_OPTION,
     FIELD_SHAPE_OPTION,
+    FIELD_PLACES_OPTIONS,
     FIELD_OPTION(classes, OPTION_VALUE,
-                 "for `class`, `classes` and `int`, the names in the order of their labels: a "
+                 "for labels and for `keypoints`, the names in the order of their labels: a "
                  "list, or braces such as `\"{0..11}\"`"),
     FIELD_OPTION(separator, OPTION_TEXT,
                  "for `classes`, what stands between the names in a cell: a text, `tab` or "

@@ -54,7 +54,8 @@ static bool parse(cell_member *m)
 static bool take_key(cell_member *m, const field_input *input, span key, column_value *cell)
 {
     m->cell.size = 0;
-    if (!parse(m) || !buffer_printf(&m->cell, "%.*s", (int)key.size, (const char *)key.data))
+    if (!parse(m) || !buffer_printf(&m->cell, "%.*s", (int)key.size, (const char *)key.data) ||
+        !json_cells_gather(m->root, (const char *)m->cell.data, input->spec))
         return false;
     const json_t *item = m->root ? json_cells_find(m->root, (const char *)m->cell.data) : NULL;
     if (json_cell_is_nothing(input, item))

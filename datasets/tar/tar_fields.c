@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "datasets/records/fields/inline_array.h"
+#include "datasets/records/fields/places.h"
 #include "datasets/records/file_names.h"
 
 #define KEY_FIELD "__key__"
@@ -21,6 +22,7 @@ const option tar_field_options[] = {
      .help = "what stands for a missing member or key, or a null, which is otherwise a bad sample"},
     FIELD_DTYPE_OPTION,
     FIELD_SHAPE_OPTION,
+    FIELD_PLACES_OPTIONS,
     FIELD_OPTION(classes, OPTION_VALUE,
                  "for `class`, `classes` and `int`, the names in the order of their labels: a "
                  "list, or braces"),

@@ -28,7 +28,9 @@ static stoker_status choose_field(const setup *s, int *field, stoker_error *err)
 {
     const stoker_field *fields = stages_values(&s->stages);
     int best = 0, rival = -1;
+    bool has_boxes = false;
     for (int i = 0; i < s->stages.dataset_fields; i++) {
+        has_boxes |= fields[i].kind == STOKER_KIND_BOXES;
         int likeness = likeness_to_a_label(&fields[i]);
         if (likeness > best) {
             best = likeness;
@@ -38,6 +40,9 @@ static stoker_status choose_field(const setup *s, int *field, stoker_error *err)
             rival = i;
         }
     }
+    if (has_boxes && best <= 1) /* and not its `image_id` */
+        return FAIL(err, STOKER_ERROR_CONFIG,
+                    "the dataset has labels for its objects, and none for a whole image");
     if (best == 0)
         return FAIL(err, STOKER_ERROR_CONFIG,
                     "the dataset has no label, since none of its fields is one integer");

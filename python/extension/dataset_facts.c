@@ -5,13 +5,17 @@
 #include "python/extension/errors.h"
 #include "python/extension/reports.h"
 
+/* Those of a sample's label; or else of its list of labels, such as its objects have. */
 PyObject *dataset_classes(stoker_loader *loader)
 {
+    const stoker_field *fields = stages_values(&loader->setup.stages);
     int field;
-    if (labels_find_field(&loader->setup, NULL, &field, NULL) != STOKER_OK)
-        return Py_NewRef(Py_None);
-    const stoker_field *label = &stages_values(&loader->setup.stages)[field];
-    return report_names(label->class_names, label->class_count);
+    if (labels_find_field(&loader->setup, NULL, &field, NULL) == STOKER_OK)
+        return report_names(fields[field].class_names, fields[field].class_count);
+    for (const stoker_field *f = fields; f < fields + loader->setup.stages.dataset_fields; f++)
+        if (f->class_names && f->kind == STOKER_KIND_ARRAY)
+            return report_names(f->class_names, f->class_count);
+    return Py_NewRef(Py_None);
 }
 
 PyObject *dataset_labels(stoker_loader *loader)

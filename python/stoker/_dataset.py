@@ -34,7 +34,9 @@ class DatasetInfo:
 
     @property
     def class_to_idx(self) -> dict[str, int] | None:
-        return None if self.classes is None else {c: i for i, c in enumerate(self.classes)}
+        if self.classes is None:
+            return None
+        return {name: label for label, name in enumerate(self.classes) if name}
 
     @functools.cached_property
     def targets(self) -> list[int] | None:

@@ -69,6 +69,22 @@ def tables(folder):
         pyarrow.parquet.write_table(reviews, folder / f"{name}.parquet")
 
 
+def annotations(folder):
+    listed = [{"id": n, "file_name": f"{n}.jpg", "width": 32, "height": 24} for n in range(4)]
+    shape = {"category_id": 1, "bbox": [8, 4, 16, 16], "segmentation": [[8, 4, 24, 4, 24, 20]]}
+    objects = [{"image_id": n, **shape} for n in range(4)]
+    coco = json.dumps({"images": listed, "annotations": objects})
+    for part in "train", "val":
+        write(folder / f"coco/annotations/instances_{part}2017.json", coco)
+        for n in range(4):
+            write(folder / f"coco/{part}2017/{n}.jpg", picture(n))
+        write(folder / f"pets/images/{part}/0.jpg", picture(0))
+        write(folder / f"pets/labels/{part}/0.txt", "0 0.5 0.5 0.2 0.2\n")
+    write(folder / "pets/data.yaml", "train: images/train\nval: images/val\nnames: [cat, dog]\n")
+    objects = {"bbox": [[8, 4, 16, 16]], "category": ["cat"]}
+    write(folder / "objects.jsonl", json.dumps({"file_name": "mask.png", "objects": objects}))
+
+
 def arrays(folder):
     digits, labels = np.zeros((16, 4, 4), "uint8"), np.arange(16)
     idx = struct.pack(">4I", 0x803, *digits.shape) + digits.tobytes()
@@ -113,6 +129,6 @@ def programs(folder):
 
 
 def write_all(folder):
-    for part in images, tables, arrays, tokens, texts, programs:
+    for part in images, tables, annotations, arrays, tokens, texts, programs:
         part(folder)
     write(folder / "train.yaml", dict(blocks_of(ROOT / "README.md"))["yaml"])

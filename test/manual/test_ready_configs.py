@@ -57,3 +57,11 @@ def test_webdataset_keeps_each_caption_with_its_image(options):
     pairs = [pair for b in batches for pair in zip(b["image"], b["text"], strict=True)]
     by_brightness = [text for _, text in sorted(pairs, key=lambda pair: pair[0].mean())]
     assert by_brightness == [f"caption {n}" for n in range(COUNT)]
+
+
+def test_detection_keeps_boxes_within_the_images():
+    document = "coco/annotations/instances_train2017.json"
+    (batch,) = epoch_of("detection", document, batch_size=4, workers=0)
+    boxes = batch["boxes"]
+    assert batch["image"].shape == (4, 3, 640, 640) and len(boxes) == len(batch["labels"]) == 4
+    assert (boxes >= 0).all() and (boxes <= 640).all() and (boxes[:, 2:] > boxes[:, :2]).all()

@@ -77,3 +77,13 @@ def test_mistakes_are_explained(stoker, arguments, status, message):
     result = stoker.run("preview", write_images(stoker, [(4, 4)])[1], *arguments)
     assert result.returncode == status
     assert message in result.stderr
+
+
+def test_the_copies_of_a_view_stand_side_by_side(stoker):
+    images, config = write_images(stoker, [(100, 100)] * 2)
+    config["transforms"] = {"crop": {"from": "image", "count": 2, "steps": [{"center_crop": 100}]}}
+    sheet, legend = preview(stoker, config, "--field", "crop")
+    for column in range(2):
+        left = GAP + column * (100 + GAP)
+        assert np.array_equal(sheet[-104:-4, left : left + 100], np.asarray(images[1]))
+    assert "row 2, column 1: sample 1" in legend and "column 2" not in legend

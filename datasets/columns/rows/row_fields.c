@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/sample.h"
 #include "datasets/columns/rows/row_reader.h"
+#include "datasets/records/fields/places.h"
 #include "datasets/records/row.h"
 #include "storage/sample_file.h"
 
@@ -157,6 +158,13 @@ static stoker_status fill_field(row_reader *r, int field, stoker_sample *sample,
     return row_fill_from_value(r, field, sample, err);
 }
 
+static stoker_status fill_places(row_reader *r, int field, stoker_sample *sample, stoker_error *err)
+{
+    TRY(places_begin(&r->table->files.fields, field, sample, err));
+    TRY(fill_field(r, field, sample, err));
+    return places_finish(&r->table->files.fields, field, sample, err);
+}
+
 stoker_status row_fill(row_reader *r, stoker_sample *sample, stoker_error *err)
 {
     bool passes = true;
@@ -166,7 +174,8 @@ stoker_status row_fill(row_reader *r, stoker_sample *sample, stoker_error *err)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the row does not pass `where`, and was counted only because an earlier one is "
                     "damaged");
-    for (int i = 0; i < field_set_shown_count(&r->table->files.fields); i++)
-        TRY(fill_field(r, i, sample, err));
+    const field_set *fields = &r->table->files.fields;
+    for (int i = 0; i < field_set_shown_count(fields); i++)
+        TRY((fields->specs[i].places.kind ? fill_places : fill_field)(r, i, sample, err));
     return STOKER_OK;
 }

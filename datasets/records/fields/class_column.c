@@ -147,7 +147,7 @@ static bool warn_of_combinations(const class_column *column, index_builder *buil
 
 static bool warn_of_repeats(const class_column *column, index_builder *builder)
 {
-    return !column->has_repeats ||
+    return !column->has_repeats || column->spec->lists_classes ||
            index_warn(builder,
                       "field '%s' has a list that names a class twice; if its lists already have "
                       "an entry for each class, as in [0, 1, 0], use `as: array`",

@@ -8,10 +8,13 @@
 #include "datasets/index/varint.h"
 #include "datasets/records/fields/field_set.h"
 #include "datasets/records/fields/inline_array.h"
+#include "datasets/records/fields/places.h"
 
 stoker_status field_reserve_array(const field_set *set, int field, const array_view *view,
                                   stoker_sample *sample, void **room, stoker_error *err)
 {
+    if (set->specs[field].places.kind)
+        return places_reserve(set, field, view, sample, room, err);
     const stoker_field *declared = &set->fields[field];
     bool fits = view->ndim == declared->ndim;
     for (int i = 0; fits && i < view->ndim; i++)
@@ -112,9 +115,23 @@ static bool take_label(const field_spec *spec, span *numbers, int64_t *label)
     return (uint64_t)*label < (uint64_t)spec->class_count;
 }
 
+static bool put_class_list(const field_spec *spec, int field, span numbers, stoker_sample *sample)
+{
+    int64_t count = 0;
+    for (span rest = numbers; rest.size > 0; count++)
+        if (!take_label(spec, &rest, &(int64_t){0}))
+            return false;
+    int64_t *labels = stoker_sample_reserve(sample, field, count);
+    for (int64_t i = 0; labels && i < count; i++)
+        take_label(spec, &numbers, &labels[i]);
+    return labels != NULL;
+}
+
 bool field_put_classes(const field_set *set, int field, span numbers, stoker_sample *sample)
 {
     const field_spec *spec = &set->specs[field];
+    if (spec->lists_classes)
+        return put_class_list(spec, field, numbers, sample);
     void *data = stoker_sample_data(sample, field);
     if (spec->as == AS_CLASS)
         return take_label(spec, &numbers, data);

@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "datasets/records/class_names.h"
 #include "datasets/records/fields/field_segments.h"
+#include "datasets/records/fields/places.h"
 #include "storage/paths.h"
 
 const char *separator_meant(const char *given)
@@ -38,6 +39,9 @@ static stoker_status read_spec(const value *config, const option *table, field_s
         TRY(options_read(table, config, spec, err));
     if (spec->from && spec->from->type == VALUE_MAP)
         return FAIL_AT(spec->from, err, "expected a name");
+    TRY(places_read(spec, err));
+    if ((spec->lists_classes = spec->as == AS_CLASS_LIST))
+        spec->as = AS_CLASSES;
     if (spec->separator)
         TRY(read_separator(spec, err));
     if (spec->classes)
@@ -60,7 +64,8 @@ stoker_status field_set_read(const value *map, const option *table, field_set *s
 
 bool field_needs_probe(const field_spec *spec)
 {
-    return spec->as == AS_ARRAY && !(spec->dtype && spec->shape);
+    return spec->as == AS_ARRAY && !(spec->dtype && spec->shape) &&
+           spec->places.kind != STOKER_KIND_BOXES && !spec->places.points;
 }
 
 bool field_set_needs_probe(const field_set *set)
@@ -112,9 +117,11 @@ static stoker_status declare_classes(const field_spec *spec, stoker_field *field
 {
     if (field->class_count == 0)
         return FAIL_AT(spec->config, err, "no row names a class; list them under `classes`");
-    field->dtype = spec->dtype ? spec->dtype : STOKER_FLOAT32;
+    if (spec->lists_classes && spec->dtype)
+        return FAIL_AT(value_get(spec->config, "dtype"), err, "a list of labels is int64");
+    field->dtype = spec->dtype ? spec->dtype : spec->lists_classes ? STOKER_INT64 : STOKER_FLOAT32;
     field->ndim = 1;
-    field->shape[0] = field->class_count;
+    field->shape[0] = spec->lists_classes ? STOKER_VARIABLE : field->class_count;
     return STOKER_OK;
 }
 
@@ -122,9 +129,10 @@ static stoker_status check_keys_apply(const field_spec *spec, stoker_error *err)
 {
     if (spec->shape && spec->as != AS_ARRAY)
         return FAIL_AT(spec->shape, err, "only an array has a shape");
-    if (spec->classes && !field_has_classes(spec) && spec->as != AS_INT)
+    if (spec->classes && !field_has_classes(spec) && spec->as != AS_INT && spec->as != AS_ARRAY &&
+        !spec->places.kind)
         return FAIL_AT(spec->classes, err,
-                       "only `as: class`, `as: classes` and `as: int` take classes");
+                       "only `as: class`, `as: classes`, `as: int` and their lists take classes");
     bool is_number = field_is_number(spec) || spec->as == AS_CLASSES;
     if (spec->dtype && spec->as != AS_ARRAY && !(is_number && number_dtype_is_known(spec->dtype)))
         return FAIL_AT(
@@ -165,11 +173,11 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
     for (int i = 0; i < set->first_condition; i++)
         TRY(check_default(field_input_at(set, i), err));
     for (int i = 0; i < set->count; i++) {
-        const field_spec *spec = &set->specs[i];
+        field_spec *spec = &set->specs[i];
         stoker_field *field = &set->fields[i];
         TRY(check_keys_apply(spec, err));
         TRY(field_check_bounds(spec, err));
-        if (field_needs_probe(spec) && !spec->seen.dtype)
+        if (field_needs_probe(spec) && !spec->seen.dtype && !spec->places.kind)
             return fail_unprobed(set, spec, err);
         *field =
             (stoker_field){.struct_size = sizeof *field,
@@ -180,13 +188,15 @@ stoker_status field_set_declare(field_set *set, image_options image, stoker_erro
                            .class_names = spec->classes ? (const char **)spec->given_names.items
                                                         : spec->found_names,
                            .class_count = spec->class_count};
-        if (spec->as == AS_ARRAY)
+        if (spec->places.kind)
+            TRY(places_declare(set, spec, field, err));
+        else if (spec->as == AS_ARRAY)
             TRY(declare_array(spec, field, err));
         else if (spec->as == AS_CLASSES)
             TRY(declare_classes(spec, field, err));
         else if (!field_takes_bytes(spec))
             field->dtype = field_number_dtype(spec);
-        if (field_is_vector(spec))
+        if (field_is_vector(spec) && !spec->places.kind)
             field->shape[field->ndim++] = (int64_t)spec->columns.count;
     }
     return STOKER_OK;
@@ -220,6 +230,8 @@ uint64_t field_set_hash(const field_set *set, uint64_t seed)
             seed = hash_text(seed, spec->separator);
         if (field_is_vector(spec))
             seed = hash_value(derive_seed(seed, spec->dtype), spec->from);
+        if (spec->lists_classes || spec->places.kind)
+            seed = derive_seed(seed, 2 * spec->places.kind + field_needs_probe(spec));
         seed = hash_value(seed, spec->fallback);
     }
     for (int i = set->first_condition; i < field_input_count(set); i++)

@@ -25,6 +25,9 @@ typedef enum field_use {
     AS_CLASS,
     AS_CLASSES,
     AS_VIDEO,
+    AS_BOXES, /* these three are only words; field_set_read gives the use that each is read as */
+    AS_KEYPOINTS,
+    AS_CLASS_LIST,
     FIELD_USE_COUNT /* indexes and states hold these numbers, so new ones go last */
 } field_use;
 
@@ -42,6 +45,13 @@ typedef struct found_class {
     uint64_t name;
 } found_class;
 
+typedef struct place_options {
+    stoker_kind kind; /* boxes or keypoints; else 0 */
+    int format, upright;
+    bool in_fractions;
+    const value *points;
+} place_options;
+
 typedef struct field_spec {
     const value *config; /* its key is the field's name */
     const value *from;   /* a text, or a list for a vector; NULL if none was given */
@@ -53,6 +63,8 @@ typedef struct field_spec {
     const char *separator;           /* between the names in a cell, for AS_CLASSES; or NULL */
     span extensions[MAX_EXTENSIONS]; /* if records hold it as a named file; the preferred first */
     int extension_count;
+    place_options places;
+    bool lists_classes; /* AS_CLASSES gives their labels, and not an entry for each class */
     array_layout seen;
     text_list given_names;    /* what `classes` stands for */
     const char **found_names; /* or else the classes in the data; the texts are not the set's */
@@ -102,7 +114,8 @@ typedef struct field_set {
     {                                                                                              \
 #key, type, offsetof(field_spec, key), .help = __VA_ARGS__                                 \
     }
-#define FIELD_USES "image|audio|text|bytes|array|int|float|class|classes|video"
+#define FIELD_USES                                                                                 \
+    "image|audio|text|bytes|array|int|float|class|classes|video|boxes|keypoints|class_list"
 #define FIELD_DTYPE_OPTION FIELD_OPTION(dtype, OPTION_DTYPE, "of an array, or of numbers")
 #define FIELD_SHAPE_OPTION                                                                         \
     FIELD_OPTION(shape, OPTION_VALUE,                                                              \

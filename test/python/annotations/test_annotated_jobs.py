@@ -1,0 +1,82 @@
+"""Both datasets with the loader's other features."""
+
+import shutil
+
+import pytest
+import stoker
+from annotated_data import coco_dataset, lists, open_loader, small_coco, small_yolo
+
+STEPS = {"image": [{"random_resized_crop": 16}, "random_flip"]}
+
+
+@pytest.fixture(params=["coco", "yolo"])
+def dataset(request, tmp_path):
+    if request.param == "yolo":
+        return small_yolo(tmp_path / "data", 12)
+    return coco_dataset(tmp_path / "data", small_coco(tmp_path / "data", 12), masks=True)
+
+
+def job(dataset, **options):
+    return open_loader(dataset, transforms=STEPS, shuffle=True, batch_size=3, **options)
+
+
+def epoch(loader):
+    return [
+        {"index": batch.index.tolist(), **{name: value.tolist() for name, value in batch.items()}}
+        for batch in loader
+    ]
+
+
+def whole(dataset, **options):
+    with job(dataset, **options) as loader:
+        return epoch(loader)
+
+
+def indices(batches):
+    return [i for batch in batches for i in batch["index"]]
+
+
+@pytest.mark.filterwarnings("ignore:validation still runs")
+def test_workers_ranks_and_parts(dataset):
+    assert whole(dataset) == whole(dataset, workers=2) == whole(dataset, workers=1, start="spawn")
+    ranks = [whole(dataset, rank=rank, world_size=2) for rank in range(2)]
+    split = {"validation": 0.25}
+    parts = [whole(dataset, split=split, part=part) for part in ("train", "validation")]
+    for first, second in ranks, parts:
+        assert sorted(indices(first + second)) == list(range(12))
+    assert sorted(indices(whole(dataset, subset=[7, 2]))) == [2, 7]
+
+
+def test_a_state_resumes_on_a_copy_in_a_bucket(dataset, tmp_path, server):
+    with job(dataset) as loader:
+        next(iter(loader))
+        state = loader.state_dict()
+    remote = {**dataset, "path": dataset["path"].replace(f"{tmp_path}/", "s3://")}
+    with job(remote, workers=2) as loader:
+        loader.load_state_dict(state)
+        assert epoch(loader) == whole(dataset)[1:]
+
+
+def test_a_state_of_other_data_is_refused(dataset, tmp_path):
+    with job(dataset) as loader:
+        state = loader.state_dict()
+    if dataset["type"] == "yolo":
+        shutil.move(f"{dataset['path']}/0.jpg", f"{dataset['path']}/00.jpg")
+    else:
+        document = small_coco(tmp_path / "data", 12)
+        document["images"].reverse()
+        coco_dataset(tmp_path / "data", document)
+    with job(dataset) as loader, pytest.raises(stoker.Error, match="data"):
+        loader.load_state_dict(state)
+
+
+@pytest.mark.filterwarnings("ignore:.*no field 'image_id'")
+def test_a_mix_gives_each_name_one_label(tmp_path):
+    coco = coco_dataset(tmp_path, small_coco(tmp_path, 3))
+    yolo = {**small_yolo(tmp_path / "yolo", 3), "names": ["cat", "ant"]}
+    mix = {"type": "mix", "datasets": [{**source, "weight": 1} for source in (coco, yolo)]}
+    with open_loader(mix) as loader:
+        names = loader.dataset.classes
+    found = sorted([names[label] for label in labels] for labels in lists(mix))
+    assert found == [[], [], ["cat"], ["cat", "ant"], ["dog"], ["dog", "cat"]]
+    assert sorted(lists(mix, "boxes")) == sorted(lists(coco, "boxes") + lists(yolo, "boxes"))
