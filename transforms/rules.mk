@@ -7,3 +7,5 @@ ifeq ($(MEDIA),yes)
 PREPROCESS += $(shell $(PKG_CONFIG) --atleast-version=4.5 libtiff-4 2>/dev/null && \
                       echo -DHAVE_TIFF $(call flags_of,--cflags,libtiff-4))
 endif
+$(call objects,$(addprefix transforms/audio/,sound.c features/log_mel.c steps/masking.c steps/spectra.c \
+    steps/timing.c)): private EXTRA_FLAGS = -O3

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 
-enum { ZERO_CROSSINGS = 6, LANES = 4 };
+enum { ZERO_CROSSINGS = 6, LANES = 4, WAYS = 8 };
 #define ROLLOFF 0.99
 
 typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
@@ -60,31 +60,46 @@ static const float *pad_channel(buffer *room, const sound *s, int channel,
     float *padded = (float *)(void *)room->data;
     const float *samples = sound_samples(s) + channel;
     memset(padded, 0, (size_t)f->reach * sizeof(float));
-    for (int64_t i = 0; i < s->frames; i++)
+    if (s->channels == 1)
+        memcpy(padded + f->reach, samples, (size_t)s->frames * sizeof(float));
+    for (int64_t i = 0; s->channels > 1 && i < s->frames; i++)
         padded[f->reach + i] = samples[i * s->channels];
     memset(padded + f->reach + s->frames, 0, (size_t)(f->taps - f->reach) * sizeof(float));
     return padded;
 }
 
-static float dot(const float *a, const float *b, int count)
+/* Output frames that lie `up` apart have the same weights, so `ways` of them share each load. */
+static inline __attribute__((always_inline)) void
+filter_frames(const polyphase_filter *f, int ways, const float *in, int64_t count, float *out,
+              int64_t channels)
 {
-    lanes sums = {0};
-    for (int i = 0; i < count; i += LANES)
-        sums += *(const lanes *)(a + i) * *(const lanes *)(b + i);
-    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    const float *weights = (const float *)(const void *)f->weights.data;
+    int64_t down = f->down, up = f->up, taps = f->taps;
+    int64_t whole_step = down / up, phase_step = down % up;
+    for (int64_t i = 0, phase = 0; i < count; i++) {
+        lanes sums[WAYS] = {{0}};
+        for (int64_t tap = 0; tap < taps; tap += LANES) {
+            lanes weight = *(const lanes *)(weights + phase * taps + tap);
+#pragma GCC unroll 8
+            for (int k = 0; k < ways; k++)
+                sums[k] += *(const lanes *)(in + k * down + tap) * weight;
+        }
+#pragma GCC unroll 8
+        for (int k = 0; k < ways; k++)
+            out[(i + k * up) * channels] = (sums[k][0] + sums[k][2]) + (sums[k][1] + sums[k][3]);
+        bool carry = phase + phase_step >= up;
+        phase += phase_step - (carry ? up : 0);
+        in += whole_step + carry;
+    }
 }
 
 static void filter_channel(const polyphase_filter *f, const float *padded, sound *out, int channel)
 {
-    const float *weights = (const float *)(const void *)f->weights.data;
     float *samples = sound_samples(out) + channel;
-    int whole_step = f->down / f->up, phase_step = f->down % f->up;
-    for (int64_t i = 0, at = 0, phase = 0; i < out->frames; i++) {
-        samples[i * out->channels] = dot(padded + at, weights + phase * f->taps, f->taps);
-        bool carry = phase + phase_step >= f->up;
-        phase += phase_step - (carry ? f->up : 0);
-        at += whole_step + carry;
-    }
+    int64_t done = 0, round = (int64_t)WAYS * f->up;
+    for (; done + round <= out->frames; done += round, padded += (int64_t)WAYS * f->down)
+        filter_frames(f, WAYS, padded, f->up, samples + done * out->channels, out->channels);
+    filter_frames(f, 1, padded, out->frames - done, samples + done * out->channels, out->channels);
 }
 
 stoker_status resampler_run(resampler *r, sound *s, int rate, stoker_error *err)

@@ -19,15 +19,34 @@ stoker_status sound_resize(sound *s, int64_t frames, stoker_error *err)
     return STOKER_OK;
 }
 
+/* Through a block of its own, since the vectoriser does not write where it reads. */
+static void mix_pairs(float *samples, int64_t frames)
+{
+    float block[256];
+    for (int64_t done = 0, count; done < frames; done += count) {
+        count = min_i64(frames - done, COUNT_OF(block));
+        for (int64_t i = 0; i < count; i++)
+            block[i] = (samples[2 * (done + i)] + samples[2 * (done + i) + 1]) / 2;
+        memcpy(samples + done, block, (size_t)count * sizeof *block);
+    }
+}
+
+static void mix(float *samples, int64_t frames, int channels)
+{
+    for (int64_t i = 0; i < frames; i++) {
+        float sum = 0;
+        for (int c = 0; c < channels; c++)
+            sum += samples[i * channels + c];
+        samples[i] = sum / (float)channels;
+    }
+}
+
 void sound_mix_to_mono(sound *s)
 {
-    float *samples = sound_samples(s);
-    for (int64_t i = 0; s->channels > 1 && i < s->frames; i++) {
-        float sum = 0;
-        for (int c = 0; c < s->channels; c++)
-            sum += samples[i * s->channels + c];
-        samples[i] = sum / (float)s->channels;
-    }
+    if (s->channels == 2)
+        mix_pairs(sound_samples(s), s->frames);
+    else if (s->channels > 2)
+        mix(sound_samples(s), s->frames, s->channels);
     s->channels = 1;
     s->store.size = (size_t)s->frames * sizeof(float);
 }

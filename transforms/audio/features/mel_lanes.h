@@ -14,6 +14,16 @@ typedef float lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(4
 typedef int32_t int_lanes __attribute__((vector_size(LANES * sizeof(float))));
 typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(4), may_alias));
 
+/* The first or the last two values of each of two quads, by turns. */
+#ifdef __clang__
+#define PICK(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+typedef int32_t int_quad __attribute__((vector_size(sizeof(quad))));
+#define PICK(a, b, ...) __builtin_shuffle(a, b, (int_quad){__VA_ARGS__})
+#endif
+#define LOW_HALVES(a, b) PICK(a, b, 0, 4, 1, 5)
+#define HIGH_HALVES(a, b) PICK(a, b, 2, 6, 3, 7)
+
 typedef struct point {
     lanes re, im;
 } point;
@@ -59,15 +69,16 @@ static KERNEL void transpose(const float *samples, ptrdiff_t hop, ptrdiff_t hops
         const float *in = samples + h * hop;
         ptrdiff_t n = 0;
         for (; n + 4 <= hop; n += 4) {
+            __builtin_prefetch(in + LANES * hop + 4 * n); /* the next block's */
             quad a = *(const quad *)(in + n), b = *(const quad *)(in + n + hop);
             quad c = *(const quad *)(in + n + 2 * hop), d = *(const quad *)(in + n + 3 * hop);
-            quad ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
-            quad cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
+            quad ac_low = LOW_HALVES(a, c), ac_high = HIGH_HALVES(a, c);
+            quad bd_low = LOW_HALVES(b, d), bd_high = HIGH_HALVES(b, d);
             float *out = rows + n * hops + h;
-            *(quad *)out = (quad){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
-            *(quad *)(out + hops) = (quad){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
-            *(quad *)(out + 2 * hops) = (quad){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
-            *(quad *)(out + 3 * hops) = (quad){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
+            *(quad *)out = LOW_HALVES(ac_low, bd_low);
+            *(quad *)(out + hops) = HIGH_HALVES(ac_low, bd_low);
+            *(quad *)(out + 2 * hops) = LOW_HALVES(ac_high, bd_high);
+            *(quad *)(out + 3 * hops) = HIGH_HALVES(ac_high, bd_high);
         }
         for (; n < hop; n++)
             *(quad *)(rows + n * hops + h) =
@@ -235,8 +246,9 @@ static KERNEL float largest(const float *values, int64_t count, float so_far)
 {
     lanes most = (lanes){0} + so_far;
     int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        most = larger(*(const lanes *)(values + i), most);
+    for (const lanes *v = (const lanes *)values; i + 4 * (int64_t)LANES <= count;
+         i += 4 * (int64_t)LANES, v += 4)
+        most = larger(larger(larger(v[0], v[1]), larger(v[2], v[3])), most);
     for (int lane = 0; lane < LANES; lane++)
         so_far = most[lane] > so_far ? most[lane] : so_far;
     for (; i < count; i++)
