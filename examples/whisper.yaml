@@ -1,6 +1,6 @@
 # Fine-tuning Whisper. A batch has `input_features` [16, 80, 3000] and `labels` [16, tokens], each
 # with its `_lengths`. The manifest is JSON Lines, as NeMo's are, and a row may be a segment of a
-# long recording. For large-v3, set `mels: 128` and name its tokenizer.
+# long recording. For large-v3, set `mels: 128` in both places, and name its tokenizer.
 dataset:
   type: table
   path: data/train.jsonl
@@ -30,6 +30,7 @@ batch_size: 16
 shuffle: true
 rank: auto
 validation:
-  dataset.path: data/validation.jsonl
-  transforms.input_features: [mono, resample: 16000, fixed_length: {seconds: 30}, log_mel]
+  dataset: {path: data/validation.jsonl, where: {duration: {max: 30}}}
+  transforms:
+    input_features: [mono, resample: 16000, fixed_length: {seconds: 30}, log_mel: {mels: 80}]
   shuffle: false

@@ -1,5 +1,6 @@
-"""The image configs in examples/. test/oracle/test_sequences.py has pretraining and speech."""
+"""The configs in examples/. test/oracle/test_sequences.py has pretraining and speech."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -65,3 +66,18 @@ def test_detection_keeps_boxes_within_the_images():
     boxes = batch["boxes"]
     assert batch["image"].shape == (4, 3, 640, 640) and len(boxes) == len(batch["labels"]) == 4
     assert (boxes >= 0).all() and (boxes <= 640).all() and (boxes[:, 2:] > boxes[:, :2]).all()
+
+
+def test_whisper_gets_its_segments_and_the_labels_of_its_own_tokenizer():
+    tokenizer = str(ROOT / "build/tokenizers/whisper.json")
+    row = {"audio_filepath": "../clip.wav", "offset": 0.02, "duration": 0.05, "text": " Hello"}
+    rows = [row, row | {"text": ""}, row | {"duration": 31}]
+    write(Path("data/validation.jsonl"), "".join(json.dumps(each) + "\n" for each in rows))
+    options = {"transforms.labels.0.tokenize.tokenizer": tokenizer, "part": "validation"}
+    write(Path("whisper.yaml"), (ROOT / "examples/whisper.yaml").read_text())
+    with stoker.Loader("whisper.yaml", **options) as loader:
+        [batch] = loader
+        assert batch["input_features"].shape == (2, 80, 3000)
+        assert batch["input_features_lengths"].tolist() == [5, 5]
+        start, end = [50259, 50359, 50363], 50257
+        assert batch["labels"].tolist() == [[*start, 2425, end], [*start, end, -100]]

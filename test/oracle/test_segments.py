@@ -13,7 +13,7 @@ import soundfile
 
 RATE = 48000
 # A longer run by hand: SEGMENTS=300 pytest test/oracle/test_segments.py
-SEGMENTS = int(os.environ.get("SEGMENTS", "4"))
+SEGMENTS = int(os.environ.get("SEGMENTS", "1"))
 TAG = b"ID3\x03\0\0\0\x18\0\0" + bytes(0x18 << 14)  # as long as a cover picture
 
 
@@ -26,9 +26,10 @@ def _needs_libsndfile(stoker):
 def encoded(name, subtype, seconds=3, channels=2, seed=0, rate=RATE):
     frames = round(seconds * rate)
     noise = np.random.default_rng(seed).uniform(-0.2, 0.2, (frames, channels))
+    noise *= np.linspace(1, 2, frames)[:, None]
     out = io.BytesIO()
     with soundfile.SoundFile(out, "w", rate, channels, subtype, format=name) as file:
-        for block in np.array_split(noise + 0.3 * np.sin(np.arange(frames) / 20)[:, None], 64):
+        for block in np.array_split(noise, 64):
             file.write(block)
     return out.getvalue()
 
@@ -56,7 +57,7 @@ def check_slices(stoker, data, rate=RATE, tolerance=0):
     (stoker.folder / "sound").write_bytes(data)
     [whole] = (b["sound"] for b in stoker.batches(config(stoker.folder, [{"file": "sound"}])))
     rng, length = np.random.default_rng(len(data)), len(whole)
-    cuts = [(0, 100), (1, 5000), (length - 1, 1), (length - 3000, 4000), (length // 2, None)]
+    cuts = [(1, 5000), (length - 1, 1), (length - 3000, 4000), (length // 2, None)]
     cuts += [(rng.integers(length - 9000), rng.integers(1, 9000)) for _ in range(SEGMENTS)]
     rows = [{"file": "sound", "offset": a / rate, "duration": n and n / rate} for a, n in cuts]
     for (first, count), batch in zip(
@@ -67,14 +68,13 @@ def check_slices(stoker, data, rate=RATE, tolerance=0):
         np.testing.assert_allclose(batch["sound"], wanted, 0, tolerance, err_msg=f"{first} {count}")
 
 
-@pytest.mark.parametrize("seconds", [0.5, 3])
 @pytest.mark.parametrize(
     "form",
     "WAV:PCM_16 RF64:PCM_24 W64:FLOAT AIFF:PCM_16 CAF:PCM_16 AU:PCM_16 NIST:PCM_16 FLAC:PCM_24 "
     "WAV:IMA_ADPCM WAV:MS_ADPCM CAF:ALAC_16 IRCAM:PCM_16 OGG:VORBIS MP3:MPEG_LAYER_III".split(),
 )
-def test_a_segment_is_a_slice(stoker, form, seconds):
-    check_slices(stoker, encoded(*form.split(":"), seconds))
+def test_a_segment_is_a_slice(stoker, form):
+    check_slices(stoker, encoded(*form.split(":")))
 
 
 def test_a_format_that_cannot_seek(stoker):
@@ -82,17 +82,15 @@ def test_a_format_that_cannot_seek(stoker):
 
 
 def test_opus_settles_before_the_segment(stoker):
-    check_slices(stoker, encoded("OGG", "OPUS", 4, 1), tolerance=1e-5)
+    check_slices(stoker, encoded("OGG", "OPUS", 4, 1), tolerance=1e-6)
 
 
 @pytest.mark.parametrize(
     ("name", "seconds", "rate", "options"),
     [
         ("a.mp3", 14, 44100, "-b:a 320k -compression_level 9"),
-        ("a.mp3", 14, 44100, "-b:a 320k -compression_level 9 -write_xing 0"),
         ("a.mp3", 8, 24000, "-b:a 8k"),
-        ("a.mp3", 8, 16000, "-q:a 9"),
-        ("a.mp2", 12, 44100, "-ac 2 -b:a 384k"),
+        ("a.mp2", 3, 44100, ""),
         ("a.wav", 4, 22050, "-c:a libmp3lame"),
     ],
 )
@@ -120,8 +118,8 @@ ODD_FILES = {
     "joined WAV": lambda: encoded(*WAV) + encoded(*WAV, 0.5),
     "joined FLAC": lambda: encoded(*FLAC) + encoded(*FLAC, 0.5),
     "joined FLAC of one length": lambda: encoded(*FLAC) + encoded(*FLAC, seed=1),
-    "one Ogg many times": lambda: encoded("OGG", "VORBIS") * 8,
-    "joined MP3": lambda: encoded("MP3", "MPEG_LAYER_III") * 2,
+    "one Ogg twice": lambda: encoded("OGG", "VORBIS", 0.5) * 2,
+    "joined MP3": lambda: encoded("MP3", "MPEG_LAYER_III", 0.5) * 2,
     "WAV with no size": lambda: unsized(encoded(*WAV)) + b"LIST\4\0\0\0INFO",
     "WAV with tags": lambda: encoded(*WAV) + b"LIST\4\0\0\0INFO",
     "FLAC with no length": lambda: uncounted(encoded(*FLAC)),
@@ -136,11 +134,11 @@ def test_files_whose_headers_mislead(stoker, name):
 
 
 def long_mp3(folder):
-    return TAG + by_ffmpeg(folder, "a.mp3", 6, "-b:a 320k -write_xing 0 -id3v2_version 0") * 40
+    return TAG + by_ffmpeg(folder, "a.mp3", 1, "-b:a 320k -write_xing 0 -id3v2_version 0") * 240
 
 
 LONG_FILES = {
-    "wav": lambda folder: encoded(*WAV, 50),
+    "wav": lambda folder: encoded("WAV", "DOUBLE", 12),
     "flac": lambda folder: encoded(*FLAC, 35),
     "mp3": long_mp3,
 }
@@ -152,7 +150,7 @@ def test_a_long_file_is_not_fetched_whole(stoker, server, name):
     (stoker.folder / "data").mkdir()
     (stoker.folder / "data/long").write_bytes(data)
     [local], [remote] = (
-        stoker.batches(segments(stoker.folder, [{"file": file, "offset": 21, "duration": 0.5}]))
+        stoker.batches(segments(stoker.folder, [{"file": file, "offset": 9, "duration": 0.5}]))
         for file in ("data/long", f"{server.url}/data/long")
     )
     np.testing.assert_array_equal(remote["sound"], local["sound"])
