@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_RECORDS_RECORD_FILL_H
 #define STOKER_DATASETS_RECORDS_RECORD_FILL_H
 
-#include "datasets/records/format.h"
+#include "datasets/records/named_files.h"
 #include "storage/sample_source.h"
 
 /* For one thread. Set `files`, and zero the rest. */
@@ -32,9 +32,5 @@ stoker_status record_probe_field(record_filler *f, const record *r, int field, f
 
 /* "train.csv:12, cats/7.jpg", or "train.tar: 17" */
 void record_describe(const field_set *fields, const record *r, char *text, size_t capacity);
-
-/* Starts fetching the files that it names. Safe on any thread. */
-void record_read_ahead(const record_files *files, const record *r);
-bool record_names_urls(const record_files *files, const record *r); /* whether any is remote */
 
 #endif

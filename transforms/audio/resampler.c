@@ -69,9 +69,9 @@ static const float *pad_channel(buffer *room, const sound *s, int channel,
 }
 
 /* Output frames that lie `up` apart have the same weights, so `ways` of them share each load. */
-static inline __attribute__((always_inline)) void
-filter_frames(const polyphase_filter *f, int ways, const float *in, int64_t count, float *out,
-              int64_t channels)
+static inline __attribute__((always_inline)) void filter_frames(const polyphase_filter *f, int ways,
+                                                                const float *in, int64_t count,
+                                                                float *out, int64_t channels)
 {
     const float *weights = (const float *)(const void *)f->weights.data;
     int64_t down = f->down, up = f->up, taps = f->taps;
