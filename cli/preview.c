@@ -44,7 +44,7 @@ static void print_classes(const stoker_loader *loader, const stoker_batch *batch
 static void print_legend(const stoker_loader *loader, const stoker_batch *batch,
                          const overlay *over, const tile *tiles, int count)
 {
-    int columns = sheet_columns(count);
+    int columns = sheet_columns(tiles, count);
     for (int i = 0; i < count; i++) {
         int64_t row = tiles[i].row;
         if (i > 0 && row == tiles[i - 1].row)

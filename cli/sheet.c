@@ -7,7 +7,14 @@
 #include "cli/png_writer.h"
 #include "cli/row_value.h"
 
-enum { RGB = 3, GAP = 4, BACKGROUND = 64, SMALLEST_CELL = 96, LARGEST_CELL = 512 };
+enum {
+    RGB = 3,
+    GAP = 4,
+    BACKGROUND = 64,
+    SMALLEST_CELL = 96,
+    LARGEST_CELL = 512,
+    WIDEST_STRIP = 3072
+};
 
 /* ---- Finding images in tensors --------------------------------------------------------------- */
 
@@ -113,9 +120,15 @@ typedef struct sheet {
     uint8_t *pixels;
 } sheet;
 
-int sheet_columns(int count)
+/* The features of a sound would shrink to a line, so they stay wide, one below another. */
+static bool is_strip(const tile *t)
 {
-    return (int)ceil(sqrt(count));
+    return t->channels == 1 && t->width > LARGEST_CELL && t->width >= 4 * t->height;
+}
+
+int sheet_columns(const tile *tiles, int count)
+{
+    return count > 0 && is_strip(tiles) ? 1 : (int)ceil(sqrt(count));
 }
 
 static int64_t shown(const sheet *s, int64_t length)
@@ -131,9 +144,11 @@ static sheet plan_sheet(const tile *tiles, int count)
         height = t->height > height ? t->height : height;
     }
     int64_t longest = width > height ? width : height;
-    sheet s = {.columns = sheet_columns(count),
+    int64_t largest =
+        count > 0 && is_strip(tiles) && height <= LARGEST_CELL ? WIDEST_STRIP : LARGEST_CELL;
+    sheet s = {.columns = sheet_columns(tiles, count),
                .enlarge = (SMALLEST_CELL + longest - 1) / longest,
-               .reduce = (longest + LARGEST_CELL - 1) / LARGEST_CELL};
+               .reduce = (longest + largest - 1) / largest};
     s.cell_width = shown(&s, width) + GAP;
     s.cell_height = shown(&s, height) + GAP;
     s.width = GAP + s.cell_width * s.columns;

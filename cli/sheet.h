@@ -23,7 +23,7 @@ bool tensor_holds_ids(const stoker_tensor *tensor);
 bool tile_find(const stoker_batch *batch, const stoker_tensor *tensor, int64_t row, tile *out);
 
 /* How many of `count` tiles stand side by side. */
-int sheet_columns(int count);
+int sheet_columns(const tile *tiles, int count);
 
 stoker_status sheet_write(const char *path, const tile *tiles, int count, const overlay *over,
                           stoker_error *err);

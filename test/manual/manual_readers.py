@@ -37,6 +37,9 @@ class Reader:
             exec(code, self.names)
         self.printed = out.getvalue()
 
+    def python_gpu(self, code):
+        compile(code, "block", "exec")
+
     def text(self, shown):
         assert self.printed == shown
 
@@ -96,9 +99,6 @@ class ReferenceReader(Reader):
             dataset = utils.data.TensorDataset(arange(64.0).view(16, 4), arange(16))
             self.names = {"step": lambda *values: None, "dataset": dataset}
         super().python(code)
-
-    def python_gpu(self, code):
-        compile(code, "block", "exec")
 
     def sh(self, code):
         self.printed = ""

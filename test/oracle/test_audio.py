@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import soundfile
+from PIL import Image
 
 FORMATS = [
     ("WAV", "PCM_U8"),
@@ -111,3 +112,13 @@ def test_a_speech_recipe_on_real_files(stoker, real_data):
     for path, row in zip(paths, batch["sound"], strict=True):
         expected = resampled(read(path).mean(1)[:4500], soundfile.info(path).samplerate, 16000)
         np.testing.assert_allclose(row, np.pad(expected, (0, 4000))[:4000], atol=1e-6)
+
+
+def test_a_preview_shows_features_at_full_size(stoker):
+    soundfile.write(stoker.folder / "a.wav", noise(8000, 1), 16000)
+    job = config(stoker, ["a.wav"] * 3, {"fixed_length": 160_000}, "log_mel") | {"batch_size": 3}
+    assert stoker.run("preview", job, "--out", "sheet.png").returncode == 0
+    sheet, gap = np.asarray(Image.open(stoker.folder / "sheet.png"))[..., 0], 4
+    assert sheet.shape == (3 * (80 + gap) + gap, 1000 + 2 * gap)
+    first = sheet[gap : gap + 80, gap:-gap]
+    assert first[:, :50].min() > 100 and first[:, 55:].max() == 0

@@ -1,4 +1,4 @@
-"""`offset` and `duration`: a segment is a slice of the whole file's sound, and costs a slice of it."""
+"""`offset` and `duration`: a segment is a slice of the whole sound, and costs a slice of it."""
 
 import functools
 import io
@@ -218,7 +218,9 @@ def test_a_spreadsheet_of_starts_and_ends_in_a_mix(stoker, stream):
     (stoker.folder / "t.csv").write_text("file;start;stop\na.wav;0,25;0,3\na.wav;;0,125\n")
     field = {"from": "file", "as": "audio", "offset": "start", "end": "stop"}
     table = {"type": "table", "path": "t.csv", "fields": {"sound": field}, "stream": stream}
-    job = config(stoker.folder, []) | {"dataset": {"type": "mix", "datasets": [table | {"weight": 1}]}}
+    job = config(stoker.folder, []) | {
+        "dataset": {"type": "mix", "datasets": [table | {"weight": 1}]}
+    }
     whole = soundfile.read(stoker.folder / "a.wav")[0][:, 0]
     got = [batch["sound"] for batch in stoker.batches(job, "weights=off")]
     np.testing.assert_equal(got, [whole[12000:14400], whole[:6000]])
