@@ -27,6 +27,19 @@ static stoker_field input_of(const stages *s, const chain *c)
     return input;
 }
 
+stoker_status chain_adopt_pipeline(stages *s, chain *c, pipeline *p, bool follows,
+                                   stoker_error *err)
+{
+    stage *added = p ? add_stage(s, c) : NULL;
+    if (!added) {
+        pipeline_free(p);
+        return FAIL_MEMORY(err);
+    }
+    c->pipeline = added->pipeline = p;
+    added->follows = follows;
+    return stages_add_value(s, pipeline_output(p), err);
+}
+
 stoker_status chain_add_pipeline(stages *s, chain *c, step_list steps, pipeline_options options,
                                  stoker_error *err)
 {
@@ -34,16 +47,7 @@ stoker_status chain_add_pipeline(stages *s, chain *c, step_list steps, pipeline_
     stoker_field input = input_of(s, c);
     options.after = c->pipeline;
     TRY(pipeline_new(&p, &input, steps, options, err));
-    if (!p)
-        return STOKER_OK;
-    stage *added = add_stage(s, c);
-    if (!added) {
-        pipeline_free(p);
-        return FAIL_MEMORY(err);
-    }
-    c->pipeline = added->pipeline = p;
-    added->follows = options.follows || options.objects;
-    return stages_add_value(s, pipeline_output(p), err);
+    return p ? chain_adopt_pipeline(s, c, p, options.follows || options.objects, err) : STOKER_OK;
 }
 
 static stoker_status add_own_outputs(stages *s, const own_step *own, const stoker_field *input,

@@ -13,6 +13,10 @@ typedef struct chain {
     pipeline *pipeline; /* its last */
 } chain;
 
+/* Takes over a pipeline, after a failure too. NULL is a lack of memory. */
+stoker_status chain_adopt_pipeline(stages *s, chain *c, pipeline *p, bool follows,
+                                   stoker_error *err);
+
 /* Adds nothing if there is nothing to do. */
 stoker_status chain_add_pipeline(stages *s, chain *c, step_list steps, pipeline_options options,
                                  stoker_error *err);

@@ -38,7 +38,8 @@ static int count_readers(const entry_planner *p, int field, bool with_masks)
 {
     int count = 0;
     for (const transform_entry *e = p->entries; e < p->entries + p->entry_count; e++)
-        if (e->is_needed && e->source < 0 && e->from == field && (with_masks || !entry_is_mask(e)))
+        if (e->is_needed && !e->is_framing && e->source < 0 && e->from == field &&
+            (with_masks || !entry_is_mask(e)))
             count += copies_of(e);
     return count;
 }
@@ -126,7 +127,9 @@ static stoker_status plan_copy(entry_planner *p, const transform_entry *e, entry
         plan->objects = c->pipeline;
     } else if (e->follow) {
         int leader = p->plans[e->leader].copies[matching_copy(p, e->leader, copy)].value;
-        TRY(following_begin(p->stages, c, e, leader, p->own, &options, copy == 0, err));
+        TRY(e->is_framing
+                ? following_add_framing(p->stages, c, e, leader, err)
+                : following_begin(p->stages, c, e, leader, p->own, &options, copy == 0, err));
     }
     TRY(add_steps(p, e, c, &plan->sources[copy], options, err));
     bool is_as_read = !e->is_view && e->count == 0 && count_readers(p, e->from, true) == 1;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "transforms/image/ops/geometry.h"
+#include "transforms/image/framing.h"
 
 /* What lies on the way to a value. */
 typedef struct lineage {
@@ -111,5 +111,37 @@ stoker_status following_begin(stages *s, chain *c, const transform_entry *e, int
     if (status == STOKER_OK)
         status = follow_each(s, c, e, (span){found.data, found.size}, own, options, err);
     buffer_free(&found);
+    return status;
+}
+
+static stoker_status list_geometries(span found, const transform_entry *e, buffer *out,
+                                     stoker_error *err)
+{
+    for (followed f; span_read(&found, &f, sizeof f);) {
+        if (f.geometry->may_be_mosaic)
+            return FAIL_AT(e->follow, err, "a mosaic has no one original, and so no framing");
+        if (!buffer_append(out, (const void *)&f.geometry, sizeof(geometry *)))
+            return FAIL_MEMORY(err);
+    }
+    return STOKER_OK;
+}
+
+stoker_status following_add_framing(stages *s, chain *c, const transform_entry *e,
+                                    int leaders_value, stoker_error *err)
+{
+    buffer found = {0}, all = {0};
+    stoker_status status = following_find(
+        s, leaders_value, (follower){e->name, e->follow->text, e->follow}, &found, err);
+    if (status == STOKER_OK)
+        status = list_geometries((span){found.data, found.size}, e, &all, err);
+    c->value = leaders_value;
+    if (status == STOKER_OK)
+        status =
+            chain_adopt_pipeline(s, c,
+                                 framing_pipeline_new(e->name, (const geometry *const *)all.data,
+                                                      all.size / sizeof(geometry *)),
+                                 true, err);
+    buffer_free(&found);
+    buffer_free(&all);
     return status;
 }

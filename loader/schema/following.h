@@ -31,4 +31,8 @@ stoker_status following_begin(stages *s, chain *c, const transform_entry *e, int
                               const buffer *own, pipeline_options *options, bool warns,
                               stoker_error *err);
 
+/* Gives the chain the numbers of its leader's framing. */
+stoker_status following_add_framing(stages *s, chain *c, const transform_entry *e,
+                                    int leaders_value, stoker_error *err);
+
 #endif

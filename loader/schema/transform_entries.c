@@ -11,6 +11,7 @@
 
 enum { MAX_COUNT = 256, MAX_SCALE = 64 };
 enum { AS_MASK, AS_IMAGE }; /* and then the roles that move, in their order */
+enum { AS_FRAMING = AS_IMAGE + ROLE_MASKS + 1 };
 
 typedef struct long_form {
     const value *from, *follow, *steps;
@@ -38,8 +39,10 @@ const option transform_entry_table[] = {
              "that image is. Or some boxes, with which its entries leave; or `off`"},
     {"as", OPTION_CHOICE, AT(as), "mask",
      "what follows: a `mask` of class ids; a second `image`, whose own steps come afterwards; or "
-     "the `boxes`, `keypoints` or `masks` of objects, which their kind or name may already tell",
-     .words = "mask|image|boxes|keypoints|masks"},
+     "the `boxes`, `keypoints` or `masks` of objects, which their kind or name may already tell. "
+     "`framing` makes a new field: the image's original size, its crop's top and left, and its "
+     "final size",
+     .words = "mask|image|boxes|keypoints|masks|framing"},
     {"fill", OPTION_INT, AT(fill), "0",
      "a mask's class id, or a second image's level, for what lies outside the image",
      .min = MIN_CLASS_ID, .max = MAX_CLASS_ID},
@@ -102,7 +105,8 @@ static stoker_status check_keys(const value *written, const long_form *given, st
     static const char *const for_images[] = {"scale", "fit", "interpolation"};
     if (!given->follow && value_get(written, "fill"))
         return FAIL_AT(written, err, "`fill` is for a mask; name its image under `follow`");
-    if (!given->follow && value_get(written, "as") && given->as <= AS_IMAGE)
+    if (!given->follow && value_get(written, "as") &&
+        (given->as <= AS_IMAGE || given->as == AS_FRAMING))
         return FAIL_AT(written, err, "`as` says how a field follows; name an image under `follow`");
     for (size_t i = 0; given->as != AS_IMAGE && i < COUNT_OF(for_images); i++)
         if (value_get(written, for_images[i]))
@@ -133,6 +137,12 @@ static stoker_status read_entry(const value *written, const names *dataset, tran
                            .leader = -1,         .fill = given.fill,
                            .rules = given.rules, .boxes = -1,
                            .stays = stays};
+    if (given.as == AS_FRAMING) {
+        e->is_framing = e->is_view = true;
+        return given.from ? FAIL_AT(given.from, err,
+                                    "a framing comes from the image that it follows; remove this")
+                          : step_list_read(given.steps, &e->steps, err);
+    }
     if (given.as > AS_IMAGE)
         e->role = (object_role)(given.as - AS_IMAGE);
     if (given.as == AS_IMAGE)

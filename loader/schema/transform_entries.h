@@ -22,6 +22,7 @@ typedef struct transform_entry {
     int leader;          /* the entry of the image that it follows, or -1 */
     int64_t fill;
     second_image second;
+    bool is_framing; /* it tells how its leader was cropped, and its `from` means nothing */
 
     object_role role;
     object_rules rules;

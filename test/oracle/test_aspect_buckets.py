@@ -4,6 +4,7 @@ import io
 import json
 import math
 import random
+import shutil
 import tarfile
 from collections import Counter
 
@@ -20,11 +21,11 @@ def nearest(size):
     return tuple(min(SHAPES, key=lambda s: abs(math.log(s[1] / s[0] * height / width))))
 
 
-def fitted(image, shape):
+def fitted(image, shape, corner=None):
     height, width = shape
     scale = max(height / image.height, width / image.width)
     size = int(image.width * scale + 0.5), int(image.height * scale + 0.5)
-    left, top = (size[0] - width) // 2, (size[1] - height) // 2
+    top, left = corner or ((size[1] - height) // 2, (size[0] - width) // 2)
     resized = image.convert("RGB").resize(size, Image.BILINEAR)
     return np.asarray(resized)[top : top + height, left : left + width]
 
@@ -35,17 +36,16 @@ def turned(orientation):
     return exif
 
 
-@pytest.fixture
-def images(stoker):
-    """Upright. They lie in the folder `data`, in `0.tar` and `1.tar`, and are listed in a table."""
-    stoker.needs("JPEG")
+@pytest.fixture(scope="module")
+def made_once(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("images")
     rng, upright, rows = random.Random(1), [], ["file,height,width,number"]
-    (stoker.folder / "data").mkdir()
-    shards = [tarfile.open(stoker.folder / f"{k}.tar", "w") for k in range(2)]  # noqa: SIM115
+    (folder / "data").mkdir()
+    shards = [tarfile.open(folder / f"{k}.tar", "w") for k in range(2)]  # noqa: SIM115
     for number in range(COUNT):
         pixels = np.random.default_rng(number).integers(0, 256, (3, 3, 3), np.uint8)
         image = Image.fromarray(pixels).resize((rng.randint(17, 70), rng.randint(17, 40)))
-        path = stoker.folder / f"data/{number:02}.jpg"
+        path = folder / f"data/{number:02}.jpg"
         image.save(path, exif=turned(rng.choice([1, 1, 3, 6, 8])))
         upright.append(ImageOps.exif_transpose(Image.open(path)))
         shards[2 * number // COUNT].add(path, path.name)
@@ -55,8 +55,16 @@ def images(stoker):
         rows.append(f"data/{path.name},{upright[-1].height},{upright[-1].width},{number}")
     for shard in shards:
         shard.close()
-    (stoker.folder / "table.csv").write_text("\n".join(rows))
-    return upright
+    (folder / "table.csv").write_text("\n".join(rows))
+    return folder, upright
+
+
+@pytest.fixture
+def images(stoker, made_once):
+    """Upright. They lie in the folder `data`, in `0.tar` and `1.tar`, and are listed in a table."""
+    stoker.needs("JPEG")
+    shutil.copytree(made_once[0], stoker.folder, dirs_exist_ok=True)
+    return made_once[1]
 
 
 FOLDER = {"type": "images", "path": "data", "flat": True}
@@ -158,7 +166,9 @@ def test_the_bytes_survive_other_workers_and_a_resume(stoker, images, dataset, o
     config["transforms"]["image"] = [{"fit": {"size": "bucket", "crop": "random"}}, "random_flip"]
     whole = stoker.lines(config, "--batches", 40)
     assert stoker.lines({**config, "workers": 0}, "--batches", 40) == whole
-    assert stoker.lines({**config, "start": "spawn", "pixel_cache": "8MiB"}, "--batches", 40) == whole
+    assert (
+        stoker.lines({**config, "start": "spawn", "pixel_cache": "8MiB"}, "--batches", 40) == whole
+    )
     stoker.lines(config, "--batches", 7, "--save-state", "state.json")
     rest = stoker.lines({**config, "workers": 1}, "--resume", "state.json", "--batches", 20)
     assert rest == whole[7:27]
@@ -232,6 +242,38 @@ def test_views_and_masks_take_the_shape_too(stoker, images):
         assert (batch["mask"][:, 1:-1, 1:-1] == batch["_index"][:, None, None]).all()
 
 
+@pytest.mark.parametrize("steps", ["fit, flip", "flip, fit", "view"])
+def test_the_framing_says_where_the_pixels_came_from(stoker, images, steps):
+    fit, flip = {"fit": {"size": "bucket", "crop": "random"}}, {"random_flip": {"p": 1}}
+    config = job(FOLDER, subset={"stop": 20})
+    config["transforms"] = {
+        "image": [flip, fit] if steps == "flip, fit" else [fit, flip],
+        **({"small": {"from": "image", "steps": [{"fit": 2}]}} if steps == "view" else {}),
+        "time_ids": {"follow": "image", "as": "framing"},
+    }
+    corners = set()
+    for batch in stoker.batches(config):
+        for n, pixels, ids in zip(numbers(batch), batch["image"], batch["time_ids"], strict=True):
+            *original, top, left, height, width = ids.tolist()
+            assert (*original, height, width) == (*images[n].size[::-1], *pixels.shape[:2])
+            expected = fitted(ImageOps.mirror(images[n]), (height, width), (top, left))
+            assert np.abs(pixels.astype(int) - expected).max() <= 2
+            corners.add((top, left))
+    assert len(corners) > 4
+
+
+def test_a_crop_before_a_resize_is_counted_in_pixels_of_the_result(stoker):
+    np.save(stoker.folder / "x.npy", np.zeros((1, 40, 100), np.uint8))
+    transforms = {
+        "x": [{"center_crop": [20, 20]}, {"resize": [10, 40]}, {"pad": [0, 7]}],
+        "ids": {"follow": "x", "as": "framing", "steps": [{"output": "float32"}]},
+    }
+    dataset = {"type": "arrays", "fields": {"x": "x.npy"}}
+    (batch,) = stoker.batches({"dataset": dataset, "transforms": transforms})
+    assert batch["ids"].dtype == np.float32
+    assert batch["ids"].tolist() == [[40, 100, 5 - 7, 80, 24, 40]]
+
+
 def test_one_shape_keeps_the_plain_order(stoker, images):
     plain = {**job(FOLDER), "bucket": None, "transforms": {"image": [{"fit": [12, 20]}]}}
     assert stoker.lines(job(FOLDER, {"shapes": [[12, 20]]})) == stoker.lines(plain)
@@ -251,6 +293,8 @@ def test_one_shape_keeps_the_plain_order(stoker, images):
         ({"bucket": {"shapes": SHAPES, "by": "label"}}, "'label' holds numbers"),
         ({"bucket": {"shapes": SHAPES, "height": "label"}}, "name both"),
         ({"bucket": {"shapes": SHAPES, "window": 2}}, "no batch would be full"),
+        ({"transforms": {"ids": {"as": "framing"}}}, "name an image under `follow`"),
+        ({"transforms": {"ids": {"as": "framing", "follow": "label"}}}, "no image steps"),
         ({"batch_size": 50, "tail": "drop"}, "no bucket has `batch_size` images"),
         ({"job_lanes": 1, "tail": "drop"}, "set `leftovers: merge`"),
         (

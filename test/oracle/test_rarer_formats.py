@@ -34,7 +34,9 @@ def test_transparent_files_are_laid_over_the_background(stoker):
 def test_a_tiff_is_always_turned_upright(stoker):
     for photometric, tags in ((2, {}), (6, {530: [1, 1]})):
         pixels = noise(7, 12, 3)
-        files = {f"{n}.tif": tiff(pixels, photometric, tags={274: [n], **tags}) for n in range(1, 9)}
+        files = {
+            f"{n}.tif": tiff(pixels, photometric, tags={274: [n], **tags}) for n in range(1, 9)
+        }
         got = load(stoker, files)
         for n in range(2, 9):
             stored = Image.fromarray(got["1.tif"])
@@ -82,7 +84,18 @@ def test_what_is_no_picture_is_named_and_libtiff_prints_nothing(stoker, data, me
 
 FORMATS = {"bmp": "BMP", "tif": "TIFF", "gif": "GIF", "ppm": "PPM", "TIFF": "TIFF"}
 # Written by the first release, to which all but the BMP files were bad samples.
-OLD_STATE = {'format': 'stoker-state', 'version': 1, 'order_version': 1, 'data': '065976e4b2fefb2e', 'seed': '0', 'shuffle': True, 'sampler': '6e135cd1e0ef9a01', 'errors': 5, 'place': {'epoch': 0, 'position': 6, 'origin': 0, 'ended': False}, 'checksum': '2ade5fdcf1d1515e'}
+OLD_STATE = {
+    "format": "stoker-state",
+    "version": 1,
+    "order_version": 1,
+    "data": "065976e4b2fefb2e",
+    "seed": "0",
+    "shuffle": True,
+    "sampler": "6e135cd1e0ef9a01",
+    "errors": 5,
+    "place": {"epoch": 0, "position": 6, "origin": 0, "ended": False},
+    "checksum": "2ade5fdcf1d1515e",
+}
 OLD_ORDER = [9, 15, 1, 2, 7, 11, 0, 8, 3, 10, 18, 17, 14, 4, 16]
 
 
