@@ -166,7 +166,7 @@ static bool warn_of_undecodable(const other_files *o, index_builder *builder)
 static bool warn_of_missing_captions(const other_files *o, index_builder *builder)
 {
     const caption_tally *t = &o->captions;
-    return t->missing == 0 ||
+    return !o->choice->others.captions || t->missing == 0 ||
            index_warn(builder,
                       "%s has no caption for %" PRId64 " of its %" PRId64 " %s, such as %s; %s",
                       o->choice->root, t->missing, t->missing + t->found, o->choice->media->plural,
