@@ -27,4 +27,5 @@ for name, model in MODELS.items():
 if "--model" in sys.argv:
     patterns = ["*config.json", "tokenizer.json", "special_tokens_map.json", "model.safetensors"]
     snapshot_download(MODELS["smollm2"], cache_dir=folder / "hub", allow_patterns=patterns)
-    hf_hub_download(MODELS["whisper"], "tokenizer.json", cache_dir=folder / "hub")
+    for name in "whisper", "t5":
+        hf_hub_download(MODELS[name], "tokenizer.json", cache_dir=folder / "hub")
