@@ -30,7 +30,7 @@ typedef struct sound_maps {
 /* The map lasts until the next call. Reads a few pieces of the file into `room`, or all of it if
  * those leave doubt. Fails only if a read does. */
 stoker_status sound_maps_find(sound_maps *maps, file_source *source, buffer *room,
-                              const sound_map **map, stoker_error *err);
+                              const sound_map **found, stoker_error *err);
 void sound_maps_free(sound_maps *maps);
 
 /* Gives all of a file, where it lies in memory or else in `room`. */
