@@ -234,6 +234,9 @@ stoker_status rows_commit(rows *r, int64_t row, stoker_error *err)
         int64_t start = clock_now();
         stoker_status status = stages_run(s, &r->in.sample, &r->own_output, err);
         tally_add(r->setup->tally, TALLY_STEPS_TIME, clock_now() - start);
+        if (status < 0 && r->layout->shapes_by_batch && error_mentions(err, "which cannot hold"))
+            error_append(err,
+                         "; if a step of yours changes the size, `collate` that field with `pad`");
         TRY(status);
     }
     rows_stage(r, row);

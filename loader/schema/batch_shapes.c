@@ -18,7 +18,7 @@ const stage *batch_shapes_first_user(const stages *s, unsigned sized_by)
     return NULL;
 }
 
-/* A step that keeps places keeps the sides too, and in their order, whatever its layout. */
+/* In their order, whatever the layout. */
 static void keep_sides(const stoker_field *declared, const int64_t *input, stoker_field *output)
 {
     if (shape_variable_axes(declared->shape, declared->ndim) !=
@@ -33,16 +33,38 @@ static void keep_sides(const stoker_field *declared, const int64_t *input, stoke
     }
 }
 
+/* Of the whole sample, that is the field of the same name; or -1. */
+static int input_for(const stages *s, const stage *step, const char *name)
+{
+    for (int i = 0; i < step->input_count; i++)
+        if (strcmp(stages_values(s)[step->inputs[i]].name, name) == 0)
+            return step->inputs[i];
+    return step->output_count == 1 ? step->input : -1;
+}
+
+/* A user's step is taken to keep the sides that vary, unless `collate` expects otherwise. If it
+ * does not, its result fails to fit. */
+static void settle_own_step(const stages *s, const stage *step, stoker_field *values)
+{
+    for (int number = step->first_output; number < step->first_output + step->output_count;
+         number++) {
+        int input = input_for(s, step, values[number].name);
+        if (input >= 0 &&
+            (step->own.transform.keeps_places || !value_get(s->collate, values[number].name)))
+            keep_sides(&stages_values(s)[input], values[input].shape, &values[number]);
+    }
+}
+
 stoker_status batch_shapes_settle(const stages *s, size_terms terms, stoker_field *values,
                                   stoker_error *err)
 {
     memcpy(values, stages_values(s), s->values.size);
     for (const stage *each = stages_list(s); each < stages_list(s) + stages_count(s); each++) {
         stoker_field *output = &values[each->first_output];
-        if (each->own.transform.keeps_places && !each->inputs && each->output_count == 1)
-            keep_sides(&stages_values(s)[each->input], values[each->input].shape, output);
-        if (each->own.transform.name)
+        if (each->own.transform.name) {
+            settle_own_step(s, each, values);
             continue;
+        }
         const int64_t *input = values[each->input].shape;
         if (!each->pipeline) {
             int stacked = stage_stacks(each);

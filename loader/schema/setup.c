@@ -232,6 +232,7 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
     if (s->settings.memory_limit >= 0 && extras.limit_pages)
         s->page_bytes = extras.limit_pages(s->dataset.user, s->settings.memory_limit / 2);
     TRY(grouping_read_aspects(&s->aspects, &s->settings, err));
+    s->stages.collate = s->settings.collate;
     TRY(batch_shapes_find(&s->stages, &s->aspects, s->settings.transforms, err));
     TRY(guess_sizes(s, err));
     take_datasets_padding(s);

@@ -42,9 +42,10 @@ typedef struct batch_field {
 
 /* A zeroed one is empty. */
 typedef struct stages {
-    buffer values; /* of stoker_field */
-    buffer list;   /* of stage */
-    buffer fields; /* of batch_field */
+    buffer values;        /* of stoker_field */
+    buffer list;          /* of stage */
+    buffer fields;        /* of batch_field */
+    const value *collate; /* the option, for batch_shapes.h */
     int dataset_fields;
     bool unchanged; /* the batch's fields are the dataset's */
     bool may_filter, has_stacks;

@@ -70,8 +70,20 @@ def test_a_schedule_goes_past_a_function_that_keeps_places(config):
     assert all(np.array_equal(b["mask"], b["image"][:, 0]) for b in batches)
 
 
-def test_any_other_function_may_give_what_size_it_likes(config):
+def test_a_schedule_goes_past_a_function_of_the_whole_sample(config):
+    def flip_both(sample):
+        return {name: np.fliplr(value) for name, value in sample.items()}
+
+    transforms = {"image": [{"random_crop": {"size": SCHEDULE}}], "mask": {"follow": "image"}}
+    batches = epochs(config, 3, transforms=transforms, map=flip_both)
+    assert [b["mask"].shape for b in batches] == [(4, 4, 4), (4, 4, 4), (4, 8, 6)]
+    assert all(np.array_equal(b["mask"], b["image"][..., 0]) for b in batches)
+
+
+def test_a_function_that_changes_a_scheduled_size_needs_collating(config):
     transforms = {"image": [{"random_crop": {"size": SCHEDULE}}, lambda image: image[::2, ::2]]}
+    with pytest.raises(stoker.DataError, match="`collate` that field with `pad`"):
+        epochs(config, transforms=transforms)
     batches = epochs(config, 3, transforms=transforms, collate={"image": "pad"})
     assert [b["image"].shape for b in batches] == [(4, 2, 2, 3), (4, 2, 2, 3), (4, 4, 3, 3)]
     transforms = {"image": [{"random_crop": {"size": SCHEDULE}}, lambda image: image.ravel()]}
