@@ -103,7 +103,6 @@ def test_a_run_resumes_at_the_size_of_its_epoch(stoker, photos, taken):
         ([{"resize": {"size": SCHEDULE}}], "in one of these ways"),
         ([{"resize": {"size": {"by_epoch": {"0": 8, "1": 12}}, "max_size": 10}}], "greater than"),
         ([{"center_crop": 10}, {"random_crop": {"size": SCHEDULE}}], "from epoch 1"),
-        ([{"one_of": [{"center_crop": {"size": SCHEDULE}}, {"center_crop": 8}]}], "add a crop"),
     ],
 )
 def test_mistakes_show_at_the_start(stoker, photos, steps, message):

@@ -192,7 +192,7 @@ static stoker_status begin_with(mask_pipeline *mask, const cell *input, extent w
     if (size.width != wanted.width || size.height != wanted.height)
         return FAIL(err, STOKER_ERROR_DATA,
                     "the mask is %" PRId64 "x%" PRId64 " and its image is %" PRId64 "x%" PRId64
-                    "; they must have the same size",
+                    "; they must have the same size. If it is a second image, set `as: image`",
                     size.width, size.height, wanted.width, wanted.height);
     if (!is_file(mask))
         return begin_with_array(mask, input, size, err);

@@ -104,3 +104,33 @@ def test_a_function_after_a_buckets_size(tmp_path, step):
 def test_one_of_takes_no_function(config):
     with pytest.raises(stoker.ConfigError, match="among built-in steps only"):
         epochs(config, transforms={"image": [{"one_of": ["invert", [np.invert]]}]})
+
+
+def test_boxes_and_masks_follow_a_scheduled_view_of_a_larger_second_image():
+    mask = np.zeros((20, 24), "uint8")
+    mask[8:12, 8:16] = 1
+    large = np.dstack([mask] * 3)
+    rows = [{"small": large[::2, ::2], "large": large, "mask": mask, "boxes": [[8.0, 8, 16, 12]]}]
+    crop = {"random_crop": {"size": {"by_epoch": {0: 8, 1: [9, 11]}}}}
+    transforms = {
+        "small": [crop, INVERT, {"one_of": ["random_flip", {"pad": 1}]}],
+        "pair": {"from": "large", "follow": "small", "as": "image", "scale": 2},
+        "view": {"from": "pair", "steps": [{"random_flip": {"direction": "vertical"}}]},
+        "mask": {"follow": "view"},
+        "boxes": {"follow": "view"},
+    }
+    collate = dict.fromkeys(["small", "pair", "view", "mask"], "pad")
+    options = {"transforms": transforms, "collate": collate, "batch_size": 16, "workers": 0}
+    for batch in epochs({"dataset": rows * 16}, 2, **options):
+        assert len({tuple(shape) for shape in batch["view_shapes"]}) == 2
+        assert np.array_equal(batch["mask"], batch["view"][..., 0])
+        for box, ids in zip(batch["boxes"].reshape(-1, 4), batch["mask"], strict=True):
+            y, x = np.nonzero(ids)
+            assert box.tolist() == [x.min(), y.min(), x.max() + 1, y.max() + 1]
+
+
+def test_boxes_never_follow_a_function_without_a_promise():
+    rows = [{"image": np.dstack([IDS] * 3), "boxes": [[1.0, 1, 4, 4]]}]
+    transforms = {"image": [{"center_crop": 8}], "boxes": {"follow": "image"}}
+    with pytest.raises(stoker.ConfigError, match="'boxes' cannot follow your step"):
+        epochs({"dataset": rows}, transforms=transforms, map={"image": np.fliplr})
