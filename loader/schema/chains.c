@@ -15,7 +15,7 @@ static stage *add_stage(stages *s, chain *c)
     *added = (stage){.input = c->value,
                      .first_output = stages_value_count(s),
                      .output_count = 1,
-                     .seed_branch = c->seed_branch + ((uint64_t)c->stage_count++ << 32)};
+                     .seed_branch = c->seed_branch + c->stage_count++ * (UINT64_C(1) << 32)};
     c->value = added->first_output;
     return added;
 }
