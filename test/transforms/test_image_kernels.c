@@ -61,6 +61,7 @@ static const char *random_augmentation(rng *random, int channels)
 
 START_TEST(the_fast_kernels_give_the_plain_ones_bytes)
 {
+    const image_kernels *sets[] = {avx2_kernels(), avx512_kernels()};
     rng random = {1};
     buffer memory = {0};
     for (uint64_t round = 0; round < 600; round++) {
@@ -68,16 +69,20 @@ START_TEST(the_fast_kernels_give_the_plain_ones_bytes)
         extent size = {random_side(&random, 200), random_side(&random, 200)};
         picture p = noise_picture(&memory, size, channels, round);
         const char *steps = (_i ? random_augmentation : random_steps)(&random, channels);
-        runner fast, plain;
-        unsetenv("STOKER_SIMD");
-        require(best_kernels() == avx2_kernels());
-        run_on(&fast, p, steps, round);
+        runner plain;
         setenv("STOKER_SIMD", "off", 1);
         require(best_kernels() == &plain_kernels);
         run_on(&plain, p, steps, round);
-        if (memcmp(fast.out.data, plain.out.data, plain.out.bytes) != 0)
-            test_abort(__FILE__, __LINE__, "round %d differs: %s", (int)round, steps);
-        runner_close(&fast);
+        for (size_t i = 0; i < COUNT_OF(sets) && sets[i]; i++) {
+            runner fast;
+            setenv("STOKER_SIMD", i == 0 ? "avx2" : "", 1);
+            require(best_kernels() == sets[i]);
+            run_on(&fast, p, steps, round);
+            if (memcmp(fast.out.data, plain.out.data, plain.out.bytes) != 0)
+                test_abort(__FILE__, __LINE__, "%s differs in round %d: %s", sets[i]->name,
+                           (int)round, steps);
+            runner_close(&fast);
+        }
         runner_close(&plain);
     }
     buffer_free(&memory);

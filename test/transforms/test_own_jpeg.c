@@ -4,8 +4,9 @@
 #include "base/system/io.h"
 #include "test/support/images.h"
 #include "test/support/own_jpeg.h"
-#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/pixels/idct.h"
 #include "transforms/image/codecs/jpeg/seek_table.h"
+#include "transforms/image/resize/kernels.h"
 
 START_TEST(the_plain_kernels_come_with_libjpeg_alone)
 {
@@ -18,6 +19,15 @@ END_TEST
 
 static const image_decoder *own;
 
+static void check_at_both_widths(buffer file, int regions, const char *name)
+{
+    setenv("STOKER_SIMD", "avx2", 1);
+    require((own_jpeg_decoder() == own) == !avx512_kernels());
+    check_agreement(file, regions, name);
+    unsetenv("STOKER_SIMD");
+    check_agreement(file, regions, name);
+}
+
 START_TEST(we_decode_the_common_kinds_to_the_same_pixels)
 {
     rng random = {_i};
@@ -26,7 +36,7 @@ START_TEST(we_decode_the_common_kinds_to_the_same_pixels)
         buffer file = random_jpeg(&random, size, samplings[_i]);
         bool too_narrow = width < 5 && (_i == 1 || _i == 2);
         ck_assert_int_eq(own_rows(file), too_narrow ? 0 : size.height);
-        check_agreement(file, 12, text("width %d", (int)width));
+        check_at_both_widths(file, 6, text("width %d", (int)width));
         buffer_free(&file);
     }
 }
@@ -104,7 +114,7 @@ START_TEST(values_that_no_picture_has_are_left_to_libjpeg)
         buffer file = patchwork_jpeg((extent){64, 32}, (jpeg_recipe){"11", 100}, step);
         memset(find_marker(file, QUANTISATION) + 5, step, BLOCK_VALUES);
         require(step < 16 || own_rows(file) < 32);
-        check_agreement(file, 2, text("step %d", step));
+        check_at_both_widths(file, 2, text("step %d", step));
         buffer_free(&file);
     }
 }
@@ -112,16 +122,19 @@ END_TEST
 
 START_TEST(a_product_that_wraps_to_a_small_value_is_noticed)
 {
-    uint8_t steps[BLOCK_VALUES], samples[BLOCK_VALUES];
+    enum { BLOCKS = 3 };
+    idct_kernel *idct = _i && avx512_kernels() ? idct_avx512 : idct_avx2;
+    uint8_t steps[BLOCK_VALUES], samples[BLOCKS * BLOCK_VALUES];
     memset(steps, 128, sizeof steps);
     quantiser q;
     quantiser_init(&q, steps);
-    for (int k = 0; k < BLOCK_VALUES; k++) {
-        dct_block block = {0};
-        block_run run = {&block, 1, .out = samples, .stride = BLOCK_SIDE};
-        block.values[k] = 1;
+    for (int k = 0; k < BLOCKS * BLOCK_VALUES; k++) {
+        dct_block blocks[BLOCKS] = {0};
+        block_run run = {blocks, BLOCKS, {1, 2}, samples, BLOCKS * BLOCK_SIDE};
+        int16_t *coefficient = &blocks[k % BLOCKS].values[k / BLOCKS];
+        *coefficient = 1;
         require(idct(&run, &q));
-        block.values[k] = 513;
+        *coefficient = 513;
         require(!idct(&run, &q));
     }
 }
@@ -303,7 +316,7 @@ void add_tests(TCase *tests)
         tcase_add_loop_test(tests, any_change_to_a_header_has_the_same_effect, 0, kinds);
         tcase_add_loop_test(tests, damaged_data_has_the_same_effect, 0, kinds);
         tcase_add_test(tests, values_that_no_picture_has_are_left_to_libjpeg);
-        tcase_add_test(tests, a_product_that_wraps_to_a_small_value_is_noticed);
+        tcase_add_loop_test(tests, a_product_that_wraps_to_a_small_value_is_noticed, 0, 2);
         tcase_add_test(tests, rgb_files_are_not_taken_for_ycbcr);
         tcase_add_test(tests, headers_that_libjpeg_refuses_are_refused);
         tcase_add_test(tests, a_table_with_a_code_of_all_ones_is_refused);

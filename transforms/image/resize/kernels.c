@@ -85,6 +85,9 @@ const image_kernels plain_kernels = {"plain C", resample_across, blend_down, fin
 const image_kernels *best_kernels(void)
 {
     const char *setting = getenv("STOKER_SIMD");
-    const image_kernels *fast = setting && strcmp(setting, "off") == 0 ? NULL : avx2_kernels();
+    if (setting && strcmp(setting, "off") == 0)
+        return &plain_kernels;
+    const image_kernels *fast = setting && strcmp(setting, "avx2") == 0 ? NULL : avx512_kernels();
+    fast = fast ? fast : avx2_kernels();
     return fast ? fast : &plain_kernels;
 }

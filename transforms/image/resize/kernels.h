@@ -46,7 +46,12 @@ extern const image_kernels plain_kernels;
 /* NULL on a processor without AVX2. */
 const image_kernels *avx2_kernels(void);
 
-/* The fastest set that this processor runs; the plain one under STOKER_SIMD=off. */
+/* NULL on a processor without AVX-512. It leaves some cases to the two after it. */
+const image_kernels *avx512_kernels(void);
+void avx2_resample_across(picture rows, const tap_table *table, band out);
+void avx2_blend_down(const blend *b);
+
+/* The fastest set that this processor runs, unless STOKER_SIMD is `avx2` or `off`. */
 const image_kernels *best_kernels(void);
 
 #endif

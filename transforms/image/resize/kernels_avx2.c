@@ -150,7 +150,7 @@ static AVX2_INLINE void resample_rows(picture rows, const tap_table *table, band
     }
 }
 
-static AVX2 void resample_across(picture rows, const tap_table *table, band out)
+AVX2 void avx2_resample_across(picture rows, const tap_table *table, band out)
 {
     if (rows.channels != RGB)
         plain_kernels.resample_across(rows, table, out);
@@ -260,7 +260,7 @@ static AVX2_INLINE void blend_row(blend b, int64_t taps)
     }
 }
 
-static AVX2 void blend_down(const blend *b)
+AVX2 void avx2_blend_down(const blend *b)
 {
     if (b->taps == 2 && b->weights[0] == 1 << WEIGHT_BITS && b->weights[1] == 0)
         blend_row(*b, UNCHANGED);
@@ -279,7 +279,7 @@ static void finish(void)
 
 const image_kernels *avx2_kernels(void)
 {
-    static const image_kernels kernels = {"AVX2", resample_across, blend_down, finish};
+    static const image_kernels kernels = {"AVX2", avx2_resample_across, avx2_blend_down, finish};
     return has_avx2() ? &kernels : NULL;
 }
 

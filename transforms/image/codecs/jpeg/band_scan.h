@@ -4,7 +4,7 @@
 #define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_BAND_SCAN_H
 
 #include "transforms/image/codecs/jpeg/huffman.h"
-#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/pixels/idct.h"
 
 enum {
     BAND_BATCH = 16, /* the most blocks that are read in one go */

@@ -86,38 +86,27 @@ static AVX2_INLINE reader *refilled(reader *r, const jpeg_scan *scan)
     return r;
 }
 
-/* In one load, where the compiler would make one for each member. */
-static AVX2_INLINE token_pair load_pair(const token_pair *entry)
-{
-    uint64_t word;
-    memcpy(&word, entry, sizeof word);
-    __asm__("" : "+r"(word));
-    token both = {(uint8_t)word, (uint8_t)(word >> 8), (uint16_t)(word >> 16)};
-    return (token_pair){both, (uint8_t)(word >> 32), (uint8_t)(word >> 40), (int16_t)(word >> 48)};
-}
-
 /* An end code, or a run of zeros that goes too far, leads to the block's last coefficient, as in
  * libjpeg. A lone token's `first_value` is a zero, in a place that has nothing else yet.
  * The stores come last: a load is slow behind a store whose address is not yet known. */
-static AVX2_INLINE void take_pair(const jpeg_scan *scan, reader *r, token_pair pair,
+static AVX2_INLINE void take_pair(const jpeg_scan *scan, reader *r, const token_pair *pair,
                                   int16_t *values)
 {
-    size_t first_index = r->at.state[pair.first_advance].index;
-    r->at.state += min_i64(pair.both.advance, r->at.state->room);
-    r->at.bit += pair.both.bits;
-    r->window = turn(r->window, pair.both.bits);
-    int16_t value = look_up_value(&scan->values, pair.both, r->window);
-    size_t index = r->at.state->index;
-    values[first_index] = pair.first_value;
-    values[index] = value;
+    const strand_state *before = r->at.state;
+    r->at.state += min_i64(pair->both.advance, before->room);
+    r->at.bit += pair->both.bits;
+    r->window = turn(r->window, pair->both.bits);
+    int16_t value = look_up_value(&scan->values, pair->both, r->window);
+    values[before[pair->first_advance].index] = pair->first_value;
+    values[r->at.state->index] = value;
 }
 
 /* False, with nothing done, at the run's end or a code that is not in the lookup. */
 static AVX2_INLINE bool step(braid *b, const jpeg_scan *scan, int strand, reader *r)
 {
     uint32_t index = (uint32_t)(r->window >> r->at.state->shift);
-    token_pair pair = load_pair(first_entry(scan) + (index + r->at.state->lookup));
-    if (__builtin_expect(pair.first_advance == UNRESOLVED, false))
+    const token_pair *pair = first_entry(scan) + (index + r->at.state->lookup);
+    if (__builtin_expect(pair->first_advance == UNRESOLVED, false))
         return false;
     take_pair(scan, r, pair, (int16_t *)b->blocks[strand]);
     return true;
@@ -153,7 +142,7 @@ static AVX2_INLINE bool take_long_code(braid *b, int strand)
                                                       : huffman_search(&tables->dc, bits));
     if (pair.first_advance == UNRESOLVED)
         return false;
-    take_pair(scan, &r, pair, (int16_t *)b->blocks[strand]);
+    take_pair(scan, &r, &pair, (int16_t *)b->blocks[strand]);
     b->positions[strand] = r.at;
     return true;
 }

@@ -6,7 +6,7 @@
 #ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_BRAID_H
 #define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_BRAID_H
 
-#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/pixels/idct.h"
 #include "transforms/image/codecs/jpeg/scan.h"
 
 enum {

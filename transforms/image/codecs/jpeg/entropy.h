@@ -2,7 +2,7 @@
 #ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_ENTROPY_H
 #define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_ENTROPY_H
 
-#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/pixels/idct.h"
 #include "transforms/image/codecs/jpeg/scan.h"
 
 /* Both move the cursor past `count` MCUs: at most BATCH_BLOCKS, all in one restart interval. They

@@ -3,7 +3,7 @@
 #define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_PROCESS_H
 
 #include "transforms/image/codecs/decoder.h"
-#include "transforms/image/codecs/jpeg/planes.h"
+#include "transforms/image/codecs/jpeg/pixels/planes.h"
 
 typedef struct jpeg_process {
     int64_t (*seek_points)(const jpeg_header *header);

@@ -1,19 +1,11 @@
-#include "transforms/image/codecs/jpeg/colour.h"
+#include "transforms/image/codecs/jpeg/pixels/colour.h"
 
 #ifdef __x86_64__
 
 #include "transforms/image/avx2.h"
 #include "transforms/image/picture.h"
 
-/* JFIF's factors, in units of 2^-15. For every input they give what libjpeg's 16-bit ones do. */
-enum {
-    RED_FROM_CR = 13173,  /* 1.402, less 1 */
-    BLUE_FROM_CB = 25297, /* 1.772, less 1 */
-    GREEN_FROM_CB = -11277,
-    GREEN_FROM_CR = -23401,
-    FACTOR_BITS = 15,
-    NO_CHROMA = 128
-};
+enum { PIXELS = 16 };
 
 static AVX2_INLINE __m256i widen(const uint8_t *samples)
 {
@@ -50,8 +42,8 @@ static AVX2_INLINE __m256i plus_fraction(__m256i values, short fraction)
 static AVX2_INLINE __m256i green_share(__m256i cb_cr_pairs)
 {
     __m256i sums = _mm256_madd_epi16(cb_cr_pairs, factor_pair(GREEN_FROM_CB, GREEN_FROM_CR));
-    return _mm256_srai_epi32(_mm256_add_epi32(sums, _mm256_set1_epi32(1 << (FACTOR_BITS - 1))),
-                             FACTOR_BITS);
+    return _mm256_srai_epi32(_mm256_add_epi32(sums, _mm256_set1_epi32(1 << (COLOUR_BITS - 1))),
+                             COLOUR_BITS);
 }
 
 /* Each lane's 8 pixels make 24 bytes, which are written as two overlapping runs of 16. */
@@ -73,7 +65,7 @@ static AVX2_INLINE void store_pixels(uint8_t *out, __m256i red, __m256i green, _
 static AVX2_INLINE void convert_row(chroma_kind kind, component_rows rows, int64_t width,
                                     uint8_t *rgb)
 {
-    for (int64_t x = 0; x < width; x += COLOUR_BLOCK, rgb += COLOUR_BLOCK * RGB) {
+    for (int64_t x = 0; x < width; x += PIXELS, rgb += PIXELS * RGB) {
         __m256i luma = widen(rows.luma + x);
         if (kind == CHROMA_NONE) {
             store_pixels(rgb, luma, luma, luma);
@@ -89,7 +81,8 @@ static AVX2_INLINE void convert_row(chroma_kind kind, component_rows rows, int64
     }
 }
 
-AVX2 void colour_convert(chroma_kind kind, const component_rows *rows, int64_t width, uint8_t *rgb)
+AVX2 void colour_convert_avx2(chroma_kind kind, const component_rows *rows, int64_t width,
+                              uint8_t *rgb)
 {
     if (kind == CHROMA_444)
         convert_row(CHROMA_444, *rows, width, rgb);

@@ -1,24 +1,14 @@
-#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/pixels/idct.h"
 
 #ifdef __x86_64__
 
 #include "transforms/image/avx2.h"
+#include "transforms/image/codecs/jpeg/pixels/idct_factors.h"
 
 const uint8_t zigzag_indices[256] = {
     0,  8,  32, 16, 40, 4,  10, 36, 24, 33, 1,  41, 20, 42, 2,  12, 34, 26, 37, 9,  48, 17,
     56, 5,  43, 18, 44, 6,  14, 38, 28, 35, 11, 52, 25, 49, 57, 21, 58, 3,  45, 22, 46, 30,
     39, 13, 50, 27, 53, 59, 19, 60, 7,  47, 15, 54, 29, 51, 61, 23, 62, 31, 55, 63};
-
-enum {
-    FACTOR_BITS = 13,
-    KEPT_BITS = 2, /* of fraction, between the passes */
-    COLUMN_SHIFT = FACTOR_BITS - KEPT_BITS,
-    ROW_SHIFT = FACTOR_BITS + KEPT_BITS + 3,
-    MID_GREY = 128,
-    /* While samples stay this near to mid grey, the 16-bit values that they came from cannot have
-     * overflowed, here or in any of libjpeg's transforms. */
-    SAFE_RANGE = 512
-};
 
 void quantiser_init(quantiser *q, const uint8_t *zigzag_steps)
 {
@@ -29,32 +19,27 @@ void quantiser_init(quantiser *q, const uint8_t *zigzag_steps)
     }
 }
 
-static AVX2_INLINE __m256i weigh(__m256i pairs, short first, short second)
+static AVX2_INLINE __m256i weigh(__m256i pairs, const short *factors)
 {
-    return _mm256_madd_epi16(pairs, factor_pair(first, second));
+    return _mm256_madd_epi16(pairs, factor_pair(factors[0], factors[1]));
 }
 
 /* Eight one-dimensional transforms. `in` holds the frequencies 0 and 4, 2 and 6, 1 and 3, 5 and 7.
- *
- * The factors are 2^13 * sqrt(2) * cos((2x + 1) * frequency * pi / 16). They are what Loeffler,
- * Ligtenberg and Moschytz's algorithm multiplies out to once its own constants are rounded, as in
- * libjpeg, so some are one off the nearest integer. No sum can pass 32 bits. */
+ */
 static AVX2_INLINE void transform(const __m256i in[4], int shift, int offset, __m256i out[8])
 {
-    static const short odd_factors[4][4] = {{11363, 9633, 6437, 2260},
-                                            {9633, -2259, -11362, -6436},
-                                            {6437, -11362, 2261, 9633},
-                                            {2260, -6436, 9633, -11363}};
-    __m256i bias = _mm256_set1_epi32((offset << shift) + (1 << (shift - 1)));
-    __m256i sum = _mm256_add_epi32(weigh(in[0], 8192, 8192), bias);
-    __m256i difference = _mm256_add_epi32(weigh(in[0], 8192, -8192), bias);
-    __m256i outer = weigh(in[1], 10703, 4433), inner = weigh(in[1], 4433, -10704);
-    __m256i even[4] = {_mm256_add_epi32(sum, outer), _mm256_add_epi32(difference, inner),
-                       _mm256_sub_epi32(difference, inner), _mm256_sub_epi32(sum, outer)};
+    __m256i bias = _mm256_set1_epi32((offset << shift) + (1 << (shift - 1))), even[4];
+#pragma GCC unroll 2
+    for (int x = 0; x < 2; x++) {
+        __m256i middle = _mm256_add_epi32(weigh(in[0], even_factors[x]), bias);
+        __m256i swing = weigh(in[1], even_factors[x] + 2);
+        even[x] = _mm256_add_epi32(middle, swing);
+        even[3 - x] = _mm256_sub_epi32(middle, swing);
+    }
 #pragma GCC unroll 4
     for (int x = 0; x < 4; x++) {
         const short *f = odd_factors[x];
-        __m256i odd = _mm256_add_epi32(weigh(in[2], f[0], f[1]), weigh(in[3], f[2], f[3]));
+        __m256i odd = _mm256_add_epi32(weigh(in[2], f), weigh(in[3], f + 2));
         out[x] = _mm256_srai_epi32(_mm256_add_epi32(even[x], odd), shift);
         out[7 - x] = _mm256_srai_epi32(_mm256_sub_epi32(even[x], odd), shift);
     }
@@ -134,13 +119,13 @@ static AVX2_INLINE __m256i transform_block(dct_block *block, const quantiser *q,
     return excess;
 }
 
-AVX2 bool idct(const block_run *run, const quantiser *q)
+AVX2 bool idct_avx2(const block_run *run, const quantiser *q)
 {
     block_run r = *run;
     __m256i excess = _mm256_setzero_si256();
     for (int64_t i = 0; i < r.count; i++)
-        excess = _mm256_or_si256(excess, transform_block(r.blocks + i * r.block_step, q,
-                                                         r.out + i * r.out_step, r.stride));
+        excess = _mm256_or_si256(
+            excess, transform_block(block_in(&r, i), q, r.out + i * BLOCK_SIDE, r.stride));
     return _mm256_testz_si256(excess, excess);
 }
 

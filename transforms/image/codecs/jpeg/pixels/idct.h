@@ -1,7 +1,6 @@
-/* From coefficients to samples, with the roundings of libjpeg's accurate integer transform. Needs
- * AVX2. */
-#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_IDCT_H
-#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_IDCT_H
+/* From coefficients to samples, with the roundings of libjpeg's accurate integer transform. */
+#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_PIXELS_IDCT_H
+#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_PIXELS_IDCT_H
 
 #include "transforms/image/codecs/jpeg/header.h"
 
@@ -25,14 +24,19 @@ void quantiser_init(quantiser *q, const uint8_t *zigzag_steps);
 typedef struct block_run {
     dct_block *blocks;
     int64_t count;
-    int64_t block_step; /* from one to the next, in `blocks` */
+    int64_t steps[2]; /* in `blocks`: from an even one to the next, and to the one after that */
     uint8_t *out;
-    int64_t out_step; /* the same in `out` */
     int64_t stride;
 } block_run;
 
+static inline dct_block *block_in(const block_run *run, uint64_t i)
+{
+    return run->blocks + i % 2 * run->steps[0] + i / 2 * run->steps[1];
+}
+
 /* Writes 8 rows of 8 samples for each block, and leaves it all zeros. False if one is so far out of
  * range that no picture gives it: libjpeg's samples then depend on how its own code overflows. */
-bool idct(const block_run *run, const quantiser *q);
+typedef bool idct_kernel(const block_run *run, const quantiser *q);
+idct_kernel idct_avx2, idct_avx512;
 
 #endif

@@ -1,9 +1,9 @@
 /* From a region's blocks to its rows of pixels. Needs AVX2. */
-#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_PLANES_H
-#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_PLANES_H
+#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_PIXELS_PLANES_H
+#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_PIXELS_PLANES_H
 
-#include "transforms/image/codecs/jpeg/colour.h"
-#include "transforms/image/codecs/jpeg/idct.h"
+#include "transforms/image/codecs/jpeg/pixels/colour.h"
+#include "transforms/image/codecs/jpeg/pixels/idct.h"
 #include "transforms/image/codecs/jpeg/scan.h"
 
 /* How many rows of MCUs may be unfinished at a time. */
@@ -16,6 +16,11 @@ typedef struct plane {
     int64_t rows; /* a power of two; they are used in a ring */
 } plane;
 
+typedef struct jpeg_kernels {
+    idct_kernel *idct;
+    colour_kernel *colour_convert;
+} jpeg_kernels;
+
 typedef struct planes {
     const jpeg_header *header;
     chroma_kind chroma;
@@ -24,14 +29,15 @@ typedef struct planes {
     int64_t open_row; /* of MCUs; the first that is not finished */
     int64_t next_row; /* of pixels; the first that the sink has not had */
     row_sink *sink;
+    const jpeg_kernels *kernels;
     plane components[MAX_COMPONENTS];
     picture strip;
     quantiser quantisers[MAX_COMPONENTS];
 } planes;
 
 /* Makes room in `scratch` after its first `kept` bytes. False when memory runs out. */
-bool planes_open(planes *p, const jpeg_header *header, region part, row_sink *sink, buffer *scratch,
-                 size_t kept);
+bool planes_open(planes *p, const jpeg_kernels *kernels, const jpeg_header *header, region part,
+                 row_sink *sink, buffer *scratch, size_t kept);
 
 /* Takes the blocks of `count` MCUs in a row, from the image's MCU `column`, and leaves them all
  * zeros. False if one is out of range. */

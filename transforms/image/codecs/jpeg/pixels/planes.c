@@ -1,4 +1,4 @@
-#include "transforms/image/codecs/jpeg/planes.h"
+#include "transforms/image/codecs/jpeg/pixels/planes.h"
 
 #ifdef __x86_64__
 
@@ -58,11 +58,11 @@ static bool lay_out(planes *p, buffer *scratch, size_t kept)
     return true;
 }
 
-bool planes_open(planes *p, const jpeg_header *header, region part, row_sink *sink, buffer *scratch,
-                 size_t kept)
+bool planes_open(planes *p, const jpeg_kernels *kernels, const jpeg_header *header, region part,
+                 row_sink *sink, buffer *scratch, size_t kept)
 {
     region mcus = mcus_for(header, part);
-    *p = (planes){header, chroma_of(header), part, mcus, mcus.top, part.top, sink};
+    *p = (planes){header, chroma_of(header), part, mcus, mcus.top, part.top, sink, kernels};
     for (int c = 0; c < header->component_count; c++)
         quantiser_init(&p->quantisers[c], header->components[c].steps);
     return lay_out(p, scratch, kept);
@@ -77,16 +77,18 @@ bool planes_put(planes *p, const jpeg_scan *scan, int64_t column, int64_t row, i
                 dct_block *blocks)
 {
     bool in_range = true;
-    for (int i = 0; i < scan->block_count; i++) {
+    int64_t mcu = scan->block_count;
+    for (int i = 0, across; i < mcu; i += across) {
         mcu_block block = scan->blocks[i];
         const jpeg_component *component = &p->header->components[block.component];
         const plane *samples = &p->components[block.component];
+        across = component->across;
         uint8_t *out = plane_row(samples, (row * component->down + block.row) * BLOCK_SIDE) +
-                       ((column - p->mcus.left) * component->across + block.column) * BLOCK_SIDE;
-        block_run run = {
-            &blocks[i],     count, scan->block_count, out, component->across * BLOCK_SIDE,
-            samples->stride};
-        in_range &= idct(&run, &p->quantisers[block.component]);
+                       (column - p->mcus.left) * across * BLOCK_SIDE;
+        block_run run = across == 2
+                            ? (block_run){&blocks[i], 2 * count, {1, mcu}, out, samples->stride}
+                            : (block_run){&blocks[i], count, {mcu, 2 * mcu}, out, samples->stride};
+        in_range &= p->kernels->idct(&run, &p->quantisers[block.component]);
     }
     return in_range;
 }
@@ -97,8 +99,8 @@ bool planes_put_blocks(planes *p, int component, int64_t column, int64_t row, in
     const plane *samples = &p->components[component];
     int64_t left = p->mcus.left * p->header->components[component].across;
     uint8_t *out = plane_row(samples, row * BLOCK_SIDE) + (column - left) * BLOCK_SIDE;
-    block_run run = {blocks, count, 1, out, BLOCK_SIDE, samples->stride};
-    return idct(&run, &p->quantisers[component]);
+    block_run run = {blocks, count, {1, 2}, out, samples->stride};
+    return p->kernels->idct(&run, &p->quantisers[component]);
 }
 
 /* At the image's sides, chroma is interpolated towards itself. */
@@ -136,7 +138,8 @@ static void send_rows(planes *p, int64_t end)
         component_rows rows = {plane_row(&p->components[0], y) + x,
                                chroma_for(p, &p->components[1], x, y),
                                chroma_for(p, &p->components[2], x, y)};
-        colour_convert(p->chroma, &rows, extra + p->part.width, picture_at(p->strip, 0, count++));
+        p->kernels->colour_convert(p->chroma, &rows, extra + p->part.width,
+                                   picture_at(p->strip, 0, count++));
     }
     if (count > 0)
         p->sink->take(p->sink, picture_part(p->strip, (region){extra, 0, p->part.width, count}));
