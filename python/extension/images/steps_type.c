@@ -84,13 +84,20 @@ static void dealloc(PyObject *object)
     object_free(object);
 }
 
-/* The one kind of file whose pixels are not Pillow's, which clips them. */
-static bool is_deep_grey_png(const cell *file)
+static bool has_text(const cell *file, size_t at, const char *text)
+{
+    return file->bytes >= at + strlen(text) &&
+           memcmp((const char *)file->data + at, text, strlen(text)) == 0;
+}
+
+/* Pillow clips 16-bit grey, and has its own ways with other formats, as in turning a TIFF. */
+static bool has_pillows_pixels(const cell *file)
 {
     enum { DEPTH_AT = 24 };
     const uint8_t *bytes = file->data;
-    return file->bytes > DEPTH_AT + 1 && memcmp(bytes, "\x89PNG", 4) == 0 &&
-           bytes[DEPTH_AT] == 16 && bytes[DEPTH_AT + 1] == 0;
+    if (has_text(file, 0, "\x89PNG"))
+        return file->bytes <= DEPTH_AT + 1 || bytes[DEPTH_AT] != 16 || bytes[DEPTH_AT + 1] != 0;
+    return has_text(file, 0, "\xff\xd8") || has_text(file, 8, "WEBP") || has_text(file, 0, "BM");
 }
 
 static stoker_status read_file(steps_object *self, const char *path, cell *input, stoker_error *err)
@@ -104,8 +111,9 @@ static stoker_status read_file(steps_object *self, const char *path, cell *input
     sample_file file = {path, .known_size = -1, .run_start = INT64_MAX};
     TRY(sample_file_open(&file, err));
     TRY(sample_file_fill(&file, &sample, 0, err));
-    if (is_deep_grey_png(input))
-        return FAIL(err, STOKER_ERROR_UNSUPPORTED, "it is a 16-bit grey PNG");
+    if (input->bytes > 0 && !has_pillows_pixels(input)) /* one in the pixel cache looks empty */
+        return FAIL(err, STOKER_ERROR_UNSUPPORTED,
+                    "it is 16-bit grey, or no JPEG, PNG, WebP or BMP");
     return STOKER_OK;
 }
 

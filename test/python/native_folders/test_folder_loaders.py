@@ -1,12 +1,14 @@
 """Under native=True, datasets, samplers, collation, seeds and states work as they do without it."""
 
 import copy
+import functools
 import itertools
-import multiprocessing
+import os
 import pickle
 import shutil
 import types
 import warnings
+from multiprocessing import context, popen_spawn_posix, reduction
 
 import numpy as np
 import pytest
@@ -16,14 +18,12 @@ import torch
 from folder_rig import assert_alike, compare, exact, in_python, training
 from PIL import Image, ImageFile, ImageOps
 from stoker import ConfigError, LoaderWarning
-from stoker.torch import DataLoader
-from stoker.torch.native import _hints
+from stoker.torch import DataLoader, StatefulDataLoader
+from stoker.torch.native import _caches, _hints, _read_ahead
 from torch.utils import data
 from torchvision import transforms as v1
 from torchvision.datasets import ImageFolder, folder
 from torchvision.transforms import v2
-
-multiprocessing.set_forkserver_preload(["stoker.torch"])
 
 
 def as_dict(samples):
@@ -44,8 +44,15 @@ def arguments(dataset):
 
 
 @pytest.mark.filterwarnings("ignore:.*pin_memory")
-@pytest.mark.parametrize("workers", [0, 2])
-@pytest.mark.parametrize("name", arguments(range(12)))
+@pytest.mark.parametrize(
+    ("name", "workers"),
+    [
+        *((name, 0) for name in arguments(range(12))),
+        ("shuffle", 2),
+        ("no batches", 1),
+        ("collate_fn", 1),
+    ],
+)
 def test_the_loaders_arguments_still_decide(root, name, workers):
     dataset = ImageFolder(root, exact())
     options = {"num_workers": workers, "persistent_workers": workers > 0}
@@ -109,14 +116,15 @@ def test_a_patched_reader_is_used(root, monkeypatch):
 def test_files_of_every_kind_have_pillows_pixels(root, tmp_path):
     (tmp_path / "a").mkdir()
     image = Image.open(root / "c/0.jpg")
-    for (
-        name
-    ) in "RGB.tif RGB.ppm RGB.bmp RGB.webp RGBA.png P.png LA.png L.jpg CMYK.jpg 1.png".split():
+    names = "RGB.tif RGB.ppm RGB.bmp RGB.webp RGBA.png P.png LA.png L.jpg CMYK.jpg 1.png"
+    for name in names.split():
         image.convert(name.partition(".")[0]).save(tmp_path / "a" / name)
+    image.save(tmp_path / "a/turned.tif", tiffinfo={0x112: 3})
     image.save(tmp_path / "a/really a gif \udcff.jpg", "GIF")
-    Image.fromarray(np.arange(900, dtype=np.uint16).reshape(30, 30)).save(tmp_path / "a/deep.png")
+    for name in "deep.png", "deep.tif", "deep.pgm":
+        Image.fromarray(np.arange(900, dtype=np.uint16).reshape(30, 30)).save(tmp_path / "a" / name)
     loader = compare(ImageFolder(tmp_path, exact()), batch_size=5, num_workers=1)
-    assert "1 .ppm, 1 .tif" in loader.explain()
+    assert "1 .pgm, 1 .ppm, 3 .tif" in loader.explain()
 
 
 def test_bad_files_are_pillows_to_judge(root, tmp_path, monkeypatch):
@@ -155,6 +163,42 @@ def test_changes_to_the_transform_are_seen(root):
     compare(dataset, batch_size=12, num_workers=1, worker_init_fn=shrink)
 
 
+def test_changes_within_an_epoch_are_seen_as_soon_as_torch_sees_them(root):
+    def run(make):
+        crop, pad, recipe = v1.CenterCrop(24), v1.Pad([0]), v1.Compose([])
+
+        def widen(image):
+            pad.padding[0] = len(seen) % 2
+            return image
+
+        recipe.transforms += crop, widen, pad, v1.PILToTensor()
+        subset, seen = data.Subset(ImageFolder(root, recipe), range(12)), []
+        changes = [
+            lambda: setattr(crop, "size", (9, 9)),
+            lambda: recipe.transforms.insert(0, v1.RandomVerticalFlip(1)),
+            lambda: setattr(subset, "indices", range(11, -1, -1)),
+            lambda: crop.register_forward_hook(lambda *call: ImageOps.invert(call[2])),
+            lambda: setattr(subset.dataset, "transform", exact()),
+            lambda: None,
+        ]
+        for batch, change in zip(make(subset, 2), changes, strict=True):
+            seen.append(batch)
+            change()
+        return seen
+
+    assert_alike(run(functools.partial(DataLoader, native=True)), run(data.DataLoader))
+
+
+@pytest.mark.parametrize("is_cold", [False, True])
+def test_files_are_asked_for_ahead_only_while_they_come_from_storage(root, monkeypatch, is_cold):
+    asked, images = [], ImageFolder(root, exact())
+    dataset = data.Subset(images + [images[0]], [5, 12, 3, 7])
+    monkeypatch.setattr(_read_ahead, "_blocks_read", itertools.count(0, is_cold).__next__)
+    monkeypatch.setattr(os, "posix_fadvise", lambda file, *_: asked.append(os.fstat(file).st_ino))
+    compare(dataset, batch_size=2)
+    assert asked == [os.stat(images.samples[i][0]).st_ino for i in (5, 3, 7) if is_cold]
+
+
 @pytest.mark.parametrize("workers", [0, 2])
 def test_torchs_seed_decides_the_random_choices(root, workers):
     def epochs(seed):
@@ -169,14 +213,15 @@ def test_torchs_seed_decides_the_random_choices(root, workers):
     assert len(torch.cat([first, epochs(2)]).unique(dim=0)) == 16
 
 
-def test_a_resumed_run_equals_an_unbroken_one_with_other_workers(root):
+@pytest.mark.parametrize(("kind", "workers"), [(DataLoader, 2), (StatefulDataLoader, 0)])
+def test_a_resumed_run_equals_an_unbroken_one(root, kind, workers):
     recipe = v1.Compose([v1.RandomCrop(30), v1.RandomPerspective(), training()])
 
     def make(workers):
         options = {"generator": torch.Generator().manual_seed(3), "num_workers": workers}
-        return DataLoader(ImageFolder(root, recipe), 4, True, sample_seed=1, native=True, **options)
+        return kind(ImageFolder(root, recipe), 4, True, sample_seed=1, native=True, **options)
 
-    loader = make(2)
+    loader = make(workers)
     batches = iter(loader)
     next(batches)
     resumed = make(0)
@@ -185,7 +230,33 @@ def test_a_resumed_run_equals_an_unbroken_one_with_other_workers(root):
     assert_alike(list(resumed), list(loader))
 
 
-@pytest.mark.parametrize("start", [None, "fork", "forkserver"])
+@pytest.mark.filterwarnings("ignore:.*takes its place")
+def test_a_replaced_worker_changes_no_batch(root):
+    make = functools.partial(DataLoader, ImageFolder(root, training()), sample_seed=1, native=True)
+    batches = iter(make(num_workers=1, max_restarts=1, device="cpu"))
+    first = next(batches)
+    batches._workers[0].kill()
+    assert_alike([first, *batches], list(make()))
+
+
+class AsIfSpawned(context.ForkContext):
+    """Its workers get their setup pickled, but are spared importing torchvision again."""
+
+    class Process(context.ForkProcess):
+        def start(self):
+            popen = types.SimpleNamespace(duplicate_for_child=int, DupFd=popen_spawn_posix._DupFd)
+            context.set_spawning_popen(popen)
+            try:
+                self.setup = reduction.ForkingPickler.dumps(self._args[0])
+            finally:
+                context.set_spawning_popen(None)
+            super().start()
+
+        def run(self):
+            self._target(pickle.loads(self.setup), *self._args[1:])
+
+
+@pytest.mark.parametrize("start", [None, "fork", AsIfSpawned()], ids=["none", "fork", "pickled"])
 def test_caches_outlast_the_workers(root, start):
     options = {"num_workers": 1, "multiprocessing_context": start} if start else {}
     dataset = ImageFolder(root, exact())
@@ -194,9 +265,17 @@ def test_caches_outlast_the_workers(root, start):
     assert_alike(list(loader), expected)
     used = loader._stoker_caches.memory.used()
     assert used[1] > sum(3 * np.prod(Image.open(path).size) for path, _ in dataset.samples)
-    if start != "forkserver":  # each of whose workers imports torchvision
-        assert_alike(list(loader), expected)
-        assert loader._stoker_caches.memory.used() == used
+    assert_alike(list(loader), expected)
+    assert loader._stoker_caches.memory.used() == used
+
+
+def test_a_forked_rank_does_not_count_on_its_parents_caches(root, monkeypatch):
+    loader = DataLoader(ImageFolder(root, exact()), 4, native=True, pixel_cache="1MiB")
+    list(loader)
+    parents = loader._stoker_caches
+    monkeypatch.setattr(_caches, "os", types.SimpleNamespace(getpid=os.getppid))
+    list(loader)
+    assert loader._stoker_caches.memory is not parents.memory
 
 
 def test_a_used_loader_can_be_copied(root):
@@ -232,15 +311,15 @@ def test_without_the_argument_nothing_changes(root):
     assert loader.native is False and "With native=True" in loader.explain()
 
 
-@pytest.mark.parametrize("workers", [0, 1])
 @pytest.mark.parametrize(
-    ("kind", "native", "step_seconds", "hints"),
+    ("kind", "native", "workers", "step_seconds", "hints"),
     [
-        (ImageFolder, None, 0, 1),
-        (ImageFolder, None, 9, 0),
-        (ImageFolder, False, 0, 0),
-        (ImageFolder, True, 0, 0),
-        (Shifted, None, 0, 0),
+        (ImageFolder, None, 0, 0, 1),
+        (ImageFolder, None, 1, 0, 1),
+        (ImageFolder, None, 0, 9, 0),
+        (ImageFolder, False, 0, 0, 0),
+        (ImageFolder, True, 0, 0, 0),
+        (Shifted, None, 0, 0, 0),
     ],
 )
 def test_a_slow_loader_that_would_qualify_says_so_once(

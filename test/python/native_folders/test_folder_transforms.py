@@ -16,6 +16,7 @@ from torch.utils.data import Subset
 from torchvision import transforms as v1
 from torchvision import tv_tensors
 from torchvision.datasets import ImageFolder
+from torchvision.models import MobileNet_V2_Weights
 from torchvision.transforms import InterpolationMode as Mode
 from torchvision.transforms import v2
 
@@ -91,6 +92,8 @@ NORMALIZE = v2.Normalize(MEAN, STD)
         ([*scaled(), NORMALIZE, v2.ToPureTensor(), v2.ToDtype(torch.bfloat16)], 2**-6, []),
         ([*scaled(), v2.Resize(17), v2.CenterCrop(19), NORMALIZE], 2 * LEVEL, []),
         ([v2.ToImage(), v2.ToDtype(torch.uint8, scale=True), v2.Identity()], 0, []),
+        ([v2.RGB(), v2.Grayscale(), v2.RGB(), v2.ToImage()], 0, []),
+        ([MobileNet_V2_Weights.DEFAULT.transforms(resize_size=30, crop_size=9)], 2 * LEVEL, []),
         ([v2.ToImage(), v2.ToDtype(torch.float32)], 0, ["ToDtype"]),
         ([*scaled(torch.float64)], 0, ["ToDtype"]),
         ([*scaled(), NORMALIZE, v2.CenterCrop(30)], 1e-5, ["CenterCrop"]),
@@ -224,15 +227,26 @@ def test_a_crop_that_does_not_fit_raises_torchvisions_error(root):
             next(iter(DataLoader(ImageFolder(root, v1.Compose(steps)), native=True)))
 
 
-DRAWS = 500
+OUR_DRAWS, THEIR_DRAWS = 1000, 250
 
 
-def features(loader):
-    """Of each image: its mean, spread and steepness, and some random projections."""
+def our_draws(root, transform):
+    loader = DataLoader(ImageFolder(root, transform), batch_sampler=[[0] * OUR_DRAWS], native=True)
+    assert in_python(loader) == []
     torch.manual_seed(0)
-    random.seed(0)
-    np.random.seed(0)
-    images = next(iter(loader))[0].float()
+    return next(iter(loader))[0]
+
+
+def their_draws(root, transform):
+    image, _ = ImageFolder(root)[0]
+    for seed in torch.manual_seed, random.seed, np.random.seed:
+        seed(0)
+    return torch.stack([transform(image) for _ in range(THEIR_DRAWS)])
+
+
+def features(images):
+    """Of each image: its mean, spread and steepness, and some random projections."""
+    images = images.float()
     flat = images.flatten(1)
     directions = torch.randn(flat.shape[1], 5, generator=torch.Generator().manual_seed(1))
     steepness = images.diff(dim=-1).mean((1, 2, 3))
@@ -245,9 +259,10 @@ def distance(ours, theirs):
     points = np.concatenate([ours, theirs])
     a, b = np.sort(ours), np.sort(theirs)
     gaps = [
-        np.searchsorted(x, points) - np.searchsorted(y, points + slack) for x, y in [(a, b), (b, a)]
+        np.searchsorted(x, points) / len(x) - np.searchsorted(y, points + slack) / len(y)
+        for x, y in [(a, b), (b, a)]
     ]
-    return np.max(gaps) / np.sqrt(2 * len(ours))
+    return np.max(gaps) / np.sqrt(1 / len(ours) + 1 / len(theirs))
 
 
 def small(*steps):
@@ -289,16 +304,11 @@ RANDOM = {
 
 @pytest.mark.parametrize("name", RANDOM)
 def test_random_choices_have_the_same_distribution(root, name):
-    dataset = Subset(ImageFolder(root, RANDOM[name]), [0] * DRAWS)
-    loader = DataLoader(dataset, DRAWS, native=True)
-    assert in_python(loader) == []
-    ours, theirs = features(loader), features(torch.utils.data.DataLoader(dataset, DRAWS))
+    ours, theirs = (features(draws(root, RANDOM[name])) for draws in (our_draws, their_draws))
     assert max(map(distance, ours.T, theirs.T)) < 2.2  # by chance, once in 8,000 for each feature
 
 
 def test_that_comparison_can_tell_distributions_apart(root):
-    def drawn(p):
-        dataset = ImageFolder(root, small(v1.RandomHorizontalFlip(p), TO_TENSOR))
-        return features(DataLoader(Subset(dataset, [0] * DRAWS), DRAWS, native=True)).T
-
-    assert max(map(distance, drawn(0.5), drawn(0.3))) > 2.2
+    ours = features(our_draws(root, small(v1.RandomHorizontalFlip(0.5), TO_TENSOR)))
+    theirs = features(their_draws(root, small(v1.RandomHorizontalFlip(0.3), TO_TENSOR)))
+    assert max(map(distance, ours.T, theirs.T)) > 2.2

@@ -2,7 +2,7 @@
 
 The loader keeps its own sampler, workers and states. Only the dataset that they fetch from is
 replaced, by a stand-in that reads the same files through the library's image steps. Each worker
-makes its stand-in at the start of an epoch, so it sees what the program has changed by then.
+makes its stand-in at the start of an epoch, and again if the program changes a setting.
 """
 
 from stoker.torch.native._caches import Caches, caches_of

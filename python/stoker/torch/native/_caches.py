@@ -1,5 +1,6 @@
 """A loader's seek tables and pixels, which outlast its workers."""
 
+import os
 from multiprocessing import context, reduction
 from typing import Any
 
@@ -12,9 +13,10 @@ from stoker.torch.native._explain import is_native
 
 
 class Caches:
-    def __init__(self, memory: Any = None, pixel_cache: Any = None) -> None:
+    def __init__(self, memory: Any = None, pixel_cache: Any = None, opener: int = 0) -> None:
         self.memory = memory  # an ImageCaches, or None
         self.pixel_cache = pixel_cache
+        self.opener = opener  # the process that empties them when it is done
 
     def __reduce__(self) -> Any:
         """A worker that is being started joins them. A copy of the loader makes its own."""
@@ -22,11 +24,13 @@ class Caches:
         if not invitation:
             return Caches, ()
         *files, seed = invitation
-        return _join, ([reduction.DupFd(fd) if fd >= 0 else None for fd in files], seed)
+        shared = [reduction.DupFd(fd) if fd >= 0 else None for fd in files]
+        return _join, (shared, seed, self.pixel_cache, self.opener)
 
 
-def _join(files: list[Any], seed: int) -> Caches:
-    return Caches(_native.ImageCaches.join(*(f.detach() if f else -1 for f in files), seed))
+def _join(files: list[Any], seed: int, pixel_cache: Any, opener: int) -> Caches:
+    memory = _native.ImageCaches.join(*(file.detach() if file else -1 for file in files), seed)
+    return Caches(memory, pixel_cache, opener)
 
 
 def caches_of(loader: DataLoader[Any], options: Options) -> Caches | None:
@@ -34,10 +38,10 @@ def caches_of(loader: DataLoader[Any], options: Options) -> Caches | None:
     if not options.native:
         return None
     caches: Caches = vars(loader).get("_stoker_caches") or Caches()
-    is_due = caches.memory is None or caches.pixel_cache != options.pixel_cache
+    is_due = caches.opener != os.getpid() or caches.pixel_cache != options.pixel_cache
     if is_due and is_native(loader.dataset):
         config = _native.Config()
         set_option(config, "pixel_cache", options.pixel_cache or "off")
-        caches = Caches(_native.ImageCaches(config), options.pixel_cache)
+        caches = Caches(_native.ImageCaches(config), options.pixel_cache, os.getpid())
         vars(loader)["_stoker_caches"] = caches
     return caches

@@ -19,13 +19,17 @@ from stoker.torch.native._forms import (
 )
 from stoker.torch.native._rows import Rows
 from stoker.torch.native._translate import Run, flatten, longest_run
+from stoker.torch.native._watch import watch_transform
 
-_RANDOM_NAMES = ("random_", "rand_", "timm_", "trivial_")
+_FIXED_STEPS = {"resize", "center_crop", "pad", "grayscale", "normalize", "output"}
 
 
 def _is_random(run: Run) -> bool:
     steps = (item for step in run.draft.steps for item in step.items())
-    return any(name.startswith(_RANDOM_NAMES) or "p" in options for name, options in steps)
+    return any(
+        name not in _FIXED_STEPS or options.get("interpolation") == "random"
+        for name, options in steps
+    )
 
 
 class Undecoded(Exception):
@@ -69,11 +73,19 @@ class _Stage:
 class Chain:
     def __init__(self, transform: Any, rows: Rows, caches: Any) -> None:
         self.transform = transform
-        self._transforms = [] if transform is None else flatten(transform)
-        self._rows = rows
-        self._first = self._stage(longest_run(self._transforms, DECODED, True, caches), 0)
+        self._rows, self._caches = rows, caches
+        self._translate()
+
+    def _translate(self) -> None:
+        self._watch = watch_transform(self.transform)
+        self._transforms = [] if self.transform is None else flatten(self.transform)
+        self._first = self._stage(longest_run(self._transforms, DECODED, True, self._caches), 0)
         # What a Python transform gives is known only once it has run, and may vary.
         self._later: dict[tuple[int, Form], _Stage | None] = {}
+
+    def _follow_changes(self) -> None:
+        if self._watch.has_changed():
+            self._translate()
 
     def _stage(self, run: Run, start: int) -> _Stage:
         is_last = start + len(run.notes) == len(self._transforms)
@@ -92,9 +104,12 @@ class Chain:
                 return start + stage.length, stage(*pixels_of(value, form), info)
             except Error:
                 pass  # such as for a crop that does not fit, of which the transform will tell
-        return start + 1, self._transforms[start](value)
+        value = self._transforms[start](value)
+        self._follow_changes()
+        return start + 1, value
 
     def read(self, path: Any) -> Any:
+        self._follow_changes()
         try:
             # With "./" before it, no name is taken for a URL.
             source = os.fsencode(path)

@@ -3,7 +3,7 @@
 import copy
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from torch.utils.data import Subset
@@ -51,6 +51,14 @@ def listing_of(dataset: Any) -> Any:
     name = identify(dataset, _FOLDERS + _WRAPPERS)
     require(not hasattr(dataset, "__getitems__"), "it has a `__getitems__`")
     return _check_timm(dataset) if name.startswith("timm.") else _check_torchvision(dataset)
+
+
+def reason_against(leaf: Any) -> str:
+    try:
+        listing_of(leaf)
+    except NotNative as reason:
+        return str(reason)
+    return ""
 
 
 def _wrapped_in(dataset: Any) -> list[Any] | None:
@@ -104,14 +112,23 @@ class Chains:
         return self._chains[id(transform)]
 
 
-def stand_in(dataset: Any, chains: Chains) -> Any:
-    """Gives the samples that `dataset` would. It is `dataset` itself if nothing is native."""
+class _Paths:
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        self._listing = None if reason_against(dataset) else listing_of(dataset)
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __getitem__(self, index: Any) -> Any:
+        return None if self._listing is None else self._listing.samples[index][0]
+
+
+def _with_leaves(dataset: Any, replace: Callable[[Any], Any]) -> Any:
+    """It is `dataset` itself if each leaf is its own replacement."""
     if (inner := _wrapped_in(dataset)) is None:
-        try:
-            return _Folder(dataset, listing_of(dataset), chains)
-        except NotNative:
-            return dataset
-    parts = [stand_in(each, chains) for each in inner]
+        return replace(dataset)
+    parts = [_with_leaves(each, replace) for each in inner]
     if all(part is each for part, each in zip(parts, inner, strict=True)):
         return dataset
     twin = copy.copy(dataset)
@@ -120,3 +137,26 @@ def stand_in(dataset: Any, chains: Chains) -> Any:
     else:
         twin.datasets = parts
     return twin
+
+
+def stand_in(dataset: Any, chains: Chains) -> Any:
+    """Gives the samples that `dataset` would. It is `dataset` itself if nothing is native."""
+
+    def replace(leaf: Any) -> Any:
+        return leaf if reason_against(leaf) else _Folder(leaf, listing_of(leaf), chains)
+
+    return _with_leaves(dataset, replace)
+
+
+def paths_of(dataset: Any) -> Any:
+    """Gives the file of each sample that is read natively, and None for the others."""
+    return _with_leaves(dataset, _Paths)
+
+
+def wrapping_of(dataset: Any) -> Iterator[Iterable[Any]]:
+    """What the two above have copied from Subsets and ConcatDatasets, for a Watch."""
+    if (inner := _wrapped_in(dataset)) is not None:
+        yield vars(dataset).values()
+        yield getattr(dataset, "datasets", ())
+        for each in inner:
+            yield from wrapping_of(each)

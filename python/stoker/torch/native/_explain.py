@@ -5,20 +5,12 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from stoker.torch.native._datasets import leaves_of, listing_of
+from stoker.torch.native._datasets import leaves_of, listing_of, reason_against
 from stoker.torch.native._forms import DECODED
-from stoker.torch.native._stock import NotNative, name_of
+from stoker.torch.native._stock import name_of
 from stoker.torch.native._translate import flatten, longest_run
 
 _DECODED_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
-
-
-def reason_against(leaf: Any) -> str:
-    try:
-        listing_of(leaf)
-    except NotNative as reason:
-        return str(reason)
-    return ""
 
 
 def is_native(dataset: Any) -> bool:
@@ -48,7 +40,7 @@ def _describe_files(listing: Any) -> str:
     suffixes = (os.path.splitext(str(path))[1].lower() for path, _ in listing.samples)
     others = collections.Counter(s or "unnamed" for s in suffixes if s not in _DECODED_SUFFIXES)
     counts = ", ".join(f"{count} {suffix}" for suffix, count in sorted(others.items()))
-    return f", but Pillow decodes the files that stoker cannot ({counts})" if others else ""
+    return f", but Pillow decodes some of the files ({counts})" if others else ""
 
 
 def _describe(leaf: Any) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Fetching batches from a dataset's stand-in."""
 
+import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 import torch
@@ -9,10 +10,14 @@ from torch.utils.data._utils import collate as stock
 
 from stoker.torch._slot import Collation
 from stoker.torch.native._caches import Caches
-from stoker.torch.native._datasets import Chains, stand_in
+from stoker.torch.native._datasets import Chains, paths_of, stand_in, wrapping_of
+from stoker.torch.native._explain import is_native
+from stoker.torch.native._read_ahead import ReadAhead
 from stoker.torch.native._rows import Allocate, Rows, allocate_on_heap
+from stoker.torch.native._watch import Watch
 
 Collate = Callable[[Any], Any]
+Make = Callable[[Any, Collate], Any]
 
 
 def _only_stacks(collate_fn: Collate) -> bool:
@@ -32,13 +37,47 @@ def _only_stacks(collate_fn: Collate) -> bool:
     )
 
 
+def _collate_rows(rows: Rows, collate: Collate, samples: Any) -> Any:
+    if (images := rows.batch_of(samples)) is None:
+        return collate(samples)
+    return [images, collate([label for _, label in samples])]
+
+
 class _Fetcher:
-    def __init__(self, inner: Any, rows: Rows) -> None:
-        self._inner, self._rows = inner, rows
+    def __init__(
+        self,
+        make: Make,
+        dataset: Any,
+        caches: Caches,
+        collate: Collate,
+        allocate: Allocate,
+        *,
+        batched: bool,
+        fills_rows: bool,
+    ) -> None:
+        self._make, self._dataset, self._caches = make, dataset, caches
+        self._batched, self._fills_rows = batched, fills_rows
+        self._rows = Rows(allocate)
+        self._collate = (
+            functools.partial(_collate_rows, self._rows, collate) if fills_rows else collate
+        )
+        self._open()
+
+    def _open(self) -> None:
+        self._watch = Watch(wrapping_of(self._dataset))
+        twin = stand_in(self._dataset, Chains(self._rows, self._caches.memory))
+        self._inner = self._make(twin, self._collate)
+        self._read_ahead = ReadAhead(paths_of(self._dataset))
 
     def fetch(self, index: Any, *seed_key: Any) -> Any:
-        index = index if isinstance(index, list) else list(index)
-        self._rows.expect(len(index))
+        if self._watch.has_changed():
+            self._open()
+        if not self._batched:
+            return self._inner.fetch(index, *seed_key)
+        index = index if isinstance(index, Sized) else list(index)
+        if not self._caches.pixel_cache:  # which makes some of the files needless
+            self._read_ahead.begin_batch(index)
+        self._rows.expect(len(index) if self._fills_rows else 0)
         try:
             return self._inner.fetch(index, *seed_key)
         finally:
@@ -46,7 +85,7 @@ class _Fetcher:
 
 
 def make_fetcher(
-    make: Callable[[Any, Collate], Any],
+    make: Make,
     dataset: Any,
     caches: Caches | None,
     *,
@@ -57,16 +96,9 @@ def make_fetcher(
 ) -> Any:
     """`make(dataset, collate)`, but native where it can be if there are `caches`. `collate` is the
     caller's way to run the user's `collate_fn`."""
-    if caches is None:
+    if caches is None or not is_native(dataset):
         return make(dataset, collate)
-    rows = Rows(allocate)
-    twin = stand_in(dataset, Chains(rows, caches.memory))
-    if twin is dataset or not (batched and _only_stacks(collate_fn)):
-        return make(twin, collate)
-
-    def collate_rows(samples: Any) -> Any:
-        if (images := rows.batch_of(samples)) is None:
-            return collate(samples)
-        return [images, collate([label for _, label in samples])]
-
-    return _Fetcher(make(twin, collate_rows), rows)
+    fills_rows = batched and _only_stacks(collate_fn)
+    return _Fetcher(
+        make, dataset, caches, collate, allocate, batched=batched, fills_rows=fills_rows
+    )

@@ -10,8 +10,8 @@ from torch.utils.data import DataLoader
 
 from stoker._errors import LoaderWarning
 from stoker.torch._options import Options
-from stoker.torch.native._datasets import leaves_of
-from stoker.torch.native._explain import explain, is_native, reason_against, verdicts_on
+from stoker.torch.native._datasets import leaves_of, reason_against
+from stoker.torch.native._explain import explain, is_native, verdicts_on
 
 # A loader is slow once it has been waited for this long, and for this share of the time.
 _SLOW_SECONDS, _SLOW_SHARE = 1.0, 0.25

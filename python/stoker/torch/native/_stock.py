@@ -28,7 +28,7 @@ def name_of(thing: Any) -> str:
     return str(getattr(thing, "__name__", type(thing).__name__))
 
 
-def _library_of(kind: type) -> str:
+def library_of(kind: type) -> str:
     if getattr(sys.modules.get(kind.__module__), kind.__name__, None) is not kind:
         return ""
     found = (name for start, name in _LIBRARIES.items() if kind.__module__.startswith(start))
@@ -45,7 +45,7 @@ def is_foreign(function: Any) -> bool:
 def _replaced_members(thing: Any) -> Iterator[str]:
     kind = type(thing)
     yield from (name for name in vars(thing) if hasattr(kind, name))
-    for base in filter(_library_of, kind.__mro__):
+    for base in filter(library_of, kind.__mro__):
         for name, member in vars(base).items():
             member = getattr(member, "__func__", member)
             # Profilers and frameworks wrap much of Module that has no part in a call.
@@ -66,7 +66,7 @@ def _has_hooks(thing: Any) -> bool:
 def identify(thing: Any, known: Any) -> str:
     """Its name among `known`, such as "v2.Resize", if it is exactly that."""
     for kind in type(thing).__mro__:
-        if (name := f"{_library_of(kind)}.{kind.__name__}") in known:
+        if (name := f"{library_of(kind)}.{kind.__name__}") in known:
             break
     else:
         raise NotNative("stoker does not know it")

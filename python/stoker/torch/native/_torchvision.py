@@ -39,7 +39,7 @@ def filter_name(interpolation: Any) -> str:
 def _resizing(draft: Draft, name: str, interpolation: Any, antialias: Any, **options: Any) -> Draft:
     method = filter_name(interpolation)
     if draft.is_tensor:
-        require(antialias, "it resizes a tensor without antialiasing")
+        require(antialias is True, "it resizes a tensor without antialiasing")
         # Only v2 has a bicubic filter for uint8 that clips where Pillow's does.
         is_alike = method == "bilinear" or (method == "bicubic" and draft.library == "v2")
         require(is_alike, f"{method} interpolation gives other pixels on a tensor")
@@ -136,6 +136,10 @@ def grayscale(draft: Draft, num_output_channels: Any) -> Draft:
     return added.as_form(channels=num_output_channels)
 
 
+def to_rgb(draft: Draft) -> Draft:
+    return draft if draft.form.channels == 3 else grayscale(draft, 3)
+
+
 def gaussian_blur(draft: Draft, kernel_size: Any, sigma: Any) -> Draft:
     return draft.add("gaussian_blur", kernel_size=kernel_size, sigma=sigma, p=1)
 
@@ -218,6 +222,21 @@ def normalize(draft: Draft, mean: Any, std: Any, inplace: Any) -> Draft:
     return draft.add_normalize(mean=mean, std=std)
 
 
+def image_classification(
+    draft: Draft,
+    crop_size: Any,
+    resize_size: Any,
+    mean: Any,
+    std: Any,
+    interpolation: Any,
+    antialias: Any,
+) -> Draft:
+    """What the weights of a classifier give as their `transforms()`."""
+    draft = center_crop(resize(draft, resize_size, interpolation, None, antialias), crop_size)
+    draft = to_dtype(draft.as_form(kind=Kind.TENSOR), torch.float32)
+    return draft.add_normalize(mean=mean, std=std)
+
+
 _IN_BOTH: dict[str, Translation] = {
     "Resize": resize,
     "RandomResizedCrop": random_resized_crop,
@@ -251,10 +270,12 @@ _IN_BOTH: dict[str, Translation] = {
 
 TRANSLATIONS: dict[str, Translation] = {
     **{f"{library}.{name}": f for library in ("v1", "v2") for name, f in _IN_BOTH.items()},
+    "v1.ImageClassification": image_classification,
     "v2.RandomResize": random_resize,
     "v2.ToImage": to_image,
     "v2.ToPureTensor": to_pure_tensor,
     "v2.ToDtype": to_dtype,
+    "v2.RGB": to_rgb,
     "v2.Identity": lambda draft: draft,
     "torch.Identity": lambda draft: draft,
 }
