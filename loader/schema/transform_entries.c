@@ -53,10 +53,9 @@ const option transform_entry_table[] = {
     {"interpolation", OPTION_CHOICE, AT(interpolation), "same",
      "for a second image: the `same` as the first's, `bilinear`, `bicubic`, `nearest` or `lanczos`",
      .words = "same|bilinear|bicubic|nearest|lanczos"},
-    {"min_size", OPTION_REAL, AT(rules.min_size), "auto",
-     "a box with a shorter side in the end leaves. `auto` asks 1 pixel, and only of a box that was "
-     "cut",
-     .words = "auto", .max = MAX_IMAGE_SIDE},
+    {"min_size", OPTION_REAL, AT(rules.min_size), .max = MAX_IMAGE_SIDE,
+     .help = "a box that ends up with a shorter side leaves. Without it, that is 1 pixel for a box "
+             "that was cut, and 0 for others"},
     {"min_visible", OPTION_REAL, AT(rules.min_visible), "0",
      "a box leaves if less than this share of its area is left in the picture", .max = 1},
     {"flip_pairs", OPTION_VALUE, AT(rules.flip_pairs), "off",
@@ -122,7 +121,7 @@ static stoker_status check_keys(const value *written, const long_form *given, st
 static stoker_status read_entry(const value *written, const names *dataset, transform_entry *e,
                                 stoker_error *err)
 {
-    long_form given = {.steps = written, .keep = true, .rules.min_size = OPTION_FIRST_WORD};
+    long_form given = {.steps = written, .keep = true, .rules.min_size = -1};
     const value *follow = value_get(written, "follow");
     bool stays = value_is(follow, "off") || value_is(follow, "false");
     if (is_long_form(written)) {
@@ -187,7 +186,7 @@ static stoker_status add_entry(buffer *entries, const value *written, const name
                               .source = -1,
                               .keep = true,
                               .leader = -1,
-                              .rules.min_size = OPTION_FIRST_WORD,
+                              .rules.min_size = -1,
                               .boxes = -1};
     return buffer_append(entries, &e, sizeof e) ? STOKER_OK : FAIL_MEMORY(err);
 }

@@ -28,11 +28,19 @@ STILL = {"angle": 0, "translate": [0, 0], "scale": 1, "shear": [0, 0]}
 AFFINE = {"degrees": [25, 25], "scale": [1.4, 1.4], "shear": [9, 9, -14, -14]}
 SLANT = float(np.degrees(np.arctan(0.3)))
 
+
+def padded_middle(value, size):
+    """`center_crop` pads an image by half, rounded down, but its boxes by half, rounded to even."""
+    lacking = [max(wanted - has, 0) for wanted, has in zip(size, F.get_size(value), strict=True)]
+    padding = [lacking[1] // 2, lacking[0] // 2, (lacking[1] + 1) // 2, (lacking[0] + 1) // 2]
+    return F.center_crop(F.pad(value, padding), size)
+
+
 MOVES = [
     ({"resize": 35}, F.resize, {"size": 35}),
     ({"resize": [89, 23]}, F.resize, {"size": [89, 23]}),
-    ({"center_crop": [20, 32]}, F.center_crop, {"output_size": [20, 32]}),
-    ({"center_crop": [30, 90]}, F.center_crop, {"output_size": [30, 90]}),
+    ({"center_crop": [20, 32]}, padded_middle, {"size": [20, 32]}),
+    ({"center_crop": [30, 90]}, padded_middle, {"size": [30, 90]}),
     ({"pad": [1, 2, 3, 4]}, F.pad, {"padding": [1, 2, 3, 4]}),
     (FLIP, F.horizontal_flip, {}),
     (UPSIDE_DOWN, F.vertical_flip, {}),
