@@ -71,15 +71,13 @@ def detection(suites: Any) -> Suite:
         f"cache_dir={suites.data}/cache",
     )
 
-    def peer(name: str, loader: str, packages: str, *settings: str) -> Peer:
+    def peer(name: str, loader: str, packages: str) -> Peer:
         arguments = [loader, packages, folder, BATCH, suites.workers]
-        return Peer(suites.options.peers.resolve() / name, arguments, settings)
+        return Peer(suites.options.peers.resolve() / name, arguments)
 
     contenders: dict[str, Contender] = {
         "stoker": stoker,
-        "DALI": peer("dali", "dali_detection", "nvidia.dali", "exact IDCT", "fast IDCT"),
-        "torchvision v2": peer(
-            "pytorch", "torch_detection", "torch,torchvision", "tensors", "Pillow"
-        ),
+        "DALI": peer("dali", "dali_detection", "nvidia.dali"),
+        "torchvision v2": peer("pytorch", "torch_detection", "torch,torchvision"),
     }
     return Suite(contenders, "image", folder, least_seconds=3)

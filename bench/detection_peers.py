@@ -20,22 +20,20 @@ class CocoBoxes:
         self.objects = collections.defaultdict(list)
         for each in content["annotations"]:
             x, y, width, height = each["bbox"]
-            self.objects[each["image_id"]].append(((x, y, x + width, y + height), each["category_id"]))
+            self.objects[each["image_id"]].append(
+                ((x, y, x + width, y + height), each["category_id"])
+            )
 
     def __len__(self) -> int:
         return len(self.images)
 
     def __getitem__(self, index: int) -> Any:
         import torch
-        from PIL import Image
         from torchvision import tv_tensors
 
         entry = self.images[index]
         file, size = self.job.path / entry["file_name"], (entry["height"], entry["width"])
-        if self.job.setting == "Pillow":
-            image = Image.open(file).convert("RGB")
-        else:
-            image = tv_tensors.Image(decode_with_torchvision(str(file)))
+        image = tv_tensors.Image(decode_with_torchvision(str(file)))
         corners, labels = zip(*self.objects[entry["id"]], strict=True)
         boxes = tv_tensors.BoundingBoxes(corners, format="XYXY", canvas_size=size)
         return self.recipe(image, {"boxes": boxes, "labels": torch.tensor(labels)})
@@ -58,7 +56,6 @@ def torch_detection(job: Job) -> Batches:
         v2.RandomHorizontalFlip(),
         v2.Resize((SIDE, SIDE), antialias=True),
         v2.SanitizeBoundingBoxes(),
-        v2.ToImage(),
         v2.ToDtype(torch.float32, scale=True),
     ]
     return data_loader(CocoBoxes(job, v2.Compose(steps)), job, collate)
@@ -70,7 +67,9 @@ def dali_detection(job: Job) -> Batches:
     from nvidia.dali import Pipeline, fn, types
 
     def sometimes(low: float, high: float, otherwise: float) -> Any:
-        return otherwise + fn.random.coin_flip() * (fn.random.uniform(range=(low, high)) - otherwise)
+        return otherwise + fn.random.coin_flip() * (
+            fn.random.uniform(range=(low, high)) - otherwise
+        )
 
     pipeline = Pipeline(batch_size=job.batch_size, num_threads=job.workers, device_id=None, seed=0)
     with pipeline:
@@ -81,7 +80,7 @@ def dali_detection(job: Job) -> Batches:
             ltrb=True,
             random_shuffle=True,
         )
-        images = fn.decoders.image(files, device="cpu", use_fast_idct=job.setting == "fast IDCT")
+        images = fn.decoders.image(files, device="cpu")
         images = fn.color_twist(
             images,
             brightness=sometimes(0.875, 1.125, 1),

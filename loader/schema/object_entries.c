@@ -2,10 +2,11 @@
 
 #include <string.h>
 
-#include "base/dtype.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
+#include "loader/schema/object_roles.h"
+#include "transforms/step_search.h"
 
 typedef struct linker {
     transform_entry *entries, *end;
@@ -21,72 +22,7 @@ static const stoker_field *field_of(const linker *l, const transform_entry *e)
     return &l->fields[e->source < 0 ? e->from : 0];
 }
 
-/* ---- What names suggest ---------------------------------------------------------------------- */
-
-static const char *last_part(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot ? dot + 1 : name;
-}
-
-static bool are_nested_together(const stoker_field *a, const stoker_field *b)
-{
-    size_t length = (size_t)(last_part(a->name) - a->name);
-    return last_part(b->name) == b->name + length && strncmp(a->name, b->name, length) == 0;
-}
-
-static bool is_named_as_entries(const stoker_field *field)
-{
-    static const char *const names[] = {"labels", "label", "classes", "category", "category_id",
-                                        "area",   "areas", "iscrowd", "crowd",    "difficult"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(field->name, names[i]) == 0)
-            return true;
-    return last_part(field->name) != field->name; /* as in objects.bbox and objects.category */
-}
-
-static bool fits(object_role role, const stoker_field *field)
-{
-    const char *form;
-    return object_role_fits(role, field, &form);
-}
-
-static object_role role_by_name(const stoker_field *field)
-{
-    const char *name = last_part(field->name);
-    if (strcasestr(name, "box") && fits(ROLE_BOXES, field))
-        return ROLE_BOXES;
-    if ((strcasestr(name, "point") || strcasestr(name, "landmark")) && fits(ROLE_KEYPOINTS, field))
-        return ROLE_KEYPOINTS;
-    bool is_plural = strcasestr(name, "masks") && fits(ROLE_MASKS, field) && field->shape[2] != 1;
-    return is_plural ? ROLE_MASKS : ROLE_NONE;
-}
-
 /* ---- Roles ----------------------------------------------------------------------------------- */
-
-static object_role declared_role(const stoker_field *field)
-{
-    switch (field->kind) {
-    case STOKER_KIND_BOXES:
-        return ROLE_BOXES;
-    case STOKER_KIND_KEYPOINTS:
-        return ROLE_KEYPOINTS;
-    case STOKER_KIND_MASKS:
-    case STOKER_KIND_ENCODED_MASKS:
-        return ROLE_MASKS;
-    default:
-        return field->kind == STOKER_KIND_ARRAY && field->flags & STOKER_FIELD_PER_OBJECT
-                   ? ROLE_ENTRIES
-                   : ROLE_NONE;
-    }
-}
-
-static object_role role_of_follower(const stoker_field *field)
-{
-    object_role named = role_by_name(field);
-    bool has_corners = field->ndim == 2 && field->shape[1] == 4 && !dtype_fits_int64(field->dtype);
-    return named ? named : has_corners && fits(ROLE_BOXES, field) ? ROLE_BOXES : ROLE_NONE;
-}
 
 static void find_role(const linker *l, transform_entry *e)
 {
@@ -123,7 +59,7 @@ static stoker_status link_to_named_boxes(const linker *l, transform_entry *e, st
     if (named->role)
         e->boxes = e->leader;
     else if (!e->role && e->source < 0 && !value_get(e->written, "as") && field->ndim == 1 &&
-             fits(ROLE_ENTRIES, field))
+             fits_role(ROLE_ENTRIES, field))
         e->role = ROLE_ENTRIES;
     return STOKER_OK;
 }
@@ -299,6 +235,25 @@ static void warn_if_left_behind(const linker *l, const transform_entry *e)
     }
 }
 
+static bool has_a_left_point(const stoker_field *field)
+{
+    for (int64_t i = 0; i < field->class_count; i++)
+        if (strcasestr(field->class_names[i], "left"))
+            return true;
+    return false;
+}
+
+static void warn_if_sides_stay(const linker *l, const transform_entry *e)
+{
+    if (e->role == ROLE_KEYPOINTS && !e->stays && e->leader >= 0 && !e->rules.flip_pairs &&
+        steps_find_within(l->entries[e->leader].steps.written, "random_flip") &&
+        has_a_left_point(field_of(l, e)))
+        log_message(l->hooks, STOKER_EVENT_WARNING,
+                    "a flip makes the left points of '%s' right ones; write `%s: {flip_pairs: "
+                    "names}` under `transforms` to swap them, or else `flip_pairs: off`",
+                    e->name, e->name);
+}
+
 stoker_status object_entries_link(transform_entry *entries, int count, const stoker_field *fields,
                                   const stoker_hooks *hooks, stoker_error *err)
 {
@@ -322,6 +277,7 @@ stoker_status object_entries_link(transform_entry *entries, int count, const sto
             TRY(link_to_boxes(&l, e, err));
     for (e = entries; e < l.end; e++) {
         TRY(check_keys(e, err));
+        warn_if_sides_stay(&l, e);
         if (is_unclaimed(e) && e->keep && !declared_role(field_of(&l, e)))
             warn_if_left_behind(&l, e);
     }

@@ -3,6 +3,7 @@
 
 #include "base/sizes.h"
 #include "transforms/image/codecs/jpeg/own.h"
+#include "transforms/image/image_opener.h"
 #include "transforms/image/recipe.h"
 #include "transforms/image/second_image.h"
 #include "transforms/pipeline_type.h"
@@ -11,8 +12,7 @@
 
 typedef struct image_pipeline {
     pipeline base;
-    int channels; /* of the input */
-    decode_options decoding;
+    image_opener opener;
     value *grey_step; /* that the dataset asks for; or NULL */
     image_recipe recipe;
     workpiece work;
@@ -55,7 +55,7 @@ static stoker_status read_recipe(image_pipeline *image, step_list steps, extent 
                                  stoker_error *err)
 {
     if (!is_encoded(&image->base.input) || !(image->base.input.flags & FIELD_IS_GREY))
-        return recipe_read(&image->recipe, steps, image->channels, size, err);
+        return recipe_read(&image->recipe, steps, image->opener.channels, size, err);
     value **items = calloc(steps.count + 1, sizeof(value *));
     if (!items ||
         !(items[0] = image->grey_step = value_new(VALUE_TEXT, "grayscale", (value_origin){0}))) {
@@ -70,7 +70,7 @@ static stoker_status read_recipe(image_pipeline *image, step_list steps, extent 
     }
     stoker_status status =
         recipe_read(&image->recipe, (step_list){steps.written, items, steps.count + 1},
-                    image->channels, size, err);
+                    image->opener.channels, size, err);
     free(items);
     return status;
 }
@@ -94,13 +94,14 @@ static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
     image_pipeline *image = (image_pipeline *)p;
     const stoker_field *input = &p->input;
     workpiece_init(&image->work);
-    image->decoding = (decode_options){p->options.only_libjpeg ? NULL : own_jpeg_decoder(),
-                                       p->options.caches, p->options.tally};
+    image->opener = (image_opener){
+        input,
+        RGB,
+        {p->options.only_libjpeg ? NULL : own_jpeg_decoder(), p->options.caches, p->options.tally}};
     extent size = {STOKER_VARIABLE, STOKER_VARIABLE};
-    image->channels = RGB;
     if (!is_encoded(input)) {
         size = (extent){input->shape[1], input->shape[0]};
-        image->channels = input->ndim == 2 ? 1 : (int)input->shape[2];
+        image->opener.channels = input->ndim == 2 ? 1 : (int)input->shape[2];
         if (size.width == 0 || size.height == 0)
             return FAIL_AT(steps.written, err, "field '%s' is %s, which holds no pixels",
                            input->name, format_shape(input->shape, input->ndim).text);
@@ -158,58 +159,21 @@ static int64_t next_change(const pipeline *p, int64_t epoch)
 static const geometry *record_geometry(pipeline *p)
 {
     image_pipeline *image = (image_pipeline *)p;
+    image->opener.wants_orientation = true;
     return image->work.geometry = &image->geometry;
-}
-
-static bool has_cached_pixels(void *user, const file_version *version, void **note)
-{
-    enum { KNOWS_ORIENTATION = 32 }; /* no field's flag */
-    const pipeline *p = user;
-    unsigned flags =
-        p->input.flags | (((image_pipeline *)p)->work.geometry ? KNOWS_ORIENTATION : 0);
-    pixel_shortcut *shortcut = *note =
-        cache_shortcut(p->options.caches, p->options.tally, version, flags);
-    if (!shortcut || !shortcut->offset)
-        return false;
-    tally_add(p->options.tally, TALLY_IMAGES, 1);
-    tally_add(p->options.tally, TALLY_PIXEL_HITS, 1);
-    return true;
 }
 
 static cache_lookup image_cache_lookup(pipeline *p)
 {
-    bool keeps_pixels = is_encoded(&p->input) && p->options.caches && p->options.caches->pixels;
-    return (cache_lookup){keeps_pixels ? has_cached_pixels : NULL, p};
-}
-
-static stoker_status open_file(const image_pipeline *image, const cell *input, image_input *opened,
-                               stoker_error *err)
-{
-    pixel_shortcut *shortcut = input->note;
-    if (input->bytes == 0 && shortcut && shortcut->offset) {
-        *opened = image_input_from_picture(shortcut_follow(shortcut, image->decoding.caches));
-        return STOKER_OK;
-    }
-    TRY(image_input_from_file(opened, (span){input->data, input->bytes}, image->base.input.flags,
-                              &image->decoding, err));
-    opened->shortcut = shortcut;
-    return STOKER_OK;
+    return opener_cache_lookup(&((image_pipeline *)p)->opener);
 }
 
 static stoker_status open_input(const image_pipeline *image, const cell *input, image_input *opened,
                                 stoker_error *err)
 {
-    if (image->base.options.frame) {
-        *opened = *image->base.options.frame;
-        return STOKER_OK;
-    }
-    if (is_encoded(&image->base.input))
-        return open_file(image, input, opened, err);
-    int64_t height = input->shape[0], width = input->shape[1];
-    TRY(extent_check((extent){width, height}, err));
-    *opened = image_input_from_picture(
-        (picture){input->data, width, height, width * image->channels, image->channels});
-    opened->lacks_slack = true;
+    if (!image->base.options.frame)
+        return opener_open(&image->opener, input, opened, err);
+    *opened = *image->base.options.frame;
     return STOKER_OK;
 }
 
@@ -231,24 +195,6 @@ static stoker_status measure_image(pipeline *p, const cell *input, int64_t *shap
     return STOKER_OK;
 }
 
-/* Boxes may have been drawn on the upright image, so they need it even where it is not applied. */
-static int orientation_of(const image_pipeline *image, const cell *input, const image_input *opened)
-{
-    pixel_shortcut *shortcut = input->note;
-    if (!image->work.geometry || !is_encoded(&image->base.input))
-        return 0;
-    if (!opened->decoder)
-        return shortcut->orientation;
-    image_file file = opened->file;
-    file.apply_exif = true;
-    if (!opened->file.apply_exif &&
-        opened->decoder->read_header(&file, &(stoker_error){0}) != STOKER_OK)
-        file.orientation = 0;
-    if (shortcut)
-        shortcut->orientation = file.orientation;
-    return file.orientation;
-}
-
 static stoker_status begin_partner(workpiece *work, int source, int *orientation, stoker_error *err)
 {
     image_pipeline *image = (image_pipeline *)((char *)work - offsetof(image_pipeline, work));
@@ -257,7 +203,7 @@ static stoker_status begin_partner(workpiece *work, int source, int *orientation
     const cell *input =
         context_take(work->context, source, context_value_of(work->context, image->input));
     TRY(open_input(image, input, &opened, err));
-    *orientation = orientation_of(image, input, &opened);
+    *orientation = opener_orientation(&image->opener, input, &opened);
     view_begin(&work->view, &opened);
     return STOKER_OK;
 }
@@ -300,7 +246,7 @@ static stoker_status run_image(pipeline *p, const cell *input, uint64_t seed, ce
     TRY(open_input(image, input, &opened, err));
     image->input = input;
     image->work.begin_partner = begin_partner;
-    image->geometry.orientation = orientation_of(image, input, &opened);
+    image->geometry.orientation = opener_orientation(&image->opener, input, &opened);
     view_begin(&image->work.view, &opened);
     stoker_status status = run_steps(image, seed, output, err);
     view_end(&image->work.view);

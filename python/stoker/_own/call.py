@@ -15,7 +15,7 @@ import numpy.random
 from stoker._batch import Field
 from stoker._own.failures import Failures
 from stoker._own.file_kinds import kind_of_file
-from stoker._own.values import field_of, fitted, picture_mode
+from stoker._own.values import as_corners, field_of, fitted, picture_mode
 
 # The one field of a call that is being tried: a description of its result, as JSON.
 REPORT = "report of the trial"
@@ -85,6 +85,7 @@ class Call:
     """What the extension calls for each sample. Until it has `outputs`, it is being tried."""
 
     is_dataset = False
+    followers: frozenset[str] = frozenset()  # those of its fields that go on to follow an image
 
     def __init__(self, title: str, details: tuple[Any, ...], sink: Failures) -> None:
         self.title, self.details, self.sink = title, details, sink
@@ -115,6 +116,8 @@ class Call:
             with _generators_kept() if in_trainer else contextlib.nullcontext():
                 _seed_generators(seed)
                 values = self.run(given)
+            if values and self.followers:
+                values = {k: as_corners(v) if k in self.followers else v for k, v in values.items()}
             return self._store(values) if self.outputs else [_report(values)]
         except BaseException as error:
             if in_trainer and not isinstance(error, Exception):

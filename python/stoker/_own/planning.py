@@ -130,8 +130,16 @@ class Planner:
         leaders = set[str]().union(*(self._lineage(name, ("follow",)) for name in made))
         return [step for name in leaders for step in self.steps.get(name, [])]
 
+    def _followers(self) -> frozenset[str]:
+        return frozenset(
+            str(keys.get("from", name))
+            for name, keys in self.keys.items()
+            if str(keys.get("follow", "off")).lower() not in ("off", "false")
+        )
+
     def _add_source(self, number: int) -> None:
         source = Source(number, self.arguments.datasets[number], self.sink)
+        source.followers = self._followers()
         if not source.outputs:
             config = self._trial_config()
             for key in "transforms", "subset":
@@ -143,6 +151,8 @@ class Planner:
         self.calls.append(source)
 
     def _add_whole(self, step: Step) -> None:
+        if step.is_first:
+            step.followers = self._followers()
         if not step.outputs:
             config = self._trial_config()
             if step.is_first:

@@ -1,5 +1,6 @@
 """What goes into a function, and how what comes out of one or of a dataset becomes fields."""
 
+import importlib
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
@@ -71,6 +72,15 @@ def picture_mode(value: Any) -> str:
     """That of a PIL image, and else nothing."""
     kind = getattr(sys.modules.get("PIL.Image"), "Image", ())
     return str(value.mode) if isinstance(value, kind) else ""
+
+
+def as_corners(value: Any) -> Any:
+    """torchvision's `BoundingBoxes` know their format. Anything else stays as it is."""
+    tv_tensors = sys.modules.get("torchvision.tv_tensors")
+    if not tv_tensors or not isinstance(value, tv_tensors.BoundingBoxes):
+        return value
+    functional = importlib.import_module("torchvision.transforms.v2.functional")
+    return functional.convert_bounding_box_format(value, new_format="XYXY")
 
 
 def _from_torch(torch: Any, tensor: Any) -> tuple[str, Array]:

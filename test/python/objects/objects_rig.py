@@ -5,13 +5,12 @@ import json
 import os
 
 import numpy as np
+import stoker
 import torch
 from PIL import Image
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
-
-import stoker
 
 SEEDS = int(os.environ.get("STOKER_SEEDS", "1"))
 WIDTH, HEIGHT, POINTS = 61, 47, 5
@@ -98,7 +97,9 @@ def write_coco(folder, samples, sizes=None):
         image = sample["image"]
         (folder / f"{number}.png").write_bytes(image if type(image) is bytes else encoded(image))
         height, width = sizes[number] if sizes else sample["masks"].shape[1:]
-        images.append({"id": number, "file_name": f"{number}.png", "width": width, "height": height})
+        images.append(
+            {"id": number, "file_name": f"{number}.png", "width": width, "height": height}
+        )
         names = "boxes", "labels", "keypoints", "masks"
         for box, label, points, mask in zip(*map(sample.get, names), strict=True):
             annotations.append(
@@ -137,7 +138,9 @@ class Reference:
         self.shown = np.ones(self.points.shape[:2], bool)
 
     def apply(self, function, *arguments, **options):
-        for_masks = {"interpolation": InterpolationMode.NEAREST_EXACT} if function is F.resize else {}
+        for_masks = (
+            {"interpolation": InterpolationMode.NEAREST_EXACT} if function is F.resize else {}
+        )
         moved = self.image, self.boxes, self.points
         self.image, self.boxes, self.points = (function(x, *arguments, **options) for x in moved)
         self.masks = function(self.masks, *arguments, **options | for_masks)

@@ -109,7 +109,9 @@ def test_iou_crop_goes_by_the_boxes_as_they_lie_by_then():
 
 def test_iou_crop_leaves_an_image_that_it_cannot_crop():
     samples = [scene(0, count=0), scene(1, count=1), scene(2, 1, width=1, height=1)]
-    for sample, row in zip(samples, run(samples, [{"iou_crop": {"overlaps": 0.9999}}]), strict=True):
+    for sample, row in zip(
+        samples, run(samples, [{"iou_crop": {"overlaps": 0.9999}}]), strict=True
+    ):
         assert np.array_equal(row["image"], sample["image"])
 
 
@@ -121,7 +123,9 @@ def test_photometric_distort():
     theirs = [np.asarray(v2.RandomPhotometricDistort()(Image.fromarray(image))) for _ in samples]
 
     def features(images):
-        return [np.r_[x.mean((0, 1)), x.std((0, 1)), np.ptp(x, 2).mean()].round() // 3 for x in images]
+        return [
+            np.r_[x.mean((0, 1)), x.std((0, 1)), np.ptp(x, 2).mean()].round() // 3 for x in images
+        ]
 
     assert_same_distribution(features(row["image"] for row in rows), features(theirs))
 

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+import stoker
 import torch
 from objects_rig import (
     HEIGHT,
@@ -20,8 +21,6 @@ from objects_rig import (
 from PIL import Image, ImageOps
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
-
-import stoker
 
 FLIP, UPSIDE_DOWN = {"random_flip": 1}, {"random_flip": {"p": 1, "direction": "vertical"}}
 STILL = {"angle": 0, "translate": [0, 0], "scale": 1, "shear": [0, 0]}
@@ -112,7 +111,9 @@ def test_the_moves_inside_a_policy_do(step):
         box = row["boxes"][0] if len(row["boxes"]) else np.zeros(4)
         if box.min() > 0 and box[2] < WIDTH and box[3] < HEIGHT:
             ys, xs = np.nonzero(row["masks"][0])
-            np.testing.assert_allclose([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], box, atol=2)
+            np.testing.assert_allclose(
+                [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], box, atol=2
+            )
             middle = xs.mean() + 0.5, ys.mean() + 0.5
             np.testing.assert_allclose(row["keypoints"][0, 0, :2], middle, atol=1.5)
             moved += np.abs(box - sample["boxes"][0]).max() > 2

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import stoker
 from objects_rig import (
     Reference,
     encoded,
@@ -19,8 +20,6 @@ from objects_rig import (
     write_coco,
 )
 from torchvision.transforms.v2 import functional as F
-
-import stoker
 
 MOSAIC = {"mosaic": {"size": 62, "fill": 0, "interpolation": "nearest"}}
 
@@ -78,7 +77,8 @@ def test_later_steps_and_a_mask_of_ids_follow():
 def config(tmp_path):
     steps = [MOSAIC, "iou_crop", "random_flip", {"letterbox": {"size": 48, "fill": 0}}]
     dataset = write_coco(tmp_path, scenes(30))
-    return {"dataset": dataset, "transforms": {"image": steps}, "shuffle": True, "batch_size": 4}
+    transforms = {"image": steps, "keypoints": {"flip_pairs": "names"}}
+    return {"dataset": dataset, "transforms": transforms, "shuffle": True, "batch_size": 4}
 
 
 def test_the_same_bytes_for_any_workers_ranks_and_batch_size(config):
@@ -157,7 +157,11 @@ def test_a_function_that_comes_first_sees_all_four():
 def test_in_lanes_it_keeps_to_the_window(tmp_path):
     images = [{"bytes": encoded(each["image"]), "path": ""} for each in scenes(120)]
     pq.write_table(pa.table({"image": images}), tmp_path / "x.parquet", row_group_size=10)
-    dataset = {"type": "table", "path": tmp_path / "x.parquet", "fields": {"image": {"as": "image"}}}
+    dataset = {
+        "type": "table",
+        "path": tmp_path / "x.parquet",
+        "fields": {"image": {"as": "image"}},
+    }
     order = {"shuffle": True, "job_lanes": 4, "shuffle_window": 10, "world_size": 2}
     for rank in 0, 1:
         rows = load(dataset=dataset, transforms={"image": [MOSAIC]}, rank=rank, **order)

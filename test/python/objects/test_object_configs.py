@@ -8,12 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import stoker
 import torch
 from objects_rig import Reference, encoded, load, python_dataset, run, scene, write_coco
 from torchvision import tv_tensors
 from torchvision.transforms.v2 import functional as F
-
-import stoker
 
 CROP = [{"center_crop": 15}]
 FOLLOW = {"follow": "image"}
@@ -40,16 +39,18 @@ def test_the_files_own_boxes_can_come_beside_the_moved_ones(tmp_path):
     assert row["true_labels"].tolist() == scene(0)["labels"].tolist()
 
 
-def test_a_torchvision_target_follows():
+def test_a_torchvision_target_follows_in_any_format():
     def as_torchvision(sample):
-        boxes = Reference(sample).boxes
+        boxes = F.convert_bounding_box_format(Reference(sample).boxes, new_format="CXCYWH")
         target = {"boxes": boxes, "masks": tv_tensors.Mask(sample["masks"]), "image_id": 5}
         others = {"labels": sample["labels"], "keypoints": sample["keypoints"]}
         return sample["image"], target | {name: torch.tensor(v) for name, v in others.items()}
 
     samples = [scene(0), scene(1, count=3, width=40)]
     dataset = [as_torchvision(sample) for sample in samples]
-    with stoker.Loader(dataset=dataset, transforms={"0": CROP, "1.boxes": {"follow": "0"}}) as loader:
+    with stoker.Loader(
+        dataset=dataset, transforms={"0": CROP, "1.boxes": {"follow": "0"}}
+    ) as loader:
         for sample, batch in zip(samples, loader, strict=True):
             cropped(sample).check({"image": batch["0"][0], **batch["1"]})
 
@@ -92,7 +93,9 @@ def test_one_box_and_one_set_of_points_need_no_axis_of_objects():
 def test_boxes_can_be_padded_and_bucketed(tmp_path):
     dataset = write_coco(tmp_path, [scene(n, count=n) for n in range(6)])
     options = {"collate": {"boxes": "pad"}, "bucket": {"by": "boxes", "budget": 6}}
-    with stoker.Loader(dataset=dataset, transforms={"image": [{"letterbox": 32}]}, **options) as loader:
+    with stoker.Loader(
+        dataset=dataset, transforms={"image": [{"letterbox": 32}]}, **options
+    ) as loader:
         for batch in loader:
             assert batch["boxes"].shape == (len(batch.index), batch.index.max(), 4)
 
@@ -105,12 +108,23 @@ def test_boxes_can_be_padded_and_bucketed(tmp_path):
     ],
 )
 def test_what_seems_to_be_left_behind_is_named(transforms, message):
-    samples = [{k: scene(0, n)[k] for k in ("image", "boxes")} | {"depths": [1] * n} for n in (2, 3)]
+    samples = [
+        {k: scene(0, n)[k] for k in ("image", "boxes")} | {"depths": [1] * n} for n in (2, 3)
+    ]
     with pytest.warns(match=message):
         load(dataset=samples, transforms=transforms)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         load(dataset=samples, transforms=transforms | {message.split("'")[1]: {"follow": "off"}})
+
+
+def test_left_points_that_no_flip_would_swap_are_named(tmp_path):
+    dataset, flips = write_coco(tmp_path, [scene(0, 1)]), {"image": ["random_flip"]}
+    with pytest.warns(match="the left points of 'keypoints'"):
+        load(dataset=dataset, transforms=flips)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        load(dataset=dataset, transforms=flips | {"keypoints": {"flip_pairs": "off"}})
 
 
 VIEWS = {name: {"from": "image", "steps": CROP} for name in "ab"}
