@@ -13,7 +13,7 @@ transforms:
     - mono
     - resample: 16000
     - speed: [0.9, 1.0, 1.1]
-    - fixed_length: {seconds: 30}
+    - fixed_length: {seconds: 30, lengths: true}
     - log_mel: {preset: whisper, mels: 80}
     - spec_augment: {time_masks: 2, time_share: 0.05}
   labels:
@@ -32,5 +32,5 @@ rank: auto
 validation:
   dataset: {path: data/validation.jsonl, where: {duration: {max: 30}}}
   transforms:
-    input_features: [mono, resample: 16000, fixed_length: {seconds: 30}, log_mel: {mels: 80}]
+    input_features: [mono, resample: 16000, fixed_length: {seconds: 30, lengths: true}, log_mel: {mels: 80}]
   shuffle: false

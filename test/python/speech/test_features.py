@@ -6,7 +6,7 @@ import pytest
 from speech_rig import batches, dataset_of, recordings, samples, voice
 from transformers import WhisperFeatureExtractor
 
-WHISPER = ["mono", {"resample": 16000}, {"fixed_length": {"seconds": 30}}]
+WHISPER = ["mono", {"resample": 16000}, {"fixed_length": {"seconds": 30, "lengths": True}}]
 
 
 def check_whisper(folder, sounds, mels):

@@ -18,25 +18,29 @@ def dataset(tmp_path):
     return dataset_of(tmp_path, [voice(frames, frames) for frames in LENGTHS])
 
 
+def with_lengths(frames, **options):
+    return {"fixed_length": {"frames": frames, "lengths": True, **options}}
+
+
 def lengths(dataset, steps):
     [batch] = batches(dataset, steps, batch_size=4)
     return batch["audio_lengths"].tolist() if "audio_lengths" in batch else None
 
 
 def test_true_lengths_follow_the_steps(dataset):
-    fixed = [*AT_16K, {"fixed_length": 8000}]
+    fixed = [*AT_16K, with_lengths(8000)]
     assert lengths(dataset, fixed) == [3000, 8000, 8000, 500]
     assert lengths(dataset, [*fixed, {"resample": 8000}]) == [1500, 4000, 4000, 250]
     assert lengths(dataset, [*fixed, "log_mel"]) == [19, 50, 50, 4]
     assert lengths(dataset, [*fixed, KALDI]) == [17, 48, 48, 1]
-    assert lengths(dataset, [KALDI, {"fixed_length": 50}]) == [17, 48, 50, 1]
-    middle = {"fixed_length": {"frames": 6000, "crop": "center"}}
+    assert lengths(dataset, [KALDI, with_lengths(50)]) == [17, 48, 50, 1]
+    middle = with_lengths(6000, crop="center")
     assert lengths(dataset, [*fixed, middle]) == [2000, 6000, 6000, 0]
-    assert lengths(dataset, ["mono", {"fixed_length": {"frames": 9, "lengths": False}}]) is None
+    assert lengths(dataset, ["mono", {"fixed_length": 9}]) is None
 
 
 def test_true_lengths_pass_functions_that_keep_the_frames(dataset):
-    fixed = [*AT_16K, {"fixed_length": 8000}]
+    fixed = [*AT_16K, with_lengths(8000)]
     steps = [*fixed, lambda x: x / 2, "log_mel", np.negative, "spec_augment", np.abs]
     assert lengths(dataset, steps) == [19, 50, 50, 4]
     assert lengths(dataset, [*fixed, lambda x: x[::2]]) is None
@@ -141,7 +145,7 @@ def test_a_function_of_the_whole_sample_gets_the_segment_as_a_file(segments):
     def measure(sample):
         return {**sample, "frames": soundfile.info(io.BytesIO(sample["audio"])).frames}
 
-    steps = ["mono", {"fixed_length": 8000}]
+    steps = ["mono", with_lengths(8000)]
     [wanted] = batches(segments, steps, batch_size=30)
     [got] = batches(segments, steps, batch_size=30, map=stoker.Map(measure, first=True))
     np.testing.assert_array_equal(got["audio"], wanted["audio"])

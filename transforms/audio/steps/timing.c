@@ -120,7 +120,7 @@ static const option fixed_length_options[] = {
      "the length, which makes a fixed shape only after `resample`", .min = 0.001, .max = 86400},
     {"crop", OPTION_CHOICE, offsetof(audio_step, fixed.crop), "start",
      "the part that is kept: `start`, `center` or `random`", .words = "start|center|random"},
-    {"lengths", OPTION_BOOL, offsetof(audio_step, fixed.gives_lengths), "true",
+    {"lengths", OPTION_BOOL, offsetof(audio_step, fixed.gives_lengths), "false",
      "adds NAME_lengths to the batch, with how many frames of each row are no padding"},
     {0},
 };
