@@ -45,8 +45,10 @@ static stoker_status open_pipeline(steps_object *self, const value *written, ima
     TRY(step_list_read(written, &steps, err));
     TRY(pipeline_new(&self->pipeline, &self->input, steps, (pipeline_options){.caches = caches},
                      err));
-    if (!self->pipeline || !pipeline_can_measure(self->pipeline))
+    if (!self->pipeline)
         return FAIL(err, STOKER_ERROR_ARGUMENT, "expected steps for an image");
+    if (!pipeline_can_measure(self->pipeline))
+        return FAIL(err, STOKER_ERROR_CONFIG, "the size is left random, and no crop follows");
     return STOKER_OK;
 }
 
