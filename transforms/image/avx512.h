@@ -24,6 +24,9 @@ static inline bool has_avx512(void)
 #define BYTES_OF(f)                                                                                \
     ((__m512i)(__v64qu){SIXTEEN_OF(f, 0), SIXTEEN_OF(f, 16), SIXTEEN_OF(f, 32), SIXTEEN_OF(f, 48)})
 
+/* A permutation under this mask widens bytes to 16 bits. */
+#define LOW_BYTES 0x5555555555555555
+
 /* The mask of the first `count` elements, from 0 to 255. */
 static AVX512_INLINE uint64_t first_of(int64_t count)
 {
@@ -34,6 +37,19 @@ static AVX512_INLINE uint64_t first_of(int64_t count)
 static AVX512_INLINE __m512i wide_factor_pair(short first, short second)
 {
     return _mm512_set1_epi32((int)((unsigned)second << 16 | (unsigned short)first));
+}
+
+/* Once packed, each lane holds four reds, four greens and four blues. */
+#define PACKED(pixel, channel) ((pixel) / 4 * 16 + (channel)*4 + (pixel) % 4)
+#define PLANAR(i) PACKED((i) % 16, (i) / 16)
+#define INTERLEAVED(i) PACKED((i) / 3, (i) % 3)
+
+/* Clamps three channels of 16 pixels, from 32 bits to the first 48 bytes. */
+static AVX512_INLINE __m512i to_pixels(const __m512i levels[3], bool planar)
+{
+    __m512i packed = _mm512_packus_epi16(_mm512_packs_epi32(levels[0], levels[1]),
+                                         _mm512_packs_epi32(levels[2], levels[2]));
+    return _mm512_permutexvar_epi8(planar ? BYTES_OF(PLANAR) : BYTES_OF(INTERLEAVED), packed);
 }
 
 #endif

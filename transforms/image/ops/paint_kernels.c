@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "transforms/image/resize/kernels.h"
+
 #define LOOP static inline __attribute__((always_inline)) void
 
 /* `base` at a factor of 0 and `level` at 1, rounded down as in Pillow. */
@@ -29,10 +31,11 @@ LOOP scale(uint8_t *levels, int64_t count, int base, float factor)
         levels[i] = blend_level(base, levels[i], factor);
 }
 
-/* ITU-R BT.601 luma. */
 static inline int grey_of(const uint8_t *pixel)
 {
-    return (pixel[0] * 19595 + pixel[1] * 38470 + pixel[2] * 7471 + 0x8000) >> 16;
+    return (pixel[0] * GREY_FROM_RED + pixel[1] * GREY_FROM_GREEN + pixel[2] * GREY_FROM_BLUE +
+            0x8000) >>
+           16;
 }
 
 LOOP to_grey(const uint8_t *restrict pixels, int64_t count, uint8_t *restrict out)
@@ -146,5 +149,16 @@ static AVX2 void fast_sharpen(const uint8_t *in, int64_t stride, int channels, i
     sharpen(in, stride, channels, count, factor, out);
 }
 
-const paint_kernels fast_paint_kernels = {fast_recode,   fast_scale, fast_to_grey, fast_saturate,
-                                          fast_turn_hue, permute,    fast_sharpen};
+const paint_kernels *best_paint_kernels(void)
+{
+    static const paint_kernels fast = {fast_recode,   fast_scale, fast_to_grey, fast_saturate,
+                                       fast_turn_hue, permute,    fast_sharpen};
+    const image_kernels *best = best_kernels();
+#ifdef __x86_64__
+    static const paint_kernels wide = {fast_recode,   avx512_scale, avx512_to_grey, avx512_saturate,
+                                       fast_turn_hue, permute,      fast_sharpen};
+    if (best == avx512_kernels())
+        return &wide;
+#endif
+    return best == &plain_kernels ? &plain_paint_kernels : &fast;
+}

@@ -1,10 +1,13 @@
-/* The inner loops of the colour operations. Both sets give the same bytes. */
+/* The inner loops of the colour operations. All sets give the same bytes. */
 #ifndef STOKER_TRANSFORMS_IMAGE_OPS_PAINT_KERNELS_H
 #define STOKER_TRANSFORMS_IMAGE_OPS_PAINT_KERNELS_H
 
 #include "transforms/image/picture.h"
 
 enum { FULL_TURN = 6 << 16 }; /* of the hue */
+
+/* ITU-R BT.601 luma, in units of 2^-16. */
+enum { GREY_FROM_RED = 19595, GREY_FROM_GREEN = 38470, GREY_FROM_BLUE = 7471 };
 
 /* Zeroed, it changes nothing. */
 typedef struct recoding {
@@ -28,7 +31,13 @@ typedef struct paint_kernels {
                     uint8_t *out);
 } paint_kernels;
 
-/* The fast ones need AVX2 on x86-64. */
-extern const paint_kernels plain_paint_kernels, fast_paint_kernels;
+extern const paint_kernels plain_paint_kernels;
+
+/* Those for the same processors as best_kernels(). */
+const paint_kernels *best_paint_kernels(void);
+
+void avx512_scale(uint8_t *levels, int64_t count, int base, float factor);
+void avx512_to_grey(const uint8_t *pixels, int64_t count, uint8_t *out);
+void avx512_saturate(uint8_t *pixels, int64_t count, float factor);
 
 #endif

@@ -3,7 +3,7 @@
 void workpiece_init(workpiece *work)
 {
     bool plain = best_kernels() == &plain_kernels;
-    *work = (workpiece){.paint = plain ? &plain_paint_kernels : &fast_paint_kernels,
+    *work = (workpiece){.paint = best_paint_kernels(),
                         .warp_inside = plain ? warp_plainly : warp_inside_fast};
     view_init(&work->view);
 }

@@ -14,9 +14,6 @@ const image_kernels *avx512_kernels(void)
 
 enum { VECTOR = 64, GROUP = 16, MOST_PAIRS = 4 };
 
-/* A permutation under this mask widens bytes to 16 bits. */
-#define LOW_BYTES 0x5555555555555555
-
 static AVX512_INLINE __m512i rounding(void)
 {
     return _mm512_set1_epi32(1 << (WEIGHT_BITS - 1));
@@ -68,25 +65,17 @@ static AVX512_INLINE void locate_taps(const int32_t *first, group g, __m512i out
         out[c] = _mm512_add_epi32(at, wide_factor_pair((short)c, (short)(c + RGB)));
 }
 
-/* Once packed, each lane holds four reds, four greens and four blues. */
-#define PACKED(pixel, channel) ((pixel) / 4 * 16 + (channel)*4 + (pixel) % 4)
-#define PLANAR(i) PACKED((i) % GROUP, (i) / GROUP)
-#define INTERLEAVED(i) PACKED((i) / RGB, (i) % RGB)
-
-static AVX512_INLINE void store_group(const __m512i sums[RGB], int64_t count, uint8_t *out,
+static AVX512_INLINE void store_group(__m512i sums[RGB], int64_t count, uint8_t *out,
                                       int64_t plane_stride)
 {
-    __m512i blue = _mm512_srai_epi32(sums[2], WEIGHT_BITS);
-    __m512i packed =
-        _mm512_packus_epi16(_mm512_packs_epi32(_mm512_srai_epi32(sums[0], WEIGHT_BITS),
-                                               _mm512_srai_epi32(sums[1], WEIGHT_BITS)),
-                            _mm512_packs_epi32(blue, blue));
+#pragma GCC unroll 3
+    for (int c = 0; c < RGB; c++)
+        sums[c] = _mm512_srai_epi32(sums[c], WEIGHT_BITS);
     if (!plane_stride) {
-        _mm512_mask_storeu_epi8(out, first_of(count * RGB),
-                                _mm512_permutexvar_epi8(BYTES_OF(INTERLEAVED), packed));
+        _mm512_mask_storeu_epi8(out, first_of(count * RGB), to_pixels(sums, false));
         return;
     }
-    packed = _mm512_permutexvar_epi8(BYTES_OF(PLANAR), packed);
+    __m512i packed = to_pixels(sums, true);
     _mm_storeu_si128((__m128i *)out, _mm512_castsi512_si128(packed));
     _mm_storeu_si128((__m128i *)(out + plane_stride), _mm512_extracti32x4_epi32(packed, 1));
     _mm_storeu_si128((__m128i *)(out + 2 * plane_stride), _mm512_extracti32x4_epi32(packed, 2));
