@@ -1,6 +1,7 @@
 """The slot that a worker is filling, and default collation straight into it."""
 
 import math
+import operator
 import struct
 import threading
 import weakref
@@ -14,8 +15,11 @@ from torch.utils.data._utils import collate as stock
 from stoker import _native
 
 ALIGNMENT = 64
-# From this size on, looking at each tensor costs less than the better copy saves.
+# Through which C can look at a tensor. An older torch lacks it.
+_EXCHANGE_API = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+# From this size on, looking at each tensor from Python costs less than the better copy saves.
 _LARGE_ROW = 32 << 10
+_requires_grad = operator.attrgetter("requires_grad")
 
 
 def align(size: int) -> int:
@@ -108,7 +112,7 @@ class Collation(threading.local):
         self.slot, self._is_default = slot, collate_fn is stock.default_collate
         try:
             if self._is_default and (columns := self._columns_of(samples)):
-                table = stock.default_collate_fn_map
+                table: dict[Any, Any] = stock.default_collate_fn_map
                 return [
                     table.get(type(column[0]), stock.collate)(column, collate_fn_map=table)
                     for column in columns
@@ -145,8 +149,8 @@ class Collation(threading.local):
         row_size = first.numel() * first.element_size()
         if type(first) is not torch.Tensor:
             out = first.new(out._typed_storage()).resize_(out.shape)
-        elif row_size >= _LARGE_ROW and all(_is_plain_like(first, row) for row in batch):
-            _native.stack_memory([row.data_ptr() for row in batch], row_size, out.data_ptr())
+        elif rows := _locate_plain(batch, row_size):
+            _native.stack_memory(rows, row_size, out.data_ptr())
             return out
         return torch.stack(batch, 0, out=out)  # type: ignore[arg-type]
 
@@ -176,6 +180,18 @@ def is_plain(tensor: Any) -> bool:
         and is_dense_on_cpu(tensor)
         and not (tensor.requires_grad or tensor.is_conj() or tensor.is_neg())
     )
+
+
+def _locate_plain(batch: Sequence[Any], row_size: int) -> list[int] | None:
+    """The addresses of the rows, if copying their bytes is all that torch.stack would do."""
+    first = batch[0]
+    if _EXCHANGE_API is None or first.is_complex():
+        are_plain = row_size >= _LARGE_ROW and all(_is_plain_like(first, row) for row in batch)
+        return [row.data_ptr() for row in batch] if are_plain else None
+    rows: list[int] | None = _native.locate_tensors(tuple(batch), _EXCHANGE_API)
+    if rows is None or any(map(torch.Tensor.is_neg, batch)):
+        return None
+    return None if first.is_floating_point() and any(map(_requires_grad, batch)) else rows
 
 
 def _is_plain_like(model: torch.Tensor, row: Any) -> bool:

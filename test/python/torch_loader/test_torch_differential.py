@@ -259,6 +259,13 @@ def test_a_failed_batch_raises_in_its_turn_and_the_rest_follow():
         [torch.ones(2, dtype=torch.bfloat16)] * 2,
         [torch.nn.Parameter(torch.ones(2), requires_grad=False)] * 2,
         [None, None],
+        [torch.zeros(2), torch.ones(2, requires_grad=True)],
+        [torch.ones(2), torch._neg_view(torch.ones(2))],
+        [torch.tensor([1j]), torch.tensor([1j]).conj()],
+        [torch.arange(9)[3:5], torch.arange(9)[5::2]],
+        [torch.tensor(True), torch.tensor(2, dtype=torch.uint8)],
+        [torch.arange(9)[4], torch.arange(9)[7]],
+        [torch.ones(2), torch.ones(2).to_sparse()],
     ],
 )
 def test_default_collation_at_its_edges(samples):
