@@ -88,9 +88,10 @@ stoker_status grouping_check_size(const grouping *g, const stoker_sample *sample
         "field '%s' has the size %.15g, and %.15g was planned for; if the data has changed, "
         "delete sizes-* in cache_dir%s",
         g->field.name, (double)size / (double)g->scale, (double)planned / (double)g->scale,
-        grouping_packs(g) || grouping_is_by_number(g)
-            ? ""
-            : "; if a step changes lengths at random, bucket `by` a number");
+        grouping_is_by_number(g) ? ""
+        : grouping_packs(g)
+            ? "; if lengths change at random, set `job_lanes` to a number"
+            : "; if a step changes lengths at random, bucket `by` a number or set `job_lanes`");
 }
 
 uint64_t grouping_fingerprint(const grouping *g)

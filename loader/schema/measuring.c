@@ -38,7 +38,8 @@ static stoker_status read_sample(size_dataset *sizer, int64_t index, size_t enou
     const stoker_dataset *d = dataset_of(sizer);
     stoker_sample *sample = &sizer->in.sample;
     int skipped = sizer->narrow.fill ? sizer->root : 0;
-    inputs_begin(&sizer->in, 0, 0);
+    /* With one seed for all, a filter that draws at random could drop every sample unnoticed. */
+    inputs_begin(&sizer->in, 0, sizer->setup->stages.may_filter ? (uint64_t)index : 0);
     for (int field = 0; field < sample->cell_count; field++)
         sample->cells[field].enough =
             sample->cells[field].field->kind == STOKER_KIND_ENCODED_IMAGE ? enough : 0;

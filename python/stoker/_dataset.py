@@ -3,12 +3,14 @@
 import functools
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from stoker import _native
+from stoker._events import warn
 from stoker._own.call import Call
-from stoker._own.source import Source
+from stoker._own.source import Source, classes_of
 
 _UNKNOWN_LABEL = -(2**63)
 
@@ -55,6 +57,16 @@ class DatasetInfo:
         with self._lock:
             names = self._native.dataset_names()
         return self._sources[0].paths() if names is None and self._sources else names
+
+    def _compare_classes(self, training: Any) -> None:
+        """In validation. The library does this itself where training's dataset is built in."""
+        ours, theirs = self.classes or [], classes_of(training)
+        if theirs and ours != theirs[: len(ours)]:
+            n = next((n for n, name in enumerate(theirs) if name != ours[n]), len(theirs))
+            warn(
+                f"class {n} is {ours[n]!r} in validation and {[*theirs, '(none)'][n]!r} in "
+                "training, so their labels disagree; give both datasets the same `classes`"
+            )
 
     def __repr__(self) -> str:
         size = f"{self._length} samples" if self._length >= 0 else "a stream"

@@ -60,6 +60,14 @@ class Arguments:
     def take(self, options: Mapping[str, Any]) -> dict[str, Any]:
         return {key: self._take_at(str(key).split("."), value) for key, value in options.items()}
 
+    def main_dataset(self, config: Any, options: Mapping[str, Any]) -> Any:
+        """Of what `take` has given: the object outside `validation` and any mix, or None."""
+        taken = {**config, **options} if isinstance(config, Mapping) else options
+        dataset = taken.get("dataset")
+        if isinstance(dataset, dict) and dataset.get("type") == "python":
+            return self.datasets[dataset.get("number", 0)].rows if self.datasets else None
+        return None
+
     def _take_at(self, path: list[str], value: Any) -> Any:
         match path:
             case ["validation"] if isinstance(value, Mapping):

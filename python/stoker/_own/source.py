@@ -1,5 +1,6 @@
 """An object with `__len__` and `__getitem__` as a dataset."""
 
+import dataclasses
 import hashlib
 import numbers
 import os
@@ -29,6 +30,10 @@ def _entries(sample: Any) -> Any:
             'the sample is None; to leave one out, raise an exception under on_error="replace", '
             "or return None from `map`"
         )
+    if dataclasses.is_dataclass(sample):
+        return [(each.name, getattr(sample, each.name)) for each in dataclasses.fields(sample)]
+    if isinstance(sample, np.void) and sample.dtype.names:  # as from a table in HDF5
+        return [(name, sample[name]) for name in sample.dtype.names]
     if isinstance(sample, tuple):
         return zip(getattr(sample, "_fields", range(len(sample))), sample, strict=True)
     if isinstance(sample, list) and not all(isinstance(x, numbers.Number) for x in sample):
@@ -60,6 +65,16 @@ def _read_fields(fields: Any) -> dict[str, Field | None] | None:
     }
 
 
+def classes_of(rows: Any) -> list[str]:
+    """Those that a dataset lists, without reading it."""
+    if hugging_face.is_plain(rows):
+        classes = getattr(rows.features.get("label"), "names", None)
+    else:
+        classes = getattr(rows, "classes", None)
+    is_list = isinstance(classes, list | tuple) and all(isinstance(c, str) for c in classes)
+    return list(classes or ()) if is_list else []
+
+
 class Source(Call):
     is_dataset = True
 
@@ -86,7 +101,9 @@ class Source(Call):
         self.outputs = found | self.declared
         self.label = None if self.is_hugging_face else self._find_label(results)
         if self.label:
-            self.meanings = {self.label: Meaning(self._classes())}
+            self.meanings = {
+                self.label: Meaning(tuple(map(os.fsencode, classes_of(self.original))))
+            }
 
     def run(self, given: int) -> dict[str, Any]:
         values = dict(_flattened(_entries(self.rows[given]), ""))
@@ -113,11 +130,6 @@ class Source(Call):
         targets = self._as_labels(getattr(self.original, "targets", None))
         seen = (result[name] for result in results if name in result)
         return targets is None or all(targets[each.sample] == each.number for each in seen)
-
-    def _classes(self) -> tuple[bytes, ...]:
-        classes = getattr(self.original, "classes", None)
-        is_list = isinstance(classes, list | tuple) and all(isinstance(c, str) for c in classes)
-        return tuple(map(os.fsencode, classes or ())) if is_list else ()
 
     def labels(self, name: str) -> bytes | None:
         """For the extension: a field's values in all samples, if they need not be read."""

@@ -44,7 +44,10 @@ def _open(config: _native.Config, calls: Sequence[Call], steps: int) -> _native.
         set_option(config, key, value)
     if isinstance(dataset := tree.get("dataset"), dict) and dataset.get("type") == "mix":
         set_option(config, "dataset.weigh", None)  # which may need `pack`
-        set_option(config, "epoch_steps", steps)  # which a mix of streams needs
+        if tree.get("weights") == "off":  # without which a mix takes no `subset`
+            set_option(config, "weights", "off")
+        if tree.get("weights") != "off" or "epoch_steps" in tree:
+            set_option(config, "epoch_steps", steps)  # which a mix of streams needs
     return _native.Loader(config, TrialListener(), tuple(calls))
 
 

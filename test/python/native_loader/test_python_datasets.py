@@ -1,4 +1,5 @@
 import collections
+import dataclasses
 import io
 import os
 import random
@@ -272,3 +273,32 @@ def test_targets_that_are_not_the_labels_are_passed_over():
     coarse = Rows(lambda i: (0.5, i // 10), targets=list(range(20)), classes=list("abcdefghij" * 2))
     facts = stoker.Loader(dataset=coarse, workers=0).dataset
     assert (facts.targets, facts.classes) == ([0] * 10 + [1] * 10, None)
+
+
+def test_records_give_their_fields():
+    table = np.array([(1, 2.5)], [("a", "int16"), ("b", "float64")])
+    for rows in table, [dataclasses.make_dataclass("Row", "ab")(1, 2.5)]:
+        batch = whole(rows, workers=0)
+        assert (batch["a"].tolist(), batch["b"].tolist()) == ([1], [2.5])
+
+
+def test_a_function_on_a_subset_of_a_mix():
+    mix = {"type": "mix", "datasets": [{"dataset": [n, n + 1], "weight": 1} for n in (1, 5)]}
+    batch = whole(mix, weights="off", subset=[1, 2], map={"0": lambda n: -n}, workers=0)
+    assert batch["0"].tolist() == [-2, -5]
+
+
+def test_a_random_filter_under_pack_needs_lanes():
+    def thin(sample):
+        return None if sample["ids"][0] > 20 and random.random() < 0.5 else sample
+
+    options = {"map": thin, "pack": {"length": 16}, "workers": 0}
+    with pytest.raises(stoker.DataError, match="at random.*job_lanes"):
+        whole(Rows(document, 80), **options)
+    assert 35 < len(np.unique(whole(Rows(document, 80), job_lanes=1, **options)["input"])) < 66
+
+
+def test_validation_warns_if_it_numbers_the_classes_otherwise():
+    train, held_out = (Rows(row, classes=names) for names in (["a", "b", "c"], ["a", "c"]))
+    with pytest.warns(stoker.LoaderWarning, match="class 1 is 'c' in validation and 'b' in train"):
+        whole(train, validation={"dataset": held_out}, part="validation", workers=0)
