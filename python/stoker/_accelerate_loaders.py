@@ -26,9 +26,9 @@ class Skipping:
         loader = self._loader
         batches = iter(loader)
         missing = self._count - loader.stats["step"]  # a loaded state may have done the job
-        if missing != 0 and loader.info["samples"] >= 0:
+        if missing != 0 and not loader.info["lanes"]:
             loader.seek(loader.epoch, min(self._count, len(loader)))
-        elif missing > 0:  # a stream cannot seek
+        elif missing > 0:  # lanes can only be read on
             next(itertools.islice(batches, missing, missing), None)
         return batches
 

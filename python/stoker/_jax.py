@@ -44,6 +44,7 @@ class Jax(NumPy):
 
     def varying_converter(self, name: str, dtype: str, device: str, is_ragged: bool) -> Converter:
         rounds = is_ragged and bool(self.round_ragged)
+        convert: Converter
         if device != "cpu":
             is_narrowed = dtype in _WIDE and not self.jax.config.jax_enable_x64
             on_host = functools.partial(self.through_host, rounds=rounds)

@@ -1,8 +1,9 @@
 """Exact resuming under Lightning, from every kind of checkpoint.
 
 Lightning saves a loader's state in each checkpoint, but loads it only in mid-epoch, and tells the
-loader nothing when it takes the saved epoch for finished. It has no hook for either, so two methods
-of its loop are wrapped. They do nothing more than before for loaders that are not stoker's.
+loader nothing when it takes the saved epoch for finished. It also keeps only rank 0's state. It has
+no hook for any of this, so two methods of its loop are wrapped. They do nothing more than before
+for loaders that are not stoker's.
 """
 
 import functools
@@ -15,6 +16,8 @@ from stoker._errors import StateError
 from stoker._events import warn
 
 State = dict[str, Any]
+# Of an entry after the loaders' states, which has all ranks' states by each loader's number.
+_ALL_RANKS = "stoker_all_ranks"
 
 
 class Resumable(Protocol):
@@ -23,7 +26,13 @@ class Resumable(Protocol):
     def begin_at(self, epoch: int) -> None:
         """Makes a loader that was never used start with this epoch."""
 
-    def resume(self, state: State, epoch_is_over: bool) -> None:
+    def differs_by_rank(self) -> bool:
+        """Whether one rank's state is not enough for the others."""
+
+    def choose(self, states: list[State], rank: int, ranks: int) -> Any:
+        """What this rank loads, given those of all the ranks that saved."""
+
+    def resume(self, state: Any, epoch_is_over: bool) -> None:
         """The next iter() gives the next epoch, or else what is left of the saved one."""
 
     def expect_lookahead(self) -> None:
@@ -72,6 +81,21 @@ def _lend_state_methods(loop: Any) -> None:
             vars(loader).update(resumable.state_methods())  # type: ignore[attr-defined]
 
 
+def _add_other_ranks(loop: Any, states: list[State]) -> None:
+    """Lightning needs all ranks to save together, but after an exception one may save alone."""
+    distributed, trainer = sys.modules["torch"].distributed, loop.trainer
+    own = {n: states[n] for n, each in _our_loaders(loop)[0].items() if each.differs_by_rank()}
+    if own and trainer.world_size > 1 and distributed.is_initialized() and not trainer.interrupted:
+        ranks: list[Any] = [None] * distributed.get_world_size()
+        distributed.all_gather_object(ranks, own)
+        states.append({_ALL_RANKS: {number: [rank[number] for rank in ranks] for number in own}})
+
+
+def _take_all_ranks(states: list[State]) -> dict[int, list[State]]:
+    has_them = states and isinstance(states[-1], dict) and _ALL_RANKS in states[-1]
+    return states.pop()[_ALL_RANKS] if has_them else {}
+
+
 def _starts_an_epoch(loop: Any) -> bool:
     """Whether Lightning will go on with an epoch's first batch."""
     progress = loop.epoch_loop.batch_progress
@@ -92,7 +116,7 @@ def _leave_finished_epoch(loop: Any) -> None:
         super(type(loop), type(loop)).restarting.fset(loop, False)
 
 
-def _resume(loop: Any, resumable: Resumable, state: State) -> None:
+def _resume(loop: Any, resumable: Resumable, state: Any) -> None:
     try:
         resumable.resume(state, _starts_an_epoch(loop))
     except StateError as error:  # Lightning has loaded those that it cannot do without
@@ -104,12 +128,16 @@ def _resume(loop: Any, resumable: Resumable, state: State) -> None:
 def _loading(original: Callable[[Any], None]) -> Callable[[Any], None]:
     @functools.wraps(original)
     def load(loop: Any) -> None:
+        states = loop._combined_loader_states_to_load = list(loop._combined_loader_states_to_load)
+        of_all_ranks = _take_all_ranks(states)
         _lend_state_methods(loop)
         resumables, count = _our_loaders(loop)
-        states = loop._combined_loader_states_to_load
         resumes = bool(resumables) and len(states) == count
         if resumes:
             _leave_finished_epoch(loop)
+            place = loop.trainer.global_rank, loop.trainer.world_size
+            for number in resumables.keys() & of_all_ranks.keys():
+                states[number] = resumables[number].choose(of_all_ranks[number], *place)
         original(loop)
         for number, resumable in resumables.items():
             if math.inf in loop._combined_loader.limits:
@@ -133,6 +161,7 @@ def _saving(original: Callable[[Any], State]) -> Callable[[Any], State]:
             for number, resumable in _our_loaders(loop)[0].items():
                 state = resumable.state_before_lookahead(bool(fetcher.batches))
                 saved["combined_loader"][number] = state
+        _add_other_ranks(loop, saved.get("combined_loader", []))
         return saved
 
     return save

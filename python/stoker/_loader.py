@@ -61,6 +61,7 @@ class Loader:
         options = arguments.take(options)
         settings = make_config(config, options, Listener())
         follow_torch(settings)
+        validates = settings.tree().get("part") == "validation"
         self._failures = Failures()
         anew = functools.partial(make_config, config, options)
         calls = Planner(arguments, anew, framework, self._failures).plan(settings, map)
@@ -77,6 +78,8 @@ class Loader:
             self._learn_schema()
             self._to_tuple = tuple_maker(as_tuple, self._maker.schema)
             self.dataset = DatasetInfo(self._native, self._lock, calls)
+            if validates:
+                self.dataset._compare_classes(arguments.main_dataset(config, options))
         except BaseException:
             self.close()
             raise
@@ -294,7 +297,13 @@ class _Resumable:
         if self._loader.epoch == self._loader.stats["step"] == 0:
             self._loader.set_epoch(epoch)
 
-    def resume(self, state: dict[str, Any], epoch_is_over: bool) -> None:
+    def differs_by_rank(self) -> bool:
+        return bool(self._loader.info["lanes"])
+
+    def choose(self, states: list[dict[str, Any]], rank: int, ranks: int) -> Any:
+        return states
+
+    def resume(self, state: Any, epoch_is_over: bool) -> None:
         self._loader.load_state_dict(state)
         if not epoch_is_over:  # Lightning may only finish its validation, and fetch nothing
             self._loader._next_iter_counts = True

@@ -5,11 +5,12 @@ cannot bring a stream back. It has no hook for either, so four of its methods ar
 nothing more than before for other datasets and loaders.
 """
 
+import contextlib
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import stoker
 from stoker import _accelerate, _accelerate_loaders
@@ -25,15 +26,59 @@ def _get_dataloader(original: Method, trainer: Any, dataset: Any, *args: Any, **
     return dataset if is_ours else original(trainer, dataset, *args, **more)
 
 
+class _BatchLoss(NamedTuple):
+    """The Trainer would count it `eval_batch_size` times, whatever rows the batch has."""
+
+    loss: Any
+    rows: int
+
+    def repeat(self, _: int) -> Any:
+        return self.loss.repeat(self.rows)
+
+
+def _weighing_losses(original: Method) -> Method:
+    def prediction_step(model: Any, inputs: Any, *args: Any, **more: Any) -> Any:
+        loss, *rest = original(model, inputs, *args, **more)
+        return loss if loss is None else _BatchLoss(loss, len(inputs.valid)), *rest
+
+    return prediction_step
+
+
+def _ending_metrics(original: Method, loader: "stoker.Loader") -> Method:
+    """The Trainer asks Accelerate which batch is the last, and that knows only its own loaders."""
+    steps = len(loader)
+    return lambda results, compute_result: original(
+        results, compute_result=loader.stats["step"] == steps
+    )
+
+
+@contextlib.contextmanager
+def _changed(trainer: Any, changes: dict[str, Method]) -> Iterator[None]:
+    before = {name: vars(trainer)[name] for name in changes.keys() & vars(trainer).keys()}
+    vars(trainer).update(changes)
+    try:
+        yield
+    finally:
+        for name in changes:
+            del vars(trainer)[name]
+        vars(trainer).update(before)
+
+
 def _evaluation_loop(
     original: Method, trainer: Any, dataloader: Any, *args: Any, **more: Any
 ) -> Any:
-    if isinstance(dataloader, stoker.Loader):  # it may hold the method from before that was wrapped
-        trainer.gather_function = functools.partial(
-            trainer.accelerator.gather_for_metrics,
-            use_gather_object=trainer.args.eval_use_gather_object,
-        )
-    return original(trainer, dataloader, *args, **more)
+    if not isinstance(dataloader, stoker.Loader):
+        return original(trainer, dataloader, *args, **more)
+    # It may hold the method from before that was wrapped.
+    trainer.gather_function = functools.partial(
+        trainer.accelerator.gather_for_metrics,
+        use_gather_object=trainer.args.eval_use_gather_object,
+    )
+    changes = {"prediction_step": _weighing_losses(trainer.prediction_step)}
+    if trainer.args.batch_eval_metrics and trainer.compute_metrics:
+        changes["compute_metrics"] = _ending_metrics(trainer.compute_metrics, dataloader)
+    with _changed(trainer, changes):
+        return original(trainer, dataloader, *args, **more)
 
 
 def _state_file(trainer: Any, checkpoint: str) -> Path:

@@ -3,6 +3,7 @@
 The states have the layout of torchdata's, so that either loader resumes the other's checkpoints.
 """
 
+import copy
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol, runtime_checkable
@@ -43,6 +44,21 @@ def starts_over(iterator: Iterator[Any]) -> bool:
     return next(iterator, _END) is not _END
 
 
+def goes_on_across_epochs(
+    restore: Callable[[], Iterator[Any]],
+    begin: Callable[[], Iterator[Any]],
+    position: Callable[[], Any],
+) -> bool:
+    """Whether a new iterator takes up where an unfinished one stood. Restore again afterwards."""
+
+    def after_two_reads(begins_between: bool) -> bytes:
+        starts_over(iterator := restore())
+        starts_over(begin() if begins_between else iterator)
+        return pickle.dumps(position())
+
+    return after_two_reads(True) == after_two_reads(False)
+
+
 def has_position(state: Mapping[str, Any]) -> bool:
     """Whether the dataset or its iterator had anything to save."""
     of_iterator = (state["fetcher_state"] or {}).get("dataset_iter_state")
@@ -60,18 +76,28 @@ class Reading:
         if self._ended and starts_over(self._stream):
             self._start(saved or {})
 
-    def _start(self, saved: Mapping[str, Any]) -> None:
+    def _start(self, saved: Mapping[str, Any]) -> Any:
         load_into(self._dataset, saved.get("dataset_state"))
         self._fetcher = self._make_fetcher()
         self._stream: Any = getattr(self._fetcher, "dataset_iter", None)
         of_fetcher = saved.get("fetcher_state") or {}
         load_into(self._stream, of_fetcher.get("dataset_iter_state"))
         self._ended = bool(of_fetcher.get("fetcher_ended"))
+        return self._stream
 
-    def abandon(self) -> None:
-        """So that the dataset does not keep its loaded position for the next epoch."""
+    def abandon(self, saved: Mapping[str, Any]) -> None:
+        """Leaves the dataset as an epoch that was cut short at the saved position would."""
+
+        def restore() -> Any:
+            return self._start(copy.deepcopy(saved))
+
         if self.is_stream and not self._ended:
-            starts_over(self._stream)
+            goes_on = goes_on_across_epochs(
+                restore, lambda: self._start({}), lambda: state_of(self._dataset)
+            )
+            restore()
+            if not goes_on:
+                starts_over(self._stream)
 
     @property
     def is_stream(self) -> bool:

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, IterableDataset
 
 from stoker._lightning import State
 from stoker.torch._progress import progress_of
@@ -21,6 +21,12 @@ class ResumableLoader:
 
     def begin_at(self, epoch: int) -> None:
         self._progress.begin_at(epoch)
+
+    def differs_by_rank(self) -> bool:
+        return isinstance(self._loader.dataset, IterableDataset)  # its order may follow its seeds
+
+    def choose(self, states: list[State], rank: int, ranks: int) -> State:
+        return states[rank if len(states) == ranks else 0]
 
     def resume(self, state: State, epoch_is_over: bool) -> None:
         self._progress.resume(self._loader, state, epoch_is_over)

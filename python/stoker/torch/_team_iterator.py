@@ -110,6 +110,9 @@ class TeamIterator(stock._MultiProcessingDataLoaderIter):
         """Submits the next ticket. False if there is none."""
         raise NotImplementedError
 
+    def _next_data(self) -> Any:
+        raise NotImplementedError
+
     def _submit(self, worker: int, number: int, seed_key: Any, index: Any) -> None:
         self._team.submit(worker, number, (self._serial, self._shared_seed, seed_key, index))
 
@@ -146,7 +149,7 @@ class TeamIterator(stock._MultiProcessingDataLoaderIter):
             with self._stopwatch:
                 if (
                     self._IterableDataset_len_called is not None
-                    or torch.autograd._profiler_enabled()
+                    or torch._C._autograd._profiler_enabled()
                 ):
                     return super().__next__()
                 batch = self._next_data()  # without the profiler's mark, which is costly

@@ -47,6 +47,7 @@ class InProcessIterator(stock._BaseDataLoaderIter):
         self._moving = moving_to(options.device)
         self._caches = native.caches_of(loader, options)
         self.finished = False
+        self._unread = saved  # until the first batch
         if saved is None:
             self.order.begin(self._sampler_iter)
             self._reading = Reading(self._dataset, self._open_fetcher, None)
@@ -81,9 +82,14 @@ class InProcessIterator(stock._BaseDataLoaderIter):
         if self.finished:
             self.order.abandon()
             if known is not None:
-                self._reading.abandon()
+                self._reading.abandon(of_dataset)
         elif self._reading.is_stream and known is None:
             self._replay()
+
+    def cut_short(self) -> None:
+        """Ends a resumed epoch that was never read, whose position the next would begin with."""
+        if self._unread is not None and not self.finished:
+            self._restore({**self._unread, FINISHED: True})
 
     def _replay(self) -> None:
         warn_of_replay(self._num_yielded)
@@ -95,6 +101,7 @@ class InProcessIterator(stock._BaseDataLoaderIter):
                 raise ValueError(describe_short_stream(step, self._num_yielded)) from None
 
     def _fetch(self) -> Any:
+        self._unread = None
         if (drawn := self.order.draw()) is None:
             raise StopIteration
         index, seed_key = drawn

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from torch.utils.data import IterableDataset
 
 from stoker import _lightning
+from stoker._errors import StateError
 from stoker.torch._dataset_states import State
 from stoker.torch._loader import DataLoader
 from stoker.torch._randomness import epoch_in, samplers_of
@@ -50,6 +51,7 @@ class StatefulDataLoader(DataLoader[T_co]):
         self.next_iter_state: Mapping[str, Any] | None = None
         self._is_waiting = False  # state_dict() made the iterator, and iter() has yet to give it
         self._next_epoch = 0
+        self._may_skip_the_rest = False  # of a resumed epoch, as Lightning does after validating
         self._keeps_last_state = False
         self._last_state: State | None = None  # from before the newest batch
         given = _INHERITED.bind(self, *args, **kwargs).arguments
@@ -90,6 +92,8 @@ class StatefulDataLoader(DataLoader[T_co]):
         elif self.persistent_workers:
             self._iterator._reset(self)
         else:
+            if self._may_skip_the_rest and isinstance(self._iterator, InProcessIterator):
+                self._iterator.cut_short()
             self._next_epoch, self._iterator = self._iterator.order.epoch + 1, None
             self._iterator = self._get_iterator()
 
@@ -117,7 +121,7 @@ class StatefulDataLoader(DataLoader[T_co]):
         state: State = self._iterator.state_dict()
         return state
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:  # type: ignore[override]
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Makes the next iter() go on from there. An empty state starts afresh."""
         if not isinstance(state_dict, Mapping) or (state_dict and FINISHED not in state_dict):
             raise ValueError("this is not the state_dict of a StatefulDataLoader")
@@ -137,9 +141,21 @@ class _Resumable:
             if hasattr(sampler, "set_epoch"):
                 sampler.set_epoch(epoch)
 
+    def differs_by_rank(self) -> bool:
+        return True
+
+    def choose(self, states: list[State], rank: int, ranks: int) -> State:
+        if len(states) != ranks:
+            raise StateError(
+                f"the StatefulDataLoader's states are from {len(states)} ranks, and there are now "
+                f"{ranks}; stoker.torch.DataLoader can resume with another number"
+            )
+        return states[rank]
+
     def resume(self, state: State, epoch_is_over: bool) -> None:
         epoch_is_over = epoch_is_over and _steps_in(state) > 0
         self._loader.load_state_dict({**state, FINISHED: epoch_is_over})
+        self._loader._may_skip_the_rest = True
         ours = _sampler_part(state).get("_stoker_order", {})
         if epoch_is_over and (epoch := epoch_in(ours.get("at_first_draw") or {})) is not None:
             self.begin_at(epoch + 1)

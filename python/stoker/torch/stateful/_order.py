@@ -6,7 +6,14 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-from stoker.torch._dataset_states import State, is_stateful, load_into, starts_over, state_of
+from stoker.torch._dataset_states import (
+    State,
+    goes_on_across_epochs,
+    is_stateful,
+    load_into,
+    starts_over,
+    state_of,
+)
 from stoker.torch._epoch import Sampling
 from stoker.torch._randomness import (
     GLOBALS,
@@ -96,23 +103,32 @@ class Order:
         ours = saved.get(_OURS, {})
         self.epoch = ours.get("epoch", self.epoch)
         self._samples = ours.get("samples", self.count * self._batch_size())
-        epochs = {name: value for name, value in self._at_start.items() if is_epoch(name)}
+        epochs = {name: value for name, value in self._read().items() if is_epoch(name)}
         self._at_start = self._read() | ours.get("at_start", {})
         self._at_first_draw = ours.get("at_first_draw")
         if self._at_first_draw is not None:
             self._at_start = dict(ours["at_start"])
         of_batches = saved["_sampler_iter_state"] if type(self._sampler) is BatchSampler else None
         self._ended = ours.get("ended", False) or ENDED in (of_batches or {})
+        self._goes_on = is_finished and not self._ended and self._is_continuous(saved)
         self._load(saved)
         if self._ended and starts_over(self._indices):
             self._load(saved)
         if is_finished:
             self._randomness.write(epochs)
 
+    def _is_continuous(self, saved: Mapping[str, Any]) -> bool:
+        with globals_preserved():
+            return any(map(is_stateful, self._samplers)) and goes_on_across_epochs(
+                lambda: self._load(copy.deepcopy(saved)),
+                lambda: iter(self._sampler),
+                lambda: [state_of(sampler) for sampler in self._samplers],
+            )
+
     def _batch_size(self) -> int:
         return int(getattr(self._sampler, "batch_size", None) or 1)
 
-    def _load(self, saved: Mapping[str, Any]) -> None:
+    def _load(self, saved: Mapping[str, Any]) -> Iterator[Any]:
         of_iterator = saved["_sampler_iter_state"]
         first_draw = self._at_first_draw or {}
         with globals_preserved():
@@ -121,16 +137,15 @@ class Order:
             self._indices = iter(self._sampler)
             self._randomness.write(first_draw)
             load_into(self._indices, of_iterator)
-            if isinstance(
-                self._samplers[-1], RandomSampler
-            ):  # which has set its generator back
+            if isinstance(self._samplers[-1], RandomSampler):  # which has set its generator back
                 self._randomness.write(first_draw)
             is_restored = is_stateful(self._sampler) or of_iterator is not None
             if not is_restored and not self._sampling.is_stream:
                 skip(self._indices, self.count)
+        return self._indices
 
     def abandon(self) -> None:
-        """After `restore`, so that no sampler keeps its loaded position for the next epoch."""
-        if not self._ended:
+        """After `restore`, so that a sampler keeps its loaded position only if it would have."""
+        if not self._ended and not self._goes_on:
             starts_over(self._indices)
         self._ended = True

@@ -133,7 +133,7 @@ class WorkerIterator(TeamIterator):
                 self._to_drop[worker] -= 1
                 self._ledger.note_left_out(number, main)
             else:
-                self._ledger.note_end(number, worker, main, state)
+                self._ledger.note_end(number, worker, main, state or b"")
                 self._retire(worker, id_was_read)
             self._top_up()
             if is_step:
