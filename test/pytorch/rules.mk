@@ -22,7 +22,7 @@ $(PYTORCH_TESTS)/test_dataloader.py: test/pytorch/use_stoker.sed $(PYTORCH_ENV)/
 	@sed -f $< "$$(find $(PYTORCH_ENV)-packages -path '*/pytorch-*/info/test/test/$(@F)')" >$@
 
 check-pytorch: $(PYTORCH_TESTS)/test_dataloader.py python
-	@cp test/pytorch/conftest.py $(PYTORCH_TESTS)
+	@cp test/pytorch/pytorch_conftest.py $(PYTORCH_TESTS)/conftest.py
 	@PYTHONPATH=$(abspath python) PYTHONDONTWRITEBYTECODE= $(PYTORCH_ENV)/bin/python -m pytest -q \
 	    -p no:cacheprovider --disable-warnings -k '$(ONLY_PYTORCH)' $<
 

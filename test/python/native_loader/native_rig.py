@@ -1,8 +1,13 @@
 """Small datasets, and ways to run a test apart from the others."""
 
+import atexit
 import ctypes
 import functools
+import gc
+import importlib
+import inspect
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -92,17 +97,32 @@ def run_python(*arguments, **environment):
     return result.stdout
 
 
+def _call_and_exit(module, name, *arguments):
+    inspect.unwrap(getattr(importlib.import_module(module), name))(*arguments)
+    # multiprocessing would skip these, and the driver's double gives its verdict in the last.
+    gc.collect()
+    atexit._run_exitfuncs()
+    ctypes.CDLL(None).exit(0)
+
+
+def call_apart(module, name, *arguments):
+    """In a child of the fork server, which has imported torch once for all."""
+    multiprocessing.set_forkserver_preload(["stoker.torch"])
+    context = multiprocessing.get_context("forkserver")
+    child = context.Process(target=_call_and_exit, args=(module, name, *arguments))
+    child.start()
+    child.join(DEADLINE)
+    child.kill()
+    child.join()
+    assert child.exitcode == 0
+
+
 def in_own_process(test):
     """For a test that starts threads or a driver which the others' forks should not meet."""
 
     @functools.wraps(test)
     def run(tmp_path):
-        code = (
-            "import pathlib, sys; sys.path.append(sys.argv[1]); "
-            f"from {test.__module__} import {test.__name__} as test; "
-            "test.__wrapped__(pathlib.Path(sys.argv[2]))"
-        )
-        run_python("-c", code, Path(__file__).parent, tmp_path)
+        call_apart(test.__module__, test.__name__, tmp_path)
 
     return run
 

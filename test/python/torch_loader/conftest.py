@@ -1,14 +1,12 @@
 import gc
 import multiprocessing
-import os
 import sys
 from pathlib import Path
 
 import pytest
 import stoker.torch
 
-sys.path.append(str(Path(__file__).parents[3] / "examples/pytorch"))
-os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "GLOO_SOCKET_IFNAME": "lo"}
+sys.path.append(str(Path(__file__).parents[1] / "native_loader"))
 
 # Saves each of the fork server's children the import of torch.
 multiprocessing.set_forkserver_preload(["stoker.torch"])

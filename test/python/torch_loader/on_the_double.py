@@ -1,16 +1,12 @@
-"""Cases of device= on the driver's test double, one to a process. The argument names one."""
+"""Cases of device= on the driver's test double, one to a process."""
 
 import ctypes
-import sys
 import types
-from pathlib import Path
 
 import numpy as np
 import torch
-from stoker.torch import DataLoader
-
-sys.path.append(str(Path(__file__).parents[1] / "native_loader"))
 from cuda_rig import Double, Fault, give_torch_streams
+from stoker.torch import DataLoader
 
 BATCHES, WIDTH = 40, 100_000
 double = Double(gpus=2)
@@ -30,7 +26,10 @@ class Probe:
 
 def open_rows(wrap, workers=2):
     rows = [wrap(torch.full((WIDTH,), i)) for i in range(BATCHES)]
-    return DataLoader(rows, None, num_workers=workers, device="cuda:0")
+    context = "fork" if workers else None  # the default here is that of this process's own start
+    return DataLoader(
+        rows, None, num_workers=workers, multiprocessing_context=context, device="cuda:0"
+    )
 
 
 def copy_later(rows, gpu):
@@ -95,7 +94,3 @@ class Elsewhere(Probe):
 
 def a_type_s_own_copy_to_another_gpu_is_waited_for():
     assert [int(seen[0]) for seen, _ in open_rows(Elsewhere)] == list(range(BATCHES))
-
-
-if __name__ == "__main__":
-    globals()[sys.argv[1]]()

@@ -6,12 +6,12 @@ import itertools
 import os
 import threading
 import types
-from pathlib import Path
 
 import pytest
 import torch
+from native_rig import call_apart
 from stoker.torch import DataLoader
-from torch_kit import Items, Pair, assert_like_torch, is_in_slot, run_python, same
+from torch_kit import Items, Pair, assert_like_torch, is_in_slot, same
 
 
 class Pinned(torch.Tensor):
@@ -128,5 +128,4 @@ def test_a_subclass_may_have_a_device_of_its_own():
     ],
 )
 def test_on_the_driver_double(case):
-    result = run_python(Path(__file__).with_name("on_the_double.py"), case)
-    assert result.returncode == 0, result.stderr
+    call_apart("on_the_double", case)

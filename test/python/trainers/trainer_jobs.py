@@ -1,23 +1,37 @@
 """What one of two ranks does under each trainer. A job returns what that rank saw.
 
-A job that resumes returns its unbroken run and, for each step at which it stops another, that
-run's batches together with those of the run that resumed it.
+A job that resumes returns the batches of an unbroken run, and those of one that it stopped twice.
 """
 
 import contextlib
 import functools
+import io
+import tarfile
 
 import accelerate
 import lightning
+import numpy as np
 import stoker
 import stoker.torch
 import torch
 import transformers
 from accelerate import skip_first_batches
-from trainer_cases import BATCH, EPOCHS, EVALUATED, SAMPLES, STOPS
 from transformers import Trainer, TrainingArguments
 
-transformers.logging.set_verbosity_error()
+SAMPLES, BATCH, EPOCHS = 16, 2, 3
+STEPS = SAMPLES // BATCH // 2  # in an epoch
+STOPS = STEPS + 2, 2 * STEPS  # in the middle of the second epoch, and at its end
+EVALUATED = 5, 7, 8  # the last step leaves a rank with no sample, with fewer, and with as many
+
+
+def write_data(folder):
+    np.save(folder / "id.npy", np.arange(SAMPLES))
+    for shard in range(2):  # neither ends with an epoch, so that only a state can resume them
+        with tarfile.open(folder / f"{shard}.tar", "w") as archive:
+            for number in range(100 * shard, 100 * shard + 11):
+                member = tarfile.TarInfo(f"{number}.cls")
+                member.size = 3
+                archive.addfile(member, io.BytesIO(b"%03d" % number))
 
 
 class Noisy(torch.utils.data.Dataset):
@@ -31,30 +45,60 @@ class Noisy(torch.utils.data.Dataset):
         return {"id": index, "noise": torch.rand(())}
 
 
-def add_noise(sample):
-    return {"id": sample, "noise": torch.rand(())}
+class Counting(torch.utils.data.IterableDataset):
+    """Each rank counts on from a number of its own, which only its own state holds."""
+
+    def __init__(self):
+        self.next = 1000 * torch.distributed.get_rank()
+
+    def __len__(self):
+        return STEPS * BATCH
+
+    def __iter__(self):
+        while True:
+            self.next += 1
+            yield {"id": self.next, "noise": torch.ones(())}
+            if self.next % len(self) == 0:
+                return
+
+    def state_dict(self):
+        return {"next": self.next}
+
+    def load_state_dict(self, state):
+        self.next = state["next"]
+
+
+ADD_NOISE = stoker.Map(
+    lambda id: {"id": id, "noise": torch.rand(())},
+    returns={"id": stoker.Field("int64"), "noise": stoker.Field("float32")},
+)
 
 
 def native(**options):
     usual = {"dataset": {"type": "arrays", "fields": {"id": "id.npy"}}, "shuffle": True}
-    usual |= {"map": {"id": add_noise}, "batch_size": BATCH, "workers": 1, "rank": "auto"}
+    usual |= {"map": {"id": ADD_NOISE}, "batch_size": BATCH, "workers": 1, "rank": "auto"}
     return stoker.Loader(framework="torch", **usual | options)
 
 
-def stream():
+def stream(**options):
     dataset = {"type": "tar", "path": "{0..1}.tar", "stream": True, "fields": {"id": "cls"}}
-    return native(dataset=dataset, epoch_steps=SAMPLES // BATCH // 2)
+    return native(dataset=dataset, epoch_steps=STEPS, workers=0, **options)
 
 
-def replacement(kind=stoker.torch.DataLoader):
-    return kind(Noisy(), BATCH, shuffle=True, num_workers=1, sample_seed=0)
+def replacement(kind=stoker.torch.DataLoader, workers=1):
+    return kind(Noisy(), BATCH, shuffle=True, num_workers=workers, sample_seed=0)
 
 
+# A fork is most of what a job costs, so only the first two have a worker.
 LOADERS = {
     "Loader": native,
-    "stream": stream,
     "DataLoader": replacement,
-    "StatefulDataLoader": functools.partial(replacement, stoker.torch.StatefulDataLoader),
+    "bf16 Loader": lambda: native(workers=0),
+    "bf16 DataLoader": lambda: replacement(workers=0),
+    "StatefulDataLoader": lambda: replacement(stoker.torch.StatefulDataLoader, workers=0),
+    "stream": stream,
+    "stream in job lanes": lambda: stream(job_lanes=2),
+    "stream with a state": lambda: stoker.torch.StatefulDataLoader(Counting(), BATCH),
 }
 
 
@@ -64,7 +108,7 @@ def rows(batch):
 
 def stop_and_resume(run):
     """`run(stop, resumed)` ends after step `stop`, and starts from the checkpoint of `resumed`."""
-    pieces = [run(stop, None) + run(None, stop) for stop in STOPS]
+    pieces = run(STOPS[0], None) + run(STOPS[1], STOPS[0]) + run(None, STOPS[1])
     return {"whole": run(None, None), "resumed": pieces}
 
 
@@ -118,7 +162,9 @@ class Model(torch.nn.Linear):
 
     def forward(self, id, noise, labels=None):
         self.seen.append(rows({"id": id, "noise": noise}))
-        return {"loss": self.weight.sum()} if self.training else {"logits": id}
+        if self.training:
+            return {"loss": self.weight.sum()}
+        return {"logits": id} if labels is None else {"loss": labels.double().mean(), "logits": id}
 
 
 class StopAt(transformers.TrainerCallback):
@@ -130,7 +176,7 @@ class StopAt(transformers.TrainerCallback):
             control.should_save = control.should_training_stop = True
 
 
-def make_trainer(folder, **options):
+def make_trainer(folder, settings=None, **options):
     arguments = TrainingArguments(
         folder,
         use_cpu=True,
@@ -139,10 +185,10 @@ def make_trainer(folder, **options):
         per_device_train_batch_size=BATCH,
         per_device_eval_batch_size=BATCH,
         dataloader_num_workers=1,
-        label_names=[],
         save_strategy="no",
         report_to="none",
         disable_tqdm=True,
+        **settings or {"label_names": []},
     )
     return Trainer(Model(), arguments, **options)
 
@@ -175,7 +221,7 @@ def under_accelerate(make_loader, folder):
             loader.set_epoch(epoch)
             for batch in skip_first_batches(loader, skipped) if skipped else loader:
                 seen.append(rows(batch))
-                if len(seen) == stop:
+                if (resumed or 0) + len(seen) == stop:
                     return seen
             skipped = 0
         return seen
@@ -190,6 +236,43 @@ def gathering(make_loader, folder):
         return torch.cat([accelerator.gather_for_metrics(b["id"]) for b in batches]).tolist()
 
     return [gather(count) for count in EVALUATED]
+
+
+def gathering_texts(folder):
+    """With a number that has no rows, and from a whole batch."""
+
+    def gather(count):
+        accelerator, texts = make_accelerator(), []
+        for batch in first_samples(count, map=lambda sample: sample | {"text": str(sample["id"])}):
+            own = accelerator.gather_for_metrics(batch.pop("text"))
+            whole, ones = accelerator.gather_for_metrics((batch, torch.ones(())))
+            assert ones.tolist() == [1, 1] and whole["id"].tolist() == list(map(int, own))
+            texts += own
+        return list(map(int, texts))
+
+    return [gather(count) for count in EVALUATED]
+
+
+def evaluating(by_batch, folder):
+    """The mean of the ids as the loss, and their sum as a metric."""
+
+    def evaluate(count):
+        parts = []
+
+        def add_up(results, compute_result=True):
+            parts.append(int(results.predictions.sum()))
+            return {"sum": sum(parts)} if compute_result else None
+
+        settings = {"label_names": ["labels"], "batch_eval_metrics": by_batch}
+        trainer = make_trainer(folder, settings, compute_metrics=add_up)
+        labelled = first_samples(
+            count,
+            map=lambda sample: sample | {"labels": sample["id"], "noise": 0.0},
+        )
+        metrics = trainer.evaluate(labelled)
+        return metrics["eval_loss"], metrics["eval_sum"]
+
+    return [evaluate(count) for count in EVALUATED]
 
 
 def predicting(make_data, folder):
@@ -214,16 +297,18 @@ def first_samples(count, **options):
 
 def job_table():
     for name, make in LOADERS.items():
-        if name != "stream":  # of which Lightning saves only rank 0's state
-            yield f"lightning {name}", under_lightning, make, "32-true"
-            yield f"accelerate {name}", under_accelerate, make
-    for name in "Loader", "DataLoader":
-        yield f"lightning bf16 {name}", under_lightning, LOADERS[name], "bf16-true"
+        precision = "bf16-true" if "bf16" in name else "32-true"
+        yield f"lightning {name}", under_lightning, make, precision
+    for name in "Loader", "DataLoader", "StatefulDataLoader":
+        yield f"accelerate {name}", under_accelerate, LOADERS[name]
     for name, make in ("Loader", native), ("stream", stream), ("DataLoader", Noisy):
         yield f"trainer {name}", under_the_trainer, make
     yield "gather Loader", gathering, first_samples
     yield "gather padded", gathering, functools.partial(first_samples, tail="pad")
     yield "gather DataLoader", gathering, lambda n: stoker.torch.DataLoader(Noisy(n), BATCH)
+    yield "gather texts", gathering_texts
+    yield "evaluate at the end", evaluating, False
+    yield "evaluate by batch", evaluating, True
     yield "predict Loader", predicting, first_samples
     yield "nested", evaluating_between_steps
 

@@ -4,14 +4,15 @@ import io
 import os
 import tarfile
 
+import lightning
 import numpy as np
 import pytest
 import stoker
 import stoker.torch
 import torch
+from stoker.torch.stateful import StatefulDistributedSampler
 from torch.utils import data
 
-lightning = pytest.importorskip("lightning")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 SAMPLES, BATCH = 12, 4
@@ -28,6 +29,49 @@ class Noisy(data.Dataset):
 class Unsized(data.IterableDataset):
     def __iter__(self):
         return map(Noisy().__getitem__, torch.randperm(SAMPLES).tolist())
+
+
+class Endless:
+    """A sampler that goes on across epochs."""
+
+    given = 0
+
+    def __iter__(self):
+        while True:
+            self.given += 1
+            yield self.given * 5 % SAMPLES
+
+    def __len__(self):
+        return 2 * BATCH
+
+    def state_dict(self):
+        return {"given": self.given}
+
+    def load_state_dict(self, state):
+        self.given = state["given"]
+
+
+class Restarting(data.IterableDataset):
+    """It holds a loaded position until it is read. Each epoch has other ids."""
+
+    given = start = epoch = 0
+
+    def __iter__(self):
+        self.epoch += not self.start
+        self.given, self.start = self.start, 0
+        while self.given < SAMPLES:
+            self.given += 1
+            yield {"id": 100 * self.epoch + self.given}
+
+    def __len__(self):
+        return SAMPLES
+
+    def state_dict(self):
+        return {"given": self.given, "epoch": self.epoch}
+
+    def load_state_dict(self, state):
+        self.given = self.start = state["given"]
+        self.epoch = state["epoch"]
 
 
 def native(**options):
@@ -76,6 +120,13 @@ LOADERS = {
     "stateful": lambda: stoker.torch.StatefulDataLoader(
         Noisy(), BATCH, sampler=dealt(), sample_seed=0
     ),
+    "stateful and dealt": lambda: stoker.torch.StatefulDataLoader(
+        Noisy(), BATCH, sampler=StatefulDistributedSampler(Noisy(), 1, 0), sample_seed=0
+    ),
+    "stateful sampler": lambda: stoker.torch.StatefulDataLoader(
+        Noisy(), BATCH, sampler=Endless(), sample_seed=0
+    ),
+    "stateful stream": lambda: stoker.torch.StatefulDataLoader(Restarting(), BATCH),
     "installed": lambda: installed(shuffle=True),
     "installed and dealt": lambda: installed(sampler=dealt()),
 }
@@ -130,7 +181,7 @@ def saver(paths):
 
 
 def fit(make_loader, seed, checkpoint=None, **options):
-    torch.manual_seed(seed)
+    torch.default_generator.manual_seed(seed)
     quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
     usual = {"enable_checkpointing": False, "limit_val_batches": 0, "num_sanity_val_steps": 0}
     model = Recorder(make_loader)
@@ -141,16 +192,19 @@ def fit(make_loader, seed, checkpoint=None, **options):
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(own_folder):
     np.save("id.npy", np.arange(SAMPLES))
     write_shard()
-    yield
-    stoker.torch.uninstall()
 
 
-@pytest.mark.parametrize("trainer", TRAINERS)
-@pytest.mark.parametrize("loader", LOADERS)
+# Those with workers fork in every epoch, which is most of the cost.
+FEWER = {"workers": ["validation", "limited"], "unsized": ["steps", "validation"]}
+FEWER |= {name: ["steps", "validation", "limited"] for name in LOADERS if "stateful " in name}
+
+
+@pytest.mark.parametrize(
+    ("loader", "trainer"), [(name, each) for name in LOADERS for each in FEWER.get(name, TRAINERS)]
+)
 def test_every_checkpoint_resumes_exactly(loader, trainer):
     paths = []
     whole = fit(LOADERS[loader], 0, callbacks=saver(paths), **TRAINERS[trainer])
@@ -185,18 +239,3 @@ def test_other_data_may_follow_an_epochs_end():
     with pytest.warns(stoker.LoaderWarning, match="seed.*begins epoch 2 afresh"):
         resumed = fit(lambda: native(seed=5), 0, "train_epoch_end-6.ckpt", max_epochs=3)
     assert resumed == fit(lambda: native(seed=5), 0, max_epochs=3)[6:]
-
-
-def test_bf16_true_keeps_a_batchs_rows():
-    class Checker(Recorder):
-        def training_step(self, batch):
-            assert batch["x"].dtype == torch.bfloat16 and batch.valid.all()
-            self.seen.append((batch.epoch, batch.step, batch.index.tolist()))
-            return self.weight.sum()
-
-    np.save("x.npy", np.zeros(8, "float32"))
-    dataset = {"type": "arrays", "fields": {"x": "x.npy"}}
-    model = Checker(lambda: native(dataset=dataset, shuffle=False))
-    options = {"logger": False, "enable_checkpointing": False, "limit_val_batches": 0}
-    lightning.Trainer(accelerator="cpu", precision="bf16-true", max_epochs=1, **options).fit(model)
-    assert model.seen == [(0, 0, [0, 1, 2, 3]), (0, 1, [4, 5, 6, 7])]

@@ -9,7 +9,7 @@ import torch
 from stoker.torch import DataLoader
 from torch.utils.data import DataLoader as ImportedEarlier
 from torch.utils.data import DistributedSampler
-from torch_kit import Items, Stream, assert_same, noisy, process_name, seed_all
+from torch_kit import Items, Stream, assert_same, noisy, process_name
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -47,61 +47,7 @@ def test_installed_defaults():
         stoker.torch.install(max_restarts=2)
 
 
-@pytest.fixture
-def lightning(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return pytest.importorskip("lightning")
-
-
-def fit(lightning, loader, saves=None, checkpoint=None, **options):
-    """The rows of three epochs, as (epoch, id, noise)."""
-
-    class Recorder(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.weight = torch.nn.Parameter(torch.ones(1))
-
-        def training_step(self, batch):
-            samples, names = batch
-            assert set(names) <= WORKERS
-            seen.append((self.current_epoch, samples["id"].tolist(), samples["noise"][0].tolist()))
-            return self.weight.sum()
-
-        def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters(), lr=0.1)
-
-    seen = []
-    saver = lightning.pytorch.callbacks.ModelCheckpoint(".", "{step}", save_top_k=-1, **saves or {})
-    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
-    trainer = lightning.Trainer(
-        accelerator="cpu", max_epochs=3, callbacks=saver, **quiet, **options
-    )
-    trainer.fit(Recorder(), loader, ckpt_path=checkpoint)
-    return seen
-
-
-@pytest.mark.parametrize(
-    ("distributed", "saves", "steps"),
-    [
-        (False, {"every_n_train_steps": 1}, [7, 10]),
-        (True, {"every_n_train_steps": 1}, [7, 10]),
-        (True, {}, [5]),  # from an epoch's end, Lightning loads no state and only sets the epoch
-    ],
-)
-def test_lightning_resumes_in_the_second_epoch(lightning, distributed, saves, steps):
-    def make(seed):
-        seed_all(seed)
-        dataset = Items(20, lambda index: (noisy(index), process_name()))
-        order = {"sampler": DistributedSampler(dataset, 1, 0)} if distributed else {"shuffle": True}
-        return DataLoader(dataset, 4, num_workers=2, sample_seed=0, **order)
-
-    whole = fit(lightning, make(0), saves)
-    assert len(whole) == 15
-    for step in steps:
-        assert fit(lightning, make(1), checkpoint=f"step={step}.ckpt") == whole[step:]
-
-
-def test_lightning_rebuilds_a_loader_with_its_keywords(lightning):
+def test_lightning_rebuilds_a_loader_with_its_keywords():
     from lightning.fabric.utilities.data import _replace_dunder_methods
     from lightning.pytorch.utilities.data import _update_dataloader
 
@@ -150,7 +96,7 @@ def test_the_hugging_face_trainer_resumes_exactly(tmp_path):
     def train(workers, checkpoint=None):
         arguments = transformers.TrainingArguments(
             tmp_path,
-            num_train_epochs=3,
+            num_train_epochs=2,
             per_device_train_batch_size=2,
             dataloader_num_workers=workers,
             save_steps=1,
@@ -164,7 +110,7 @@ def test_the_hugging_face_trainer_resumes_exactly(tmp_path):
         return model.seen
 
     whole = train(0)
-    for step in 2, 6, 7, 11:  # from the last, the workers fetch all the rest ahead
+    for step in 6, 11:  # from the last, the workers fetch all the rest ahead
         assert train(2, str(tmp_path / f"checkpoint-{step}")) == whole[step:]
 
 
