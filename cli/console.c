@@ -74,6 +74,25 @@ void print_event(void *unused, const stoker_event *event)
     fprintf(stderr, "stoker: %s: %s\n", kind, event->message);
 }
 
+/* A number that the data skips has an empty name, and is no class. */
+static void print_names(const stoker_loader *loader, const stoker_tensor *t)
+{
+    int64_t count, named = 0;
+    const char *const *names = stoker_class_names(loader, t->name, &count), *first = "", *last = "";
+    for (int64_t i = 0; i < count; i++) {
+        if (!names[i][0])
+            continue;
+        first = named++ ? first : names[i];
+        last = names[i];
+    }
+    const char *noun = t->kind == STOKER_KIND_KEYPOINTS ? "points"
+                       : named == 1                     ? "class"
+                                                        : "classes";
+    if (named > 0)
+        printf(", %" PRId64 " %s from '%s' to '%s'", named, noun, printable(first).message,
+               printable(last).message);
+}
+
 void print_schema(const stoker_loader *loader)
 {
     const stoker_tensor *t;
@@ -87,14 +106,9 @@ void print_schema(const stoker_loader *loader)
             else
                 printf("%" PRId64, t->shape[axis]);
         }
-        int64_t classes;
-        const char *const *names = stoker_class_names(loader, t->name, &classes);
-        if (classes > 0)
-            printf("], %" PRId64 " %s from '%s' to '%s'\n", classes,
-                   classes == 1 ? "class" : "classes", printable(names[0]).message,
-                   printable(names[classes - 1]).message);
-        else
-            puts("]");
+        putchar(']');
+        print_names(loader, t);
+        putchar('\n');
     }
 }
 

@@ -120,6 +120,11 @@ static stoker_status join_classes(stoker_field *shared, const char ***joined, mi
     }
     if (same)
         return STOKER_OK;
+    if (named && shared->kind == STOKER_KIND_KEYPOINTS)
+        return FAIL_AT(sources->config->parent, err,
+                       "the sources name the points of '%s' differently, so one position would "
+                       "have two meanings",
+                       shared->name);
     if (named && shared->ndim == 1 && shared->shape[0] == shared->class_count)
         return FAIL_AT(sources->config->parent, err,
                        "field '%s' has an entry for each class, and the sources' classes differ; "

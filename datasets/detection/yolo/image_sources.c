@@ -147,6 +147,8 @@ stoker_status layout_add(yolo_layout *l, const char *path, const value *config,
                          const dataset_context *context, stoker_error *err)
 {
     yolo_source source = {.first = layout_image_count(l)};
+    if (text_ends_with(text_of(path), ".json"))
+        return FAIL_AT(value_get(config, "path"), err, "for a JSON file, set `type: coco`");
     size_t size = strlen(path);
     while (size > 1 && path[size - 1] == '/')
         size--;

@@ -80,3 +80,27 @@ def test_a_mix_gives_each_name_one_label(tmp_path):
     found = sorted([names[label] for label in labels] for labels in lists(mix))
     assert found == [[], [], ["cat"], ["cat", "ant"], ["dog"], ["dog", "cat"]]
     assert sorted(lists(mix, "boxes")) == sorted(lists(coco, "boxes") + lists(yolo, "boxes"))
+
+
+def test_a_mix_refuses_points_that_are_named_differently(tmp_path):
+    sources = []
+    for names in "ab", "ba":
+        document = small_coco(tmp_path / names, 2)
+        document["categories"] = [{"id": 7, "name": "dog", "keypoints": list(names)}]
+        sources.append(coco_dataset(tmp_path / names, document, keypoints=True, weight=1))
+    with pytest.raises(stoker.Error, match="name the points of 'keypoints' differently"):
+        open_loader({"type": "mix", "datasets": sources})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"transforms": {"image": [{"resize": 8}], "boxes": {"follow": "off"}}},
+        {"map": lambda sample: sample},
+        {"transforms": {"boxes": [lambda boxes: boxes]}},
+        {"pixel_cache": "16MiB"},
+    ],
+)
+def test_fractions_never_reach_the_user(tmp_path, options):
+    dataset = small_yolo(tmp_path)
+    assert lists(dataset, "boxes", **options) == lists(dataset, "boxes")
