@@ -3,7 +3,11 @@ import sys
 from pathlib import Path
 
 OBJECT = {"id": 1, "image_id": 4, "category_id": 2, "bbox": [1, 2.5, 3e0, 4], "iscrowd": 0}
-MASKS = [[[1, 1, 7.5, 2, -3, 6]], {"size": [2, 3], "counts": [1, 5]}, {"size": [2, 3], "counts": "15"}]
+MASKS = [
+    [[1, 1, 7.5, 2, -3, 6]],
+    {"size": [2, 3], "counts": [1, 5]},
+    {"size": [2, 3], "counts": "15"},
+]
 COCO = {
     "info": {"a": ['"]', None]},
     "images": [{"id": 4, "file_name": "é.jpg", "width": 3, "height": 2}],
