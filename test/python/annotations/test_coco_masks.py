@@ -1,4 +1,4 @@
-"""A random COCO file, value by value against pycocotools. SEEDS=200 makes a longer search."""
+"""A random COCO file, value by value against pycocotools. STOKER_SEEDS=200 searches longer."""
 
 import os
 
@@ -9,7 +9,7 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
-SEEDS = range(int(os.environ.get("SEEDS", "2")))
+SEEDS = range(int(os.environ.get("STOKER_SEEDS", "2")))
 
 
 def random_polygon(rng, width, height):
