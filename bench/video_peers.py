@@ -24,12 +24,13 @@ def random_numbers(count: int, stride: int) -> range:
 
 
 def torchcodec(file: str, stride: int, scales: bool, setting: str) -> Any:
+    """It resizes with torchvision, since its own Resize corrupts the heap in version 0.10."""
     from torchcodec.decoders import VideoDecoder
-    from torchcodec.transforms import Resize
+    from torchvision.transforms.v2.functional import resize
 
-    steps = [Resize((SIZE, SIZE))] if scales else None
-    decoder = VideoDecoder(file, dimension_order="NHWC", seek_mode=setting, transforms=steps)
-    return decoder.get_frames_at(list(random_numbers(len(decoder), stride))).data
+    decoder = VideoDecoder(file, seek_mode=setting)
+    frames = decoder.get_frames_at(list(random_numbers(len(decoder), stride))).data
+    return (resize(frames, [SIZE, SIZE]) if scales else frames).permute(0, 2, 3, 1)
 
 
 def decord(file: str, stride: int, scales: bool, setting: str) -> Any:

@@ -1,11 +1,13 @@
 # The FFmpeg module, which alone is linked with FFmpeg, and is loaded when it is needed. Its name
 # holds libavformat's major version, so modules for several versions can lie side by side.
+# FFMPEG_PREFIX names an installation other than the system's, such as a conda environment.
+FFMPEG_CONFIG := $(FFMPEG_PREFIX:%=PKG_CONFIG_PATH=%/lib/pkgconfig) $(PKG_CONFIG)
 FFMPEG := libavformat libavcodec libavutil libswscale
 FFMPEG_MAJOR := $(if $(filter yes,$(MEDIA)),$(shell \
-    $(PKG_CONFIG) --exists $(FFMPEG) 'libavformat >= 59.27' 2>/dev/null && \
-    $(PKG_CONFIG) --modversion libavformat | cut -d. -f1))
+    $(FFMPEG_CONFIG) --exists $(FFMPEG) 'libavformat >= 59.27' 2>/dev/null && \
+    $(FFMPEG_CONFIG) --modversion libavformat | cut -d. -f1))
 FFMPEG_MODULE := $(FFMPEG_MAJOR:%=$(BUILD)/libexec/stoker-ffmpeg-%.so)
-FFMPEG_FLAGS := $(patsubst -I%,-isystem %,$(call flags_of,--cflags,$(FFMPEG)))
+FFMPEG_FLAGS := $(patsubst -I%,-isystem %,$(shell $(FFMPEG_CONFIG) --cflags $(FFMPEG) 2>/dev/null))
 # With its own copy of the little that it uses of the library.
 FFMPEG_OBJECTS := $(patsubst %.c,$(BUILD)/obj/ffmpeg-$(FFMPEG_MAJOR)/%.o,\
                   $(FFMPEG_SOURCES) base/buffer.c base/sizes.c transforms/audio/sound.c)
@@ -20,7 +22,8 @@ $(FFMPEG_OBJECTS): private EXTRA_FLAGS = $(FFMPEG_FLAGS)
 $(FFMPEG_OBJECTS): $(BUILD)/obj/ffmpeg-$(FFMPEG_MAJOR)/%.o: %.c $(BUILD)/flags
 	$(compile)
 
-$(FFMPEG_MODULE): private LIBS = $(call flags_of,--libs,$(FFMPEG)) -lm
-$(FFMPEG_MODULE): private EXTRA_LIBS = $(SHARED_FLAGS) -Wl,-Bsymbolic $(if $(SANITIZE),,-z defs) $(FFMPEG_LDFLAGS)
+$(FFMPEG_MODULE): private LIBS = $(shell $(FFMPEG_CONFIG) --libs $(FFMPEG)) -lm \
+    $(FFMPEG_PREFIX:%=-Xlinker -rpath=%/lib)
+$(FFMPEG_MODULE): private EXTRA_LIBS = $(SHARED_FLAGS) -Wl,-Bsymbolic $(if $(SANITIZE),,-z defs)
 $(FFMPEG_MODULE): $(FFMPEG_OBJECTS)
 	$(link)

@@ -32,7 +32,7 @@ def test_a_cut_file_fails_wherever_the_clip_lies_unless_that_is_allowed(stoker, 
 
 def test_files_that_are_no_videos_are_named_with_the_cause(stoker, videos):
     plain = (videos / "open.mp4").read_bytes()
-    outputs = "-frames 3 short.mp4 -frames 16 -preset ultrafast -colorspace ycgco ycgco.mp4"
+    outputs = "-frames 3 short.mp4 -frames 16 -bsf:v h264_metadata=matrix_coefficients=8 ycgco.mp4"
     ffmpeg(stoker.folder, *SOURCE, *outputs.split())
     cases = {
         "empty.mp4": (b"", "the video file is empty"),
