@@ -12,7 +12,7 @@ BATCH_SIZE, CUTS, CLASSES = 4, 4, 8
 PEERS = {
     "torchcodec": ("torchcodec", "torchcodec,torch", ["exact", "approximate"]),
     "decord": ("decord", "decord", [""]),
-    "SPDL": ("spdl", "spdl-io", [""]),
+    "SPDL": ("spdl", "spdl-io", ["sampled", "a window"]),
     "PyAV": ("pyav", "av", [""]),
 }
 
@@ -29,7 +29,7 @@ def clip_folder(suites: Any) -> Path:
     )
     cuts.mkdir(exist_ok=True)
     for cut in range(CUTS):
-        part = ["-ss", 10 * cut, "-t", 10, "-i", source, "-vf", "scale=-2:256"]
+        part = ["-ss", 10 * cut, "-t", 10, "-i", source, "-vf", "setpts=PTS-STARTPTS,scale=-2:256"]
         output_of(["ffmpeg", "-y", *part, "-c:v", "libx264", cuts / f"{cut}.mp4"])
     for number in range(4096):
         name = folder / f"{number % CLASSES}/{number}.mp4"

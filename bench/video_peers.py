@@ -47,11 +47,21 @@ def spdl(file: str, stride: int, scales: bool, setting: str) -> Any:
 
     packets = io.demux_video(file)
     size = {"scale_width": SIZE, "scale_height": SIZE, "scale_mode": None} if scales else {}
-    filters = io.get_video_filter_desc(pix_fmt="rgb24", scale_algo="bilinear", **size)
-    numbers = list(random_numbers(len(packets), stride))
-    return io.to_torch(
-        io.convert_frames(io.sample_decode_video(packets, numbers, filter_desc=filters))
-    ).squeeze(1)
+    numbers = random_numbers(len(packets), stride)
+    if setting == "sampled":
+        filters = io.get_video_filter_desc(pix_fmt="rgb24", scale_algo="bilinear", **size)
+        frames = io.sample_decode_video(packets, list(numbers), filter_desc=filters)
+        return io.to_torch(io.convert_frames(frames)).squeeze(1)
+    period = packets.frame_rate[1] / packets.frame_rate[0]
+    window = max(numbers[0] - 0.5, 0) * period, (numbers[-1] + 0.5) * period
+    filters = ",".join(
+        [
+            f"trim=start={window[0]}:end={window[1]},framestep={stride}",
+            io.get_video_filter_desc(pix_fmt="rgb24", scale_algo="bilinear", **size),
+        ]
+    )
+    frames = io.decode_packets(io.demux_video(file, timestamp=window), filter_desc=filters)
+    return io.to_torch(io.convert_frames(frames))
 
 
 def pyav(file: str, stride: int, scales: bool, setting: str) -> Any:
@@ -64,7 +74,8 @@ def pyav(file: str, stride: int, scales: bool, setting: str) -> Any:
         stream.thread_count = 1
         ticks = round(1 / (stream.average_rate * stream.time_base))
         numbers = random_numbers(stream.frames, stride)
-        container.seek(numbers[0] * ticks, stream=stream)
+        # Seeks go by the times of decoding, which are up to two frames earlier.
+        container.seek(max(numbers[0] - 2, 0) * ticks, stream=stream)
         size = {"width": SIZE, "height": SIZE} if scales else {}
         converter, frames = av.video.reformatter.VideoReformatter(), []
         for frame in container.decode(stream):
