@@ -24,7 +24,8 @@ static void propose_steps(proposal *out, const proposal *data)
     const text_list *images = &data->fields[ROLE_IMAGE], *sounds = &data->fields[ROLE_SOUND];
     const text_list *greys = &data->fields[ROLE_GREY_IMAGE];
     const text_list *annotated = &data->fields[ROLE_ANNOTATED_IMAGE];
-    if (images->count + greys->count + annotated->count + sounds->count > 0)
+    const text_list *videos = &data->fields[ROLE_VIDEO];
+    if (images->count + greys->count + annotated->count + sounds->count + videos->count > 0)
         propose(out, "transforms:\n");
     propose_for_each(out, annotated,
                      "  %q:  # the boxes follow these steps\n"
@@ -35,6 +36,11 @@ static void propose_steps(proposal *out, const proposal *data)
                      "  %q:  # the usual recipe for photographs\n"
                      "    - random_resized_crop: {size: 224}\n"
                      "    - random_flip: {p: 0.5}\n" IMAGE_ENDING("    "));
+    propose_for_each(
+        out, videos,
+        "  %q:\n"
+        "    - clip: {frames: 16, stride: 4, start: random, pad: last}\n"
+        "    - random_resized_crop: {size: 224, scale: [0.3, 1.0]}\n" IMAGE_ENDING("    "));
     propose_for_each(out, greys,
                      "  %q: [resize: {size: [224, 224]}, output: {dtype: float32, layout: chw}]\n");
     propose_for_each(out, sounds, "  %q: [mono, resample: {rate: 16000}]\n");
@@ -43,7 +49,7 @@ static void propose_steps(proposal *out, const proposal *data)
     propose_for_each(out, sounds, "  %q: pad\n");
     if (data->fields[ROLE_DOCUMENTS].count > 0)
         propose(out, "pack: {length: 2048}  # several documents to a row\n");
-    if (data->fields[ROLE_TEXT].count == 0 || images->count + sounds->count > 0)
+    if (data->fields[ROLE_TEXT].count == 0 || images->count + sounds->count + videos->count > 0)
         return;
     span text = text_of(data->fields[ROLE_TEXT].items[0]);
     propose(out,
@@ -59,10 +65,17 @@ static void propose_validation(proposal *out, const proposal *data)
         return;
     propose(out, "validation:  # what `part: validation` changes\n  dataset:\n%s  shuffle: false\n",
             (const char *)data->validation.data);
-    if (data->fields[ROLE_IMAGE].count + data->fields[ROLE_ANNOTATED_IMAGE].count > 0)
+    if (data->fields[ROLE_IMAGE].count + data->fields[ROLE_ANNOTATED_IMAGE].count +
+            data->fields[ROLE_VIDEO].count >
+        0)
         propose(out, "  transforms:\n");
     propose_for_each(out, &data->fields[ROLE_ANNOTATED_IMAGE],
                      "    %q: [letterbox: {size: 640}, output: {dtype: float32, layout: chw}]\n");
+    propose_for_each(out, &data->fields[ROLE_VIDEO],
+                     "    %q:\n"
+                     "      - clip: {frames: 16, stride: 4, start: center, pad: last}\n"
+                     "      - resize: {size: 256}\n"
+                     "      - center_crop: {size: 224}\n" IMAGE_ENDING("      "));
     propose_for_each(out, &data->fields[ROLE_IMAGE],
                      "    %q:\n"
                      "      - resize: {size: 256}\n"

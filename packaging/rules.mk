@@ -79,7 +79,7 @@ dist:
 	@packaging/dist stoker-$(VERSION) $(ARCHIVE)
 
 check-install: dist
-	@scripts/packages packaging
+	@scripts/packages packaging video
 	@packaging/check/run $(ARCHIVE) $(VERSION)
 
 CROSS := aarch64-linux-gnu

@@ -32,6 +32,7 @@ static file_family family_of(const char *path)
         return FAMILY_TEXT_TABLE; /* as C4 names its JSON Lines */
     return is_image_extension(extension)   ? FAMILY_IMAGES
            : is_audio_extension(extension) ? FAMILY_SOUNDS
+           : is_video_extension(extension) ? FAMILY_VIDEOS
                                            : FAMILY_COUNT;
 }
 
@@ -79,7 +80,7 @@ static stoker_status take_entry(void *user, const char *name, const object_info 
         return text_list_append(&v->subfolders, path, err);
     TRY(note_document(v->census, path, err));
     file_family family = family_of(path);
-    bool is_media = family == FAMILY_IMAGES || family == FAMILY_SOUNDS;
+    bool is_media = family == FAMILY_IMAGES || family == FAMILY_SOUNDS || family == FAMILY_VIDEOS;
     if (family == FAMILY_COUNT || (is_media && v->media++ >= MEDIA_PER_FOLDER))
         return STOKER_OK;
     return text_list_append(&v->census->files[family], path, err);
@@ -93,7 +94,8 @@ static void sort_texts(text_list *list)
 
 static size_t count_media(const census *c)
 {
-    return c->files[FAMILY_IMAGES].count + c->files[FAMILY_SOUNDS].count;
+    return c->files[FAMILY_IMAGES].count + c->files[FAMILY_SOUNDS].count +
+           c->files[FAMILY_VIDEOS].count;
 }
 
 /* A few folders of classes tell all, and there may be thousands. So does one file of columns. */

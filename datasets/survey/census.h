@@ -12,6 +12,7 @@ typedef enum file_family {
     FAMILY_TFRECORD,
     FAMILY_TEXT_TABLE,
     FAMILY_IMAGES,
+    FAMILY_VIDEOS,
     FAMILY_ARRAYS,
     FAMILY_TOKENS,
     FAMILY_SOUNDS,
@@ -23,7 +24,7 @@ typedef enum data_part { PART_UNNAMED, PART_TRAIN, PART_VALIDATION, PART_TEST } 
 typedef struct census {
     char given[PATH_MAX]; /* absolute */
     bool is_folder;
-    /* Sorted. Of images and sounds there are only a few from each of the first folders. */
+    /* Sorted. Of images, videos and sounds there are only a few from each of the first folders. */
     text_list files[FAMILY_COUNT];
     text_list documents; /* a few JSON and YAML files, which may describe the images; sorted */
 } census;

@@ -31,6 +31,7 @@ cell_type cell_type_of(span cell, number_style style)
         return CELL_ARRAY;
     return is_image_extension(extension)   ? CELL_IMAGE
            : is_audio_extension(extension) ? CELL_SOUND
+           : is_video_extension(extension) ? CELL_VIDEO
                                            : CELL_TEXT;
 }
 
@@ -50,7 +51,7 @@ static bool add_cell(column_guess *c, span cell, number_style style)
     c->cells[type]++;
     c->has_many_values |= cell.size > LONGEST_CLASS || text_set_count(&c->values) > MOST_CLASSES ||
                           text_has(text_of("[{"), cell.data[0]);
-    bool names_file = type == CELL_IMAGE || type == CELL_SOUND ||
+    bool names_file = type == CELL_IMAGE || type == CELL_SOUND || type == CELL_VIDEO ||
                       (type == CELL_ARRAY && !is_list_of_numbers(cell));
     if (names_file && !c->file && !(c->file = strndup((const char *)cell.data, cell.size)))
         return false;
@@ -172,6 +173,8 @@ static field_use decide(decider *d, int64_t number)
         return AS_IMAGE;
     if (c->cells[CELL_SOUND] == rows && find_root(d, c->file))
         return AS_AUDIO;
+    if (c->cells[CELL_VIDEO] == rows && find_root(d, c->file))
+        return AS_VIDEO;
     bool repeats = 4 * text_set_count(&c->values) <= rows ||
                    text_is_among(text_set_at(&d->table->names, number), LABEL_WORDS);
     return filled == rows && !c->has_many_values && repeats ? AS_CLASS : AS_TEXT;
@@ -252,6 +255,14 @@ static bool propose_segment(const table_guess *t, proposal *out)
     return true;
 }
 
+static field_role role_of(field_use use)
+{
+    return use == AS_IMAGE   ? ROLE_IMAGE
+           : use == AS_AUDIO ? ROLE_SOUND
+           : use == AS_VIDEO ? ROLE_VIDEO
+                             : ROLE_TEXT;
+}
+
 static void propose_field(const table_guess *t, field_use use, int64_t number, proposal *out)
 {
     const column_guess *c = column_at(t, number);
@@ -259,8 +270,8 @@ static void propose_field(const table_guess *t, field_use use, int64_t number, p
     char numbered[32];
     snprintf(numbered, sizeof numbered, "column%lld", (long long)number);
     span field = t->is_by_number ? text_of(numbered) : name;
-    bool is_media = use == AS_IMAGE || use == AS_AUDIO;
-    if (is_media && out->fields[use == AS_IMAGE ? ROLE_IMAGE : ROLE_SOUND].count == 0 &&
+    bool is_media = role_of(use) != ROLE_TEXT;
+    if (is_media && out->fields[role_of(use)].count == 0 &&
         text_set_find(&t->names, field_use_word(use)) < 0)
         field = field_use_word(use);
     bool is_renamed = is_in_the_way(t, field);
@@ -280,11 +291,7 @@ static void propose_field(const table_guess *t, field_use use, int64_t number, p
     if (names_places(name) || text_is_among(name, "objects annotations xmin x_min"))
         propose_role(out, ROLE_PLACES, field);
     if (!is_renamed && (is_media || (use == AS_TEXT && c->has_many_values && !c->file)))
-        propose_role(out,
-                     use == AS_IMAGE   ? ROLE_IMAGE
-                     : use == AS_AUDIO ? ROLE_SOUND
-                                       : ROLE_TEXT,
-                     field);
+        propose_role(out, role_of(use), field);
 }
 
 static void propose_fields(const table_guess *t, const field_use *uses, bool as_vector,
@@ -309,7 +316,7 @@ stoker_status table_guess_propose(const table_guess *t, survey *s, stoker_error 
     bool has_media = false;
     for (int64_t i = 0; i < column_count(t); i++) {
         uses[i] = decide(&d, i);
-        has_media |= uses[i] == AS_IMAGE || uses[i] == AS_AUDIO;
+        has_media |= role_of(uses[i]) != ROLE_TEXT;
         features += is_feature(t, uses, i);
         filled += uses[i] != AS_UNSET;
     }

@@ -10,8 +10,9 @@ typedef enum cell_type {
     CELL_WHOLE,
     CELL_REAL,
     CELL_ARRAY, /* a list of numbers, or the name of a .npy file */
-    CELL_IMAGE, /* these two are the names of files */
+    CELL_IMAGE, /* these three are the names of files */
     CELL_SOUND,
+    CELL_VIDEO,
     CELL_TEXT,
     CELL_TYPES
 } cell_type;

@@ -12,6 +12,7 @@ typedef enum field_role {
     ROLE_ANNOTATED_IMAGE, /* that boxes follow */
     ROLE_PLACES,          /* in an image, such as boxes */
     ROLE_SOUND,
+    ROLE_VIDEO,
     ROLE_TEXT,
     ROLE_DOCUMENTS,
     ROLE_COUNT

@@ -17,7 +17,8 @@ static surveyor *const surveyors[FAMILY_COUNT] = {
     [FAMILY_COLUMNS] = survey_columns,   [FAMILY_TAR] = survey_tar,
     [FAMILY_TFRECORD] = survey_tfrecord, [FAMILY_TEXT_TABLE] = survey_text_table,
     [FAMILY_IMAGES] = survey_images,     [FAMILY_ARRAYS] = survey_arrays,
-    [FAMILY_TOKENS] = survey_tokens,     [FAMILY_SOUNDS] = survey_sounds};
+    [FAMILY_TOKENS] = survey_tokens,     [FAMILY_SOUNDS] = survey_sounds,
+    [FAMILY_VIDEOS] = survey_images};
 
 void propose_type_and_path(survey *s, const char *type)
 {
@@ -159,7 +160,7 @@ stoker_status survey_data(const value *path, const dataset_context *context, pro
         status = try_json_files(&c, context, out, err);
     if (status == STOKER_END)
         status = FAIL(err, STOKER_ERROR_CONFIG,
-                      "%s holds no data that stoker knows by its name: images, tar shards, "
+                      "%s holds no data that stoker knows by its name: images, videos, tar shards, "
                       "Parquet, Arrow, TFRecord, CSV, JSON Lines, arrays or tokens",
                       c.given);
     spare_related_images(out);

@@ -137,6 +137,8 @@ static void note_role(proposal *out, const stoker_field *f, field_use use)
         propose_role(out, ROLE_IMAGE, text_of(f->name));
     else if (f->kind == STOKER_KIND_ENCODED_AUDIO || use == AS_AUDIO)
         propose_role(out, ROLE_SOUND, text_of(f->name));
+    else if (f->kind == STOKER_KIND_ENCODED_VIDEO)
+        propose_role(out, ROLE_VIDEO, text_of(f->name));
     else if (names_places(text_of(f->name)))
         propose_role(out, ROLE_PLACES, text_of(f->name));
     else if (f->kind == STOKER_KIND_TEXT && text_is_among(text_of(f->name), "text content code"))

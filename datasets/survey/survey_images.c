@@ -1,4 +1,4 @@
-/* Folders of images: which folder lies directly above the classes? */
+/* Folders of images or videos: which folder lies directly above the classes? */
 #include <stdio.h>
 
 #include "datasets/records/file_names.h"
@@ -42,29 +42,39 @@ static bool has_captions(const file_choice *files)
     return object_exists(path);
 }
 
+static bool are_videos(const file_choice *files)
+{
+    return files->family == &files->census->files[FAMILY_VIDEOS];
+}
+
+static const char *noun_of(const file_choice *files)
+{
+    return are_videos(files) ? "video" : "image";
+}
+
 static void propose_folder(proposal *out, span folder, bool is_flat, const file_choice *files)
 {
-    propose(out, "  type: images\n  path: %q%s\n", folder,
+    propose(out, "  type: %ss\n  path: %q%s\n", noun_of(files), folder,
             is_flat ? "" : "  # each folder in it is a class");
     if (is_flat)
-        propose(out, "  flat: true  # all images below it, without labels\n");
+        propose(out, "  flat: true  # all %ss below it, without labels\n", noun_of(files));
     if (has_captions(files))
-        propose(out, "  captions: txt  # from the file beside each image\n");
-    propose_role(out, ROLE_IMAGE, text_of("image"));
+        propose(out, "  captions: txt  # from the file beside each %s\n", noun_of(files));
+    propose_role(out, are_videos(files) ? ROLE_VIDEO : ROLE_IMAGE, text_of(noun_of(files)));
 }
 
 stoker_status survey_images(survey *s, stoker_error *err)
 {
     const census *c = s->files.census;
     if (!c->is_folder)
-        return FAIL(err, STOKER_ERROR_CONFIG, "%s names images; give the folder that holds them",
-                    c->given);
+        return FAIL(err, STOKER_ERROR_CONFIG, "%s names %ss; give the folder that holds them",
+                    c->given, noun_of(&s->files));
     file_choice all = {c, s->files.family, (const char **)s->files.family->items,
                        s->files.family->count};
     const file_choice *files = is_a_part(s) ? &s->files : &all;
     span folder = shared_folder(files);
     bool is_flat = lies_directly_in(folder, files);
-    if (!propose_yolo_folder(s, folder, files))
+    if (are_videos(files) || !propose_yolo_folder(s, folder, files))
         propose_folder(s->out, folder, is_flat, files);
     if (files == &all)
         return STOKER_OK;

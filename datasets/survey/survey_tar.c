@@ -72,6 +72,12 @@ static span field_name(span extension, field_use use, bool taken[])
 static void propose_field(proposal *out, span extension, bool is_in_all, bool taken[])
 {
     field_use use = text_equals(extension, text_of(ANY_IMAGE)) ? AS_IMAGE : tar_use_of(extension);
+    if (is_in_all && !taken[AS_VIDEO] && is_video_extension(extension)) {
+        taken[AS_VIDEO] = true;
+        propose(out, "    video: {from: %q, as: video}\n", extension);
+        propose_role(out, ROLE_VIDEO, text_of("video"));
+        return;
+    }
     span name = field_name(extension, use, taken);
     propose(out, is_in_all ? "    %q: %q\n" : "    # %q: %q  # only some samples have this\n", name,
             extension);

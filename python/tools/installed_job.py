@@ -39,6 +39,20 @@ def check_job(start: str) -> None:
     np.testing.assert_array_equal(batch["image"], np.load(f"{start}/000000/image.npy"))
 
 
+def check_video() -> None:
+    """The module is found in the package, and FFmpeg on the system."""
+    Path("videos").mkdir()
+    frames = b"".join(b"FRAME\n" + bytes([y]) * 256 + b"\x80" * 128 for y in (16, 235))
+    Path("videos/0.y4m").write_bytes(b"YUV4MPEG2 W16 H16 F25:1\n" + frames)
+    with stoker.Loader(
+        dataset={"type": "videos", "path": "videos"}, collate={"video": "pad"}
+    ) as loader:
+        (batch,) = loader
+    np.testing.assert_allclose(batch["video"].mean(axis=(0, 2, 3, 4)), [0, 255], atol=2)
+    maps = Path("/proc/self/maps").read_text()
+    assert f"{PACKAGE}/libexec/stoker-ffmpeg-" in maps and not [*PREFIX.rglob("libavcodec*")]
+
+
 def check_libraries() -> None:
     for part in "_native.abi3.so", "bin/stoker", "libexec/stoker-server":
         found = subprocess.check_output(["ldd", PACKAGE / part], text=True)
@@ -53,5 +67,6 @@ if __name__ == "__main__":
     draw_images()
     check_job("fork")
     check_job("spawn")
+    check_video()
     if "--carries-libraries" in sys.argv:
         check_libraries()

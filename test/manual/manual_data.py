@@ -50,6 +50,12 @@ def images(folder):
         write(folder / f"shards/train-{n:04}.tar", one_shard)
 
 
+def videos(folder):
+    frames = b"".join(b"FRAME\n" + bytes([n]) * 384 for n in range(40))
+    for name in "ab":
+        write(folder / f"videos/{name}/0.y4m", b"YUV4MPEG2 W16 H16 F25:1\n" + frames)
+
+
 def tables(folder):
     write(folder / "mask.png", picture(0, "PNG", channels=()))
     with wave.open(str(folder / "clip.wav"), "wb") as clip:
@@ -129,6 +135,6 @@ def programs(folder):
 
 
 def write_all(folder):
-    for part in images, tables, annotations, arrays, tokens, texts, programs:
+    for part in images, videos, tables, annotations, arrays, tokens, texts, programs:
         part(folder)
     write(folder / "train.yaml", dict(blocks_of(ROOT / "README.md"))["yaml"])

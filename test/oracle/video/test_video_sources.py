@@ -102,3 +102,12 @@ def test_little_of_a_large_file_is_read(stoker, server, videos, frames):
         (batch,) = stoker.batches(each, "disk_cache=off")
         np.testing.assert_array_equal(batch["video"][0], frames["open.mp4"][30:32])
     assert server.counters()["body_bytes"] < 20 << 20
+
+
+@pytest.mark.parametrize("path", ["data/clips", "data/clips.csv", "shard.tar"])
+def test_init_proposes_clips(stoker, videos, path):
+    with tarfile.open(stoker.folder / "shard.tar", "w") as tar:
+        tar.add(videos / "plain.mp4", "0.mp4")
+    (stoker.folder / "guess.yaml").write_text(stoker.run("init", path).stdout)
+    (batch,) = stoker.batches("guess.yaml", "batch_size=1", "workers=0", "--batches=1")
+    assert batch["video"].shape == (1, 16, 3, 224, 224)
