@@ -38,6 +38,7 @@ def test_files_that_are_no_videos_are_named_with_the_cause(stoker, videos):
         "empty.mp4": (b"", "the video file is empty"),
         "page.mp4": (b"<html>Not found</html>", "no video in a format that stoker reads"),
         "headless.mp4": (plain[: len(plain) // 2], "moov atom not found"),
+        "huge.mp4": (plain.replace(b"\0\x50\0\x30\0\x48", b"\x30\0\x30\0\0\x48"), "past the limit"),
         "slanted.mp4": (turned(plain, 0.7, 0.7, -0.7, 0.7), "turned by 45 degrees"),
         "unknown.mp4": (plain.replace(b"avc1", b"zzzz"), "cannot decode the video's codec"),
         "short.mp4": (

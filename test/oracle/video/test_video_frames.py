@@ -49,6 +49,16 @@ def test_random_clips_are_frames_of_a_plain_decode(stoker, videos, frames):
     check_clips(stoker, videos, frames, [1, 3, 14])
 
 
+def test_clips_of_one_size_are_stacked(stoker, videos):
+    for names, shape in [
+        (["mpeg4-b.mp4"] * 2, (2, 2, HEIGHT, WIDTH, 3)),
+        (["turned-4.mp4"] * 2, (2, 2, WIDTH, HEIGHT, 3)),
+        (["open.ts", "turned-4.mp4"], (2 * 2 * HEIGHT * WIDTH * 3,)),
+    ]:
+        job = config([videos / name for name in names], {"video": clip(frames=2)}, batch_size=2)
+        assert stoker.batches(job)[0]["video"].shape == shape
+
+
 def test_every_frame_of_an_open_group_can_come_first(stoker, videos, frames):
     names = ["hevc.mp4", "open.mkv", "open.mp4", "two-edits.mp4"]
     views = {f"at{start}": clip(frames=2, stride=2, start=start) for start in range(8, 26)}

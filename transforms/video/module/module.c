@@ -53,10 +53,20 @@ static void make_room(video_reader *r, const video_index *newest)
     r->bytes += video_index_bytes(newest);
 }
 
+/* The decoder keeps to the limit too, but would call such a frame damaged. */
+static stoker_status check_size(const AVCodecParameters *coding, stoker_error *err)
+{
+    if ((int64_t)coding->width * coding->height <= MAX_FRAME_PIXELS)
+        return STOKER_OK;
+    return FAIL(err, STOKER_ERROR_DATA, "a frame of %dx%d is past the limit of %d pixels",
+                coding->width, coding->height, MAX_FRAME_PIXELS);
+}
+
 static stoker_status decode(decoding *d, bool allow_truncated, stoker_error *err)
 {
     uint64_t stamp = d->container->file->stamp;
     TRY(container_open(d->container, err));
+    TRY(check_size(d->container->stream->codecpar, err));
     TRY(find_orientation(d->container->stream, &d->rgb->base.orientation, err));
     if (stamp == 0 || stamp != d->index->stamp) {
         video_index_free(d->index);
@@ -85,6 +95,11 @@ static stoker_status read_header(file_source *file, video_frame *out, stoker_err
 {
     container c = {file, AVMEDIA_TYPE_VIDEO};
     stoker_status status = container_open(&c, err);
+    /* FFmpeg leaves some codecs' sizes to their decoders. */
+    if (status == STOKER_OK && c.stream->codecpar->width == 0)
+        avformat_find_stream_info(c.format, NULL);
+    if (status == STOKER_OK && c.failure.status != STOKER_OK)
+        status = error_copy(err, &c.failure);
     if (status == STOKER_OK) {
         out->size = (extent){c.stream->codecpar->width, c.stream->codecpar->height};
         status = find_orientation(c.stream, &out->orientation, err);
