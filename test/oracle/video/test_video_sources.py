@@ -111,3 +111,10 @@ def test_init_proposes_clips(stoker, videos, path):
     (stoker.folder / "guess.yaml").write_text(stoker.run("init", path).stdout)
     (batch,) = stoker.batches("guess.yaml", "batch_size=1", "workers=0", "--batches=1")
     assert batch["video"].shape == (1, 16, 3, 224, 224)
+
+
+def test_an_outage_while_decoding_is_no_bad_sample(stoker, server):
+    server.set(faults="503", fault_share=1, match="hevc.mp4")
+    remote = job(FOLDER | {"path": "s3://data/clips"}, on_error="replace", max_errors=100)
+    message = stoker.error(remote, "retry_for=100ms")
+    assert "hevc.mp4" in message and "503" in message and "replaced" not in message
