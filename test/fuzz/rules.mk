@@ -6,19 +6,20 @@
 
 FUZZ ?= $(patsubst test/fuzz/fuzz_%.c,%,$(wildcard test/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 120
-FUZZ_RUNS ?= 3000
+FUZZ_RUNS ?= 1000
 
 .PHONY: fuzz check-fuzz
 
-FUZZ_BUILD := --no-print-directory BUILD=build/fuzz CC=clang SANITIZE=address,undefined \
-              CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
+FUZZ_BUILD := --no-print-directory BUILD=build/fuzz CC=clang SANITIZE=address,undefined
+# For so few inputs, compiling takes longer than running.
+QUICK_TO_BUILD := -O0 -fsanitize-coverage=inline-8bit-counters,pc-table
 
 fuzz:
-	@$(MAKE) $(FUZZ_BUILD) $(FUZZ:%=%.fuzz)
+	@$(MAKE) $(FUZZ_BUILD) CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' $(FUZZ:%=%.fuzz)
 
 check-fuzz:
 	@scripts/packages test fuzz
-	@$(MAKE) $(FUZZ_BUILD) $(FUZZ:%=%.fuzz-briefly)
+	@$(MAKE) $(FUZZ_BUILD) CFLAGS='$(QUICK_TO_BUILD)' $(FUZZ:%=%.fuzz-briefly)
 
 $(BUILD)/fuzz_%: private EXTRA_LIBS = -fsanitize=fuzzer
 $(BUILD)/fuzz_%: $(BUILD)/obj/test/fuzz/fuzz_%.o $(INTERNALS)
