@@ -34,6 +34,7 @@ def shard(numbers):
     with tarfile.open(fileobj=out, mode="w") as tar:
         for n in numbers:
             parts = {"jpg": picture(n), "cls": b"%d" % (n % 2), "txt": b"caption %d" % n}
+            parts["json"] = b'{"height": 24, "width": 32, "tags": ["small"]}'
             for extension, content in parts.items():
                 member = tarfile.TarInfo(f"{n}.{extension}")
                 member.size = len(content)
@@ -45,6 +46,8 @@ def images(folder):
     for n in range(COUNT):
         for part in "train", "val":
             write(folder / f"data/{part}/{'cat' if n < COUNT // 2 else 'dog'}/{n}.jpg", picture(n))
+        write(folder / f"data/captioned/{n}.jpg", picture(n))
+        write(folder / f"data/captioned/{n}.txt", f"caption {n}\n")
     one_shard = shard([0, 1])
     for n in range(100):
         write(folder / f"shards/train-{n:04}.tar", one_shard)

@@ -64,7 +64,7 @@ def read(page, reader):
 def test_a_guide_can_be_followed(page, request):
     if "s3://my-bucket" in page.read_text():
         request.getfixturevalue("with_a_bucket")
-    if "HuggingFaceTB/" in page.read_text() or "openai/whisper" in page.read_text():
+    if any(name in page.read_text() for name in ("HuggingFaceTB/", "openai/whisper", "google-t5/")):
         request.getfixturevalue("with_a_model")
     read(page, GuideReader())
 

@@ -81,3 +81,16 @@ def test_whisper_gets_its_segments_and_the_labels_of_its_own_tokenizer():
         assert batch["input_features_lengths"].tolist() == [5, 5]
         start, end = [50259, 50359, 50363], 50257
         assert batch["labels"].tolist() == [[*start, 2425, end], [*start, end, -100]]
+
+
+def test_text_to_image_keeps_each_caption_with_its_image():
+    batches = epoch_of("text_to_image", "data/captioned", subset={"stop": 4})
+    ((image, captions, numbers, index),) = [
+        (b["image"], b["caption"], b["time_ids"], b.index) for b in batches
+    ]
+    assert image.shape == (4, 3, 896, 1152)
+    assert numbers[:, [0, 1, 2, 4, 5]].tolist() == [[24, 32, 0, 896, 1152]] * 4
+    stems = sorted(range(COUNT), key=lambda n: f"{n}.jpg")
+    for row, stem in enumerate(stems[i] for i in index):
+        assert captions[row] in (f"caption {stem}", "")
+        assert (image[row].mean() + 1) * 127.5 == pytest.approx(15 * stem + 9.5, abs=2)
