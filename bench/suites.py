@@ -15,8 +15,9 @@ from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 from detection import detection
 from one_line import one_line
 from parquet import Parquet
+from replacement import replacement
 from speech import Speech
-from targets import ONE_LINE, TOKENIZERS
+from targets import ONE_LINE, REPLACEMENT, TOKENIZERS
 from text import Text
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -248,6 +249,7 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "augmented": Suites.augmented,
     "detection": detection,
     **{f"native-{name}": lambda suites, n=name: one_line(suites, n) for name in ONE_LINE},
+    **{f"replacement-{name}": functools.partial(replacement, name) for name in REPLACEMENT},
     "large-rows": Suites.large_rows,
     "small-rows": Suites.small_rows,
     "tokens": Suites.tokens,

@@ -102,12 +102,32 @@ CLIPS, VIDEO_PEERS = (
     ("torchcodec", "decord", "SPDL", "PyAV"),
 )
 
+# The cases of replacement_script.py, with the least steady ratio.
+REPLACEMENT = {
+    "large-arrays": ("arrays of 150 KB, batch 256", 4),
+    "large-tensors": ("tensors of 150 KB, batch 256", 4),
+    "small-arrays": ("arrays of 784 bytes, batch 64", 3),
+    "small-tensors": ("tensors of 784 bytes, batch 64", 6),
+    "decoding": ("JPEGs through Pillow and torchvision", 1),
+}
+
+
+def replacement_ratios(name: str) -> list[Ratio]:
+    work, least = REPLACEMENT[name]
+    start = f"Only the import changed: {work}", f"replacement-{name}"
+    return [
+        Ratio(*start, "stoker", ("PyTorch",), least),
+        Ratio(*start, "stoker, whole run", ("PyTorch, whole run",), None),
+    ]
+
+
 RATIOS = [
     *(
         Ratio(f"`native=True`: {work}", f"native-{name}", "stoker", ("PyTorch",), least)
         for name, (work, least) in ONE_LINE.items()
     ),
     Ratio(LATER, "native-imagenet", "stoker, later", ("PyTorch, later",), 7),
+    *(row for name in REPLACEMENT for row in replacement_ratios(name)),
     *image_ratios("photos"),
     *image_ratios("web"),
     Ratio("Tar shards, no cache", "shards", "shards", ("stoker on a folder",), 1),
