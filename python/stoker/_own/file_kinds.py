@@ -11,7 +11,8 @@ _SIGNATURES = {
         re.DOTALL,
     ),
     "audio": re.compile(
-        rb"(RIFF|RF64)....WAVE|FORM....AIF|fLaC|OggS|ID3[\x02-\x04]|\xff[\xfb\xfa\xf3\xf2]",
+        rb"(RIFF|RF64)....WAVE|FORM....AIF|fLaC|OggS|ID3[\x02-\x04]|\xff[\xfb\xfa\xf3\xf2]"
+        rb"|....ftypM4A ",
         re.DOTALL,
     ),
 }

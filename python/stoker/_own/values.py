@@ -96,7 +96,7 @@ def typed_array(name: str, value: Any) -> tuple[str, Array]:
     if isinstance(value, str):
         return "text", np.frombuffer(value.encode(), np.uint8)
     if isinstance(value, bytes | bytearray | memoryview | np.void):
-        return "bytes", np.frombuffer(bytes(value), np.uint8)
+        return "bytes", np.frombuffer(bytes(value), np.uint8)  # type: ignore[arg-type]
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
         return _from_torch(torch, value)

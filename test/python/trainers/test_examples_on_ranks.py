@@ -98,6 +98,7 @@ def test_validation_counts_every_row_once(job, capfd):
 
 
 STEPS_IN_EPOCH, SAVED_AT, KILLED_AT = 16, 21, 24
+ALL_STEPS = range(999)
 
 
 def train_with_the_replacement(fatal_step):
@@ -129,7 +130,7 @@ def train_with_the_replacement(fatal_step):
     with_torchrun.main("checkpoint.pt")
 
 
-def rows(records, length, steps=range(999)):
+def rows(records, length, steps=ALL_STEPS):
     chosen = [r for r in records if r["length"] == length and r["step"] in steps]
     return [index for record in chosen for index in record["rows"]]
 

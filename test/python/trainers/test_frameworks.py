@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import warnings
 
 import pytest
 import stoker.torch
@@ -84,6 +85,15 @@ def test_accelerate_skips_batches_and_keeps_the_seeds(workers):
     assert_same(list(accelerator.skip_first_batches(resumed, 2)), expected[2:])
 
 
+def test_accelerate_skips_the_batches_of_packed_lanes():
+    accelerate = pytest.importorskip("accelerate")
+    options = {"dataset": [[n] * n for n in range(1, 9)], "pack": {"length": 8}, "job_lanes": 1}
+    whole, skipped = (stoker.Loader(**options, workers=0) for _ in range(2))
+    expected = [batch["input"].tolist() for batch in whole][2:]
+    rest = [batch["input"].tolist() for batch in accelerate.skip_first_batches(skipped, 2)]
+    assert rest == expected != []
+
+
 def test_the_hugging_face_trainer_resumes_exactly(tmp_path):
     transformers = pytest.importorskip("transformers")
     stoker.torch.install(sample_seed=0)
@@ -131,6 +141,24 @@ def test_a_hugging_face_dataset(streams):
     batches, names = read(DataLoader)
     assert_same(batches, next(read(ImportedEarlier)))
     assert set(names) <= WORKERS and sum(len(batch["x"]) for batch in batches) == 20
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_hugging_face_stream_resumes_from_its_own_state(workers):
+    datasets = pytest.importorskip("datasets")
+
+    def make():
+        rows = datasets.Dataset.from_dict({"x": range(20)}).to_iterable_dataset(num_shards=4)
+        return stoker.torch.StatefulDataLoader(rows, 3, num_workers=workers, collate_fn=list)
+
+    stopped, resumed = make(), make()
+    batches = iter(stopped)
+    head = [next(batches) for _ in range(3)]
+    resumed.load_state_dict(stopped.state_dict())
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*read again")
+        rest = list(resumed)
+    assert rest == list(batches) and sum(map(len, head + rest)) == 20
 
 
 @pytest.mark.parametrize("multi_epochs", [False, True])

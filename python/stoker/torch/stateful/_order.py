@@ -47,6 +47,7 @@ class Order:
         self._seeded = seeded
         self._samples = 0
         self._ended = False
+        self._indices: Iterator[Any] = iter(())
         self._randomness = Randomness(loader)
         self._at_start = self._read()
         self._at_first_draw: Snapshot | None = None
