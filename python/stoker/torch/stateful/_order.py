@@ -47,7 +47,6 @@ class Order:
         self._seeded = seeded
         self._samples = 0
         self._ended = False
-        self._indices: Iterator[Any] = iter(())
         self._randomness = Randomness(loader)
         self._at_start = self._read()
         self._at_first_draw: Snapshot | None = None
@@ -129,7 +128,7 @@ class Order:
     def _batch_size(self) -> int:
         return int(getattr(self._sampler, "batch_size", None) or 1)
 
-    def _load(self, saved: Mapping[str, Any]) -> Iterator[Any]:
+    def _load(self, saved: Mapping[str, Any]) -> Any:
         of_iterator = saved["_sampler_iter_state"]
         first_draw = self._at_first_draw or {}
         with globals_preserved():
