@@ -60,5 +60,8 @@ def test_a_function_before_the_steps_gets_the_whole_file(folder):
         assert bytes(sample["video"]) == FILE
         return sample
 
-    options = {"map": stoker.Map(check, first=True), "transforms": {"video": [CLIP, {"resize": [4, 5]}]}}
+    options = {
+        "map": stoker.Map(check, first=True),
+        "transforms": {"video": [CLIP, {"resize": [4, 5]}]},
+    }
     assert levels_of(stoker.Loader(dataset=folder, workers=1, **options))[1] == [[4, 6, 8]]

@@ -130,7 +130,7 @@ static stoker_status jump(listening *l, stoker_error *err)
     TRY(container_read(c, err));
     double grains =
         ((double)c->packet->pts - (double)anchor) * av_q2d(tick) * l->out->rate / (double)grain;
-    if (!(grains >= 0 && grains <= (double)(ahead / grain + 1)))
+    if (!(grains >= 0 && grains <= (double)ahead / (double)grain + 1))
         return STOKER_END;
     l->place += llround(grains) * grain;
     avcodec_flush_buffers(l->decoder);
