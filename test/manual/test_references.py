@@ -53,5 +53,5 @@ def test_c_names_are_in_the_header():
         return set(re.findall(r"\b(?:stoker|STOKER)_\w*[^\W_]\b", text))
 
     declared = c_names((ROOT / "include/stoker.h").read_text())
-    variables = {"STOKER_SERVER", "STOKER_SIMD"}
+    variables = {"STOKER_FFMPEG_MODULE", "STOKER_SERVER", "STOKER_SIMD"}
     assert c_names("".join(map(prose_of, PAGES))) - declared - variables == set()
