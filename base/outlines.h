@@ -36,7 +36,8 @@ stoker_status mask_pen_lift(mask_pen *pen, buffer *out, stoker_error *err);
 void mask_pen_free(mask_pen *pen);
 
 /* Under a frame that is `in_fractions`, a value of masks holds a polygon for each object: a
- * uint64_t count of corners, and then their x and y as doubles. This makes the usual value of it. */
+ * uint64_t count of corners, and then their x and y as doubles. This makes the usual value of it.
+ */
 stoker_status mask_pen_draw_fractions(mask_pen *pen, span polygons, int64_t width, int64_t height,
                                       buffer *out, stoker_error *err);
 

@@ -63,10 +63,11 @@ typedef struct record_files {
 
 struct format_input {
     const record_files *files;
-    index_builder *builder;                         /* NULL in a stream */
-    progress *opening;                              /* of a stream that is being tried; else NULL */
-    int cancel_fd;                                  /* see byte_stream.h */
-    bool has_warned_of_parts, has_warned_of_bounds, has_lacked_offset; /* so that one warning does for all shards */
+    index_builder *builder; /* NULL in a stream */
+    progress *opening;      /* of a stream that is being tried; else NULL */
+    int cancel_fd;          /* see byte_stream.h */
+    bool has_warned_of_parts, has_warned_of_bounds,
+        has_lacked_offset; /* so that one warning does for all shards */
     size_t shard;
     const char *name; /* the shard's */
     int64_t reported;

@@ -100,7 +100,7 @@ enum { SIZE_FILTERED = -2 };
 /* The size of a sample whose stages have run; -1 for a number that cannot be one. */
 int64_t grouping_size_of(const grouping *g, const stoker_sample *sample);
 
-int64_t grouping_size_from_number(const grouping *g, const cell *number);
+int64_t grouping_size_from_number(const grouping *g, const cell *c);
 
 /* The room that a sample takes. One of unknown size takes the least, and fails at its turn. A
  * document that is cut takes a row, and one that is skipped or filtered nothing. Buckets leave
