@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "datasets/index/published.h"
 #include "loader/config/config.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 static stoker_status collect(const stoker_config *config, const char *part, index_collector *all,
                              stoker_error *err)

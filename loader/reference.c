@@ -3,10 +3,10 @@
 #include "base/system/io.h"
 #include "datasets/dataset_type.h"
 #include "loader/config/settings.h"
-#include "loader/order/sampler.h"
+#include "loader/order/sampler/sampler.h"
 #include "loader/order/split.h"
-#include "loader/schema/grouping.h"
-#include "loader/schema/transform_entries.h"
+#include "loader/schema/grouping/grouping.h"
+#include "loader/schema/stages/transform_entries.h"
 #include "transforms/batch/mixing.h"
 #include "transforms/pipeline.h"
 

@@ -10,9 +10,9 @@
 #include "base/system/io.h"
 #include "base/system/replace.h"
 #include "loader/order/order.h"
-#include "loader/schema/lane_use.h"
+#include "loader/schema/grouping/lane_use.h"
 #include "loader/state_origin.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 #define FORMAT_NAME "stoker-state"
 #define MAX_STATE_BYTES (64 * MIB)

@@ -7,8 +7,8 @@
 #include "base/config/value_json.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "loader/order/file_summary.h"
-#include "storage/paths.h"
+#include "loader/order/sampler/file_summary.h"
+#include "storage/paths/paths.h"
 
 enum { MOST_TEXT_BYTES = 80, MOST_DIFFERENCES = 4 };
 

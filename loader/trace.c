@@ -11,7 +11,7 @@
 #include "base/system/clock.h"
 #include "base/system/io.h"
 #include "loader/schema/reply.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 #define FLUSH_BYTES (64 * KIB)
 /* Perfetto's page opens no more, and a forgotten option should not fill the disk. */

@@ -7,8 +7,8 @@
 #include "base/system/io.h"
 #include "base/text/text.h"
 #include "storage/object.h"
+#include "storage/paths/wildcards.h"
 #include "storage/remote/session.h"
-#include "storage/wildcards.h"
 
 #define PATIENCE (5 * SECOND)
 

@@ -14,7 +14,7 @@
 
 #include "base/system/clock.h"
 #include "storage/open_files.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 typedef struct mapped_file {
     const data_file *file;

@@ -3,7 +3,7 @@
 #define STOKER_STORAGE_SAMPLE_FILE_H
 
 #include "base/sizes.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 /* For a file, and for a member of an archive. */
 #define MAX_VALUE_BYTES GIB

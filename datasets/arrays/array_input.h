@@ -4,8 +4,8 @@
 #define STOKER_DATASETS_ARRAYS_ARRAY_INPUT_H
 
 #include "base/log.h"
-#include "storage/decompressor.h"
 #include "storage/mapped_file.h"
+#include "storage/streams/decompressor.h"
 
 /* Owns what had to be decompressed. Zero it, and set `limit`. */
 typedef struct array_memory {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text/text.h"
-#include "storage/wildcards.h"
+#include "storage/paths/wildcards.h"
 
 typedef struct shard {
     span key;        /* the part of its name that varies among the field's files */

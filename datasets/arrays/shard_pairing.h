@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_ARRAYS_SHARD_PAIRING_H
 #define STOKER_DATASETS_ARRAYS_SHARD_PAIRING_H
 
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 typedef struct field_shards {
     const value *path; /* as written; its key is the field's name */

@@ -6,8 +6,8 @@
 
 #include "datasets/arrow/arrow_place.h"
 #include "datasets/columns/page_cache.h"
-#include "storage/codec.h"
 #include "storage/mapped_file.h"
+#include "storage/streams/codec.h"
 
 typedef struct arrow_bytes {
     reader_setup setup;

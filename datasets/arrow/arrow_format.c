@@ -6,8 +6,8 @@
 #include "datasets/arrays/array_view.h"
 #include "datasets/arrow/arrow_messages.h"
 #include "datasets/arrow/arrow_schema.h"
-#include "datasets/records/text_set.h"
-#include "storage/codec.h"
+#include "datasets/records/index/text_set.h"
+#include "storage/streams/codec.h"
 
 /* These follow Arrow's Message.fbs. */
 enum { BATCH_LENGTH, BATCH_NODES, BATCH_BUFFERS, BATCH_COMPRESSION, BATCH_DATA_COUNTS };

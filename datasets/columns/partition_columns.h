@@ -3,9 +3,9 @@
 #define STOKER_DATASETS_COLUMNS_PARTITION_COLUMNS_H
 
 #include "datasets/columns/column_format.h"
+#include "datasets/records/index/text_set.h"
 #include "datasets/records/partitions.h"
-#include "datasets/records/text_set.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 static inline bool node_is_partition(const schema_node *node)
 {

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "datasets/records/class_names.h"
-#include "datasets/records/text_set.h"
-#include "storage/path_spelling.h"
+#include "datasets/records/index/text_set.h"
+#include "storage/paths/path_spelling.h"
 #include "storage/sample_file.h"
 
 #define FOR_EACH_OBJECT 1, {STOKER_VARIABLE}, .flags = STOKER_FIELD_PER_OBJECT

@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_IMAGES_CAPTIONS_H
 
 #include "base/config/options.h"
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 
 /* A zeroed one asks for no captions. */
 typedef struct captions {

@@ -7,7 +7,7 @@
 #include "base/sizes.h"
 #include "datasets/images/folder_listing.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 enum { IMAGES_PROBED = 32, ENTRIES_COMPARED = 999 };
 

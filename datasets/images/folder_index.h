@@ -5,7 +5,7 @@
 #include "datasets/images/captions.h"
 #include "datasets/images/media.h"
 #include "datasets/index/index_cache.h"
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 
 /* Each `name` is an offset into `names`. */
 typedef struct indexed_folder {

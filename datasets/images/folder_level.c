@@ -1,7 +1,7 @@
 #include "datasets/images/folder_level.h"
 
 #include "base/error.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 /* What the parts of a whole dataset are called. */
 #define PART_WORDS                                                                                 \

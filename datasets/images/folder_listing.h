@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_IMAGES_FOLDER_LISTING_H
 
 #include "datasets/images/folder_index.h"
-#include "storage/object_tree.h"
+#include "storage/paths/object_tree.h"
 
 /* What is kept of each name in a folder until they are sorted. There may be millions. */
 typedef struct listed_entry {

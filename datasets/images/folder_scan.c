@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "datasets/images/other_files.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 /* Folders that link to each other multiply the paths through them. */
 enum { MAX_NESTED_LINKS = 8 };

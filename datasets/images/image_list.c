@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "datasets/images/folder_listing.h"
-#include "datasets/records/text_set.h"
-#include "storage/wildcards.h"
+#include "datasets/records/index/text_set.h"
+#include "storage/paths/wildcards.h"
 
 /* Each image has an indexed_folder of its own, with an empty name, for its label. Until all are
  * known, a label is a number in `seen`. */

@@ -6,7 +6,7 @@
 #include <limits.h>
 
 #include "datasets/images/folder_listing.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 /* Some files, counted by their endings. */
 typedef struct ending_tally {

@@ -9,7 +9,7 @@
 
 #include "base/log.h"
 #include "datasets/dataset_type.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 /* The sections that a dataset fills, and after them one with the warnings. */
 enum { INDEX_SECTIONS = 6, INDEX_WARNINGS = INDEX_SECTIONS };

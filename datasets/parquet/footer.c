@@ -6,7 +6,7 @@
 #include "datasets/parquet/conversions.h"
 #include "datasets/parquet/encodings.h"
 #include "datasets/parquet/statistics.h"
-#include "storage/codec.h"
+#include "storage/streams/codec.h"
 
 /* The fields of FileMetaData, RowGroup, ColumnChunk and ColumnMetaData. */
 enum { FILE_SCHEMA = 2, FILE_GROUPS = 4, FILE_KEYS, FILE_COLUMN_ORDERS = 7 };

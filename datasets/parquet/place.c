@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "datasets/index/varint.h"
-#include "storage/codec.h"
+#include "storage/streams/codec.h"
 
 enum { PLACE_NUMBERS = sizeof(chunk_place) / sizeof(int64_t) };
 

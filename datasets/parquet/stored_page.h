@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_PARQUET_STORED_PAGE_H
 
 #include "datasets/parquet/place.h"
-#include "storage/codec.h"
+#include "storage/streams/codec.h"
 
 typedef enum page_type { PAGE_V1, PAGE_OTHER, PAGE_DICTIONARY, PAGE_V2 } page_type;
 

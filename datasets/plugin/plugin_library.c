@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/error.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 /* It is never unloaded: its callbacks outlive any handle that could be closed here, and threads or
  * exit handlers of its own may too. */

@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_RECORDS_CLASS_NAMES_H
 
 #include "base/config/value.h"
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 
 /* Reads a `classes` option: a list, or a text with braces. Free `out` after a failure too. */
 stoker_status class_names_read(const value *v, text_list *out, stoker_error *err);

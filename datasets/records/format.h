@@ -8,7 +8,7 @@
 
 #include "datasets/index/index_cache.h"
 #include "datasets/records/block.h"
-#include "storage/shard_list.h"
+#include "storage/paths/shard_list.h"
 
 typedef struct format_input format_input;
 

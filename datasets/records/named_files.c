@@ -6,7 +6,7 @@
 #include "datasets/records/fields/field_segments.h"
 #include "datasets/records/fields/inline_array.h"
 #include "datasets/records/file_names.h"
-#include "storage/path_spelling.h"
+#include "storage/paths/path_spelling.h"
 #include "storage/sample_source.h"
 
 bool names_file(const field_spec *spec, const column_value *v)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "storage/cloud/requests.h"
-#include "storage/path_join.h"
+#include "storage/paths/path_join.h"
 
 #define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 

@@ -6,7 +6,7 @@
 #ifndef STOKER_DATASETS_RECORDS_RECORD_EXTENTS_H
 #define STOKER_DATASETS_RECORDS_RECORD_EXTENTS_H
 
-#include "datasets/records/record_index.h"
+#include "datasets/records/index/record_index.h"
 
 bool record_has_extents(const record *r, int field_count);
 

@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "base/sample.h"
 #include "base/sizes.h"
-#include "datasets/records/record_check.h"
+#include "datasets/records/index/record_check.h"
 #include "datasets/records/record_extents.h"
 #include "datasets/records/record_fill.h"
 #include "datasets/records/stream_parts.h"

@@ -7,7 +7,7 @@
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
 #include "datasets/table/table_folder.h"
-#include "storage/decompressor.h"
+#include "storage/streams/decompressor.h"
 
 enum { MAX_DEPTH = 12, MAX_DOCUMENTS = 24, MEDIA_PER_FOLDER = 4, MEDIA_FOLDERS_SEEN = 3 };
 

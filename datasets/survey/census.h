@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_SURVEY_CENSUS_H
 
 #include "datasets/survey/proposal.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 /* In the order in which they are tried. */
 typedef enum file_family {

@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_SURVEY_COLUMN_GUESS_H
 
 #include "datasets/records/fields/number_text.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 #include "datasets/survey/surveyors.h"
 
 typedef enum cell_type {

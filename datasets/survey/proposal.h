@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_SURVEY_PROPOSAL_H
 
 #include "base/text/text.h"
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 
 /* The fields that will want steps. */
 typedef enum field_role {

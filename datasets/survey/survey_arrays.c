@@ -4,7 +4,7 @@
 
 #include "datasets/records/fields/field_set.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 #include "datasets/survey/surveyors.h"
 #include "datasets/tokens/token_file.h"
 

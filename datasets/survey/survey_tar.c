@@ -1,6 +1,6 @@
 /* Tar shards: which members does every sample have? */
 #include "datasets/records/file_names.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 #include "datasets/survey/surveyors.h"
 #include "datasets/tar/tar_fields.h"
 #include "datasets/tar/tar_reader.h"

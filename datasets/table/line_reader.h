@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "storage/byte_stream.h"
+#include "storage/streams/byte_stream.h"
 
 #define MAX_LINE_BYTES (32 * MIB)
 

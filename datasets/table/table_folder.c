@@ -9,7 +9,7 @@
 #include "datasets/json_text.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
-#include "storage/wildcards.h"
+#include "storage/paths/wildcards.h"
 
 #define MAX_SMALL_FILE (16 * MIB)
 

@@ -4,8 +4,8 @@
 #define STOKER_DATASETS_TABLE_TABLE_FOLDER_H
 
 #include "base/log.h"
-#include "storage/braces.h"
-#include "storage/shard_list.h"
+#include "storage/paths/braces.h"
+#include "storage/paths/shard_list.h"
 
 /* What there was to choose from, as far as the choosing went. */
 typedef struct folder_offer {

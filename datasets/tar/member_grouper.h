@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_TAR_MEMBER_GROUPER_H
 #define STOKER_DATASETS_TAR_MEMBER_GROUPER_H
 
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 #include "datasets/tar/tar_cells.h"
 #include "datasets/tar/tar_fields.h"
 #include "datasets/tar/tar_reader.h"

@@ -5,7 +5,7 @@
 
 #include "datasets/records/json_cells.h"
 #include "datasets/records/record.h"
-#include "storage/decompressor.h"
+#include "storage/streams/decompressor.h"
 
 #define MAX_CELL_MEMBER_BYTES (32 * MIB)
 

@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_TAR_TAR_READER_H
 #define STOKER_DATASETS_TAR_TAR_READER_H
 
-#include "storage/byte_stream.h"
+#include "storage/streams/byte_stream.h"
 
 enum { TAR_BLOCK = 512, TAR_MAX_NAME = 4096 };
 

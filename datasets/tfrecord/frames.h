@@ -2,7 +2,7 @@
 #ifndef STOKER_DATASETS_TFRECORD_FRAMES_H
 #define STOKER_DATASETS_TFRECORD_FRAMES_H
 
-#include "storage/byte_stream.h"
+#include "storage/streams/byte_stream.h"
 
 enum { FRAME_HEADER_SIZE = 12 };
 

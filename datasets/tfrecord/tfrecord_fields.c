@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "datasets/records/content_use.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 #include "datasets/tfrecord/feature_cell.h"
 #include "datasets/tfrecord/frames.h"
 

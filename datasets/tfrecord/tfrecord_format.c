@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text/numbers.h"
-#include "datasets/records/record_index.h"
+#include "datasets/records/index/record_index.h"
 #include "datasets/records/row.h"
 #include "datasets/tfrecord/feature_cell.h"
 #include "datasets/tfrecord/frames.h"

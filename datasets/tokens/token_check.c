@@ -7,7 +7,7 @@
 #include "datasets/arrays/idx.h"
 #include "datasets/arrays/safetensors.h"
 #include "datasets/tfrecord/frames.h"
-#include "storage/byte_stream.h"
+#include "storage/streams/byte_stream.h"
 
 #define SAVE_ADVICE "; write the token ids out with NumPy's `save` or `tofile`"
 

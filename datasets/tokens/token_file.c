@@ -12,7 +12,7 @@
 #include "datasets/arrays/npy.h"
 #include "datasets/tokens/token_check.h"
 #include "datasets/tokens/token_search.h"
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 
 enum { LLMC_HEADER_SIZE = 1024, EXTENSION_SIZE = sizeof ".bin" - 1 };
 

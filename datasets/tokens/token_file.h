@@ -4,7 +4,7 @@
 
 #include "base/sizes.h"
 #include "datasets/arrays/array_view.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 #include "datasets/tokens/document_table.h"
 
 typedef struct token_file {

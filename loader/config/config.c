@@ -11,7 +11,7 @@
 #include "base/system/io.h"
 #include "base/text/numbers.h"
 #include "loader/config/settings.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 #define MAX_CONFIG_BYTES (16 * MIB)
 enum { MAX_KEY_PARTS = 16, MAX_STRUCT_BYTES = 4096 };

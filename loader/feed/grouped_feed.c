@@ -8,7 +8,7 @@
 #include "base/sizes.h"
 #include "loader/feed/grouped_feed.h"
 #include "loader/feed/source_counts.h"
-#include "loader/order/sampler_lanes.h"
+#include "loader/order/sampler/sampler_lanes.h"
 
 /* Ends a payload, and is for the feed itself to read when the job is back. */
 typedef struct receipt {

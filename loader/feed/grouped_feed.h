@@ -4,7 +4,7 @@
 
 #include "loader/feed/feed.h"
 #include "loader/order/lanes/dealing.h"
-#include "loader/order/planner.h"
+#include "loader/order/planner/planner.h"
 
 typedef struct feed_state {
     step_start start;

@@ -4,7 +4,7 @@
 #include "base/sizes.h"
 #include "loader/feed/grouped_feed.h"
 #include "loader/feed/source_counts.h"
-#include "loader/order/sampler_state.h"
+#include "loader/order/sampler/sampler_state.h"
 
 stoker_status grouped_settle(const grouped_feed *g, planner *p, feed_state *at, stoker_error *err)
 {

@@ -11,8 +11,8 @@
 #include "base/sizes.h"
 #include "loader/feed/checkpoint_json.h"
 #include "loader/feed/lane_feed.h"
-#include "loader/order/file_summary.h"
 #include "loader/order/mix/source_match.h"
+#include "loader/order/sampler/file_summary.h"
 
 #define STATE_FORMAT "{sIsIsbsIsisisIsIsIsIso}"
 #define SOURCE_FORMAT "{sososIsoso}"

@@ -6,8 +6,8 @@
 #include "base/sizes.h"
 #include "loader/feed/map_plan.h"
 #include "loader/feed/source_counts.h"
-#include "loader/order/sampler_lanes.h"
-#include "loader/order/sampler_state.h"
+#include "loader/order/sampler/sampler_lanes.h"
+#include "loader/order/sampler/sampler_state.h"
 
 enum { SAMPLES_AHEAD = 128 };
 

@@ -1,7 +1,7 @@
 #include "loader/feed/map_plan.h"
 
 #include "loader/order/partners.h"
-#include "loader/order/sampler_lanes.h"
+#include "loader/order/sampler/sampler_lanes.h"
 
 static void list_stand_ins(const sampler *s, const map_plan *plan, positions step, int64_t *out)
 {

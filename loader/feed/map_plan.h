@@ -5,7 +5,7 @@
 #include "loader/feed/feed.h"
 #include "loader/order/lanes/dealing.h"
 #include "loader/order/plan.h"
-#include "loader/order/sampler.h"
+#include "loader/order/sampler/sampler.h"
 
 /* What listing a batch's samples needs for the while. Zeroed, it is ready. */
 typedef struct lister {

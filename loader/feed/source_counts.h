@@ -3,7 +3,7 @@
 #define STOKER_LOADER_FEED_SOURCE_COUNTS_H
 
 #include "loader/feed/feed.h"
-#include "loader/order/sampler.h"
+#include "loader/order/sampler/sampler.h"
 
 /* Gives the feed its `sources`, if the dataset is a mix. */
 stoker_status source_counts_open(feed *f, const sampler *s, stoker_error *err);

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/sizes.h"
-#include "loader/order/balance.h"
+#include "loader/order/sampler/balance.h"
 #include "loader/schema/batch_shapes.h"
 #include "transforms/step_list.h"
 

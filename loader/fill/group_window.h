@@ -8,7 +8,7 @@
 #define STOKER_LOADER_FILL_GROUP_WINDOW_H
 
 #include "loader/fill/lane_reader.h"
-#include "loader/order/groups.h"
+#include "loader/order/planner/groups.h"
 
 /* A zeroed one is empty. */
 typedef struct group_window {

@@ -4,9 +4,9 @@
 #define STOKER_LOADER_FILL_ROWS_H
 
 #include "loader/fill/collate.h"
-#include "loader/schema/batch_steps.h"
 #include "loader/schema/inputs.h"
 #include "loader/schema/setup.h"
+#include "loader/schema/stages/batch_steps.h"
 
 typedef struct rows {
     const setup *setup;

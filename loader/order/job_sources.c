@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "loader/order/sampler.h"
-#include "storage/paths.h"
+#include "loader/order/sampler/sampler.h"
+#include "storage/paths/paths.h"
 
 /* Of a dataset that does not tell. */
 enum { USUAL_SAMPLE_BYTES = 4096 };

@@ -2,7 +2,7 @@
 #ifndef STOKER_LOADER_ORDER_PARTNERS_H
 #define STOKER_LOADER_ORDER_PARTNERS_H
 
-#include "loader/order/sampler.h"
+#include "loader/order/sampler/sampler.h"
 #include "transforms/sample_context.h"
 
 /* Writes the dataset indices of a position's PARTNERS. They are members, and are drawn by the

@@ -3,8 +3,8 @@
 #ifndef STOKER_LOADER_SCHEMA_BATCH_SHAPES_H
 #define STOKER_LOADER_SCHEMA_BATCH_SHAPES_H
 
-#include "loader/schema/aspects.h"
-#include "loader/schema/stages.h"
+#include "loader/schema/grouping/aspects.h"
+#include "loader/schema/stages/stages.h"
 
 /* Tries the stages under all terms that can arise, and gives each such field its `room`. It leaves
  * them under the first terms. `where` is for messages. */

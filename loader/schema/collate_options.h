@@ -4,7 +4,7 @@
 
 #include "loader/config/settings.h"
 #include "loader/schema/layout.h"
-#include "loader/schema/stages.h"
+#include "loader/schema/stages/stages.h"
 
 /* The first gives each field's collation, for making a layout; the second that layout's paddings.
  */

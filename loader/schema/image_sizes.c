@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "loader/schema/grouping/measuring.h"
 #include "loader/schema/inputs.h"
-#include "loader/schema/measuring.h"
 
 enum { SAMPLES_LOOKED_AT = 256, LOOKED_AT_IN_WORKER = 32, SIDE_BITS = 31 };
 

@@ -4,7 +4,7 @@
 #define STOKER_LOADER_SCHEMA_INPUTS_H
 
 #include "base/sample.h"
-#include "loader/schema/stages.h"
+#include "loader/schema/stages/stages.h"
 
 typedef struct inputs {
     stoker_sample sample;

@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/text/text.h"
-#include "loader/schema/measuring.h"
+#include "loader/schema/grouping/measuring.h"
 
 static bool is_one_integer(const stoker_field *f)
 {

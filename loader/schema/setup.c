@@ -11,12 +11,12 @@
 #include "base/sizes.h"
 #include "datasets/columns/page_cache.h"
 #include "loader/schema/batch_shapes.h"
-#include "loader/schema/batch_steps.h"
 #include "loader/schema/cache_sizes.h"
 #include "loader/schema/collate_options.h"
+#include "loader/schema/grouping/lane_use.h"
 #include "loader/schema/image_sizes.h"
-#include "loader/schema/lane_use.h"
-#include "storage/paths.h"
+#include "loader/schema/stages/batch_steps.h"
+#include "storage/paths/paths.h"
 #include "transforms/step_search.h"
 
 stoker_status setup_find_cache_dir(const settings *s, char **folder, stoker_error *err)

@@ -7,10 +7,10 @@
 #include "loader/config/config.h"
 #include "loader/config/settings.h"
 #include "loader/config/store_access.h"
-#include "loader/schema/aspects.h"
-#include "loader/schema/grouping.h"
+#include "loader/schema/grouping/aspects.h"
+#include "loader/schema/grouping/grouping.h"
 #include "loader/schema/layout.h"
-#include "loader/schema/stages.h"
+#include "loader/schema/stages/stages.h"
 
 typedef struct setup {
     value *root;

@@ -2,7 +2,7 @@
 
 #include "base/sizes.h"
 #include "datasets/arrays/shard_pairing.h"
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 #include "test/support/dataset_rig.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

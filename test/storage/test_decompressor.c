@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "storage/decompressor.h"
+#include "storage/streams/decompressor.h"
 #include "test/support/support.h"
 
 enum { FIRST_SIZE = 26, BOTH_SIZE = 51 };

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
-#include "storage/braces.h"
-#include "storage/paths.h"
+#include "storage/paths/braces.h"
+#include "storage/paths/paths.h"
 #include "test/support/support.h"
 
 START_TEST(braces_expand_as_in_bash)

@@ -4,7 +4,7 @@
 #define STOKER_DATASETS_COLUMNS_ROWS_ROW_READER_H
 
 #include "datasets/columns/index/column_index.h"
-#include "datasets/records/record_check.h"
+#include "datasets/records/index/record_check.h"
 #include "datasets/records/record_fill.h"
 
 /* For one thread of one process. A zeroed one can be freed. */

@@ -6,7 +6,7 @@
 #include "datasets/detection/annotated.h"
 #include "datasets/detection/coco/coco_index.h"
 #include "datasets/records/file_names.h"
-#include "storage/path_spelling.h"
+#include "storage/paths/path_spelling.h"
 
 enum { IMAGES_PROBED = 8 };
 

@@ -3,7 +3,7 @@
 #define STOKER_DATASETS_DETECTION_COCO_COCO_SCAN_H
 
 #include "datasets/detection/coco/annotation_reader.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 typedef struct coco_scanner {
     const char *path;

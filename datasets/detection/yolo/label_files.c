@@ -8,7 +8,7 @@
 #include "base/sizes.h"
 #include "datasets/detection/yolo/yolo_layout.h"
 #include "datasets/records/file_names.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 enum { LABELS_PROBED = 64 };
 

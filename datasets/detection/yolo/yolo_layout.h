@@ -3,8 +3,8 @@
 #define STOKER_DATASETS_DETECTION_YOLO_YOLO_LAYOUT_H
 
 #include "datasets/dataset_type.h"
-#include "storage/braces.h"
-#include "storage/paths.h"
+#include "storage/paths/braces.h"
+#include "storage/paths/paths.h"
 
 enum { PATH_ROOM = 2 * PATH_MAX };
 

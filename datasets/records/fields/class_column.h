@@ -4,7 +4,7 @@
 
 #include "datasets/index/index_cache.h"
 #include "datasets/records/fields/field_set.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 typedef struct class_column {
     const field_spec *spec;

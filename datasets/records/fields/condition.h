@@ -4,7 +4,7 @@
 
 #include "base/config/value.h"
 #include "datasets/records/fields/number_text.h"
-#include "datasets/records/text_set.h"
+#include "datasets/records/index/text_set.h"
 
 /* A column's value, or a bound on its values. */
 typedef struct term {

@@ -8,7 +8,7 @@
 #include "base/text/unicode.h"
 #include "datasets/json_text.h"
 #include "datasets/records/fields/field_segments.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 static stoker_status add_input(field_set *set, field_input input, stoker_error *err)
 {

@@ -8,7 +8,7 @@
 #include "datasets/records/class_names.h"
 #include "datasets/records/fields/field_segments.h"
 #include "datasets/records/fields/places.h"
-#include "storage/paths.h"
+#include "storage/paths/paths.h"
 
 const char *separator_meant(const char *given)
 {

@@ -6,7 +6,7 @@
 #include "datasets/arrays/array_view.h"
 #include "datasets/records/fields/condition.h"
 #include "datasets/records/image_options.h"
-#include "storage/braces.h"
+#include "storage/paths/braces.h"
 
 enum { MAX_FIELDS = 1024, MAX_INPUTS = 16384, MAX_EXTENSIONS = 16 };
 

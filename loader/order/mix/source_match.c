@@ -5,7 +5,7 @@
 #include "base/config/value_json.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "loader/order/file_summary.h"
+#include "loader/order/sampler/file_summary.h"
 
 json_t *source_identity(const mix_part *part)
 {

@@ -9,7 +9,7 @@
 #include "base/system/io.h"
 #include "base/text/text.h"
 #include "storage/cloud/environment.h"
-#include "storage/command.h"
+#include "storage/streams/command.h"
 
 enum { PROGRAM_SECONDS = 120 };
 

@@ -1,0 +1,86 @@
+#include "loader/schema/objects/object_plans.h"
+
+#include "base/error.h"
+#include "loader/schema/stages/following.h"
+#include "transforms/step_search.h"
+
+static stoker_status find_lineage(const stages *s, const transform_entry *e, const chain *image,
+                                  buffer *lineage, stoker_error *err)
+{
+    follower who = {e->name, image->name, e->follow ? e->follow : e->written,
+                    .needs_no_steps = true, .needs_only_size = e->stays};
+    buffer found = {0};
+    stoker_status status = following_find(s, image->value, who, &found, err);
+    span rest = {found.data, found.size};
+    for (followed f; status == STOKER_OK && span_read(&rest, &f, sizeof f);)
+        if (!buffer_append(lineage, &f.geometry, sizeof(void *)))
+            status = FAIL_MEMORY(err);
+    buffer_free(&found);
+    if (status == STOKER_ERROR_CONFIG && !e->follow)
+        error_append(err, "; to leave it as it is, write `%s: {follow: off}` under `transforms`",
+                     e->name);
+    return status;
+}
+
+stoker_status objects_begin(stages *s, chain *c, const transform_entry *e, const chain *image,
+                            const pipeline *boxes, pipeline_options options, stoker_error *err)
+{
+    if (e->count > 0)
+        return FAIL_AT(e->written, err,
+                       "`count` would stack copies of '%s' that hold different objects; give each "
+                       "view of the image a name, and a view of '%s' that follows it",
+                       e->name, e->name);
+    buffer lineage = {0};
+    stoker_status status = image ? find_lineage(s, e, image, &lineage, err) : STOKER_OK;
+    options.objects = &(object_options){e->role,  e->rules, c->value, {lineage.data, lineage.size},
+                                        e->stays, boxes};
+    if (status == STOKER_OK)
+        status = chain_add_pipeline(s, c, (step_list){e->written}, options, err);
+    buffer_free(&lineage);
+    return status;
+}
+
+static bool has_boxes(const transform_entry *entries, int count, int image)
+{
+    for (const transform_entry *b = entries; b < entries + count; b++)
+        for (int view = b->leader; b->is_needed && b->role == ROLE_BOXES && !b->stays && view >= 0;
+             view = entries[view].source)
+            if (view == image)
+                return true;
+    return false;
+}
+
+static stoker_status check_mosaic(const transform_entry *e, const stoker_field *field,
+                                  stoker_error *err)
+{
+    for (size_t i = 0; i < e->steps.count; i++)
+        if (i == 0 ? !steps_begin_with(e->steps, "mosaic") &&
+                         steps_find_within(e->steps.items[0], "mosaic")
+                   : steps_find_within(e->steps.items[i], "mosaic") != NULL)
+            return FAIL_AT(e->steps.items[i], err,
+                           "mosaic joins images as they are read, so it must be the first step");
+    if (e->source >= 0 || e->follow || field->kind == STOKER_KIND_ENCODED_VIDEO || field->ndim > 3)
+        return FAIL_AT(e->steps.items[0], err,
+                       "mosaic joins images as they are read, so it needs one of the dataset's "
+                       "images that follows no other");
+    return STOKER_OK;
+}
+
+stoker_status objects_check_steps(stages *s, const transform_entry *entries, int count,
+                                  const stoker_field *fields, stoker_error *err)
+{
+    for (const transform_entry *e = entries; e < entries + count; e++) {
+        const value *crop = steps_find_within(e->steps.written, "iou_crop");
+        const value *mosaic = steps_find_within(e->steps.written, "mosaic");
+        if (e->is_needed && crop && !has_boxes(entries, count, (int)(e - entries)))
+            return FAIL_AT(crop, err,
+                           "iou_crop goes by boxes, and none follow '%s'; add `boxes: {follow: "
+                           "%s}`, or use random_resized_crop",
+                           e->name, e->name);
+        if (e->is_needed && mosaic) {
+            TRY(check_mosaic(e, &fields[e->from], err));
+            s->mosaic = mosaic;
+        }
+    }
+    return STOKER_OK;
+}
