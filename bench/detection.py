@@ -44,7 +44,8 @@ def write_coco(folder: Path, files: list[bytes], count: int) -> None:
     photos = [p for p in opened if p.mode == "RGB" and min(p.size) >= WIDTH // 2]
     scenes = [scene(photos, draw) for _ in range(DISTINCT)]
     folder.mkdir()
-    images, annotations = [], []
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
     for number in range(count):
         name = f"{number:05}.jpg"
         (folder / name).write_bytes(workloads.with_comment(scenes[number % DISTINCT], number))

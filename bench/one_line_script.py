@@ -54,7 +54,11 @@ def cpu_seconds() -> float:
 def make_loader(recipe: str, kind: str) -> Any:
     folder, batch_size, workers = sys.argv[1:]
     dataset = ImageFolder(folder, RECIPES[recipe])
-    options = {"batch_size": int(batch_size), "shuffle": True, "num_workers": int(workers)}
+    options: dict[str, Any] = {
+        "batch_size": int(batch_size),
+        "shuffle": True,
+        "num_workers": int(workers),
+    }
     if kind == "torch":
         return torch.utils.data.DataLoader(dataset, **options)
     return stoker.torch.DataLoader(dataset, **options, native=True)

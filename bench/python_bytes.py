@@ -8,6 +8,7 @@ import itertools
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import stoker
 
@@ -36,7 +37,7 @@ def rate(kind: str, folder: str, workers: int, seconds: float, by_cpu: bool) -> 
     if kind == "python":
         with stoker.Loader(dataset=dataset, workers=0, cache_dir="off") as listing:
             dataset = Files(listing.dataset.paths or [], listing.dataset.targets or [])
-    options = {"workers": workers, "seek_cache": "off", "cache_dir": "off"}
+    options: dict[str, Any] = {"workers": workers, "seek_cache": "off", "cache_dir": "off"}
     with stoker.Loader(RECIPE, dataset=dataset, **options) as loader:
         clock = (lambda: processor_time(loader)) if by_cpu else time.monotonic
         batches = itertools.chain.from_iterable(itertools.repeat(loader))

@@ -248,7 +248,7 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "shards": Suites.shards,
     "augmented": Suites.augmented,
     "detection": detection,
-    **{f"native-{name}": lambda suites, n=name: one_line(suites, n) for name in ONE_LINE},
+    **{f"native-{name}": functools.partial(one_line, recipe=name) for name in ONE_LINE},
     **{f"replacement-{name}": functools.partial(replacement, name) for name in REPLACEMENT},
     "large-rows": Suites.large_rows,
     "small-rows": Suites.small_rows,

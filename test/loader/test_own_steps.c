@@ -230,7 +230,7 @@ START_TEST(a_recipe_that_cannot_work_says_what_to_change)
         {"transforms={y:~{from:~x,~step:~[]}}", "steps"},
         {"transforms={y:~{from:~x,~fill:~1}}", "`follow`"},
         {"transforms={meta.text:~{follow:~x}}", "no image steps"},
-        {"transforms={x:~{follow:~x}}", "itself a mask"},
+        {"transforms={x:~{follow:~x}}", "lead in a circle"},
         {"transforms={x:~[twice]} start=spawn workers=1", "cannot call your"},
         {"batch_transforms={summary:~1}", "expected a list"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

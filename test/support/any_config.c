@@ -136,7 +136,7 @@ static const char *const datasets[] = {
 
 /* ---- Words ---- */
 
-enum { MAX_SECTIONS = 128, MAX_KEYS = 64 };
+enum { MAX_SECTIONS = 256, MAX_KEYS = 64 };
 
 /* One heading of the reference, with the keys of its table. */
 typedef struct section {

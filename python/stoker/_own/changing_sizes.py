@@ -28,7 +28,7 @@ def _schedule_buckets(config: _native.Config) -> None:
     tree = config.tree()
     if not isinstance(bucket := tree.get("bucket"), dict) or not (shapes := _two_shapes(bucket)):
         return
-    schedule = {"by_epoch": dict(enumerate(shapes))}
+    schedule: dict[str, Any] = {"by_epoch": dict(enumerate(shapes))}
     for path, node in _nodes("transforms", tree.get("transforms")):
         *_, parent, key = ["", *path.split(".")]
         if node == "bucket" and (key == "size" or parent.isdigit()):

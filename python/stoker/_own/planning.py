@@ -157,9 +157,8 @@ class Planner:
             config = self._trial_config()
             if step.is_first:
                 set_option(config, "transforms", None)
-            step.outputs = self._try(
-                step, config, self._first_steps if step.is_first else lambda field: None
-            )
+            next_steps: Any = self._first_steps if step.is_first else lambda field: None
+            step.outputs = self._try(step, config, next_steps)
         self.calls.append(step)
 
     def _add_listed(self) -> None:

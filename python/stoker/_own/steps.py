@@ -48,7 +48,7 @@ class Step(Call):
             raise ConfigError(f"{title}: `first` is for a function of the whole sample")
         super().__init__(title, (name, field is None, use.first, use.keeps_places), sink)
         self.name, self.field, self.function, self.is_first = name, field, use.function, use.first
-        if use.framework not in (None, "numpy", "jax"):
+        if use.framework and use.framework not in ("numpy", "jax"):
             make_framework(use.framework)
         # JAX cannot run in a forked process, so its users get NumPy's arrays.
         self.for_torch = (use.framework or framework) == "torch"

@@ -86,7 +86,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         self.sample_seed = sample_seed
         self.max_restarts = max_restarts
         # Frameworks look for what was asked in vars(), where the property does not hide it.
-        vars(self)["native"] = native
+        self.__dict__["native"] = native
         self.pixel_cache = pixel_cache
         # A subclass written for torch's DataLoader may have a `device` of its own.
         self._has_device = device is not None or type(self) is DataLoader
@@ -107,7 +107,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
 
     @native.setter
     def native(self, value: bool | None) -> None:
-        vars(self)["native"] = value
+        self.__dict__["native"] = value
 
     def explain(self) -> str:
         """What runs natively, and why the rest does not."""

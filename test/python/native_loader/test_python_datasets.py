@@ -121,8 +121,10 @@ def test_sounds_are_decoded_and_keep_their_rate_across_a_function():
     louder = whole(rows, transforms={"sound": ["mono", lambda x: 2 * x, *after]})["sound"]
     assert plain.shape == (2, 3200) and plain.any()
     np.testing.assert_array_equal(louder, 2 * plain)
+    wide = whole(rows, transforms={"sound": [lambda x: x.astype("float64"), "mono", *after]})
+    np.testing.assert_array_equal(wide["sound"], plain)
     with pytest.raises(stoker.ConfigError, match="needs float32"):
-        whole(rows, transforms={"sound": [lambda x: x.astype("float64"), "mono"]})
+        whole(rows, transforms={"sound": [lambda x: x.astype("int16"), "mono"]})
 
 
 def test_a_job_resumes_on_other_ranks():

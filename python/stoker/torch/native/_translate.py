@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -58,7 +58,7 @@ def _random_choice(draft: Draft, transforms: Any, p: Any) -> Draft:
     return _with_step(draft, {"one_of": options}, [note for _, notes in choices for note in notes])
 
 
-_TRANSLATIONS = {
+_TRANSLATIONS: dict[str, Callable[..., Draft]] = {
     **_torchvision.TRANSLATIONS,
     **_timm.TRANSLATIONS,
     "v1.RandomApply": _random_apply,

@@ -55,12 +55,12 @@ class StatefulDataLoader(DataLoader[T_co]):
         self._keeps_last_state = False
         self._last_state: State | None = None  # from before the newest batch
         given = _INHERITED.bind(self, *args, **kwargs).arguments
-        # Through vars(), since torch forbids setting these by now.
+        # Through __dict__, since torch forbids setting these by now.
         if given.get("shuffle") and not isinstance(self.dataset, IterableDataset):
-            vars(self)["sampler"] = RandomSampler(self.dataset, generator=self.generator)  # type: ignore[arg-type]
+            self.__dict__["sampler"] = RandomSampler(self.dataset, generator=self.generator)  # type: ignore[arg-type]
         if self.batch_size is not None:
             batches = BatchSampler(self.sampler, self.batch_size, self.drop_last)
-            vars(self)["batch_sampler"] = batches
+            self.__dict__["batch_sampler"] = batches
 
     # Frameworks rebuild a loader from its signature.
     __init__.__signature__ = _INHERITED.replace(  # type: ignore[attr-defined]
