@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -110,3 +111,8 @@ WRAPPER(ssize_t, recvmsg, (int fd, struct msghdr *packet, int flags))
     return got;
 }
 // NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
+
+bool wants_fewer_faults(void)
+{
+    return getenv("FEWER_FAULTS") != NULL;
+}

@@ -160,9 +160,15 @@ static int see_out(pid_t trainer)
     return status;
 }
 
+/* It shares no factor with the matrix's sides, so a part still meets every value of each. */
+static int stride(void)
+{
+    return wants_fewer_faults() ? 5 : 1;
+}
+
 START_TEST(the_right_bytes_or_a_clear_error_and_no_process_left)
 {
-    int rest = _i;
+    int rest = _i * stride();
     chosen_point = rest % POINTS;
     weapon = signals[(rest /= POINTS) % SIGNALS];
     victim = (rest /= SIGNALS) % ROLES;
@@ -205,5 +211,5 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_right_bytes_or_a_clear_error_and_no_process_left, 0,
-                        POINTS * SIGNALS * ROLES * DATASETS * PINNINGS);
+                        POINTS * SIGNALS * ROLES * DATASETS * PINNINGS / stride());
 }

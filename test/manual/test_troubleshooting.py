@@ -1,6 +1,7 @@
 """Each message that the page quotes can be provoked."""
 
 import ctypes.util
+import json
 import os
 import re
 import signal
@@ -14,6 +15,14 @@ from manual_pages import ROOT
 
 IMAGES = {"type": "images", "path": "data/train"}
 STREAM = {"type": "tar", "path": "shards/train-0000.tar", "fields": {"x": "cls"}, "stream": True}
+COCO = {"type": "coco", "path": "resized.json", "root": "data/captioned"}
+RESIZED = {
+    "images": [{"id": 1, "file_name": "0.jpg", "width": 64, "height": 48}],
+    "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [1, 1, 9, 9]}],
+    "categories": [{"id": 1, "name": "cat"}],
+}
+VIEWS = {name: {"from": "image", "steps": [{"center_crop": 8}]} for name in "ab"}
+BOXES = {f"{name}_boxes": {"from": "boxes", "follow": name} for name in "ab"}
 
 
 def on_labels(function):
@@ -35,6 +44,9 @@ MISTAKES = [
     {"dataset": STREAM | {"fields": {"x": "absent"}}},
     {"dataset": STREAM | {"pipe": "false {}"}},
     {"dataset": IMAGES | {"path": "damaged"}, "on_error": "replace", "batch_size": 3},
+    {"dataset": COCO},
+    {"dataset": COCO, "transforms": VIEWS},
+    {"dataset": COCO, "transforms": VIEWS | BOXES},
     {"cache_dir": "x.npy/cache"},
     {"map": on_labels(lambda _: os.kill(os.getpid(), signal.SIGKILL))},
     {"map": on_labels(lambda _: time.sleep(3600)), "timeout": "1ms", "shutdown_grace": "1ms"},
@@ -81,6 +93,7 @@ def test_every_quoted_message_is_real(caplog, monkeypatch):
     caplog.set_level("INFO", "stoker")
     write(Path("headerless.bin"), bytes(2000))
     write(Path("text.bin"), b"To be, or not to be\n")
+    write(Path("resized.json"), json.dumps(RESIZED))
     write(Path("cut.tar"), shard([0])[:600])
     for number, content in enumerate([picture(0)[:-40], b"<html>", picture(0)]):
         write(Path(f"damaged/{number}.jpg"), content)
