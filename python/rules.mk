@@ -27,7 +27,7 @@ PYTHON_FLAGS = -DPy_LIMITED_API=0x030B0000 -DPY_SSIZE_T_CLEAN \
 .PHONY: python python-parts check-python check-conda lint-package wheel check-wheel
 
 $(BUILD)/obj/python/%.o: private EXTRA_FLAGS = $(PYTHON_FLAGS)
-$(EXTENSION_SOURCES:%=%.tidy): private PREPROCESS += $(PYTHON_FLAGS)
+$(addsuffix tidy,$(sort $(dir $(EXTENSION_SOURCES)))): private PREPROCESS += $(PYTHON_FLAGS)
 
 # It holds the library itself, whose private engine the DataLoader stands on.
 $(EXTENSION): private EXTRA_LIBS = -shared -Wl,-z,nodelete

@@ -18,7 +18,10 @@ format: $(LINT_TOOLS)/ready
 	@$(if $(C_FILES),clang-format -i $(C_FILES))
 	@$(LINT_TOOLS)/bin/ruff format --quiet .
 
-lint: lint-format lint-python lint-layers $(patsubst %,%.tidy,$(filter %.c,$(FILES)))
+# clang-tidy takes a folder at a time, since it is slow to start.
+TIDY_FILES := $(filter %.c,$(FILES))
+
+lint: lint-format lint-python lint-layers $(addsuffix tidy,$(sort $(dir $(TIDY_FILES))))
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES) </dev/null
@@ -27,8 +30,9 @@ lint-layers:
 	@scripts/check-layers $(C_FILES)
 	@scripts/check-file-access $(C_FILES)
 
-%.tidy: % FORCE
-	@out=$$(clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) $(PREFIX_FLAG) $(TEST_FLAGS) \
+%/tidy: FORCE
+	@out=$$(clang-tidy --quiet $(filter $(wildcard $*/*.c),$(TIDY_FILES)) -- \
+	    -std=c11 $(PREPROCESS) $(PREFIX_FLAG) $(TEST_FLAGS) \
 	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) 2>&1) || \
 	    { echo "$$out"; exit 1; }
 

@@ -8,7 +8,7 @@ FAKE_CUDA := $(BUILD)/test/fake-cuda/libcuda.so.1
 
 $(BUILD)/obj/test/cuda/%.o: private PREPROCESS += $(CUDA_TOOLKIT)
 $(BUILD)/obj/test/pinmem/test_cuda_driver.o: private PREPROCESS += $(CUDA_TOOLKIT)
-test/pinmem/test_cuda_driver.c.tidy: private PREPROCESS += $(CUDA_TOOLKIT)
+test/pinmem/tidy: private PREPROCESS += $(CUDA_TOOLKIT)
 # LeakSanitizer now and then crashes on the dynamic thread-local storage of a library from dlopen.
 $(BUILD)/obj/test/cuda/fake_%.o: private COMPILE += -ftls-model=initial-exec
 

@@ -17,7 +17,7 @@ all: $(FFMPEG_MODULE)
 ffmpeg-module: $(FFMPEG_MODULE)
 	$(if $^,,$(error pkg-config finds no FFmpeg of version 5.1 or later))
 
-$(FFMPEG_SOURCES:%=%.tidy): private PREPROCESS += $(FFMPEG_FLAGS)
+transforms/video/module/tidy: private PREPROCESS += $(FFMPEG_FLAGS)
 $(FFMPEG_OBJECTS): private EXTRA_FLAGS = $(FFMPEG_FLAGS)
 $(FFMPEG_OBJECTS): $(BUILD)/obj/ffmpeg-$(FFMPEG_MAJOR)/%.o: %.c $(BUILD)/flags
 	$(compile)

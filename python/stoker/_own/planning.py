@@ -55,6 +55,10 @@ def _with_any_size(field: Field, steps: list[Any]) -> Field:
     return field
 
 
+def _no_decoding(field: str) -> list[Any] | None:
+    return None
+
+
 class Planner:
     """`make_config` gives the loader's config anew, for a trial."""
 
@@ -157,7 +161,7 @@ class Planner:
             config = self._trial_config()
             if step.is_first:
                 set_option(config, "transforms", None)
-            next_steps: Any = self._first_steps if step.is_first else lambda field: None
+            next_steps = self._first_steps if step.is_first else _no_decoding
             step.outputs = self._try(step, config, next_steps)
         self.calls.append(step)
 
