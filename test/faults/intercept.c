@@ -112,7 +112,7 @@ WRAPPER(ssize_t, recvmsg, (int fd, struct msghdr *packet, int flags))
 }
 // NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
 
-bool wants_fewer_faults(void)
+bool wants_fewer_cases(void)
 {
-    return getenv("FEWER_FAULTS") != NULL;
+    return getenv("FEWER_CASES") != NULL;
 }

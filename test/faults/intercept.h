@@ -25,7 +25,7 @@ typedef enum role { ROLE_TRAINER, ROLE_SERVER, ROLE_WORKER, ROLES } role;
 extern bool (*_Atomic before_call)(call c, role r);
 extern void (*_Atomic after_call)(call c, role r, pid_t child, bool carried_fds);
 
-/* With FEWER_FAULTS set, a matrix runs a part of its cases, since sanitizers make forks dear. */
-bool wants_fewer_faults(void);
+/* With FEWER_CASES set, a matrix runs a part of its cases, since sanitizers make forks dear. */
+bool wants_fewer_cases(void);
 
 #endif

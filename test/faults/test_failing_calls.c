@@ -163,7 +163,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, every_failure_gives_a_clean_error_or_a_recovery, 0,
-                        COUNT_OF(scenes) * CALL_KINDS * (wants_fewer_faults() ? 1 : 2));
+                        COUNT_OF(scenes) * CALL_KINDS * (wants_fewer_cases() ? 1 : 2));
     tcase_add_loop_test(tests, once_warm_a_batch_costs_no_allocation_mapping_or_descriptor, 0,
                         COUNT_OF(scenes));
 }

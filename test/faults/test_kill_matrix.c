@@ -163,7 +163,7 @@ static int see_out(pid_t trainer)
 /* It shares no factor with the matrix's sides, so a part still meets every value of each. */
 static int stride(void)
 {
-    return wants_fewer_faults() ? 5 : 1;
+    return wants_fewer_cases() ? 5 : 1;
 }
 
 START_TEST(the_right_bytes_or_a_clear_error_and_no_process_left)

@@ -1,5 +1,7 @@
 """Runs the stoker command, so that tests can compare its output with other libraries'."""
 
+import collections
+import itertools
 import json
 import os
 import subprocess
@@ -11,6 +13,13 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STOKER_BUILD", ROOT / "build"))
 REAL_DATA = Path(os.environ.get("STOKER_TEST_DATA", ROOT.parent / "shared/data"))
+
+
+def pytest_collection_modifyitems(items):
+    """FEWER_CASES leaves every fourth case of each test, from its first."""
+    if "FEWER_CASES" in os.environ:
+        numbers = collections.defaultdict(itertools.count)
+        items[:] = [item for item in items if next(numbers[item.function]) % 4 == 0]
 
 
 class Stoker:

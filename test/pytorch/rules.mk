@@ -23,6 +23,7 @@ $(PYTORCH_TESTS)/test_dataloader.py: test/pytorch/use_stoker.sed $(PYTORCH_ENV)/
 
 check-pytorch: $(PYTORCH_TESTS)/test_dataloader.py python
 	@cp test/pytorch/pytorch_conftest.py $(PYTORCH_TESTS)/conftest.py
+	@cp test/pytorch/quick_spawn.py $(PYTORCH_TESTS)
 	@PYTHONPATH=$(abspath python) PYTHONDONTWRITEBYTECODE= $(PYTORCH_ENV)/bin/python -m pytest -q \
 	    -p no:cacheprovider --disable-warnings -k '$(ONLY_PYTORCH)' $<
 

@@ -5,3 +5,5 @@ s/torch\.utils\.data\.DataLoader(/DataLoader(/
 
 # PyTorch expects test_segfault to fail on Linux. It passes, and here it must.
 /^ *@xfailIfLinux$/d
+
+$a import quick_spawn
