@@ -107,7 +107,8 @@ static inline int stages_value_count(const stages *s)
 
 static inline stage *stages_list(const stages *s)
 {
-    return (stage *)s->list.data;
+    static stage none; /* since C allows no arithmetic on NULL */
+    return s->list.data ? (stage *)s->list.data : &none;
 }
 
 static inline int stages_count(const stages *s)
