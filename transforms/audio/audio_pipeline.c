@@ -228,16 +228,28 @@ static stoker_status run_lengths(pipeline *base, const cell *input, uint64_t see
     return STOKER_OK;
 }
 
+bool wants_true_lengths(const pipeline *p)
+{
+    const audio_pipeline *audio = last_of_audio(p);
+    return audio && audio->recipe.after.wants_true_lengths;
+}
+
+const char *true_lengths_obstacle(const pipeline *p, const stoker_field *field)
+{
+    const forecast *made = &last_of_audio(p)->recipe.after;
+    if (!made->has_true_lengths || !keeps_frames(made, field))
+        return "your own step changes the number of frames; put it before `fixed_length`";
+    if (shape_variable_axes(field->shape, field->ndim) > 0)
+        return "its shape still varies; put `mono` or `channel`, `resample` and any `speed` before "
+               "`fixed_length`";
+    return NULL;
+}
+
 stoker_status true_lengths_new(pipeline **out, const pipeline *p, const stoker_field *field,
                                stoker_error *err)
 {
     static const pipeline_type type = {.run = run_lengths};
     const audio_pipeline *audio = last_of_audio(p);
-    *out = NULL;
-    if (!audio || !audio->recipe.after.has_true_lengths ||
-        !keeps_frames(&audio->recipe.after, field) ||
-        shape_variable_axes(field->shape, field->ndim) > 0)
-        return STOKER_OK;
     size_t size = strlen(field->name) + sizeof "_lengths";
     lengths_pipeline *made = malloc(sizeof *made + size);
     if (!made)

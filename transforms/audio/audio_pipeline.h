@@ -7,9 +7,15 @@
 /* Whether the steps for an array, or for what a user's step gave, are those of a sound. */
 bool has_audio_steps(step_list steps);
 
-/* Makes a pipeline that gives NAME_lengths, and must run after `p` on the same sample. `field` is
- * what has become of the output of `p` by the end of its list. `*out` is NULL unless that was
- * padded to a fixed shape. */
+/* Whether a step of `p`, or of one before it, has `lengths: true`. `p` may be NULL. */
+bool wants_true_lengths(const pipeline *p);
+
+/* Why such a pipeline cannot give them, or NULL. `field` is what has become of the output of `p`
+ * by the end of its list. */
+const char *true_lengths_obstacle(const pipeline *p, const stoker_field *field);
+
+/* If nothing stands in the way: makes a pipeline that gives NAME_lengths, and must run after `p` on
+ * the same sample. */
 stoker_status true_lengths_new(pipeline **out, const pipeline *p, const stoker_field *field,
                                stoker_error *err);
 

@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "loader/schema/objects/object_plans.h"
 #include "loader/schema/stages/following.h"
+#include "transforms/audio/audio_pipeline.h"
 #include "transforms/ending.h"
 #include "transforms/step_search.h"
 
@@ -172,6 +173,27 @@ static stoker_status add_fields(stages *s, const transform_entry *e, const chain
     return STOKER_OK;
 }
 
+static stoker_status add_true_lengths(entry_planner *p, int number, stoker_error *err)
+{
+    const transform_entry *e = &p->entries[number];
+    const chain *c = p->plans[number].copies;
+    if (!wants_true_lengths(c->pipeline))
+        return STOKER_OK;
+    const stoker_field *field = &stages_values(p->stages)[c->value];
+    if (c->count == 1 && kind_of(field)->is_bytes)
+        return STOKER_OK; /* it has no frames, as while a Python function is tried */
+    const char *obstacle = e->count > 0   ? "it has a `count`; write each view by itself"
+                           : c->count > 1 ? "your own step makes several fields of it"
+                                          : true_lengths_obstacle(c->pipeline, field);
+    if (!obstacle)
+        return stages_add_true_lengths(p->stages, c->value, c->pipeline, err);
+    if (e->source >= 0 && p->entries[e->source].keep &&
+        wants_true_lengths(p->plans[e->source].copies->pipeline))
+        return STOKER_OK; /* they were asked of the view that it comes from */
+    return FAIL_AT(e->written, err, "`lengths: true` cannot give the lengths of '%s', since %s",
+                   e->name, obstacle);
+}
+
 static stoker_status plan_entries(entry_planner *p, stoker_error *err)
 {
     stages *s = p->stages;
@@ -182,11 +204,9 @@ static stoker_status plan_entries(entry_planner *p, stoker_error *err)
     for (int i = 0; i < p->entry_count; i++)
         if (p->entries[i].keep)
             TRY(add_fields(s, &p->entries[i], &p->plans[i].result, err));
-    for (int i = 0; i < p->entry_count; i++) {
-        const chain *c = &p->plans[i].result;
-        if (p->entries[i].keep && p->entries[i].count == 0 && c->count == 1)
-            TRY(stages_add_true_lengths(s, c->value, c->pipeline, err));
-    }
+    for (int i = 0; i < p->entry_count; i++)
+        if (p->entries[i].keep)
+            TRY(add_true_lengths(p, i, err));
     s->unchanged = stages_count(s) == 0 && stages_field_count(s) == s->dataset_fields;
     return STOKER_OK;
 }

@@ -36,6 +36,7 @@ def test_true_lengths_follow_the_steps(dataset):
     assert lengths(dataset, [KALDI, with_lengths(50)]) == [17, 48, 50, 1]
     middle = with_lengths(6000, crop="center")
     assert lengths(dataset, [*fixed, middle]) == [2000, 6000, 6000, 0]
+    assert lengths(dataset, [*fixed, {"fixed_length": 4000}]) == [3000, 4000, 4000, 500]
     assert lengths(dataset, ["mono", {"fixed_length": 9}]) is None
 
 
@@ -43,7 +44,32 @@ def test_true_lengths_pass_functions_that_keep_the_frames(dataset):
     fixed = [*AT_16K, with_lengths(8000)]
     steps = [*fixed, lambda x: x / 2, "log_mel", np.negative, "spec_augment", np.abs]
     assert lengths(dataset, steps) == [19, 50, 50, 4]
-    assert lengths(dataset, [*fixed, lambda x: x[::2]]) is None
+
+
+@pytest.mark.parametrize(
+    ("steps", "reason"),
+    [
+        ([with_lengths(8000)], "shape still varies"),
+        (["mono", {"fixed_length": {"seconds": 1, "lengths": True}}], "shape still varies"),
+        (["mono", with_lengths(8000), {"speed": [0.9, 1.1]}], "shape still varies"),
+        (["mono", with_lengths(8000), lambda x: x[::2]], "changes the number"),
+        (["mono", with_lengths(8000), lambda x: x[::2], {"fixed_length": 9}], "changes the number"),
+        (["mono", with_lengths(8000), lambda x: {"a": x, "b": x}], "several fields"),
+        ({"from": "audio", "count": 2, "steps": ["mono", with_lengths(8000)]}, "has a `count`"),
+    ],
+)
+def test_true_lengths_that_cannot_be_given_are_refused(dataset, steps, reason):
+    with pytest.raises(stoker.ConfigError, match=f"`lengths: true` cannot .*{reason}"):
+        open_loader(dataset, steps)
+
+
+def test_true_lengths_among_views(dataset):
+    views = {"a": {"from": "audio", "steps": ["mono", with_lengths(8000)]}}
+    views["b"] = {"from": "a", "steps": [{"speed": [0.9, 1.1]}]}
+    with stoker.Loader(dataset=dataset, transforms=views, batch_size=4, workers=0) as loader:
+        assert next(iter(loader))["a_lengths"].tolist() == [3000, 8000, 8000, 500]
+    with pytest.raises(stoker.ConfigError, match="'a_lengths', and another field has that name"):
+        stoker.Loader(dataset=dataset, transforms={"a": views["a"], "a_lengths": views["b"]})
 
 
 @pytest.mark.parametrize("layout", ["mels_first", "frames_first"])

@@ -36,8 +36,9 @@ typedef struct forecast {
     int64_t rate;    /* or 0 */
     bool lacks_rate; /* no sample has one either, since it came as an array */
     bool has_features;
-    int layout;            /* of features */
-    bool has_true_lengths; /* which the batch is to carry */
+    int layout;              /* of features */
+    bool wants_true_lengths; /* in the batch */
+    bool has_true_lengths;   /* no user's step has changed the number of frames since */
 } forecast;
 
 static inline int time_axis(const forecast *known)

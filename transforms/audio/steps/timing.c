@@ -143,7 +143,8 @@ static stoker_status predict_fixed_length(audio_step *step, forecast *known, con
         TRY(forecast_need_rate(known, item, err));
     known->field.shape[time_axis(known)] =
         step->fixed.frames || known->rate > 0 ? length_at(step, known->rate) : STOKER_VARIABLE;
-    known->has_true_lengths = step->fixed.gives_lengths;
+    known->wants_true_lengths |= step->fixed.gives_lengths;
+    known->has_true_lengths |= step->fixed.gives_lengths;
     return STOKER_OK;
 }
 
