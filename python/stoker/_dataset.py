@@ -71,3 +71,16 @@ class DatasetInfo:
     def __repr__(self) -> str:
         size = f"{self._length} samples" if self._length >= 0 else "a stream"
         return f"<stoker dataset: {size}, {len(self.classes or ())} named classes>"
+
+
+def warn_of_twins(sources: list[dict[str, Any]]) -> None:
+    """Of a state's sources. Had these been reordered, each would go on from the other's place."""
+    first: dict[str, int] = {}
+    for number, source in enumerate(sources):
+        if "name" in source or source.get("removed"):
+            continue
+        if (twin := first.setdefault(source["data"], number)) != number:
+            warn(
+                f"the state tells sources {twin} and {number} of the mix apart only by their "
+                "order; keep the order that they were saved in, and give each a `name`"
+            )

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from stoker import _accelerate, _lightning, _native, _pytrees, _state_files, _trainer
 from stoker._batch import Batch, BatchMaker, Field
-from stoker._dataset import DatasetInfo
+from stoker._dataset import DatasetInfo, warn_of_twins
 from stoker._errors import Error, StateError
 from stoker._events import Listener
 from stoker._frameworks import FrameworkName, make_framework
@@ -171,8 +171,10 @@ class Loader:
             self._move(method, argument)
             if self._native.info()["batch_size"] != self.batch_size:
                 self._learn_schema()
+            place = self.state_dict()["place"]
             # zip() never advances its later iterators when the first has nothing left.
-            self._next_iter_counts = self.state_dict()["place"]["ended"]
+            self._next_iter_counts = place["ended"]
+            warn_of_twins(place.get("sources", []))
 
     def state_dict(self) -> dict[str, Any]:
         """Says which batch comes next, in plain values."""

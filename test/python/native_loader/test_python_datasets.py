@@ -187,6 +187,24 @@ def test_a_mix_with_a_built_in_dataset(tmp_path):
     assert (batch["y"] == -1).sum() == 30 and batch["y"].max() == 9
 
 
+@pytest.mark.filterwarnings("error::stoker.LoaderWarning")
+@pytest.mark.parametrize(
+    "options", [{}, {"pack": {"length": 8}}, {"pack": {"length": 8}, "job_lanes": 2}]
+)
+def test_sources_that_only_their_order_tells_apart_are_warned_of(options):
+    def resume(*extras):
+        sources = [{"dataset": Rows(document), "weight": 1, **extra} for extra in extras]
+        mix = {"type": "mix", "datasets": sources}
+        with stoker.Loader(dataset=mix, workers=0, epoch_steps=4, **options) as loader:
+            next(iter(loader))
+            loader.load_state_dict(loader.state_dict())
+
+    resume({"name": "a"}, {})
+    resume({"version": 1}, {"version": 2})
+    with pytest.warns(stoker.LoaderWarning, match="sources 0 and 2 .* only by their order"):
+        resume({}, {"name": "a"}, {})
+
+
 @pytest.mark.parametrize("lanes", ["off", 2])
 def test_buckets_and_packs(lanes):
     tokens = sorted(t for i in range(40) for t in document(i)["ids"])
