@@ -12,7 +12,7 @@ _SIGNATURES = {
     ),
     "audio": re.compile(
         rb"(RIFF|RF64)....WAVE|FORM....AIF|fLaC|OggS|ID3[\x02-\x04]|\xff[\xfb\xfa\xf3\xf2]"
-        rb"|....ftypM4A ",
+        rb"|....ftypM4A |NIST_1A\n|caff\0\x01|\.snd\0\0|riff\x2e\x91\xcf\x11",
         re.DOTALL,
     ),
 }

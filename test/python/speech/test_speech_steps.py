@@ -27,6 +27,14 @@ def lengths(dataset, steps):
     return batch["audio_lengths"].tolist() if "audio_lengths" in batch else None
 
 
+@pytest.mark.parametrize("format", ["NIST", "CAF", "AU", "W64"])
+def test_rarer_sounds_from_a_python_dataset_are_recognised(format):
+    file = io.BytesIO()
+    soundfile.write(file, voice(500), 16000, "PCM_16", format=format)
+    [batch] = batches([{"audio": file.getvalue()}], ["mono"], collate={"audio": "pad"})
+    np.testing.assert_allclose(batch["audio"][0], voice(500), atol=1e-4)
+
+
 def test_true_lengths_follow_the_steps(dataset):
     fixed = [*AT_16K, with_lengths(8000)]
     assert lengths(dataset, fixed) == [3000, 8000, 8000, 500]
