@@ -47,8 +47,10 @@ static bool merge_flags(stoker_field *shared, const stoker_field *own)
         shared->flags = field_rate(own) > field_rate(shared) ? own->flags : shared->flags;
         return true;
     }
+    unsigned may_differ = FIELD_IS_GREY | STOKER_FIELD_PER_OBJECT; /* a table declares no labels */
     shared->flags &= own->flags | ~(unsigned)FIELD_IS_GREY;
-    return (own->flags | FIELD_IS_GREY) == (shared->flags | FIELD_IS_GREY);
+    shared->flags |= own->flags & STOKER_FIELD_PER_OBJECT;
+    return (own->flags | may_differ) == (shared->flags | may_differ);
 }
 
 /* An axis that varies in one source varies in the mix. */

@@ -1,5 +1,6 @@
 """Both datasets with the loader's other features."""
 
+import json
 import shutil
 
 import pytest
@@ -104,3 +105,20 @@ def test_a_mix_refuses_points_that_are_named_differently(tmp_path):
 def test_fractions_never_reach_the_user(tmp_path, options):
     dataset = small_yolo(tmp_path)
     assert lists(dataset, "boxes", **options) == lists(dataset, "boxes")
+
+
+def mix_of(*sources):
+    return {"type": "mix", "datasets": [{**source, "weight": 1} for source in sources]}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_table_mixes_with_yolo(tmp_path, order):
+    yolo = {**small_yolo(tmp_path, 3), "names": ["cat", "ant"]}
+    row = {"image": f"{yolo['path']}/0.jpg", "boxes": [[1, 1, 5, 5]], "labels": ["bee"]}
+    (tmp_path / "t.jsonl").write_text(json.dumps(row))
+    kinds = {"image": "image", "boxes": "boxes", "labels": "class_list"}
+    fields = {name: {"as": kind} for name, kind in kinds.items()}
+    fields["boxes"]["format"] = "xyxy"
+    table = {"type": "table", "path": str(tmp_path / "t.jsonl"), "fields": fields}
+    mix = mix_of(*[yolo, table][::order])
+    assert sorted(lists(mix, weights="off")) == [[], [1], [2], [2, 0]]
