@@ -219,6 +219,29 @@ static void warn_of_dropped_field(const mix_source *sources, int count, int owne
     log_message(hooks, STOKER_EVENT_WARNING, "%s", text.message);
 }
 
+/* A detector takes label 0 for no object, and a number without a name cannot be renumbered. */
+static void warn_of_object_labels(const stoker_field *shared, const mix_source *sources, int count,
+                                  const stoker_hooks *hooks)
+{
+    bool has_names = false, has_background = false;
+    for (int k = 0; k < count; k++) {
+        const stoker_field *own = &find_field(&sources[k], shared->name)->own;
+        has_names |= own->class_count > 0;
+        has_background |= own->class_count > 0 && strcasestr(own->class_names[0], "background");
+    }
+    if (has_names && shared->class_count == 0)
+        log_message(hooks, STOKER_EVENT_WARNING,
+                    "only some sources of the mix name the classes of field '%s', so each keeps "
+                    "its numbers, and one number may have two meanings; name them in all",
+                    shared->name);
+    else if (has_background && shared->class_names[0][0] &&
+             !strcasestr(shared->class_names[0], "background"))
+        log_message(hooks, STOKER_EVENT_WARNING,
+                    "the mix sorts the classes of field '%s', so label 0 is '%s' and no longer "
+                    "the background; give all sources the same `classes`",
+                    shared->name, shared->class_names[0]);
+}
+
 void shared_fields_warn(const shared_fields *s, const mix_source *sources, int count,
                         const stoker_hooks *hooks)
 {
@@ -228,6 +251,9 @@ void shared_fields_warn(const shared_fields *s, const mix_source *sources, int c
                 &s->fields[i],
                 "in every source of the mix, which sorts the classes unless all lists are the same",
                 hooks);
+    for (int i = 0; i < s->count; i++)
+        if (s->fields[i].flags & STOKER_FIELD_PER_OBJECT)
+            warn_of_object_labels(&s->fields[i], sources, count, hooks);
     for (int k = 0; k < count; k++)
         for (int i = 0; i < sources[k].dataset.field_count; i++)
             if (sources[k].fields[i].shared < 0)

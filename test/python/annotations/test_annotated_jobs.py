@@ -122,3 +122,13 @@ def test_a_table_mixes_with_yolo(tmp_path, order):
     table = {"type": "table", "path": str(tmp_path / "t.jsonl"), "fields": fields}
     mix = mix_of(*[yolo, table][::order])
     assert sorted(lists(mix, weights="off")) == [[], [1], [2], [2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [({"names": ["background", "ant"]}, "label 0 is 'ant'"), ({}, "only some sources")],
+)
+def test_a_mix_says_when_labels_lose_their_meaning(tmp_path, second, message):
+    yolo = small_yolo(tmp_path, 3)
+    with pytest.warns(match=message):
+        lists(mix_of({**yolo, "names": ["background", "cat"]}, {**yolo, **second}))
