@@ -15,6 +15,7 @@
 #include "loader/schema/collate_options.h"
 #include "loader/schema/grouping/lane_use.h"
 #include "loader/schema/image_sizes.h"
+#include "loader/schema/objects/object_plans.h"
 #include "loader/schema/stages/batch_steps.h"
 #include "storage/paths/paths.h"
 #include "transforms/step_search.h"
@@ -243,7 +244,8 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
     TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
                          s->grouping.max_rows, err));
     s->first_batch_size = s->settings.batch_size;
-    return make_layout(s, err);
+    TRY(make_layout(s, err));
+    return objects_check_cuts(&s->stages, s->layout, &s->hooks, err);
 }
 
 stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err)

@@ -1,7 +1,10 @@
 #include "loader/schema/objects/object_plans.h"
 
+#include "base/dtype.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "loader/schema/stages/following.h"
+#include "transforms/objects/object_pipeline.h"
 #include "transforms/step_search.h"
 
 static stoker_status find_lineage(const stages *s, const transform_entry *e, const chain *image,
@@ -80,6 +83,53 @@ stoker_status objects_check_steps(stages *s, const transform_entry *entries, int
         if (e->is_needed && mosaic) {
             TRY(check_mosaic(e, &fields[e->from], err));
             s->mosaic = mosaic;
+        }
+    }
+    return STOKER_OK;
+}
+
+/* The pipeline of the boxes that a field holds, or with which its entries leave; or NULL. */
+static const object_pipeline *boxes_of(const stages *s, const batch_field *f)
+{
+    const stage *maker = f->column >= 0 && f->value >= 0 ? stages_maker_of(s, f->value) : NULL;
+    for (; maker && maker->input >= 0; maker = stages_maker_of(s, maker->input))
+        for (object_role r = ROLE_BOXES; maker->pipeline && r <= ROLE_ENTRIES; r++)
+            if (maker->pipeline->type == object_pipeline_type(r)) {
+                const object_pipeline *p = (const object_pipeline *)maker->pipeline;
+                return r == ROLE_BOXES ? p : (const object_pipeline *)p->terms.boxes;
+            }
+    return NULL;
+}
+
+static stoker_status check_cut(const column *cut, const column *other, stoker_error *err)
+{
+    if (shape_variable_axes(cut->field.shape, cut->field.ndim) > 1 ||
+        padding_cut(&other->padding, INT64_MAX) <= cut->padding.max_length ||
+        shape_variable_axes(other->field.shape, other->field.ndim) > 1)
+        return STOKER_OK;
+    return FAIL(err, STOKER_ERROR_CONFIG,
+                "collate: `max_length` would leave '%s' with fewer objects than '%s'; give both "
+                "the same",
+                cut->field.name, other->field.name);
+}
+
+stoker_status objects_check_cuts(const stages *s, const layout *l, const stoker_hooks *hooks,
+                                 stoker_error *err)
+{
+    const batch_field *first = stages_fields(s), *end = first + stages_field_count(s);
+    for (const batch_field *f = first; f < end; f++) {
+        if (f->column < 0 || l->columns[f->column].padding.max_length == 0)
+            continue;
+        for (const batch_field *other = first; other < end; other++) {
+            const object_pipeline *boxes = boxes_of(s, other);
+            if (boxes && boxes == boxes_of(s, f))
+                TRY(check_cut(&l->columns[f->column], &l->columns[other->column], err));
+            else if (boxes && !boxes->terms.stays && f->field.kind == STOKER_KIND_IMAGE &&
+                     other->field.kind == STOKER_KIND_BOXES)
+                log_message(hooks, STOKER_EVENT_WARNING,
+                            "`max_length` under `collate` may cut '%s', and '%s' does not follow "
+                            "that cut; see that its steps leave no image larger",
+                            f->field.name, other->field.name);
         }
     }
     return STOKER_OK;

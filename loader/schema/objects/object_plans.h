@@ -3,6 +3,7 @@
 #ifndef STOKER_LOADER_SCHEMA_OBJECTS_OBJECT_PLANS_H
 #define STOKER_LOADER_SCHEMA_OBJECTS_OBJECT_PLANS_H
 
+#include "loader/schema/layout.h"
 #include "loader/schema/stages/chains.h"
 #include "loader/schema/stages/transform_entries.h"
 
@@ -14,5 +15,9 @@ stoker_status objects_begin(stages *s, chain *c, const transform_entry *e, const
 /* Refuses an `iou_crop` that has no boxes, and a `mosaic` that is not where it can work. */
 stoker_status objects_check_steps(stages *s, const transform_entry *entries, int count,
                                   const stoker_field *fields, stoker_error *err);
+
+/* Refuses a `max_length` that parts boxes from their labels, and warns of one on their image. */
+stoker_status objects_check_cuts(const stages *s, const layout *l, const stoker_hooks *hooks,
+                                 stoker_error *err);
 
 #endif

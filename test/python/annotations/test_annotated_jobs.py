@@ -132,3 +132,14 @@ def test_a_mix_says_when_labels_lose_their_meaning(tmp_path, second, message):
     yolo = small_yolo(tmp_path, 3)
     with pytest.warns(match=message):
         lists(mix_of({**yolo, "names": ["background", "cat"]}, {**yolo, **second}))
+
+
+def test_max_length_does_not_part_boxes_from_labels_or_image_in_silence(tmp_path):
+    yolo, one = small_yolo(tmp_path, 3), {"pad": {"max_length": 1}}
+    with pytest.raises(stoker.ConfigError, match="'boxes' with fewer objects than 'labels'"):
+        open_loader(yolo, collate={"boxes": one})
+    with open_loader(yolo, collate={"boxes": one, "labels": one}, batch_size=3) as loader:
+        (batch,) = loader
+        assert batch["boxes"].shape[:2] == batch["labels"].shape == (3, 1)
+    with pytest.warns(match="may cut 'image', and 'boxes' does not follow"):
+        open_loader(yolo, collate={"image": one}).close()
