@@ -38,6 +38,7 @@ typedef struct folder_index {
 typedef struct other_uses {
     const captions *captions; /* or NULL */
     text_list ignored;        /* endings of files that are no samples, and need no warning */
+    bool lacks_ignore;        /* the dataset has no such option, so a warning must not advise it */
 } other_uses;
 
 typedef struct folder_choice {

@@ -142,12 +142,13 @@ static bool warn_of_passed_over(const other_files *o, index_builder *builder)
         !o->choice->others.captions && text_set_find(&t->endings, text_of(".txt")) >= 0;
     return t->count == 0 ||
            index_warn(builder,
-                      "%s holds %" PRId64
-                      " other file%s than %s, left out (%s), such as %s; %slist "
-                      "their endings under `ignore` to hear no more of them",
+                      "%s holds %" PRId64 " other file%s than %s, left out (%s), such as %s; %s%s",
                       o->choice->root, t->count, plural_s(t->count), o->choice->media->plural,
                       list_endings(t).text, t->example,
-                      may_be_captions ? "`captions: txt` reads captions, or " : "");
+                      may_be_captions ? "`captions: txt` reads captions, or " : "",
+                      o->choice->others.lacks_ignore
+                          ? "move them elsewhere to hear no more of them"
+                          : "list their endings under `ignore` to hear no more of them");
 }
 
 static bool warn_of_undecodable(const other_files *o, index_builder *builder)

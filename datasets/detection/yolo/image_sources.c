@@ -64,7 +64,8 @@ static stoker_status add_folder(yolo_layout *l, yolo_source *source, const value
                             .flat = true,
                             .config = config,
                             .run_start = wall_clock(),
-                            .others.ignored = {companions, COUNT_OF(companions)}};
+                            .others.ignored = {companions, COUNT_OF(companions)},
+                            .others.lacks_ignore = true};
     folder_index index;
     TRY(folder_index_open(&choice, context, &index, err));
     if (has_several_splits(&index))

@@ -143,3 +143,10 @@ def test_max_length_does_not_part_boxes_from_labels_or_image_in_silence(tmp_path
         assert batch["boxes"].shape[:2] == batch["labels"].shape == (3, 1)
     with pytest.warns(match="may cut 'image', and 'boxes' does not follow"):
         open_loader(yolo, collate={"image": one}).close()
+
+
+def test_a_stray_file_brings_advice_that_yolo_can_take(tmp_path):
+    yolo = small_yolo(tmp_path, 3)
+    shutil.copy(f"{yolo['path']}/0.jpg", f"{yolo['path']}/0.xml")
+    with pytest.warns(match="0.xml; move them elsewhere"):
+        lists(yolo)
