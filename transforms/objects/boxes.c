@@ -49,6 +49,12 @@ static stoker_status read_box(const cell *input, int64_t i, const journey *j, bo
                     "box %" PRId64 " is [%g, %g, %g, %g], and a box is [x0, y0, x1, y1] with x0 <= "
                     "x1 and y0 <= y1",
                     i, b.x0, b.y0, b.x1, b.y1);
+    /* A dataset's own never come to this, so a function of the whole sample has made pixels. */
+    if (input->frame.in_fractions && (b.x1 > 4 || b.y1 > 4))
+        return FAIL(err, STOKER_ERROR_DATA,
+                    "box %" PRId64 " is [%g, %g, %g, %g]; a function that comes first gets this "
+                    "dataset's boxes as fractions of the image, and must return them so",
+                    i, b.x0, b.y0, b.x1, b.y1);
     float width = input->frame.in_fractions ? (float)j->drawn_on.width : 1;
     float height = input->frame.in_fractions ? (float)j->drawn_on.height : 1;
     *out = (box){b.x0 * width, b.y0 * height, b.x1 * width, b.y1 * height};

@@ -150,3 +150,9 @@ def test_a_stray_file_brings_advice_that_yolo_can_take(tmp_path):
     shutil.copy(f"{yolo['path']}/0.jpg", f"{yolo['path']}/0.xml")
     with pytest.warns(match="0.xml; move them elsewhere"):
         lists(yolo)
+
+
+def test_a_first_function_that_turns_fractions_into_pixels_is_caught(tmp_path):
+    in_pixels = stoker.Map(lambda sample: sample | {"boxes": sample["boxes"] * 64}, first=True)
+    with pytest.raises(stoker.DataError, match="as fractions of the image"):
+        lists(small_yolo(tmp_path), "boxes", map=in_pixels)
