@@ -29,10 +29,21 @@ def _schedule_buckets(config: _native.Config) -> None:
     if not isinstance(bucket := tree.get("bucket"), dict) or not (shapes := _two_shapes(bucket)):
         return
     schedule: dict[str, Any] = {"by_epoch": dict(enumerate(shapes))}
-    for path, node in _nodes("transforms", tree.get("transforms")):
-        *_, parent, key = ["", *path.split(".")]
-        if node == "bucket" and (key == "size" or parent.isdigit()):
-            set_option(config, path, schedule if key == "size" else {"size": schedule})
+    transforms = tree.get("transforms")
+    places = [
+        (f"{path}.{key}", node, key)
+        for path, node in _nodes("transforms", transforms)
+        if isinstance(node, dict)
+        for key, item in node.items()
+        if item == "bucket" and (key == "size" or path.rpartition(".")[2].isdigit())
+    ]
+    for _, node, key in places:
+        node[key] = schedule if key == "size" else {"size": schedule}
+    if isinstance(transforms, dict) and any("." in name for name in transforms):
+        set_option(config, "transforms", transforms)  # since no key can name such a field
+    else:
+        for path, node, key in places:
+            set_option(config, path, node[key])
 
 
 def epochs_to_try(config: _native.Config) -> list[int]:

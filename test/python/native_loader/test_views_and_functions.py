@@ -134,3 +134,12 @@ def test_boxes_never_follow_a_function_without_a_promise():
     transforms = {"image": [{"center_crop": 8}], "boxes": {"follow": "image"}}
     with pytest.raises(stoker.ConfigError, match="'boxes' cannot follow your step"):
         epochs({"dataset": rows}, transforms=transforms, map={"image": np.fliplr})
+
+
+def test_a_function_stands_beside_buckets_in_a_field_with_a_dotted_name():
+    samples = [{"a": {"b": np.zeros((9, 12, 3), "uint8")}}] * 2
+    options = {"bucket": {"shapes": [[8, 8], [6, 8]]}, "batch_size": 2, "workers": 0}
+    transforms = {"a.b": [{"fit": "bucket"}, np.invert]}
+    with stoker.Loader(dataset=samples, transforms=transforms, **options) as loader:
+        (batch,) = loader
+        assert np.array_equal(batch["a"]["b"], np.full((2, 6, 8, 3), 255))
