@@ -43,6 +43,10 @@ def quick_collections():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or extensions would report leaks as the interpreter ends
+
+
 @pytest.fixture(autouse=True)
 def no_hang(pytestconfig):
     faulthandler.dump_traceback_later(DEADLINE_SECONDS, exit=True, file=pytestconfig.real_stderr)
