@@ -77,7 +77,7 @@ def warn_of_twins(sources: list[dict[str, Any]]) -> None:
     """Of a state's sources. Had these been reordered, each would go on from the other's place."""
     first: dict[str, int] = {}
     for number, source in enumerate(sources):
-        if "name" in source or source.get("removed"):
+        if "data" not in source or "name" in source or source.get("removed"):
             continue
         if (twin := first.setdefault(source["data"], number)) != number:
             warn(
