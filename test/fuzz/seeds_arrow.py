@@ -1,71 +1,28 @@
-"""Writes small Arrow streams and files, with just enough of FlatBuffers."""
+"""Writes small Arrow streams and files."""
 
-import struct
 import sys
 from pathlib import Path
 
-INT, UTF8, BOOL, LIST, STRUCT, UTF8_VIEW = 2, 5, 6, 12, 13, 24
-SCHEMA, DICTIONARY, BATCH = 1, 2, 3
-END = b"\xff\xff\xff\xff\0\0\0\0"
-
-
-def put(out, item):
-    """Appends a table (a tuple), a list of tables, a text, or structs (a count and their bytes)."""
-    if isinstance(item, tuple):
-        out += struct.pack(
-            f"<HH{len(item)}H",
-            4 + 2 * len(item),
-            4 + 8 * len(item),
-            *(4 + 8 * i if field is not None else 0 for i, field in enumerate(item)),
-        )
-        start, slots = len(out), [(4 + 8 * i, field) for i, field in enumerate(item)]
-        out += struct.pack("<i", 4 + 2 * len(item))
-        out += b"".join(struct.pack("<q", f if isinstance(f, int) else 0) for f in item)
-    elif isinstance(item, list):
-        start, slots = len(out), [(4 + 4 * i, table) for i, table in enumerate(item)]
-        out += struct.pack("<I", len(item)) + bytes(4 * len(item))
-    else:
-        count, data = (len(item), item.encode()) if isinstance(item, str) else item.values()
-        start, slots = len(out), []
-        out += struct.pack("<I", count) + data
-    for offset, child in slots:
-        if child is not None and not isinstance(child, int):
-            struct.pack_into("<I", out, start + offset, put(out, child) - start - offset)
-    return start
-
-
-def flat(table):
-    out = bytearray(4)
-    struct.pack_into("<I", out, 0, put(out, table))
-    return bytes(out + bytes(-len(out) % 8))
-
-
-def structs(rows):
-    return {"count": len(rows), "data": b"".join(struct.pack(f"<{len(r)}q", *r) for r in rows)}
-
-
-def message(kind, content, body=b""):
-    header = flat((4, kind, content, len(body)))
-    return END[:4] + struct.pack("<I", len(header)) + header + body
-
-
-def batch(nodes, buffers, compressed, data_counts=()):
-    body, places = b"", []
-    for plain in buffers:
-        data = struct.pack("<q", -1) + plain if compressed and plain else plain
-        places.append((len(body), len(data)))
-        body += data + bytes(-len(data) % 8)
-    codec = (1,) if compressed else None
-    return (nodes[0][0], structs(nodes), structs(places), codec, structs(data_counts)), body
-
-
-def field(name, kind, details=(), children=(), dictionary=None):
-    return (name, 1, kind, details, dictionary, list(children))
-
-
-def ints(*numbers):
-    return struct.pack(f"<{len(numbers)}i", *numbers)
-
+from arrow_messages import (
+    BATCH,
+    BOOL,
+    DICTIONARY,
+    END,
+    INT,
+    LIST,
+    SCHEMA,
+    STRUCT,
+    UTF8,
+    UTF8_VIEW,
+    batch,
+    field,
+    fixed_list,
+    flat,
+    ints,
+    message,
+    structs,
+    tensor,
+)
 
 LABELS = '{"info": {"features": {"a": {"_type": "ClassLabel", "names": ["x", "y"]}}}}'
 FIELDS = [
@@ -94,3 +51,12 @@ for packed in False, True:
     footer = flat((4, schema, *blocks))
     whole = b"ARROW1\0\0" + b"".join(parts) + END + footer + ints(len(footer)) + b"ARROW1"
     Path(sys.argv[1], f"file-{packed}").write_bytes(whole)
+
+SHAPED = [
+    tensor("a", 6, '{"shape": [2, 3], "permutation": [1, 0]}'),
+    fixed_list("b", 2, field("item", INT, (32, 1))),
+]
+rows = batch(
+    [(1, 0), (6, 0), (1, 0), (2, 0)], [b"", b"", ints(*range(6)), b"", b"", ints(7, 8)], False
+)
+Path(sys.argv[1], "shaped").write_bytes(message(SCHEMA, (0, SHAPED)) + message(BATCH, *rows) + END)
