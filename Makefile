@@ -20,7 +20,7 @@ flags_of = $(shell $(PKG_CONFIG) $(1) $(2) 2>/dev/null)
 REQUIRED := yaml-0.1 jansson zlib libxxhash libutf8proc
 OPTIONAL := $(foreach name,numa libzstd liblz4 snappy libbrotlidec libpcre2-8 expat,$(call found,$(name)))
 ifeq ($(MEDIA),yes)
-OPTIONAL += $(foreach name,libjpeg spng libwebp libgif sndfile,$(call found,$(name)))
+OPTIONAL += $(foreach name,libjpeg spng libdeflate libwebp libgif sndfile,$(call found,$(name)))
 endif
 FEATURES := $(patsubst %,-DHAVE_%,$(shell echo $(OPTIONAL:lib%=%) | tr a-z- A-Z_))
 
