@@ -37,7 +37,8 @@ def first_fields(loader: Iterable[Any]) -> Batches:
 
 
 def labelled_files(folder: Path) -> list[tuple[str, int]]:
-    return [(str(file), int(file.parent.name[-1])) for file in sorted(folder.glob("*/*.jpg"))]
+    files = sorted([*folder.glob("*/*.jpg"), *folder.glob("*/*.png")])
+    return [(str(file), int(file.parent.name[-1])) for file in files]
 
 
 def shuffled_forever(items: list[Any]) -> Iterator[Any]:
@@ -53,13 +54,15 @@ def data_loader(dataset: Any, job: Job, collate: Any = None) -> Batches:
     return first_fields(DataLoader(dataset, job.batch_size, **options))
 
 
-def torchvision_recipe(augmented: bool = False) -> Any:
+def torchvision_recipe(augmented: bool = False, from_pillow: bool = False) -> Any:
     import torch
     from torchvision.transforms import InterpolationMode, v2
 
     steps = [v2.RandomResizedCrop(SIZE, antialias=True), v2.RandomHorizontalFlip()]
     if augmented:
-        steps += [v2.TrivialAugmentWide(interpolation=InterpolationMode.BILINEAR), v2.ToImage()]
+        steps.append(v2.TrivialAugmentWide(interpolation=InterpolationMode.BILINEAR))
+    if augmented or from_pillow:
+        steps.append(v2.ToImage())
     steps += [
         v2.ToDtype(torch.float32, scale=True),
         v2.Normalize(MEAN.tolist(), STD.tolist(), inplace=True),
@@ -76,6 +79,8 @@ def decode_with_torchvision(source: Any) -> Any:
 def torch_images(job: Job) -> Batches:
     from torchvision.datasets import ImageFolder
 
+    if job.setting == "Pillow":
+        return data_loader(ImageFolder(job.path, torchvision_recipe(from_pillow=True)), job)
     folder = ImageFolder(job.path, torchvision_recipe(), loader=decode_with_torchvision)
     return data_loader(folder, job)
 

@@ -47,6 +47,8 @@ def png_photos(suites: Any) -> Suite:
         "DALI": peer("dali", "dali_images", "nvidia.dali", folder),
         "seek tables": suites.recipe(path, warm=True),
         "SPDL": peer("spdl", "spdl_images", "spdl", folder, "OpenCV", "FFmpeg"),
-        "PyTorch": peer("pytorch", "torch_images", "torch,torchvision", folder, "tensors", "Pillow"),
+        "PyTorch": peer(
+            "pytorch", "torch_images", "torch,torchvision", folder, "tensors", "Pillow"
+        ),
     }
     return Suite(contenders, "image", folder)

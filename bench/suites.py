@@ -15,6 +15,7 @@ from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 from detection import detection
 from one_line import one_line
 from parquet import Parquet
+from png_photos import png_photos
 from replacement import replacement
 from speech import Speech
 from targets import ONE_LINE, REPLACEMENT, TOKENIZERS
@@ -245,6 +246,7 @@ def tokenizing(name: str, suites: Suites) -> Suite:
 SUITES: dict[str, Callable[[Suites], Suite]] = {
     "photos": Suites.photos,
     "web": Suites.web,
+    "png": png_photos,
     "shards": Suites.shards,
     "augmented": Suites.augmented,
     "detection": detection,

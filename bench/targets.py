@@ -5,6 +5,7 @@ from dataclasses import dataclass
 OURS = ("no cache", "seek tables", "pixel cache")
 JPEG_PEERS = ("DALI", "FFCV, JPEG", "mlx-data", "SPDL", "Grain", "PyTorch")
 IMAGE_PEERS = (*JPEG_PEERS, "FFCV, raw")
+PNG_PEERS = ("DALI", "SPDL", "PyTorch")
 IMAGE_SETS = {"photos": "ImageNet photographs", "web": "Larger web photographs"}
 
 
@@ -130,6 +131,7 @@ RATIOS = [
     *(row for name in REPLACEMENT for row in replacement_ratios(name)),
     *image_ratios("photos"),
     *image_ratios("web"),
+    *(Ratio(f"PNG photographs, {ours}", "png", ours, PNG_PEERS, 2) for ours in OURS[:2]),
     Ratio("Tar shards, no cache", "shards", "shards", ("stoker on a folder",), 1),
     Ratio("Tar shards, no cache", "shards", "shards", ("webdataset",), 2.5),
     Ratio("Augmented recipe, no cache", "augmented", "stoker", ("torchvision v2",), 2.5),
