@@ -237,6 +237,24 @@ def test_damage_outside_the_crop_of_a_png_is_an_error(stoker):
     assert "cannot decode the PNG file" in stoker.error(config)
 
 
+def test_neither_caches_nor_workers_change_what_pngs_give(stoker):
+    files = {f"{mode}.png": encode(scene(150, 140).convert(mode), "PNG") for mode in ("RGB", "P")}
+    files["interlaced.png"] = random_png(150, 140, 8, 0, 1)[0]
+    # Its chunk's CRC is right, so only the checksum after the last row tells.
+    stream = bytearray(zlib.compress(bytes(140 * 151), 0))
+    stream[-9] = 1
+    header = random_png(150, 140, 8, 0, 0)[0][:33]
+    files["damaged.png"] = header + png_chunk(b"IDAT", bytes(stream)) + png_chunk(b"IEND", b"")
+    config = folder_config(stoker, files, [{"random_crop": 20}])
+    common = "on_error=replace", "max_errors=1", "batch_size=4", "--batches", 12
+    plain = stoker.batches(config, "seek_cache=off", *common)
+    assert all(set(batch["_index"]) == {0, 1, 2} for batch in plain)
+    for setting in "seek_cache=auto", "pixel_cache=8MiB":
+        cached = stoker.batches(config, setting, "workers=2", *common)
+        for got, expected in zip(cached, plain, strict=True):
+            assert np.array_equal(got["image"], expected["image"])
+
+
 def png_with(chunk):
     data, header_end = encode(scene(9, 9), "PNG"), 33
     return data[:header_end] + chunk + data[header_end:]

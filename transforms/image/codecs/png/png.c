@@ -64,46 +64,16 @@ static stoker_status check(const png_reader *r, int code, stoker_error *err)
 
 /* ---- Row by row ---- */
 
-static bool chunks_are_intact(span file)
+/* libspng stops at the last pixel, before the last chunk's CRC. The stream's own checksum is no
+ * substitute: it is weak, and damage that makes the stream longer keeps libspng from it too. */
+static int check_crcs(span file)
 {
     png_chunk chunk;
     for (bool more = png_chunk_find(file, "IDAT", &chunk); more;
          more = png_chunk_next_alike(&chunk))
         if (crc32_z(0, chunk.checked.data, chunk.checked.size) != chunk.crc)
-            return false;
-    return true;
-}
-
-/* Whether the stream ends with the right checksum, having given at most `most` bytes. */
-static int check_stream(span file, uint64_t most)
-{
-    z_stream z = {0};
-    if (inflateInit(&z) != Z_OK)
-        return SPNG_EMEM;
-    uint8_t ignored[4 * KIB];
-    png_chunk chunk;
-    int result = Z_BUF_ERROR;
-    for (bool more = png_chunk_find(file, "IDAT", &chunk); more && result == Z_BUF_ERROR;
-         more = png_chunk_next_alike(&chunk)) {
-        z.next_in = (uint8_t *)chunk.content.data;
-        z.avail_in = (uInt)chunk.content.size;
-        do {
-            z.next_out = ignored;
-            z.avail_out = sizeof ignored;
-            result = inflate(&z, Z_NO_FLUSH);
-        } while (result == Z_OK && z.total_out <= most);
-    }
-    inflateEnd(&z);
-    return result == Z_STREAM_END ? SPNG_OK : result == Z_MEM_ERROR ? SPNG_EMEM : SPNG_ECHUNK_CRC;
-}
-
-/* libspng stops at the last pixel, before the last chunk's CRC. Damage that makes the stream longer
- * keeps it from the stream's own checksum too. One of the two must hold. */
-static int check_last_chunk(const png_reader *r)
-{
-    return chunks_are_intact(r->file->bytes)
-               ? SPNG_OK
-               : check_stream(r->file->bytes, (uint64_t)r->canvas.layout.stream_size);
+            return SPNG_ECHUNK_CRC;
+    return SPNG_OK;
 }
 
 static stoker_status read_rows(png_reader *r, uint8_t *row, stoker_error *err)
@@ -118,7 +88,7 @@ static stoker_status read_rows(png_reader *r, uint8_t *row, stoker_error *err)
             png_canvas_put(&r->canvas,
                            (png_rows){&layout->passes[next.pass], next.scanline_idx, 1, row});
     }
-    return check(r, code == SPNG_EOI ? check_last_chunk(r) : code, err);
+    return check(r, code == SPNG_EOI ? check_crcs(r->file->bytes) : code, err);
 }
 
 /* ---- Either way ---- */

@@ -160,10 +160,9 @@ static void read_pass(const stream *s, const png_pass *pass, png_canvas *canvas,
     band_unfilterer *fast = best_kernels() == &plain_kernels ? NULL : avx2_band_unfilterer();
     int bits = s->layout->pixel_bits;
     png_band b = png_band_new(room, divide_up((share.left + share.width) * bits, 8),
-                                 (int)divide_up(bits, 8));
+                              (int)divide_up(bits, 8));
     for (; y < end; y += BAND_ROWS) {
-        png_band_load(&b, rows + y * pass->stride, pass->stride,
-                      (int)min_i64(BAND_ROWS, end - y));
+        png_band_load(&b, rows + y * pass->stride, pass->stride, (int)min_i64(BAND_ROWS, end - y));
         if (!is_unfiltered(&b))
             (fast ? fast : unfilter_band_plain)(&b);
         png_canvas_put(canvas, (png_rows){pass, y, b.count, b.rows, b.stride});
