@@ -1,6 +1,7 @@
 # These loops are written for the vectoriser, which gcc holds back at -O2.
 $(call objects,transforms/image/ops/paint_kernels.c transforms/image/steps/aug_mix.c \
                transforms/text/frame.c): private EXTRA_FLAGS = -O3
+$(call objects,transforms/image/resize/kernels.c): private EXTRA_FLAGS = -O3 -fno-trapping-math
 
 # libtiff is loaded when it is first needed, so a build wants only its headers.
 ifeq ($(MEDIA),yes)

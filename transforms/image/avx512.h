@@ -41,15 +41,14 @@ static AVX512_INLINE __m512i wide_factor_pair(short first, short second)
 
 /* Once packed, each lane holds four reds, four greens and four blues. */
 #define PACKED(pixel, channel) ((pixel) / 4 * 16 + (channel)*4 + (pixel) % 4)
-#define PLANAR(i) PACKED((i) % 16, (i) / 16)
 #define INTERLEAVED(i) PACKED((i) / 3, (i) % 3)
 
 /* Clamps three channels of 16 pixels, from 32 bits to the first 48 bytes. */
-static AVX512_INLINE __m512i to_pixels(const __m512i levels[3], bool planar)
+static AVX512_INLINE __m512i to_pixels(const __m512i levels[3])
 {
     __m512i packed = _mm512_packus_epi16(_mm512_packs_epi32(levels[0], levels[1]),
                                          _mm512_packs_epi32(levels[2], levels[2]));
-    return _mm512_permutexvar_epi8(planar ? BYTES_OF(PLANAR) : BYTES_OF(INTERLEAVED), packed);
+    return _mm512_permutexvar_epi8(BYTES_OF(INTERLEAVED), packed);
 }
 
 #endif

@@ -57,6 +57,7 @@ static stoker_status blur_along(workpiece *work, const bell *b, bool down, stoke
             .weights = b->weights,
             .taps = taps,
             .count = to.stride,
+            .planes = 1,
             .format = &work->view.canvas_format.planes[0],
             .out = picture_at(to, 0, y),
         });

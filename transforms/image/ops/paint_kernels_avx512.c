@@ -70,7 +70,7 @@ AVX512 void avx512_saturate(uint8_t *pixels, int64_t count, float factor)
                                         _mm512_cvtepi32_ps(_mm512_sub_epi32(old, greys)));
             levels[c] = _mm512_cvttps_epi32(_mm512_add_ps(_mm512_cvtepi32_ps(greys), away));
         }
-        group = to_pixels(levels, false);
+        group = to_pixels(levels);
         _mm256_storeu_si256((__m256i *)pixels, _mm512_castsi512_si256(group));
         _mm_storeu_si128((__m128i *)pixels + 2, _mm512_extracti32x4_epi32(group, 2));
     }

@@ -20,9 +20,9 @@ void view_init(image_view *view)
 static void free_scratch_over(image_view *view, size_t limit)
 {
     resampler *r = &view->resampler;
-    buffer *all[] = {&r->across.memory,   &r->down.memory,      &r->band,
-                     &r->scratch.decoded, &r->scratch.unturned, &view->canvases[0],
-                     &view->canvases[1],  &view->collage};
+    buffer *all[] = {&r->across.memory,  &r->across.plan,     &r->down.memory,
+                     &r->band,           &r->scratch.decoded, &r->scratch.unturned,
+                     &view->canvases[0], &view->canvases[1],  &view->collage};
     size_t total = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)
         total += all[i]->capacity;

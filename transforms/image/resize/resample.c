@@ -5,7 +5,10 @@
 #include "base/sizes.h"
 
 enum {
-    STRIP_ROWS = 16,
+    /* The passes take turns this often, so that reading and writing memory overlap. */
+    STRIP_ROWS = 4,
+    BAND_ROWS = 16, /* between two slides of the band, at least */
+    BAND_ALIGNMENT = 64,
     /* An output this large would leave the cache before the trainer reads it. Written around the
      * cache, it is not read from memory first, and does not push out the decoder's data. */
     BYPASS_CACHE_BYTES = 128 * 1024
@@ -14,7 +17,8 @@ enum {
 pixel_format pixel_format_make(stoker_dtype dtype, bool planar, int channels, const float *scale,
                                const float *bias)
 {
-    pixel_format format = {.planar = planar && channels > 1};
+    pixel_format format = {.planar = planar && channels > 1,
+                           .may_bypass_cache = dtype != STOKER_UINT8};
     for (int plane = 0; plane < RGB; plane++) {
         value_format *values = &format.planes[plane];
         values->dtype = dtype;
@@ -27,12 +31,18 @@ pixel_format pixel_format_make(stoker_dtype dtype, bool planar, int channels, co
     return format;
 }
 
+static bool bypasses_cache(resample_target target, int64_t rows)
+{
+    return target.format->may_bypass_cache && target.row_stride * rows >= BYPASS_CACHE_BYTES;
+}
+
 /* One image on its way through. Rows are counted from the top of the region that is read. */
 typedef struct pass {
     row_sink sink;
     const resampler *resampler;
     resample_target target;
     bool upside_down;
+    bool overshoots;
     bool bypass_cache;
     int planes;
     int64_t plane_values;
@@ -51,18 +61,23 @@ static void write_row(const pass *p, int64_t row)
 {
     const tap_table *down = &p->resampler->down;
     int64_t target_row = p->upside_down ? down->outputs - 1 - row : row;
-    for (int plane = 0; plane < p->planes; plane++)
-        p->resampler->kernels->blend_down(&(blend){
-            .rows = band_row(p, down->first[row]) + plane * p->band.plane_stride,
-            .stride = p->band.stride,
-            .weights = down->weights + row * down->taps,
-            .taps = down->taps,
-            .count = p->plane_values,
-            .format = &p->target.format->planes[plane],
-            .out =
-                p->target.data + target_row * p->target.row_stride + plane * p->target.plane_stride,
-            .bypass_cache = p->bypass_cache,
-        });
+    const int16_t *weights = down->weights + row * down->taps;
+    /* Many rows have a tap or two less than the table has room for. */
+    bool ends_early = (weights[down->taps - 2] | weights[down->taps - 1]) == 0;
+    p->resampler->kernels->blend_down(&(blend){
+        .rows = band_row(p, down->first[row]),
+        .stride = p->band.stride,
+        .weights = weights,
+        .taps = down->taps - 2 * ends_early,
+        .overshoots = p->overshoots,
+        .count = p->plane_values,
+        .planes = p->planes,
+        .plane_stride = p->band.plane_stride,
+        .out_plane_stride = p->target.plane_stride,
+        .format = p->target.format->planes,
+        .out = p->target.data + target_row * p->target.row_stride,
+        .bypass_cache = p->bypass_cache,
+    });
 }
 
 static void write_ready_rows(pass *p)
@@ -105,31 +120,35 @@ static void take_rows(row_sink *self, picture rows)
 static bool make_band(pass *p, buffer *memory)
 {
     const tap_table *down = &p->resampler->down;
-    int64_t plane_stride = (int64_t)round_up((size_t)p->plane_values, ROW_SLACK) + ROW_SLACK;
+    int64_t plane_stride = (int64_t)round_up((size_t)p->plane_values + BAND_SLACK, BAND_ALIGNMENT);
     p->band.stride = plane_stride * p->planes;
     p->band.plane_stride = p->planes > 1 ? plane_stride : 0;
-    p->band_capacity = min_i64(2 * down->taps + STRIP_ROWS, down->input_size + 1);
-    if (!buffer_reserve(memory, (size_t)(p->band_capacity * p->band.stride)))
+    p->band_capacity = min_i64(2 * down->taps + BAND_ROWS, down->input_size + 1);
+    if (!buffer_reserve(memory, (size_t)(p->band_capacity * p->band.stride) + BAND_ALIGNMENT))
         return false;
-    p->band.data = memory->data;
+    p->band.data = memory->data + -(uintptr_t)memory->data % BAND_ALIGNMENT;
     return true;
 }
 
 stoker_status resample(resampler *r, const image_input *input, axis_map x, axis_map y,
                        resample_target target, stoker_error *err)
 {
+    const image_kernels *kernels = r->kernels;
     bool planar = target.format->planar;
     pass p = {
         .sink = {take_rows},
         .resampler = r,
         .target = target,
         .upside_down = y.flipped,
+        .overshoots = y.filter == BICUBIC || y.filter == LANCZOS,
         .planes = planar ? input->channels : 1,
         .plane_values = planar ? x.size : x.size * input->channels,
     };
-    p.bypass_cache = target.row_stride * y.size * p.planes >= BYPASS_CACHE_BYTES;
+    p.bypass_cache = bypasses_cache(target, y.size * p.planes);
     y.flipped = false; /* rows arrive from the top, so they are made in that order */
-    if (!tap_table_build(&r->across, x) || !tap_table_build(&r->down, y) ||
+    if (!tap_table_build(&r->across, x, kernels->weigh) ||
+        !tap_table_build(&r->down, y, kernels->weigh) ||
+        (kernels->plan_across && !kernels->plan_across(&r->across, input->channels)) ||
         !make_band(&p, &r->band))
         return FAIL_MEMORY(err);
 
@@ -162,9 +181,10 @@ stoker_status resample_colour(resampler *r, const uint8_t *colour, int channels,
                 .weights = unchanged,
                 .taps = COUNT_OF(unchanged),
                 .count = row.stride,
+                .planes = 1,
                 .format = &target.format->planes[plane],
                 .out = target.data + y * target.row_stride + plane * target.plane_stride,
-                .bypass_cache = target.row_stride * size.height * planes >= BYPASS_CACHE_BYTES,
+                .bypass_cache = bypasses_cache(target, size.height * planes),
             });
     }
     r->kernels->finish();

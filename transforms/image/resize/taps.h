@@ -6,7 +6,7 @@
 
 enum {
     WEIGHT_BITS = 14, /* one output's weights add up to exactly 1 << WEIGHT_BITS */
-    TAP_BLOCK = 8     /* tables are padded to a multiple of this many outputs */
+    TAP_BLOCK = 16    /* tables repeat their last output up to a multiple of this many */
 };
 
 /* Pillow's filters. All but the nearest are antialiased: they widen when the image shrinks. Warps
@@ -21,6 +21,9 @@ typedef struct axis_map {
     int64_t start, size;    /* the part of that which comes out */
     bool flipped;
     interpolation filter;
+    /* The input's pixels are 1 << halvings of those that `offset` and `length` count. Unless it is
+     * 0, the filter is not the nearest, and the output's pixels are no smaller than the input's. */
+    int halvings;
 } axis_map;
 
 typedef struct tap_table {
@@ -33,9 +36,13 @@ typedef struct tap_table {
     int32_t *first;   /* for each output: its first tap's pixel, from `input_start` */
     int16_t *weights; /* for each output: `taps` of them */
     buffer memory;
+    buffer plan; /* the same in the form that some kernels want; see `plan_across` */
 } tap_table;
 
+/* Fills in `first` and `weights`. See weights.h. */
+typedef void weigh_fn(tap_table *table, axis_map map);
+
 /* False when memory runs out. Bicubic and Lanczos weights can be negative. */
-bool tap_table_build(tap_table *table, axis_map map);
+bool tap_table_build(tap_table *table, axis_map map, weigh_fn *weigh);
 
 #endif
