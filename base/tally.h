@@ -8,10 +8,12 @@ typedef enum tally_item {
     TALLY_FILL_TIME,   /* nanoseconds in all, */
     TALLY_STEPS_TIME,  /* of those in decoding, transforms and collation, */
     TALLY_DECODE_TIME, /* and of those in decoding */
-    TALLY_IMAGES,      /* image files read for their pixels, */
-    TALLY_SEEK_HITS,   /* those that a seek table served, */
-    TALLY_PIXEL_HITS,  /* and those that the pixel cache did */
-    TALLY_SEEK_BYTES,  /* put into each cache */
+    /* Of the steps' time, that for JPEGs which `reduced_decoding` would have made smaller. */
+    TALLY_REDUCIBLE_TIME,
+    TALLY_IMAGES,     /* image files read for their pixels, */
+    TALLY_SEEK_HITS,  /* those that a seek table served, */
+    TALLY_PIXEL_HITS, /* and those that the pixel cache did */
+    TALLY_SEEK_BYTES, /* put into each cache */
     TALLY_PIXEL_BYTES,
     TALLY_REQUESTS, /* to remote stores, */
     TALLY_RETRIES,  /* and those that repeated a failed or slow one */

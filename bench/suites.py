@@ -13,6 +13,7 @@ import workloads
 from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 from detection import detection
+from large_photos import large_photos
 from one_line import one_line
 from parquet import Parquet
 from png_photos import png_photos
@@ -247,6 +248,7 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "photos": Suites.photos,
     "web": Suites.web,
     "png": png_photos,
+    "large-photos": large_photos,
     "shards": Suites.shards,
     "augmented": Suites.augmented,
     "detection": detection,

@@ -68,6 +68,14 @@ def tokenizer_ratios() -> list[Ratio]:
     return rows
 
 
+def large_photo_ratios() -> list[Ratio]:
+    leasts = {"reduced, no cache": 8, "reduced, seek tables": 8, "in full, no cache": None}
+    return [
+        Ratio(f"12 megapixels, decoded {ours}", "large-photos", ours, ("DALI",), least)
+        for ours, least in leasts.items()
+    ]
+
+
 LARGE, SMALL = "Shuffled rows of 150 KB, batch 256", "Shuffled rows of 784 bytes, batch 64"
 TOKENS, WIDEN = "Tokens as int32, 32 x 1,024", ("a read-and-widen loop",)
 PACKED = "Documents packed into 32 x 2,048"
@@ -132,6 +140,7 @@ RATIOS = [
     *image_ratios("photos"),
     *image_ratios("web"),
     *(Ratio(f"PNG photographs, {ours}", "png", ours, PNG_PEERS, 2) for ours in OURS[:2]),
+    *large_photo_ratios(),
     Ratio("Tar shards, no cache", "shards", "shards", ("stoker on a folder",), 1),
     Ratio("Tar shards, no cache", "shards", "shards", ("webdataset",), 2.5),
     Ratio("Augmented recipe, no cache", "augmented", "stoker", ("torchvision v2",), 2.5),

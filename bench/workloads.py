@@ -107,12 +107,15 @@ def mosaic(tiles: list[Any], model: Any) -> bytes:
     return out.getvalue()
 
 
-def mosaics(photos: list[bytes], web_photos: list[bytes]) -> list[bytes]:
+def tiles_from(sources: list[Any]) -> list[Any]:
     """Tiles are cut, not scaled: an enlarged image would be too smooth, and so too cheap."""
-    models = [Image.open(io.BytesIO(jpeg)) for jpeg in web_photos]
-    sources = models + [Image.open(io.BytesIO(jpeg)) for jpeg in photos]
     large = [image for image in sources if image.width >= TILE[0] and image.height >= TILE[1]]
-    tiles = [image.convert("RGB").crop((0, 0, *TILE)) for image in large]
+    return [image.convert("RGB").crop((0, 0, *TILE)) for image in large]
+
+
+def mosaics(photos: list[bytes], web_photos: list[bytes]) -> list[bytes]:
+    models = [Image.open(io.BytesIO(jpeg)) for jpeg in web_photos]
+    tiles = tiles_from(models + [Image.open(io.BytesIO(jpeg)) for jpeg in photos])
     choose = random.Random(0).choices
     return [mosaic(choose(tiles, k=4), models[i % len(models)]) for i in range(MOSAICS)]
 

@@ -15,6 +15,7 @@ void stoker_begin_report(stoker_loader *loader)
 {
     reporter *r = &loader->reporter;
     r->before = *stoker_get_stats(loader);
+    r->reducible_before = r->reducible;
     r->start = clock_now();
     memset(&r->waits, 0, sizeof r->waits);
 }
@@ -90,7 +91,8 @@ const stoker_report *stoker_get_report(stoker_loader *loader)
                        .has_seek_cache = s->seek_cache == SETTING_AUTO || s->seek_cache > 0,
                        .reads_ahead = s->read_ahead,
                        .retry_share = share(SINCE(retries), SINCE(requests)),
-                       .cpu_seconds = cpu_seconds};
+                       .cpu_seconds = cpu_seconds,
+                       .reducible_seconds = (double)(r->reducible - r->reducible_before) / SECOND};
     verdict_write(&r->report, &c, r->verdict, sizeof r->verdict);
     return &r->report;
 }

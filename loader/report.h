@@ -10,6 +10,7 @@ typedef struct reporter {
     stoker_stats before;
     histogram waits; /* one for each batch since */
     int64_t waited;  /* the engine's wait_time when the last batch was handed over */
+    int64_t reducible, reducible_before; /* TALLY_REDUCIBLE_TIME, which stoker_stats lacks */
     stoker_report report;
     char verdict[256];
 } reporter;

@@ -50,6 +50,7 @@ const stoker_stats *stoker_get_stats(stoker_loader *loader)
     stats->copy_seconds = (double)counts.pinning.copy / SECOND;
     remote_session_add_counts(loader->setup.access.session, &counts.counted);
     take_in_tally(stats, counts.counted.counts);
+    loader->reporter.reducible = counts.counted.counts[TALLY_REDUCIBLE_TIME];
     stats->worker_cpu_seconds = 0;
     for (int id = 0; id < loader->info.workers; id++)
         stats->worker_cpu_seconds += cpu_seconds_of(stoker_worker_pid(loader, id));

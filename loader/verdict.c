@@ -141,6 +141,15 @@ static bool blame_the_workers_number(const stoker_report *r, const circumstances
                c->cpus);
 }
 
+static bool blame_large_photographs(const stoker_report *r, const circumstances *c, sentence s)
+{
+    return c->reducible_seconds > 0.5 * work_of(r) &&
+           say(s,
+               "JPEGs much larger than the output are the limit (%d%% of the work): set "
+               "`reduced_decoding: true`, which changes the pixels a little.",
+               percent(c->reducible_seconds, work_of(r)));
+}
+
 static const char *cure_for_decoding(const stoker_report *r, const circumstances *c)
 {
     if (!c->decodes_images)
@@ -176,6 +185,6 @@ void verdict_write(const stoker_report *r, const circumstances *c, char *text, s
     sentence s = {text, capacity};
     if (!blame_the_trainer(r, s) && !blame_the_gpu_path(r, c, s) && !blame_the_network(r, c, s) &&
         !blame_dealing(r, c, s) && !blame_other_work(r, c, s) && !blame_idling(r, c, s) &&
-        !blame_the_workers_number(r, c, s))
+        !blame_the_workers_number(r, c, s) && !blame_large_photographs(r, c, s))
         blame_the_costliest_part(r, c, s);
 }

@@ -10,8 +10,9 @@ typedef struct circumstances {
     bool staging;
     bool decodes_images, has_pixel_cache, has_seek_cache;
     bool reads_ahead;
-    double retry_share; /* of the requests to remote stores */
-    double cpu_seconds; /* of the workers */
+    double retry_share;       /* of the requests to remote stores */
+    double cpu_seconds;       /* of the workers */
+    double reducible_seconds; /* of their work, on JPEGs that `reduced_decoding` would shrink */
 } circumstances;
 
 void verdict_write(const stoker_report *r, const circumstances *c, char *text, size_t capacity);

@@ -27,7 +27,7 @@ typedef struct second_image {
 
 /* What a pipeline needs from the loader. Zeroed, they are the defaults. The pointers outlive it. */
 typedef struct pipeline_options {
-    bool only_libjpeg;
+    bool only_libjpeg, reduced_decoding;
     struct image_caches *caches;
     tally *tally;
     const stoker_hooks *hooks;

@@ -36,6 +36,9 @@ const option settings_table[] = {
      "`auto` uses stoker's own faster decoder where it applies, `libjpeg` never does; the pixels "
      "are the same",
      .words = "auto|libjpeg"},
+    {"reduced_decoding", OPTION_BOOL, AT(reduced_decoding), "false",
+     "decode a JPEG at 1/2, 1/4 or 1/8 scale where its crop is that much larger than the output; "
+     "this changes the pixels a little"},
     {"batch_size", OPTION_INT, AT(batch_size), "1",
      "rows in a batch, on each rank; under `bucket` the most, with no limit by default", .min = 1,
      .max = 1 << 24},

@@ -21,7 +21,7 @@ typedef struct settings {
     const value *trace, *batch_transforms, *plugins, *bucket, *pack, *split, *validation;
     int64_t seek_cache, pixel_cache, repeats;
     int64_t batch_size, seed, shuffle_block, epoch_steps, lanes, job_lanes, shuffle_window;
-    bool shuffle, read_ahead;
+    bool shuffle, read_ahead, reduced_decoding;
     int part, tail, on_error, start, jpeg_decoder;
     int64_t workers, prefetch, memory_limit;
     int64_t rank, world_size;

@@ -114,6 +114,7 @@ static stoker_status open_fields(setup *s, const stoker_config *config, stoker_e
         return FAIL_MEMORY(err);
     TRY(own_steps_load(s->settings.plugins, &s->transforms, err));
     pipeline_options options = {.only_libjpeg = s->settings.jpeg_decoder == JPEG_DECODER_LIBJPEG,
+                                .reduced_decoding = s->settings.reduced_decoding,
                                 .caches = s->caches,
                                 .tally = s->tally,
                                 .hooks = &s->hooks};

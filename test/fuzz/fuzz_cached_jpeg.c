@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     span file = {data, size};
     if (image_input_from_file(&original, file, 0, NULL, &ignored) == STOKER_OK &&
         original.size.width * original.size.height <= LARGEST_IMAGE &&
-        !decoders_agree(NULL, file, 3, size))
+        !decoders_agree(NULL, file, (int)(size % (JPEG_HALVINGS + 1)), 3, size))
         abort();
     return 0;
 }

@@ -1,4 +1,5 @@
-/* Our JPEG decoder must give libjpeg's pixels, or libjpeg's error, with the caches and without. */
+/* Our JPEG decoder must give libjpeg's pixels, or libjpeg's error, at every scale, with the caches
+ * and without. */
 #include "test/support/jpeg_comparison.h"
 #include "transforms/image/codecs/jpeg/header.h"
 
@@ -20,7 +21,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t seed = 1;
     for (size_t i = 0; i < size; i += 16)
         seed = seed * 31 + data[i];
-    if (!decoders_agree(own, file, 3, seed))
+    int halvings = 1 + (int)(seed % JPEG_HALVINGS);
+    if (!decoders_agree(own, file, 0, 3, seed) || !decoders_agree(own, file, halvings, 3, seed))
         abort();
     return 0;
 }

@@ -45,13 +45,16 @@ static inline void keep_rows(row_sink *self, picture rows)
 enum { MOST_PIXELS = 1 << 22 }; /* a damaged header can claim a huge image */
 
 /* A `seed` of 0 takes the whole image, and any other a random region. */
-static inline outcome decode_with(decode_options options, span file, unsigned flags, uint64_t seed)
+static inline outcome decode_reduced(decode_options options, span file, unsigned flags,
+                                     int halvings, uint64_t seed)
 {
     outcome o = {{keep_rows}};
     o.status = image_input_from_file(&o.original, file, flags, &options, &o.err);
     extent size = o.original.size;
     if (o.status != STOKER_OK || size.width * size.height > MOST_PIXELS)
         return o;
+    image_input_reduce(&o.original, (int)min_i64(halvings, o.original.file.most_halvings));
+    size = o.original.size;
     region part =
         seed ? random_region(&(rng){seed}, size) : (region){0, 0, size.width, size.height};
     input_scratch scratch = {0};
@@ -59,6 +62,11 @@ static inline outcome decode_with(decode_options options, span file, unsigned fl
     buffer_free(&scratch.decoded);
     buffer_free(&scratch.unturned);
     return o;
+}
+
+static inline outcome decode_with(decode_options options, span file, unsigned flags, uint64_t seed)
+{
+    return decode_reduced(options, file, flags, 0, seed);
 }
 
 static inline bool same_outcome(const outcome *a, const outcome *b)
@@ -74,12 +82,12 @@ enum { WAYS = 3 }; /* with no cache, with a seek table, and with the pixel cache
 
 /* Whether the pixels, or the errors, are libjpeg's in each of the ways. */
 static inline bool ways_agree(const decode_options ways[WAYS], span file, unsigned flags,
-                              uint64_t seed)
+                              int halvings, uint64_t seed)
 {
-    outcome theirs = decode_with((decode_options){0}, file, flags, seed);
+    outcome theirs = decode_reduced((decode_options){0}, file, flags, halvings, seed);
     bool same = true;
     for (int way = 0; same && way < WAYS; way++) {
-        outcome ours = decode_with(ways[way], file, flags, seed);
+        outcome ours = decode_reduced(ways[way], file, flags, halvings, seed);
         same = same_outcome(&ours, &theirs);
         buffer_free(&ours.pixels);
     }
@@ -99,7 +107,8 @@ static inline store private_store(size_t size)
 
 /* Compares `own` with libjpeg on the whole image, and on as many regions before it as after it. So
  * the seek table is first empty, then partly filled, then complete. */
-static inline bool decoders_agree(const image_decoder *own, span file, int regions, uint64_t seed)
+static inline bool decoders_agree(const image_decoder *own, span file, int halvings, int regions,
+                                  uint64_t seed)
 {
     image_input probe;
     stoker_error ignored;
@@ -113,7 +122,8 @@ static inline bool decoders_agree(const image_decoder *own, span file, int regio
     bool same = true;
     for (int i = 0; same && i <= regions; i++) {
         unsigned flags = i % 2 ? STOKER_FIELD_APPLY_EXIF | STOKER_FIELD_ALLOW_TRUNCATED : 0;
-        same = ways_agree(ways, file, flags, i == (regions + 1) / 2 ? 0 : derive_seed(seed, i));
+        same = ways_agree(ways, file, flags, halvings,
+                          i == (regions + 1) / 2 ? 0 : derive_seed(seed, i));
     }
     free(tables.data);
     free(images.data);

@@ -47,14 +47,19 @@ static inline int64_t own_rows(buffer file)
 }
 
 /* On the whole image and on some regions. The copy lets a sanitizer see reads past the end. */
-static inline void check_agreement(buffer file, int regions, const char *name)
+static inline void check_reduced_agreement(buffer file, int halvings, int regions, const char *name)
 {
     uint8_t *exact = malloc(file.size);
     require(exact);
     memcpy(exact, file.data, file.size);
-    if (!decoders_agree(own_jpeg_decoder(), (span){exact, file.size}, regions, file.size))
-        test_abort(__FILE__, __LINE__, "%s differs", name);
+    if (!decoders_agree(own_jpeg_decoder(), (span){exact, file.size}, halvings, regions, file.size))
+        test_abort(__FILE__, __LINE__, "%s differs at 1/%d", name, 1 << halvings);
     free(exact);
+}
+
+static inline void check_agreement(buffer file, int regions, const char *name)
+{
+    check_reduced_agreement(file, 0, regions, name);
 }
 
 static inline void check_damaged_files(buffer (*make)(rng *, extent, const char *), int kind)

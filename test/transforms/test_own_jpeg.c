@@ -127,7 +127,7 @@ START_TEST(a_product_that_wraps_to_a_small_value_is_noticed)
     uint8_t steps[BLOCK_VALUES], samples[BLOCKS * BLOCK_VALUES];
     memset(steps, 128, sizeof steps);
     quantiser q;
-    quantiser_init(&q, steps);
+    quantiser_init(&q, steps, INT16_MAX);
     for (int k = 0; k < BLOCKS * BLOCK_VALUES; k++) {
         dct_block blocks[BLOCKS] = {0};
         block_run run = {blocks, BLOCKS, {1, 2}, samples, BLOCKS * BLOCK_SIDE};

@@ -1,6 +1,6 @@
 #include "transforms/image/image_opener.h"
 
-enum { KNOWS_ORIENTATION = 32 }; /* no field has this flag */
+enum { MAY_REDUCE = 16, KNOWS_ORIENTATION = 32 }; /* no field has these flags */
 
 static bool is_encoded(const image_opener *o)
 {
@@ -10,7 +10,8 @@ static bool is_encoded(const image_opener *o)
 static bool has_cached_pixels(void *user, const file_version *version, void **note)
 {
     const image_opener *o = user;
-    unsigned flags = o->field->flags | (o->wants_orientation ? KNOWS_ORIENTATION : 0);
+    unsigned flags = o->field->flags | (o->wants_orientation ? KNOWS_ORIENTATION : 0) |
+                     (o->decoding.may_reduce ? MAY_REDUCE : 0);
     pixel_shortcut *shortcut = *note =
         cache_shortcut(o->decoding.caches, o->decoding.tally, version, flags);
     if (!shortcut || !shortcut->offset)
@@ -36,7 +37,9 @@ static stoker_status open_file(const image_opener *o, const cell *input, image_i
     }
     TRY(image_input_from_file(opened, (span){input->data, input->bytes}, o->field->flags,
                               &o->decoding, err));
-    opened->shortcut = shortcut;
+    /* Another crop may want a scale that is not cached, and then needs the file. */
+    if (!o->decoding.may_reduce || opened->file.most_halvings == 0)
+        opened->shortcut = shortcut;
     return STOKER_OK;
 }
 

@@ -94,10 +94,9 @@ static stoker_status open_image(pipeline *p, step_list steps, stoker_error *err)
     image_pipeline *image = (image_pipeline *)p;
     const stoker_field *input = &p->input;
     workpiece_init(&image->work);
-    image->opener = (image_opener){
-        input,
-        RGB,
-        {p->options.only_libjpeg ? NULL : own_jpeg_decoder(), p->options.caches, p->options.tally}};
+    decode_options decoding = {p->options.only_libjpeg ? NULL : own_jpeg_decoder(),
+                               p->options.caches, p->options.tally, p->options.reduced_decoding};
+    image->opener = (image_opener){input, RGB, decoding};
     extent size = {STOKER_VARIABLE, STOKER_VARIABLE};
     if (!is_encoded(input)) {
         size = (extent){input->shape[1], input->shape[0]};

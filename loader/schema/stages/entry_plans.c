@@ -59,6 +59,8 @@ static stoker_status share_decoding(entry_planner *p, int from, chain *c, stoker
     const stoker_field *field = &stages_values(s)[p->base + from];
     if (!kind_of(field)->views_share_decoding || count_readers(p, from, false) < 2)
         return STOKER_OK;
+    if (p->options.reduced_decoding && field->kind == STOKER_KIND_ENCODED_IMAGE)
+        return STOKER_OK; /* each view has a scale of its own */
     if (!p->decoded[from]) {
         chain decoding = {p->base + from, 1, .name = field->name};
         TRY(chain_add_pipeline(s, &decoding, (step_list){0}, p->options, err));

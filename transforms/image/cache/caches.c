@@ -21,7 +21,7 @@ cached_pixels *cache_pixels(cache_visit *visit)
     const image_file *file = visit->file;
     store_key key = key_of(visit);
     /* Two fields may read the same bytes in different ways. */
-    key.high ^= (uint64_t)file->orientation << 1 | file->allow_truncated;
+    key.high ^= (uint64_t)(file->halvings << 8 | file->orientation << 1 | file->allow_truncated);
     if (file->has_background)
         key.high ^= ((uint64_t)unpack_integer(file->background, RGB, true) + 1) << 32;
     size_t size = (size_t)(file->size.width * file->size.height * RGB);

@@ -18,20 +18,24 @@ static inline void seek_point_set(seek_point *point, uint64_t learnt)
         atomic_store_explicit(point, learnt, memory_order_relaxed);
 }
 
+enum { JPEG_HALVINGS = 3 }; /* down to one pixel for a block */
+
 typedef struct image_file {
     span bytes;
     bool apply_exif;
     bool allow_truncated;
     bool has_background; /* else alpha is dropped */
     uint8_t background[RGB];
-    extent size;            /* as stored, before any orientation */
+    extent size;            /* as stored, before any orientation; after `halvings` */
+    int most_halvings;      /* of both sides, that the decoder can make as it goes */
+    int halvings;           /* that it is to make; each rounds the size up */
     int orientation;        /* EXIF's 2 to 8; anything else means upright */
     int64_t seek_points;    /* how many the decoder could use */
     seek_point *seek_table; /* that many, zeroed once and then kept with these bytes; or NULL */
 } image_file;
 
 typedef struct image_decoder {
-    /* Sets `size`, `orientation` if it applies, and perhaps `seek_points`. */
+    /* Sets `size`, `orientation` if it applies, and perhaps `most_halvings` and `seek_points`. */
     stoker_status (*read_header)(image_file *file, stoker_error *err);
     /* Gives `sink` the RGB pixels of `part`, exactly as decoding the whole image would. `size` has
      * passed extent_check. A truncated file is an error wherever `part` lies, unless allowed. */

@@ -132,6 +132,20 @@ bool image_input_may_turn_later(const image_input *input)
            (input->decoder == &png_decoder || input->decoder == &webp_decoder);
 }
 
+extent image_input_reduce(image_input *input, int halvings)
+{
+    image_file *file = &input->file;
+    extent full = file->size;
+    int64_t side = 1 << halvings;
+    file->halvings = halvings;
+    file->size = (extent){divide_up(full.width, side), divide_up(full.height, side)};
+    input->size = upright_size(file->orientation, file->size);
+    turn t = turn_for(file->orientation);
+    return upright_size(file->orientation,
+                        (extent){t.mirror_x ? file->size.width * side - full.width : 0,
+                                 t.mirror_y ? file->size.height * side - full.height : 0});
+}
+
 static stoker_status read_pixels(const image_input *input, region part, buffer *scratch,
                                  row_sink *sink, stoker_error *err)
 {

@@ -7,11 +7,12 @@
 #include "transforms/image/cache/caches.h"
 #include "transforms/image/codecs/decoder.h"
 
-/* Each may be NULL. */
+/* Each pointer may be NULL. */
 typedef struct decode_options {
     const image_decoder *jpeg; /* stands in for jpeg_decoder */
     image_caches *caches;
     tally *tally;
+    bool may_reduce;
 } decode_options;
 
 typedef struct image_input {
@@ -37,6 +38,11 @@ image_input image_input_from_picture(picture pixels);
 
 /* Whether the file's format allows an orientation after the pixels, which its start cannot show. */
 bool image_input_may_turn_later(const image_input *input);
+
+/* Has the file decoded with both sides halved so often, at most `file.most_halvings` times. A new
+ * pixel stands for a square of the old ones. Returns how far the first square reaches out of the
+ * image's left and top, as it does where an orientation has mirrored a side that was rounded up. */
+extent image_input_reduce(image_input *input, int halvings);
 
 /* `part` must lie inside the image, and not be empty. */
 stoker_status image_input_read(const image_input *input, region part, input_scratch *scratch,

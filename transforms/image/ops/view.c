@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "transforms/image/ops/reducing.h"
 
 #define KEPT_SCRATCH_BYTES (16 * MIB)
 
@@ -83,8 +84,8 @@ static stoker_status write_to(image_view *view, resample_target target, stoker_e
             TRY(resample_colour(&view->resampler, b.fill, channels,
                                 (extent){side->width, side->height},
                                 target_from(target, channels, side->left, side->top), err));
-    return resample(&view->resampler, &view->input, view->x, view->y,
-                    target_from(target, channels, b.left, b.top), err);
+    return resample_reducing(&view->resampler, &view->input, view->x, view->y,
+                             target_from(target, channels, b.left, b.top), err);
 }
 
 stoker_status view_draw(image_view *view, picture to, stoker_error *err)

@@ -24,14 +24,7 @@ enum {
     COMMENT = 0xfe
 };
 
-enum {
-    TABLE_SLOTS = 4,
-    MAX_SYMBOLS = 256,
-    MAX_SAMPLING = 4,
-    LIBJPEG_MAX_SIDE = 65500,
-    /* libjpeg does not smooth the chroma of narrower images. */
-    MIN_SUBSAMPLED_WIDTH = 5
-};
+enum { TABLE_SLOTS = 4, MAX_SYMBOLS = 256, MAX_SAMPLING = 4, LIBJPEG_MAX_SIDE = 65500 };
 
 typedef struct frame_entry {
     uint8_t id, sampling, steps_slot;

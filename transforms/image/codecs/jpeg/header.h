@@ -10,7 +10,9 @@ enum {
     MAX_COMPONENTS = 3,
     MAX_MCU_BLOCKS = 6,
     MAX_CODE_BITS = 16,
-    MAX_PARTIAL_SCANS = 20 /* encoders write about 10 */
+    MAX_PARTIAL_SCANS = 20, /* encoders write about 10 */
+    /* libjpeg does not smooth the chroma of narrower images. */
+    MIN_SUBSAMPLED_WIDTH = 5
 };
 
 /* As the file has it. */

@@ -113,6 +113,7 @@ static stoker_status learn_header(session *s)
         jpeg_save_markers(&s->jpeg, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(&s->jpeg, TRUE);
     s->file.size = (extent){s->jpeg.image_width, s->jpeg.image_height};
+    s->file.most_halvings = JPEG_HALVINGS;
     for (jpeg_saved_marker_ptr m = s->jpeg.marker_list; m && !s->file.orientation; m = m->next)
         s->file.orientation = exif_orientation((span){m->data, m->data_length});
     return STOKER_OK;
@@ -158,10 +159,17 @@ static bool lacks_coefficients(const struct jpeg_decompress_struct *jpeg)
     return false;
 }
 
+/* At a reduced scale, chroma that is sampled over 2 times more coarsely may be both transformed to
+ * a larger size and interpolated. In a crop, libjpeg then takes its rows to be too short. */
+static bool enlarges_chroma_twice(const struct jpeg_decompress_struct *jpeg)
+{
+    return jpeg->scale_denom > 1 && (jpeg->max_h_samp_factor > 2 || jpeg->max_v_samp_factor > 2);
+}
+
 /* Returns the column at which the rows will begin. */
 static int64_t narrow_columns(struct jpeg_decompress_struct *jpeg, region part)
 {
-    if (lacks_coefficients(jpeg))
+    if (lacks_coefficients(jpeg) || enlarges_chroma_twice(jpeg))
         return 0;
     int64_t margin = jpeg->max_h_samp_factor > 1 ? CHROMA_MARGIN : 0;
     JDIMENSION left = (JDIMENSION)max_i64(part.left - margin, 0);
@@ -216,6 +224,7 @@ static stoker_status decode_part(session *s)
         drop_partial_segment(jpeg->src);
     }
     jpeg->out_color_space = jpeg->num_components == CMYK ? JCS_CMYK : JCS_RGB;
+    jpeg->scale_denom = 1U << s->file.halvings;
     jpeg_start_decompress(jpeg);
 
     int64_t left = part.left - narrow_columns(jpeg, part);

@@ -30,8 +30,8 @@ static int64_t decode_share(const jpeg_kernels *kernels, const image_file *file,
     jpeg_header header;
     planes out;
     if (!jpeg_header_read(&header, file->bytes) ||
-        !planes_open(&out, kernels, &header, part, sink, scratch,
-                     process_for(&header)->memory(&header)))
+        !planes_init(&out, kernels, &header, file->halvings, part, sink) ||
+        !planes_lay_out(&out, scratch, process_for(&header)->memory(&header)))
         return 0;
     process_for(&header)->decode(&out, scratch->data, file->seek_table);
     return out.next_row - part.top;
@@ -49,6 +49,7 @@ static stoker_status read_header(image_file *file, stoker_error *err)
     if (!jpeg_header_read(&header, file->bytes))
         return jpeg_decoder.read_header(file, err);
     file->size = header.size;
+    file->most_halvings = JPEG_HALVINGS;
     file->orientation = file->apply_exif ? header.orientation : 0;
     file->seek_points = process_for(&header)->seek_points(&header);
     return STOKER_OK;

@@ -216,6 +216,9 @@ static void decode(planes *out, void *memory, seek_point *points)
     band_lookups_build(&lookups);
     if (!open_layers(d, header, data, &lookups, points))
         return;
+    for (int c = 0; c < header->component_count; c++)
+        if (planes_want_only_dcs(out, c))
+            d->layers[c] = (layer){c, d->layers[c].blocks};
     for (int i = 0; i < header->partial_scan_count; i++) {
         const partial_scan *spec = &header->partial_scans[i];
         if (spec->first == 0 &&

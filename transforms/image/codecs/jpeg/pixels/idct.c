@@ -2,7 +2,7 @@
 
 #ifdef __x86_64__
 
-#include "transforms/image/avx2.h"
+#include "transforms/image/codecs/jpeg/pixels/dequantise.h"
 #include "transforms/image/codecs/jpeg/pixels/idct_factors.h"
 
 const uint8_t zigzag_indices[256] = {
@@ -10,12 +10,12 @@ const uint8_t zigzag_indices[256] = {
     56, 5,  43, 18, 44, 6,  14, 38, 28, 35, 11, 52, 25, 49, 57, 21, 58, 3,  45, 22, 46, 30,
     39, 13, 50, 27, 53, 59, 19, 60, 7,  47, 15, 54, 29, 51, 61, 23, 62, 31, 55, 63};
 
-void quantiser_init(quantiser *q, const uint8_t *zigzag_steps)
+void quantiser_init(quantiser *q, const uint8_t *zigzag_steps, int largest_product)
 {
     for (int k = 0; k < BLOCK_VALUES; k++) {
         int step = zigzag_steps[k];
         q->steps.values[zigzag_indices[k]] = (int16_t)step;
-        q->limits.values[zigzag_indices[k]] = (int16_t)(INT16_MAX / (step ? step : 1));
+        q->limits.values[zigzag_indices[k]] = (int16_t)(largest_product / (step ? step : 1));
     }
 }
 
@@ -43,21 +43,6 @@ static AVX2_INLINE void transform(const __m256i in[4], int shift, int offset, __
         out[x] = _mm256_srai_epi32(_mm256_add_epi32(even[x], odd), shift);
         out[7 - x] = _mm256_srai_epi32(_mm256_sub_epi32(even[x], odd), shift);
     }
-}
-
-/* Returns a vector that is not all zeros if a product overflowed. */
-static AVX2_INLINE __m256i dequantise(dct_block *block, const quantiser *q, __m256i out[4])
-{
-    __m256i *values = (__m256i *)block->values, excess = _mm256_setzero_si256();
-    const __m256i *steps = (const __m256i *)q->steps.values;
-    const __m256i *limits = (const __m256i *)q->limits.values;
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; i++) {
-        out[i] = _mm256_mullo_epi16(values[i], steps[i]);
-        excess = _mm256_or_si256(excess, _mm256_subs_epu16(_mm256_abs_epi16(values[i]), limits[i]));
-        values[i] = _mm256_setzero_si256();
-    }
-    return excess;
 }
 
 /* From a vector for each row to a vector for each pair of columns. */

@@ -15,10 +15,10 @@ extern const uint8_t zigzag_indices[256];
 
 typedef struct quantiser {
     dct_block steps;
-    dct_block limits; /* the largest coefficients whose products fit 16 bits */
+    dct_block limits; /* the largest coefficients whose products are in range */
 } quantiser;
 
-void quantiser_init(quantiser *q, const uint8_t *zigzag_steps);
+void quantiser_init(quantiser *q, const uint8_t *zigzag_steps, int largest_product);
 
 /* Blocks of one component, whose samples go side by side. */
 typedef struct block_run {
@@ -38,5 +38,11 @@ static inline dct_block *block_in(const block_run *run, uint64_t i)
  * range that no picture gives it: libjpeg's samples then depend on how its own code overflows. */
 typedef bool idct_kernel(const block_run *run, const quantiser *q);
 idct_kernel idct_avx2, idct_avx512;
+
+/* The same for libjpeg's smaller transforms, named by the columns and rows that they write. Their
+ * samples cannot show that a sum has overflowed, so the products must keep to a range in which none
+ * can. Those of a picture reach 1,024 and half a step. */
+idct_kernel idct_4x4, idct_2x2, idct_2x1, idct_1x1;
+enum { REDUCED_RANGE = 1400 };
 
 #endif

@@ -14,6 +14,8 @@ typedef struct plane {
     uint8_t *data;
     int64_t stride;
     int64_t rows; /* a power of two; they are used in a ring */
+    extent block; /* the samples that `idct` makes of one */
+    idct_kernel *idct;
 } plane;
 
 typedef struct jpeg_kernels {
@@ -23,21 +25,31 @@ typedef struct jpeg_kernels {
 
 typedef struct planes {
     const jpeg_header *header;
-    chroma_kind chroma;
+    extent size, mcu_size; /* in pixels, at the scale that is decoded */
+    chroma_kind chroma;    /* as the planes have it */
     region part;
     region mcus;      /* those that its pixels depend on */
     int64_t open_row; /* of MCUs; the first that is not finished */
     int64_t next_row; /* of pixels; the first that the sink has not had */
     row_sink *sink;
-    const jpeg_kernels *kernels;
+    colour_kernel *colour_convert;
     plane components[MAX_COMPONENTS];
     picture strip;
     quantiser quantisers[MAX_COMPONENTS];
 } planes;
 
+/* `part` lies in the image with its sides halved so often. False if that is too narrow. */
+bool planes_init(planes *p, const jpeg_kernels *kernels, const jpeg_header *header, int halvings,
+                 region part, row_sink *sink);
+
 /* Makes room in `scratch` after its first `kept` bytes. False when memory runs out. */
-bool planes_open(planes *p, const jpeg_kernels *kernels, const jpeg_header *header, region part,
-                 row_sink *sink, buffer *scratch, size_t kept);
+bool planes_lay_out(planes *p, buffer *scratch, size_t kept);
+
+/* Whether a component's blocks become one level each, so that only their DCs count. */
+static inline bool planes_want_only_dcs(const planes *p, int component)
+{
+    return p->components[component].block.height == 1;
+}
 
 /* Takes the blocks of `count` MCUs in a row, from the image's MCU `column`, and leaves them all
  * zeros. False if one is out of range. */
