@@ -69,8 +69,7 @@ typedef struct sample_run {
     int64_t index;
     int64_t first, count;
     void *entries, *followers;
-    const uint8_t
-        *next; /* what find_run gave for the run after this, to fetch meanwhile; or NULL */
+    struct prefetcher *ahead; /* going through what find_run gave; or NULL */
 } sample_run;
 
 /* Calls with the same `now`, a clock reading, look at each file once. */
@@ -114,9 +113,9 @@ typedef struct dataset_extras {
     /* With `size` and one field of one axis: reads a run without the rest of its sample. */
     run_reader read_run;
     /* With `read_run`. The first asks the processor for what `size` will need. The second tells
-     * where in memory a run begins, or gives NULL. */
+     * where in memory a run lies, or gives nothing. */
     void (*expect_size)(void *user, int64_t index);
-    const uint8_t *(*find_run)(void *user, int64_t index, int64_t first, int64_t now);
+    span (*find_run)(void *user, sample_run run, int64_t now);
 } dataset_extras;
 
 typedef struct dataset_type {

@@ -63,10 +63,10 @@ static void expect_size(void *user, int64_t index)
     s->extras.expect_size(s->dataset.user, index);
 }
 
-static const uint8_t *find_run(void *user, int64_t index, int64_t first, int64_t now)
+static span find_run(void *user, sample_run run, int64_t now)
 {
-    const mix_source *s = locate(user, &index);
-    return s->extras.find_run(s->dataset.user, index, first, now);
+    const mix_source *s = locate(user, &run.index);
+    return s->extras.find_run(s->dataset.user, run, now);
 }
 
 static stoker_status check_sizes(void *user, stoker_error *err)

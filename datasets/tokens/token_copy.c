@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "base/error.h"
 #include "base/sizes.h"
@@ -9,7 +12,7 @@
 /* GCC vectorises a loop at -O2 only if it leaves no remainder, so the kernels work in blocks. A
  * store across two cache lines costs double, so all blocks but the first and last start on a line,
  * and those two overlap their neighbours. */
-enum { BLOCK = 32, CACHE_LINE = 64, USUAL_DISTANCE = 1024 };
+enum { BLOCK = 32, CACHE_LINE = 64, USUAL_LEAD = 1024 };
 
 static inline int64_t next_block(int64_t at, int64_t count, const void *out, size_t size)
 {
@@ -17,61 +20,82 @@ static inline int64_t next_block(int64_t at, int64_t count, const void *out, siz
     return at + BLOCK >= count ? count : min_i64(at + BLOCK - past_line, count - BLOCK);
 }
 
-static inline void prefetch_block(const uint8_t *next, int64_t at, size_t size)
+static inline void prefetch_block(prefetcher *ahead, size_t size)
 {
     for (size_t line = 0; line < BLOCK * size; line += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)next + at * size + line));
+        prefetcher_step(ahead);
+}
+
+#ifdef __x86_64__
+#define WIDE __attribute__((target("avx2")))
+#define HAS_WIDE __builtin_cpu_supports("avx2")
+
+static inline WIDE void put_past_cache(void *to, const void *from, size_t size)
+{
+    _Pragma("GCC unroll 8") for (size_t i = 0; i < size / sizeof(__m256i); i++)
+        _mm256_stream_si256((__m256i *)to + i, _mm256_loadu_si256((const __m256i *)from + i));
+}
+#else
+#define WIDE
+#define HAS_WIDE false
+#define put_past_cache memcpy
+#endif
+
+void token_copy_settle(void)
+{
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
 }
 
 /* Copies at least BLOCK tokens as if unsigned, and their followers unless that is NULL. Returns the
  * tokens ORed together. */
 typedef uint64_t (*kernel)(const void *restrict in, int64_t count, void *restrict entries,
-                           void *restrict followers, const uint8_t *next);
+                           void *restrict followers, prefetcher *restrict ahead);
 
-#define DEFINE_KERNEL(name, from, to)                                                              \
+#define DEFINE_KERNEL(name, from, to, put_followers)                                               \
     static uint64_t name(const void *restrict in, int64_t count, void *restrict entries,           \
-                         void *restrict followers, const uint8_t *next)                            \
+                         void *restrict followers, prefetcher *restrict ahead)                     \
     {                                                                                              \
         typedef uint##from##_t stored __attribute__((aligned(1), may_alias));                      \
         const stored *tokens = in;                                                                 \
-        uint##to##_t *same = entries, *later = followers;                                          \
+        uint##to##_t *same = entries, *later = followers, block[BLOCK];                            \
         uint##from##_t bits[BLOCK] = {0}, all = later ? tokens[count] : 0;                         \
+        prefetcher own = *ahead; /* in registers */                                                \
         for (int64_t at = 0; at < count; at = next_block(at, count, same, sizeof *same)) {         \
-            prefetch_block(next, at, sizeof *tokens);                                              \
+            prefetch_block(&own, sizeof *tokens);                                                  \
             _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i++)                                \
             {                                                                                      \
                 bits[i] |= tokens[at + i];                                                         \
                 same[at + i] = (uint##to##_t)tokens[at + i];                                       \
             }                                                                                      \
-            if (later)                                                                             \
-                _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i++) later[at + i] =            \
-                    (uint##to##_t)tokens[at + i + 1];                                              \
+            if (!later)                                                                            \
+                continue;                                                                          \
+            _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i++) block[i] =                     \
+                (uint##to##_t)tokens[at + i + 1];                                                  \
+            put_followers(later + at, block, sizeof block);                                        \
         }                                                                                          \
+        *ahead = own;                                                                              \
         for (int i = 0; i < BLOCK; i++)                                                            \
             all |= bits[i];                                                                        \
         return all;                                                                                \
     }
 
-#ifdef __x86_64__
-#define WIDE __attribute__((target("avx2")))
-#define HAS_WIDE __builtin_cpu_supports("avx2")
-#else
-#define WIDE
-#define HAS_WIDE false
-#endif
-
 #define FOR_EACH_PAIR(X) X(16, 16) X(16, 32) X(16, 64) X(32, 32) X(32, 64) X(64, 32) X(64, 64)
 
 #define DEFINE_TWINS(from, to)                                                                     \
-    DEFINE_KERNEL(plain_##from##_##to, from, to)                                                   \
-    WIDE DEFINE_KERNEL(wide_##from##_##to, from, to)
+    DEFINE_KERNEL(plain_##from##_##to, from, to, memcpy)                                           \
+    WIDE DEFINE_KERNEL(wide_##from##_##to, from, to, memcpy)                                       \
+    WIDE DEFINE_KERNEL(streaming_##from##_##to, from, to, put_past_cache)
 FOR_EACH_PAIR(DEFINE_TWINS)
 
-static kernel find_kernel(size_t from_size, size_t to_size)
+static kernel find_kernel(size_t from_size, size_t to_size, bool streams)
 {
 #define PICK(from, to)                                                                             \
     if (8 * from_size == (from) && 8 * to_size == (to))                                            \
-        return HAS_WIDE ? wide_##from##_##to : plain_##from##_##to;
+        return !HAS_WIDE ? plain_##from##_##to                                                     \
+               : streams ? streaming_##from##_##to                                                 \
+                         : wide_##from##_##to;
     FOR_EACH_PAIR(PICK)
     return NULL;
 }
@@ -100,12 +124,15 @@ static bool copy_in_blocks(const array_view *tokens, stoker_dtype dtype, const t
                            int64_t count)
 {
     size_t size = stoker_dtype_size(tokens->dtype);
-    kernel copy = find_kernel(size, stoker_dtype_size(dtype));
+    bool in_whole_lines =
+        count % BLOCK == 0 && ((uintptr_t)t->entries | (uintptr_t)t->followers) % CACHE_LINE == 0;
+    kernel copy = find_kernel(size, stoker_dtype_size(dtype), t->may_stream && in_whole_lines);
     if (!copy || tokens->swapped || count < BLOCK)
         return false;
     const uint8_t *in = tokens->data + (size_t)t->first * size;
-    const uint8_t *next = t->next ? t->next : (const uint8_t *)((uintptr_t)in + USUAL_DISTANCE);
-    uint64_t bits = copy(in, count, t->entries, t->follower_count > 0 ? t->followers : NULL, next);
+    prefetcher alone = {(uintptr_t)in + USUAL_LEAD, UINTPTR_MAX};
+    uint64_t bits = copy(in, count, t->entries, t->follower_count > 0 ? t->followers : NULL,
+                         t->ahead ? t->ahead : &alone);
     return bits <= (uint64_t)(dtype_largest(tokens->dtype) & dtype_largest(dtype));
 }
 

@@ -85,7 +85,7 @@ static stoker_status read_run(void *user, sample_run part, int64_t now, stoker_e
                     at.file->data.file->path);
     int64_t followers = clamp_i64(run.count - part.first - 1, 0, part.count);
     token_transfer transfer = {run.first + part.first, part.count, part.entries, followers,
-                               part.followers,         part.next};
+                               part.followers,         part.ahead};
     TRY(copy_run(t, at.file, transfer, now, err));
     return part.first + part.count == run.count ? check_end(t, at, part.entries, part.count, err)
                                                 : STOKER_OK;
@@ -118,13 +118,18 @@ static void expect_size(void *user, int64_t index)
         megatron_prefetch(&at.file->index, at.number);
 }
 
-static const uint8_t *find_run(void *user, int64_t index, int64_t first, int64_t now)
+/* A remote file has no memory to fetch, and each look at its index might wait out an outage. */
+static span find_run(void *user, sample_run part, int64_t now)
 {
-    token_sample at = locate(user, index);
-    size_t size = stoker_dtype_size(at.file->tokens.dtype);
+    const tokens *t = user;
+    token_sample at = locate(t, part.index);
     token_run run;
-    bool found = find_document(user, at, now, &run, NULL) == STOKER_OK && first < run.count;
-    return found ? at.file->tokens.data + (run.first + first) * size : NULL;
+    if (t->is_remote || find_document(t, at, now, &run, NULL) != STOKER_OK ||
+        part.first >= run.count)
+        return (span){0};
+    return bytes_of_run(
+        at.file,
+        &(token_transfer){run.first + part.first, min_i64(part.count + 1, run.count - part.first)});
 }
 
 static stoker_status check_indexes(void *user, stoker_error *err)

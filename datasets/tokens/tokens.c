@@ -60,18 +60,26 @@ static token_transfer window_transfer(const tokens *t, token_sample at, void *co
                             .followers = (uint8_t *)columns[1] + offset};
 }
 
-static stoker_status read_directly(const tokens *t, const int64_t *indices, int64_t count,
-                                   void *const *columns, stoker_error *err)
+static stoker_status read_directly(const tokens *t, const int64_t *indices, int64_t first,
+                                   int64_t end, void *const *columns, stoker_error *err)
 {
+    enum { MANY_TOKENS = 16 << 10 };
+    span windows[PREFETCHER_PARTS];
+    for (int64_t i = first; i < end; i++)
+        windows[i - first] = window_bytes(t, indices[i]);
+    prefetcher ahead = prefetcher_start(windows, end - first);
     file_visit visit = {clock_now(), t->trust};
-    for (int64_t i = 0; i < count; i++) {
+    stoker_status status = STOKER_OK;
+    for (int64_t i = first; status == STOKER_OK && i < end; i++) {
         token_sample at = locate(t, indices[i]);
-        TRY(mapped_file_check(&at.file->data, visit, err));
         token_transfer transfer = window_transfer(t, at, columns, i);
-        transfer.next = i + 1 < count ? window_bytes(t, indices[i + 1]).data : NULL;
-        TRY(convert_run(t, at.file, transfer, NULL, err));
+        transfer.ahead = &ahead;
+        transfer.may_stream = (end - first) * t->options.seq_len >= MANY_TOKENS;
+        if ((status = mapped_file_check(&at.file->data, visit, err)) == STOKER_OK)
+            status = convert_run(t, at.file, transfer, NULL, err);
     }
-    return STOKER_OK;
+    token_copy_settle();
+    return status;
 }
 
 static stoker_status read_guarded(tokens *t, const int64_t *indices, int64_t first, int64_t end,
@@ -102,11 +110,13 @@ static stoker_status fill_windows(void *user, const int64_t *indices, int64_t co
 {
     enum { TOKENS_AT_ONCE = 64 << 10 }; /* so that the copies stay in the processor's cache */
     tokens *t = user;
-    if (t->trust != NO_TRUST)
-        return read_directly(t, indices, count, columns, err);
-    int64_t step = divide_up(TOKENS_AT_ONCE, t->options.seq_len);
-    for (int64_t first = 0; first < count; first += step)
-        TRY(read_guarded(t, indices, first, min_i64(first + step, count), columns, err));
+    bool guards = t->trust == NO_TRUST;
+    int64_t step = guards ? divide_up(TOKENS_AT_ONCE, t->options.seq_len) : PREFETCHER_PARTS;
+    for (int64_t first = 0; first < count; first += step) {
+        int64_t end = min_i64(first + step, count);
+        TRY(guards ? read_guarded(t, indices, first, end, columns, err)
+                   : read_directly(t, indices, first, end, columns, err));
+    }
     return STOKER_OK;
 }
 

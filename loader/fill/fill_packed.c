@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "base/system/clock.h"
+#include "base/system/prefetcher.h"
 #include "datasets/columns/page_cache.h"
 #include "loader/fill/filler.h"
 #include "loader/fill/held_sample.h"
@@ -13,7 +15,9 @@ typedef struct packer {
     int64_t now;
     dataset_extras extras; /* only where segments tell their sources */
     packed_row row;
-    const uint8_t *next_run;
+    int64_t foreseen, end; /* numbers of pieces: the first that `ahead` lacks, and the task's end */
+    prefetcher ahead;
+    span runs[PREFETCHER_PARTS];
     const piece *wanted; /* of the document that is being shared */
 } packer;
 
@@ -78,11 +82,11 @@ void fill_packed_close(filler *f)
     f->documents = NULL;
 }
 
-static stoker_status read_run(const packer *p, const piece *part, stoker_error *err)
+static stoker_status read_run(packer *p, const piece *part, stoker_error *err)
 {
     const filler *f = p->filler;
     sample_run run = packed_row_run(&p->row, part);
-    run.next = p->next_run;
+    run.ahead = &p->ahead;
     return run.count > 0 ? f->runs.read_run(f->setup->dataset.user, run, p->now, err) : STOKER_OK;
 }
 
@@ -126,15 +130,21 @@ static stoker_status leave_out(packer *p, const piece *part, int64_t number, sto
 }
 
 /* Documents are short and lie anywhere, so waiting for memory would cost more than copying. */
-static void look_ahead(packer *p, const piece *part, const piece *end)
+static void look_ahead(packer *p, int64_t number)
 {
-    enum { ENTRIES_AHEAD = 4 };
     const filler *f = p->filler;
-    if (f->runs.read_run && end - part > ENTRIES_AHEAD)
-        f->runs.expect_size(f->setup->dataset.user, part[ENTRIES_AHEAD].index);
-    if (f->runs.read_run && end - part > 1)
-        p->next_run =
-            f->runs.find_run(f->setup->dataset.user, part[1].index, part[1].first, p->now);
+    if (!f->runs.read_run || number < p->foreseen)
+        return;
+    const piece *parts = listed_pieces(p->plan) + number;
+    void *dataset = f->setup->dataset.user;
+    int64_t count = min_i64(p->end - number, PREFETCHER_PARTS);
+    for (int64_t i = 0; i < count; i++)
+        f->runs.expect_size(dataset, parts[i].index);
+    for (int64_t i = 0; i < count; i++)
+        p->runs[i] = f->runs.find_run(
+            dataset, (sample_run){parts[i].index, parts[i].first, parts[i].count}, p->now);
+    p->ahead = prefetcher_start(p->runs, count);
+    p->foreseen = number + count;
 }
 
 static stoker_status add_pieces(packer *p, int64_t row, stoker_error *err)
@@ -142,7 +152,7 @@ static stoker_status add_pieces(packer *p, int64_t row, stoker_error *err)
     const int64_t *ends = listed_indices(p->plan);
     const piece *pieces = listed_pieces(p->plan);
     for (int64_t number = row > 0 ? ends[row - 1] : 0; number < ends[row]; number++) {
-        look_ahead(p, &pieces[number], pieces + ends[p->plan->samples - 1]);
+        look_ahead(p, number);
         stoker_status status = add_piece(p, &pieces[number], number, err);
         TRY(status < 0 ? leave_out(p, &pieces[number], number, err) : status);
     }
@@ -153,6 +163,8 @@ stoker_status fill_packed(filler *f, task *t, stoker_error *err)
 {
     const map_plan *plan = (const map_plan *)t->payload.data;
     packer p = {f, plan, clock_now()};
+    int64_t planned_rows = min_i64(t->first + t->count, plan->samples);
+    p.end = planned_rows > 0 ? listed_indices(plan)[planned_rows - 1] : 0;
     if (f->setup->grouping.origins_field)
         p.extras = dataset_extras_of(f->setup->type, &f->setup->dataset);
     for (int64_t row = t->first; row < t->first + t->count; row++) {

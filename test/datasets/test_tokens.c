@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dtype.h"
 #include "base/sizes.h"
 #include "datasets/tokens/token_check.h"
 #include "datasets/tokens/token_copy.h"
@@ -148,6 +149,36 @@ START_TEST(every_conversion_is_exact_or_an_error)
 }
 END_TEST
 
+START_TEST(followers_that_may_bypass_the_cache_are_the_same)
+{
+    enum { ROOM = 160 };
+    static const stoker_dtype dtypes[] = {STOKER_UINT16, STOKER_INT32, STOKER_INT64};
+    stoker_dtype from = dtypes[_i / 3], to = dtypes[_i % 3];
+    size_t from_size = stoker_dtype_size(from);
+    uint8_t in[8 * ROOM];
+    for (int64_t i = 0; i < ROOM; i++)
+        memcpy(in + i * from_size, &(int64_t){100 * i + 1}, from_size);
+    array_view view = {.dtype = from, .data = in};
+    for (int count = 0; count < ROOM - 8; count++) {
+        for (size_t start = 0; start <= 64; start += 16) {
+            _Alignas(64) uint8_t out[2][2][8 * ROOM + 64] = {0};
+            for (int streams = 0; streams < 2; streams++) {
+                token_transfer t = {3,
+                                    count,
+                                    out[streams][0],
+                                    count,
+                                    out[streams][1] + start,
+                                    .may_stream = streams};
+                assert_ok(token_copy(&view, to, &t, &err));
+            }
+            token_copy_settle();
+            require(memcmp(out[0], out[1], sizeof out[0]) == 0);
+            require(count == 0 || dtype_integer_at(to, out[1][1] + start, 0) == 401);
+        }
+    }
+}
+END_TEST
+
 START_TEST(runs_of_any_length_and_alignment_write_only_their_own_room)
 {
     enum { ROOM = 160 };
@@ -223,6 +254,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_first_token_like_a_byte_order_mark_makes_no_text);
     tcase_add_test(tests, a_file_may_pass_four_gibibytes_and_four_billion_tokens);
     tcase_add_test(tests, every_conversion_is_exact_or_an_error);
+    tcase_add_loop_test(tests, followers_that_may_bypass_the_cache_are_the_same, 0, 9);
     tcase_add_test(tests, runs_of_any_length_and_alignment_write_only_their_own_room);
     tcase_add_test(tests, wrong_files_and_options_say_what_to_change);
 }
