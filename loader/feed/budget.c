@@ -17,6 +17,10 @@ enum { DEVICE_AUTO_DEPTH = 8 };
 /* Ragged batches go this far ahead while one of them waits for pages to be unpacked. */
 enum { PAGED_AUTO_DEPTH = 16 };
 #define PAGED_AUTO_DEPTH_BYTES (16 * MIB)
+/* A worker that packs its own lanes stops now and then to read on, for as long as many batches
+ * take. No other can stand in for it, so each needs a long queue of its own to stay busy. */
+enum { PACKING_LANE_DEPTH = 16 };
+#define PACKING_LANES_BYTES (64 * MIB)
 /* For ragged fields, until a batch shows what they need. */
 #define FIRST_RAGGED_BYTES (64 * KIB)
 
@@ -75,13 +79,15 @@ static void choose_depth(budget *b, const feed *f, int64_t slots_that_fit)
         b->min_depth = b->max_depth = b->workers == 0 ? 1 : (int)asked;
         return;
     }
-    int64_t least = max_i64(busy_depth(f, b->workers), least_depth(b, f)), most = least;
-    if (f->setup->layout->fixed && f->lanes == 0)
-        most = clamp_i64(AUTO_DEPTH_BYTES / (int64_t)b->slot_size, least,
-                         max_i64(least, MAX_AUTO_DEPTH));
-    else if (f->lanes == 0)
-        most = max_i64(
-            least, min_i64(paged_depth(f->setup), PAGED_AUTO_DEPTH_BYTES / (int64_t)b->slot_size));
+    int64_t slot = (int64_t)b->slot_size;
+    int64_t least = max_i64(busy_depth(f, b->workers), least_depth(b, f));
+    if (f->lanes > 0 && grouping_packs(&f->setup->grouping))
+        least = max_i64(least, min_i64(PACKING_LANE_DEPTH * min_i64(b->workers, f->lanes),
+                                       PACKING_LANES_BYTES / slot));
+    int64_t most =
+        max_i64(least, f->setup->layout->fixed && f->lanes == 0
+                           ? min_i64(AUTO_DEPTH_BYTES / slot, MAX_AUTO_DEPTH)
+                           : min_i64(paged_depth(f->setup), PAGED_AUTO_DEPTH_BYTES / slot));
     b->max_depth = (int)clamp_i64(slots_that_fit - 1, 1, most);
     b->min_depth = (int)min_i64(least, b->max_depth);
 }
@@ -106,6 +112,8 @@ stoker_status budget_plan(budget *b, const feed *f, const limits *machine, stoke
     const layout *l = f->setup->layout;
     b->workers = s->workers >= 0 ? (int)s->workers : auto_workers(f, machine);
     b->slot_size = l->fixed_bytes + (l->fixed ? 0 : FIRST_RAGGED_BYTES);
+    b->has_spare_time = machine->quota_cpus == 0 || machine->quota_cpus >= machine->affinity_cpus ||
+                        budget_cpus(&f->ranks, machine) > b->workers;
     bool cgroup_binds = limits_cgroup_binds(machine);
     int64_t free_bytes = limits_free_bytes(machine);
     if (s->pin == PIN_STAGING) /* each slot has a twin */

@@ -10,6 +10,7 @@ typedef struct budget {
     int min_depth, max_depth;
     size_t slot_size;
     int64_t memory_limit;
+    bool has_spare_time; /* no quota would take from the workers what spinning uses */
 } budget;
 
 /* Fails, with the sizes, if the slots cannot fit. */

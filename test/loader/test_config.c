@@ -241,7 +241,12 @@ START_TEST(the_cgroup_bounds_workers_and_slots)
                  "Each worker needs about 8.0 MiB more, and the cgroup's limit is 100.0 MiB");
     machine = (limits){24, 0, 24, GIB, -1, -1};
     assert_ok(plan_for(&machine, "", 4, &b));
-    ck_assert_int_eq(b.workers, 6);
+    ck_assert(b.workers == 6 && b.has_spare_time);
+    machine = (limits){24, 4, 4, GIB, -1, -1};
+    assert_ok(plan_for(&machine, "", 1, &b));
+    ck_assert(b.workers == 4 && !b.has_spare_time);
+    assert_ok(plan_for(&machine, "workers=3", 1, &b));
+    ck_assert(b.has_spare_time);
 }
 END_TEST
 

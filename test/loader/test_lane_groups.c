@@ -237,8 +237,26 @@ START_TEST(a_stream_takes_labels_and_every_rule_for_long_documents)
 }
 END_TEST
 
+START_TEST(packing_lanes_run_far_ahead_within_their_memory)
+{
+    static const struct {
+        const char *options;
+        int prefetch;
+    } cases[] = {{"workers=2 batch_size=4", 32},
+                 {"workers=1 batch_size=4", 16},
+                 {"workers=2 batch_size=128", 10}, /* 6 MiB each */
+                 {"workers=2 batch_size=128 memory_limit=40MiB", 5}};
+    documents d = {COUNT, LONGEST, .hides_sizes = true};
+    stoker_loader *loader =
+        open_documents(&d, text("pack.length=2048 job_lanes=4 %s", cases[_i].options));
+    ck_assert_int_eq(stoker_get_info(loader)->prefetch, cases[_i].prefetch);
+    stoker_close(loader);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, packing_lanes_run_far_ahead_within_their_memory, 0, 4);
     tcase_add_loop_test(tests, an_epoch_has_each_token_once_and_reads_each_document_once, 0, 3);
     tcase_add_loop_test(tests, the_bytes_depend_on_neither_workers_nor_resuming, 0, 6);
     tcase_add_loop_test(tests, a_job_resumes_on_other_ranks_with_the_rows_of_an_unbroken_one, 0, 6);
