@@ -1,4 +1,4 @@
-/* The stoker-dispatch thread: cuts jobs into tickets, and keeps the crew going. */
+/* The stoker-dispatch thread: deals tickets and keeps the crew going, unless the caller does. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -7,8 +7,6 @@
 #include "base/system/thread.h"
 #include "engine/internal.h"
 #include "ipc/fork_gate.h"
-
-enum { POLL_WORK, POLL_PINNER, POLL_CREW };
 
 /* Past this many unread reports of restarts, only the statistics count them. */
 enum { MAX_RESTART_REPORTS = 1024 };
@@ -49,103 +47,32 @@ void dispatcher_retire_segment(void *user, uint64_t segment_id)
         crew_retire(e->crew, segment_id);
 }
 
-static void take_items(engine *e, job *j, int64_t count)
-{
-    j->dealt += count;
-    e->undealt_items -= count;
-    if (j->dealt == j->items)
-        e->undealt = j->next;
-}
-
-static void give_up_on_rest(engine *e, job *j)
+void dispatcher_prepare(engine *e)
 {
     stoker_error error;
-    (void)FAIL_MEMORY(&error);
-    job_fail(j, j->dealt, &error);
-    take_items(e, j, j->items - j->dealt);
-    if (j->tickets_out == 0)
-        job_mark_filled(e, j);
+    if (e->failure.status != STOKER_OK)
+        return;
+    pool_reclaim(&e->pool);
+    deal_tickets(e);
+    if (crew_prepare(e->crew, &error) != STOKER_OK)
+        e->failure = error;
 }
 
-/* Gives the next job its slot, and makes sure that a ticket is at hand. */
-static bool can_deal(engine *e)
+void dispatcher_attend(engine *e)
 {
-    for (job *j; (j = e->undealt); give_up_on_rest(e, j)) {
-        if (!j->slot)
-            j->slot = pool_take(&e->pool);
-        e->starved = !j->slot;
-        if (e->starved)
-            return false;
-        if (e->spare_tickets || (e->spare_tickets = calloc(1, sizeof(ticket))))
-            return true;
-    }
-    return false;
-}
-
-/* Leaves no scrap that would be a poor ticket of its own. */
-static int64_t ticket_size(const job *j, int64_t wanted)
-{
-    int64_t left = j->items - j->dealt;
-    wanted = max_i64(wanted, j->grain);
-    return left < wanted + divide_up(wanted, 2) ? left : wanted;
-}
-
-static ticket *cut_ticket(engine *e, int64_t wanted)
-{
-    job *j = e->undealt;
-    ticket *t = e->spare_tickets;
-    e->spare_tickets = t->next;
-    *t = (ticket){.job = j,
-                  .payload = {j->payload.data, j->payload.size},
-                  .first = j->dealt,
-                  .count = ticket_size(j, wanted),
-                  .memory = j->slot->memory,
-                  .offset = j->slot->offset,
-                  .size = j->slot->size,
-                  .new_slot = !j->slot->used,
-                  .grown_id = pool_new_segment_id(&e->pool),
-                  .size_limit = (size_t)e->pool.byte_limit,
-                  .skips = t->skips};
-    j->slot->used = true;
-    j->tickets_out++;
-    take_items(e, j, t->count);
-    return t;
-}
-
-/* A round is part of one job, or as many whole jobs as fit. */
-static void deal_round(engine *e, int seat_id)
-{
-    int worker = e->undealt->worker;
-    int64_t room = pace_round(&e->pace, e->undealt->items);
-    for (bool more = true; more;) {
-        ticket *t = cut_ticket(e, room);
-        room -= t->count;
-        more = can_deal(e) && e->undealt->items <= room && e->undealt->worker == worker;
-        t->ends_round = !more;
-        crew_assign(e->crew, seat_id, t);
-    }
-}
-
-static void deal(engine *e)
-{
-    while (can_deal(e)) {
-        int named = e->undealt->worker;
-        int seat_id = named == ANY_WORKER ? crew_free_seat(e->crew) : named;
-        if (seat_id < 0)
-            return;
-        deal_round(e, seat_id);
-    }
+    stoker_error error;
+    if (e->failure.status == STOKER_OK && !e->closed &&
+        crew_attend(e->crew, e->poll_set + POLL_CREW, &error) != STOKER_OK)
+        e->failure = error;
 }
 
 bool dispatcher_needs_waking(engine *e, bool urgent)
 {
-    const job *j = e->undealt;
-    if (!e->has_dispatcher || e->work_set || !j || (e->starved && !e->pool.free))
+    if (!e->has_dispatcher || e->work_set || !deal_is_due(e, urgent))
         return false;
-    /* Cheap jobs pile up to a round. And when all seats are busy, a result will wake it. */
-    e->work_set = j->worker != ANY_WORKER ||
-                  ((urgent || e->undealt_items + j->items > pace_round(&e->pace, j->items)) &&
-                   crew_free_seat(e->crew) >= 0);
+    if (e->helm.is_lent)
+        helm_send(e);
+    e->work_set = !e->helm.is_lent;
     return e->work_set;
 }
 
@@ -177,19 +104,12 @@ static void flush_and_sleep(engine *e)
 static void *dispatch(void *user)
 {
     engine *e = user;
-    stoker_error error;
     pthread_mutex_lock(&e->lock);
     while (!e->closed) {
-        if (e->failure.status == STOKER_OK) {
-            pool_reclaim(&e->pool);
-            deal(e);
-            if (crew_prepare(e->crew, &error) != STOKER_OK)
-                e->failure = error;
-        }
+        dispatcher_prepare(e);
         flush_and_sleep(e);
-        if (e->failure.status == STOKER_OK && !e->closed &&
-            crew_attend(e->crew, e->poll_set + POLL_CREW, &error) != STOKER_OK)
-            e->failure = error;
+        dispatcher_attend(e);
+        helm_lend_if_wanted(e);
     }
     pthread_mutex_unlock(&e->lock);
     fork_gate_leave();

@@ -54,7 +54,7 @@ stoker_status in_process_fill(engine *e, stoker_error *err)
 {
     job *j = e->undealt;
     pool_reclaim(&e->pool);
-    if (!j || (!j->slot && !(j->slot = pool_take(&e->pool))))
+    if (!j || (!j->slot && !(j->slot = pool_take(&e->pool, 0))))
         return STOKER_OK;
     outcome o = {0};
     pthread_mutex_unlock(&e->lock);

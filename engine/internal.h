@@ -5,9 +5,12 @@
 #include <pthread.h>
 
 #include "engine/engine.h"
+#include "engine/helm.h"
 #include "engine/pace.h"
 #include "engine/pool.h"
 #include "ipc/event.h"
+
+enum { POLL_WORK, POLL_PINNER, POLL_CREW }; /* the entries of `poll_set` */
 
 struct job {
     engine *engine;
@@ -48,8 +51,8 @@ struct engine {
     crew *crew;
     pthread_t dispatcher;
     bool has_dispatcher;
-    event work; /* wakes the dispatcher */
-    struct pollfd *poll_set;
+    event work;              /* wakes the dispatcher */
+    struct pollfd *poll_set; /* belongs to whoever has the helm */
 
     /* Without. */
     stoker_worker_info own_info;
@@ -59,6 +62,7 @@ struct engine {
     pthread_mutex_t lock; /* for all below, the crew, and the jobs that were not taken */
     pool pool;
     pace pace;
+    helm helm;
     job *first, *last; /* under way, oldest first */
     job *undealt;      /* the first of them with items to give out */
     int64_t undealt_items;
@@ -89,7 +93,15 @@ job *engine_ready_job(const engine *e);
 bool engine_has_news(const engine *e);
 void engine_free_spares(engine *e);
 
-/* dispatcher.c. The first returns true if the caller must set `work` once it has unlocked. */
+/* deal.c */
+void deal_tickets(engine *e);
+/* Whether that would be worth doing now. */
+bool deal_is_due(const engine *e, bool urgent);
+
+/* dispatcher.c. The first two are what comes before and after a poll of `poll_set`. */
+void dispatcher_prepare(engine *e);
+void dispatcher_attend(engine *e);
+/* Sees to it that what is due gets dealt. If true, the caller must set `work` for that. */
 bool dispatcher_needs_waking(engine *e, bool urgent);
 void dispatcher_retire_segment(void *user, uint64_t segment_id);
 

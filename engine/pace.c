@@ -38,3 +38,9 @@ int64_t pace_round(const pace *p, int64_t job_items)
     double share = pace_depth(p, job_items) * (double)job_items / rounds_under_way(p);
     return (int64_t)fmax(fmin(items_per_round(p), share), 1);
 }
+
+int64_t pace_round_time(const pace *p, int64_t job_items, int64_t grain)
+{
+    double items = fmax((double)pace_round(p, job_items), (double)grain);
+    return p->items > 0 ? (int64_t)(items * p->time / p->items) : 0;
+}

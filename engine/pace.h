@@ -18,4 +18,7 @@ int pace_depth(const pace *p, int64_t job_items);
 /* How many items to hand a worker at a time. More than a job's means several jobs. */
 int64_t pace_round(const pace *p, int64_t job_items);
 
+/* How long such a round takes; 0 before the first result. */
+int64_t pace_round_time(const pace *p, int64_t job_items, int64_t grain);
+
 #endif

@@ -132,14 +132,20 @@ void pool_require(pool *p, size_t size)
     pool_drop_unused(p);
 }
 
-slot *pool_take(pool *p)
+slot *pool_take(pool *p, int worker)
 {
     /* Even past the limit, since a job may be waiting for just this one. */
     while (p->free && p->free->size < p->least_size) {
         pool_drop(p, pop(&p->free));
         add_segment(p, 1, (int64_t)round_up(p->slot_size, SLOT_ALIGNMENT), NULL);
     }
-    return pop(&p->free);
+    slot **link = &p->free;
+    while (*link && ((*link)->filler != worker || !(*link)->used || (*link)->size < p->least_size))
+        link = &(*link)->next;
+    slot *s = pop(*link ? link : &p->free);
+    if (s)
+        s->filler = worker;
+    return s;
 }
 
 void pool_give_back(pool *p, slot *s)

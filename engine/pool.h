@@ -14,6 +14,7 @@ typedef struct slot {
     pin_buffer *pin; /* NULL without a pinner */
     struct slot *next;
     bool used;
+    int filler; /* the worker that last wrote to it */
 } slot;
 
 typedef struct pool {
@@ -39,7 +40,9 @@ stoker_status pool_grow(pool *p, int64_t count, stoker_error *err);
 /* Makes every slot that is taken from now on at least this large. */
 void pool_require(pool *p, size_t size);
 
-slot *pool_take(pool *p); /* NULL if none is free */
+/* NULL if none is free. Prefers one that `worker` filled last: its processor may still hold those
+ * lines, and taking them from another's cache costs more than a cheap batch does. */
+slot *pool_take(pool *p, int worker);
 void pool_give_back(pool *p, slot *s);
 
 /* Frees the cooling slots that the GPU is done with. */

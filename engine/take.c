@@ -78,14 +78,19 @@ static stoker_status look(engine *e, job **out, stoker_error *err)
     return STOKER_OK;
 }
 
-static stoker_status try_take(engine *e, job **out, stoker_error *err)
+static stoker_status try_take(engine *e, bool will_wait, job **out, stoker_error *err)
 {
     pthread_mutex_lock(&e->lock);
     stoker_status status = look(e, out, err);
+    if (status == STOKER_AGAIN && !will_wait && e->helm.is_lent) {
+        helm_steer(e, 0);
+        status = look(e, out, err);
+    }
     bool wake = false;
+    e->helm.is_wanted = status == STOKER_AGAIN && will_wait;
     /* Only here, so that a busy stream of jobs costs no system call. A late event_set by the
      * dispatcher just brings the caller here again. */
-    if (status == STOKER_AGAIN && e->crew) {
+    if (status == STOKER_AGAIN && e->crew && !helm_keep(e)) {
         event_clear(&e->news);
         e->news_set = false;
         wake = dispatcher_needs_waking(e, true);
@@ -106,6 +111,17 @@ static void sleep_for_news(engine *e, int64_t timeout)
         event_clear(&e->interruption);
     if (fds[1].revents && !e->crew)
         pinner_acknowledge(e->pool.pinner);
+}
+
+static void await_news(engine *e, int64_t timeout)
+{
+    pthread_mutex_lock(&e->lock);
+    bool steers = e->helm.is_lent;
+    if (steers && !engine_has_news(e)) /* it may have been lent just now */
+        helm_steer(e, timeout);
+    pthread_mutex_unlock(&e->lock);
+    if (!steers)
+        sleep_for_news(e, timeout);
 }
 
 static stoker_status fail_timeout(engine *e, stoker_error *err)
@@ -129,14 +145,14 @@ static stoker_status wait_and_take(engine *e, job **out, stoker_error *err)
     if (asker_has_hook(&e->asker))
         slice = min_i64(slice, ASKING_INTERVAL);
     stoker_status status = STOKER_AGAIN;
-    for (int64_t waited = 0; status == STOKER_AGAIN; status = try_take(e, out, err)) {
+    for (int64_t waited = 0; status == STOKER_AGAIN; status = try_take(e, true, out, err)) {
         asker_is_interrupted(&e->asker);
         if (engine_consume_interrupt(e))
             return STOKER_INTERRUPTED;
         if (limit > 0 && waited >= limit)
             return fail_timeout(e, err);
         int64_t start = clock_now();
-        sleep_for_news(e, slice);
+        await_news(e, slice);
         int64_t slept = clock_waited(start, clock_now(), slice);
         waited += slept;
         e->wait_time += slept;
@@ -160,7 +176,7 @@ static void hand_over(engine *e, job *j)
 
 stoker_status engine_take(engine *e, bool wait, job **out, stoker_error *err)
 {
-    stoker_status status = try_take(e, out, err);
+    stoker_status status = try_take(e, wait, out, err);
     if (status == STOKER_AGAIN && (wait || !e->crew))
         status = wait_and_take(e, out, err);
     if (status == STOKER_OK)

@@ -11,6 +11,7 @@
 #include "ipc/event.h"
 #include "workers/process.h"
 #include "workers/task.h"
+#include "workers/vigil.h"
 
 enum { ROUNDS_AHEAD = 2, DEATHS_TO_SKIP = 3, WORKERS_DESCRIBED = 4 };
 
@@ -64,11 +65,14 @@ stoker_status crew_open(crew **out, launcher *l, const crew_options *options,
     c->listener = *listener;
     c->launcher = l;
     c->activity_table = (activity_table *)c->activity_memory->data;
+    c->activity_table->host_cpu = NO_CPU;
+    c->activity_table->never_spins = options->never_spins;
     c->last_check = clock_now();
     for (int id = 0; id < options->workers; id++) {
         c->members[id].seat = (seat){
             .id = id, .activity = &c->activity_table->workers[id], .channel = CHANNEL_CLOSED};
         activity_announce(&c->activity_table->workers[id], NO_MARK, -1);
+        c->activity_table->workers[id].cpu = NO_CPU;
     }
     *out = c;
     return STOKER_OK;
@@ -299,6 +303,28 @@ int64_t crew_fill_poll(const crew *c, struct pollfd *fds)
             timeout = min_i64(timeout, RETRY_SOON);
     }
     return timeout;
+}
+
+static bool is_busy_on(const member *m, int cpu)
+{
+    return m->life == WORKING && m->seat.first && cpu != NO_CPU && m->seat.activity->cpu == cpu;
+}
+
+bool crew_keep_vigil(crew *c, struct pollfd *fds)
+{
+    int cpu = vigil_show(&c->activity_table->host_cpu);
+    bool shares = false;
+    for (int id = 0; id < c->options.workers; id++)
+        shares = shares || is_busy_on(&c->members[id], cpu);
+    for (int id = 0; shares && id < c->options.workers; id++)
+        if (!is_busy_on(&c->members[id], cpu))
+            fds[1 + id].fd = -1;
+    return shares;
+}
+
+void crew_end_vigil(crew *c)
+{
+    c->activity_table->host_cpu = NO_CPU;
 }
 
 static void check_worker(crew *c, member *m, int64_t waited)

@@ -3,8 +3,8 @@
  *
  *     crew_prepare, crew_flush, crew_fill_poll, poll, crew_attend
  *
- * on one thread. If others use the crew too, a lock must cover all calls but crew_flush and
- * crew_fill_poll. Nothing but crew_close waits. */
+ * on one thread at a time. If others use the crew too, a lock must cover all calls but crew_flush
+ * and crew_fill_poll. Nothing but crew_close waits. */
 #ifndef STOKER_WORKERS_CREW_H
 #define STOKER_WORKERS_CREW_H
 
@@ -21,6 +21,7 @@ typedef struct crew_options {
     int64_t sample_timeout; /* or 0 */
     int64_t status_interval;
     int64_t shutdown_grace;
+    bool never_spins; /* for where a quota would charge for it */
 } crew_options;
 
 typedef struct crew_listener {
@@ -57,6 +58,11 @@ stoker_status crew_attend(crew *c, const struct pollfd *fds, stoker_error *err);
 void crew_flush(crew *c);
 /* Fills 1 + workers entries, and returns how long the poll may last. */
 int64_t crew_fill_poll(const crew *c, struct pollfd *fds);
+
+/* Begins or continues a vigil on the calling thread; see vigil.h. If busy workers share its
+ * processor, takes the others out of what crew_fill_poll gave, and returns true. */
+bool crew_keep_vigil(crew *c, struct pollfd *fds);
+void crew_end_vigil(crew *c);
 
 pid_t crew_pid(const crew *c, int id);
 void crew_add_counts(const crew *c, tally *sum);

@@ -9,7 +9,7 @@
 #include "base/tally.h"
 #include "stoker.h"
 
-enum { PROTOCOL_VERSION = 2 };
+enum { PROTOCOL_VERSION = 3 };
 
 enum {
     MESSAGE_HELLO = 1, /* to the worker: wire_hello; descriptors: activity table, done event */
@@ -20,7 +20,7 @@ enum {
 };
 
 /* MANY_MARKS stands for all of a ticket's pieces of work, done in one go. */
-enum { NO_MARK = -1, MANY_MARKS = -2, WIRE_ALIGNMENT = 8 };
+enum { NO_MARK = -1, MANY_MARKS = -2, NO_CPU = -1, WIRE_ALIGNMENT = 8 };
 
 /* Written by one worker alone, and read even after its death. */
 typedef struct worker_activity {
@@ -30,11 +30,14 @@ typedef struct worker_activity {
     /* The last ticket finished; stored with release order, after any result for it was sent. */
     atomic_uint_fast64_t finished;
     atomic_int_fast64_t counts[TALLY_ITEMS]; /* of all who have sat in this seat */
+    alignas(64) atomic_int cpu;              /* see vigil.h; apart from what changes all the time */
 } worker_activity;
 
 typedef struct activity_table {
     atomic_bool done;
     atomic_uint_fast64_t generation; /* tickets of an older one are no longer wanted */
+    atomic_int host_cpu;             /* NO_CPU unless the host keeps vigil */
+    bool never_spins;
     worker_activity workers[];
 } activity_table;
 
@@ -74,7 +77,7 @@ typedef struct wire_result {
     uint8_t unused[5];
 } wire_result;
 
-_Static_assert(sizeof(worker_activity) == 192 && sizeof(wire_hello) == 24 &&
+_Static_assert(sizeof(worker_activity) == 256 && sizeof(wire_hello) == 24 &&
                    sizeof(fatal_work) == 128 && sizeof(wire_ticket) == 96 &&
                    sizeof(wire_result) == 40,
                "a change of layout needs a new PROTOCOL_VERSION");

@@ -8,6 +8,7 @@
 #include "base/system/clock.h"
 #include "base/system/io.h"
 #include "ipc/channel.h"
+#include "workers/vigil.h"
 
 /* A round of tickets that proves slower than expected reports along the way. */
 #define REPORT_AFTER (4 * MILLISECOND)
@@ -21,6 +22,7 @@ typedef struct worker {
     buffer segments; /* of segment *, all mapped */
     buffer reply, fds;
     int64_t busy_time, busy_items;
+    int64_t last_wait; /* for tickets */
     stoker_error err;
 } worker;
 
@@ -133,6 +135,8 @@ static stoker_status run_ticket(worker *w, const wire_ticket *ticket, task *t)
         TRY(send_result(w, ticket->sequence, t, status < 0));
     fd_close_all(&w->fds);
     atomic_store_explicit(&t->activity->finished, ticket->sequence, memory_order_release);
+    if (ticket->ends_round)
+        vigil_give_way(w->activity_table, w->info.id);
     return t->grown ? keep_segment(w, t->grown, ticket->grown_id) : STOKER_OK;
 }
 
@@ -153,10 +157,25 @@ static stoker_status run_message(worker *w)
     return STOKER_OK;
 }
 
+static stoker_status await_message(worker *w)
+{
+    int64_t start = clock_now();
+    bool spins =
+        w->last_wait < VIGIL_SPIN && vigil_may_spin(w->activity_table, w->info.id, w->info.count);
+    stoker_status status = STOKER_AGAIN;
+    while (spins && status == STOKER_AGAIN && clock_now() - start < VIGIL_SPIN)
+        status = channel_receive(&w->channel, &w->err);
+    if (status == STOKER_AGAIN)
+        status = channel_receive_waiting(&w->channel, w->info.done_fd, &w->err);
+    w->last_wait = clock_now() - start;
+    vigil_show(&w->activity_table->workers[w->info.id].cpu);
+    return status;
+}
+
 static stoker_status serve(worker *w)
 {
     for (;;) {
-        TRY(channel_receive_waiting(&w->channel, w->info.done_fd, &w->err));
+        TRY(await_message(w));
         TRY(run_message(w));
     }
 }
