@@ -5,7 +5,11 @@
 #include "transforms/image/avx2.h"
 #include "transforms/image/picture.h"
 
+typedef __m256i vector;
 enum { PIXELS = 16 };
+#define INLINE AVX2_INLINE
+#define OP(name) _mm256_##name
+#define factors factor_pair
 
 static AVX2_INLINE __m256i widen(const uint8_t *samples)
 {
@@ -20,23 +24,6 @@ static AVX2_INLINE __m256i stretch(const uint8_t *samples, short weight)
     __m256i around = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)(samples - 1)));
     return _mm256_maddubs_epi16(_mm256_shuffle_epi8(around, neighbours),
                                 _mm256_set1_epi16((short)(weight << 8 | 3 * weight)));
-}
-
-/* Even and odd pixels round halves in opposite directions, so that the errors cancel. */
-static AVX2_INLINE __m256i chroma_at(chroma_kind kind, chroma_rows rows, int64_t x)
-{
-    if (kind == CHROMA_444)
-        return widen(rows.near + x);
-    if (kind == CHROMA_422)
-        return _mm256_srli_epi16(_mm256_add_epi16(stretch(rows.near + x / 2, 1), factor_pair(1, 2)),
-                                 2);
-    __m256i sum = _mm256_add_epi16(stretch(rows.near + x / 2, 3), stretch(rows.far + x / 2, 1));
-    return _mm256_srli_epi16(_mm256_add_epi16(sum, factor_pair(8, 7)), 4);
-}
-
-static AVX2_INLINE __m256i plus_fraction(__m256i values, short fraction)
-{
-    return _mm256_add_epi16(values, _mm256_mulhrs_epi16(values, _mm256_set1_epi16(fraction)));
 }
 
 static AVX2_INLINE __m256i green_share(__m256i cb_cr_pairs)
@@ -62,36 +49,12 @@ static AVX2_INLINE void store_pixels(uint8_t *out, __m256i red, __m256i green, _
         _mm256_or_si256(_mm256_shuffle_epi8(rg, tail_rg), _mm256_shuffle_epi8(b, tail_b)));
 }
 
-static AVX2_INLINE void convert_row(chroma_kind kind, component_rows rows, int64_t width,
-                                    uint8_t *rgb)
-{
-    for (int64_t x = 0; x < width; x += PIXELS, rgb += PIXELS * RGB) {
-        __m256i luma = widen(rows.luma + x);
-        if (kind == CHROMA_NONE) {
-            store_pixels(rgb, luma, luma, luma);
-            continue;
-        }
-        __m256i cb = _mm256_sub_epi16(chroma_at(kind, rows.blue, x), _mm256_set1_epi16(NO_CHROMA));
-        __m256i cr = _mm256_sub_epi16(chroma_at(kind, rows.red, x), _mm256_set1_epi16(NO_CHROMA));
-        __m256i green = _mm256_packs_epi32(green_share(_mm256_unpacklo_epi16(cb, cr)),
-                                           green_share(_mm256_unpackhi_epi16(cb, cr)));
-        store_pixels(rgb, _mm256_add_epi16(luma, plus_fraction(cr, RED_FROM_CR)),
-                     _mm256_add_epi16(luma, green),
-                     _mm256_add_epi16(luma, plus_fraction(cb, BLUE_FROM_CB)));
-    }
-}
+#include "transforms/image/codecs/jpeg/pixels/colour_steps.h"
 
 AVX2 void colour_convert_avx2(chroma_kind kind, const component_rows *rows, int64_t width,
                               uint8_t *rgb)
 {
-    if (kind == CHROMA_444)
-        convert_row(CHROMA_444, *rows, width, rgb);
-    else if (kind == CHROMA_422)
-        convert_row(CHROMA_422, *rows, width, rgb);
-    else if (kind == CHROMA_420)
-        convert_row(CHROMA_420, *rows, width, rgb);
-    else
-        convert_row(CHROMA_NONE, *rows, width, rgb);
+    convert(kind, *rows, width, rgb);
 }
 
 #endif

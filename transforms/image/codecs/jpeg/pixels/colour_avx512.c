@@ -1,10 +1,16 @@
-/* The steps of colour.c on 32 pixels. */
+/* The colour kernel on 32 pixels. */
 #include "transforms/image/codecs/jpeg/pixels/colour.h"
 
 #ifdef __x86_64__
 
 #include "transforms/image/avx512.h"
 #include "transforms/image/picture.h"
+
+typedef __m512i vector;
+enum { PIXELS = COLOUR_BLOCK };
+#define INLINE AVX512_INLINE
+#define OP(name) _mm512_##name
+#define factors wide_factor_pair
 
 static AVX512_INLINE __m512i widen(const uint8_t *samples)
 {
@@ -20,22 +26,6 @@ static AVX512_INLINE __m512i stretch(const uint8_t *samples, short weight)
     __m512i around = _mm512_castsi256_si512(_mm256_loadu_si256((const __m256i *)(samples - 1)));
     return _mm512_maddubs_epi16(_mm512_permutexvar_epi8(BYTES_OF(NEIGHBOURS), around),
                                 _mm512_set1_epi16((short)(weight << 8 | 3 * weight)));
-}
-
-static AVX512_INLINE __m512i chroma_at(chroma_kind kind, chroma_rows rows, int64_t x)
-{
-    if (kind == CHROMA_444)
-        return widen(rows.near + x);
-    if (kind == CHROMA_422)
-        return _mm512_srli_epi16(
-            _mm512_add_epi16(stretch(rows.near + x / 2, 1), wide_factor_pair(1, 2)), 2);
-    __m512i sum = _mm512_add_epi16(stretch(rows.near + x / 2, 3), stretch(rows.far + x / 2, 1));
-    return _mm512_srli_epi16(_mm512_add_epi16(sum, wide_factor_pair(8, 7)), 4);
-}
-
-static AVX512_INLINE __m512i plus_fraction(__m512i values, short fraction)
-{
-    return _mm512_add_epi16(values, _mm512_mulhrs_epi16(values, _mm512_set1_epi16(fraction)));
 }
 
 static AVX512_INLINE __m512i green_share(__m512i cb_cr_pairs)
@@ -57,36 +47,12 @@ static AVX512_INLINE void store_pixels(uint8_t *out, __m512i red, __m512i green,
                         _mm512_castsi512_si256(_mm512_permutex2var_epi8(rg, BYTES_OF(TAIL), b)));
 }
 
-static AVX512_INLINE void convert_row(chroma_kind kind, component_rows rows, int64_t width,
-                                      uint8_t *rgb)
-{
-    for (int64_t x = 0; x < width; x += COLOUR_BLOCK, rgb += COLOUR_BLOCK * RGB) {
-        __m512i luma = widen(rows.luma + x);
-        if (kind == CHROMA_NONE) {
-            store_pixels(rgb, luma, luma, luma);
-            continue;
-        }
-        __m512i cb = _mm512_sub_epi16(chroma_at(kind, rows.blue, x), _mm512_set1_epi16(NO_CHROMA));
-        __m512i cr = _mm512_sub_epi16(chroma_at(kind, rows.red, x), _mm512_set1_epi16(NO_CHROMA));
-        __m512i green = _mm512_packs_epi32(green_share(_mm512_unpacklo_epi16(cb, cr)),
-                                           green_share(_mm512_unpackhi_epi16(cb, cr)));
-        store_pixels(rgb, _mm512_add_epi16(luma, plus_fraction(cr, RED_FROM_CR)),
-                     _mm512_add_epi16(luma, green),
-                     _mm512_add_epi16(luma, plus_fraction(cb, BLUE_FROM_CB)));
-    }
-}
+#include "transforms/image/codecs/jpeg/pixels/colour_steps.h"
 
 AVX512 void colour_convert_avx512(chroma_kind kind, const component_rows *rows, int64_t width,
                                   uint8_t *rgb)
 {
-    if (kind == CHROMA_444)
-        convert_row(CHROMA_444, *rows, width, rgb);
-    else if (kind == CHROMA_422)
-        convert_row(CHROMA_422, *rows, width, rgb);
-    else if (kind == CHROMA_420)
-        convert_row(CHROMA_420, *rows, width, rgb);
-    else
-        convert_row(CHROMA_NONE, *rows, width, rgb);
+    convert(kind, *rows, width, rgb);
 }
 
 #endif
