@@ -39,6 +39,11 @@ def tall(sampling, quality):
     return jpeg((66, 10 * MCU_SIZES[sampling][1]), sampling, quality=quality // 2)
 
 
+def surveyed(sampling, quality):
+    """At the higher qualities, long enough for scouts to be sent."""
+    return jpeg((90, 80), sampling, quality=quality, optimize=quality > 80)
+
+
 def progressive(sampling, quality):
     """With enough blocks for a seek table."""
     return jpeg((75, 35), sampling, quality=quality, progressive=True)
@@ -56,7 +61,7 @@ def with_restarts(sampling, quality):
     return out
 
 
-makers = [turned, seekable, tall, progressive, with_restarts]
+makers = [turned, seekable, tall, surveyed, progressive, with_restarts]
 kinds = itertools.product(makers, MCU_SIZES, [10, 75, 100])
 for number, (make, sampling, quality) in enumerate(kinds):
     (Path(sys.argv[1]) / f"{number}.jpg").write_bytes(make(sampling, quality))

@@ -8,7 +8,7 @@
 #include "base/sizes.h"
 #include "transforms/image/codecs/jpeg/braid.h"
 #include "transforms/image/codecs/jpeg/entropy.h"
-#include "transforms/image/codecs/jpeg/seek_table.h"
+#include "transforms/image/codecs/jpeg/survey/survey.h"
 
 /* The way to one row of the region's MCUs, and through it, a batch at a time. */
 typedef struct walk {
@@ -23,7 +23,9 @@ typedef struct decoding {
     const jpeg_scan *scan;
     seek_table table;
     planes *planes;
-    walk next; /* for the first row that is not begun */
+    walk next;       /* for the first row that is not begun */
+    int flat_blocks; /* at the start of each MCU, of which only the DCs are wanted */
+    survey *survey;  /* NULL unless one is under way */
 } decoding;
 
 static bool has_next(const decoding *d)
@@ -37,7 +39,9 @@ static void aim_at_row(decoding *d, int64_t row)
     w->row = row;
     w->first = row * d->header->mcus.width + d->planes->mcus.left;
     w->end = w->first + d->planes->mcus.width;
-    if (has_next(d))
+    if (has_next(d) && d->survey)
+        survey_towards(d->survey, &w->cursor, w->first);
+    else if (has_next(d))
         seek_towards(&d->table, d->scan, &w->cursor, w->first);
 }
 
@@ -72,7 +76,10 @@ static bool walk_alone(decoding *d, walk *w, dct_block *blocks)
     }
     while (w->cursor.mcu < w->end) {
         int64_t count = batch_size(d, &w->cursor, w->end);
-        if (!entropy_decode(d->scan, &w->cursor, count, blocks) || !put_batch(d, w, count, blocks))
+        bool is_sound = d->survey
+                            ? survey_decode(d->survey, &w->cursor, count, d->flat_blocks, blocks)
+                            : entropy_decode(d->scan, &w->cursor, count, blocks);
+        if (!is_sound || !put_batch(d, w, count, blocks))
             return false;
     }
     return true;
@@ -167,6 +174,24 @@ static bool decode_at_once(decoding *d)
     return true;
 }
 
+/* For the rows whose beginnings are not known. */
+static bool begin_survey(decoding *d, survey *s)
+{
+    region mcus = d->planes->mcus;
+    int64_t goal = (mcus.top + mcus.height - 1) * d->header->mcus.width + mcus.left + mcus.width;
+    if (!has_next(d) ||
+        !survey_begin(s, d->planes->kernels->legs, d->scan, &d->table, &d->next.cursor, goal))
+        return false;
+    d->survey = s;
+    aim_at_row(d, d->next.row);
+    return true;
+}
+
+static size_t memory_for(const jpeg_header *header)
+{
+    return sizeof(survey) + jpeg_scan_size(header);
+}
+
 static int64_t count_seek_points(const jpeg_header *header)
 {
     return seek_table_over(NULL, header).count;
@@ -175,14 +200,22 @@ static int64_t count_seek_points(const jpeg_header *header)
 static void decode(planes *out, void *memory, seek_point *points)
 {
     const jpeg_header *header = out->header;
-    decoding d = {header, jpeg_scan_open(memory, header), seek_table_over(points, header), out};
+    survey *s = memory;
+    decoding d = {header, jpeg_scan_open(s + 1, header, out->kernels->unstuff),
+                  seek_table_over(points, header), out};
     if (!d.scan)
         return;
+    for (int i = 0; i < d.scan->block_count; i++)
+        d.flat_blocks += planes_want_only_dcs(out, d.scan->blocks[i].component);
     aim_at_row(&d, out->mcus.top);
-    if (!are_rows_in_reach(&d) || decode_at_once(&d))
-        decode_in_turn(&d);
+    if (are_rows_in_reach(&d) && !decode_at_once(&d))
+        return;
+    /* A braid would read the flat blocks again, where the survey has found their DCs. */
+    if (begin_survey(&d, s) && d.flat_blocks == 0 && !decode_at_once(&d))
+        return;
+    decode_in_turn(&d);
 }
 
-const jpeg_process baseline_process = {count_seek_points, jpeg_scan_size, decode};
+const jpeg_process baseline_process = {count_seek_points, memory_for, decode};
 
 #endif

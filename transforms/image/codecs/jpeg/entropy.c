@@ -108,4 +108,21 @@ AVX2 bool entropy_decode(const jpeg_scan *scan, scan_cursor *cursor, int64_t cou
     return read_run(scan, cursor, count, blocks, true);
 }
 
+AVX2 bool entropy_decode_marked(const jpeg_scan *scan, scan_cursor *cursor, int64_t count,
+                                const uint32_t *marks, int flat_blocks, dct_block *blocks)
+{
+    for (int64_t mcu = 0; mcu < count; mcu++) {
+        for (int i = 0; i < scan->block_count; i++, blocks++) {
+            const mcu_block *block = &scan->blocks[i];
+            bit_reader r = reader_at(scan->data, &scan->values, *marks++);
+            int32_t *dc = &cursor->dc[block->component];
+            if (!read_dc(&r, block->tables, dc) ||
+                (i >= flat_blocks && !read_ac(&r, block->tables, blocks, true)))
+                return false;
+            blocks->values[0] = (int16_t)*dc;
+        }
+    }
+    return cursor_advance(scan, cursor, count, *marks);
+}
+
 #endif

@@ -16,7 +16,7 @@ static inline token make_token(int code_bits, int value_bits, int advance)
 }
 
 /* A symbol's high half counts the zeros before a value, and its low half that value's bits. */
-static inline token token_for(const huffman_code *code, int length, int32_t number)
+token huffman_token(const huffman_code *code, int length, int32_t number)
 {
     int symbol = code->symbols[number + code->offsets[length - 1]];
     int zeros = symbol >> 4, size = symbol & 15;
@@ -35,7 +35,7 @@ token huffman_search(const huffman_code *code, uint64_t bits)
     for (int i = 0; i < MAX_CODE_BITS; i++)
         length += top >= code->ends[i];
     return length > MAX_CODE_BITS ? unresolved
-                                  : token_for(code, length, top >> (MAX_CODE_BITS - length));
+                                  : huffman_token(code, length, top >> (MAX_CODE_BITS - length));
 }
 
 /* Codes count upwards, and gain a zero bit with each length. None may be all ones. */
@@ -66,7 +66,7 @@ static void fill_lookup(token *lookup, int lookup_bits, const huffman_code *code
         int spare_bits = lookup_bits - length;
         int32_t end = code->ends[length - 1] >> (MAX_CODE_BITS - length);
         for (int32_t number = at >> spare_bits; number < end; number++) {
-            token found = token_for(code, length, number);
+            token found = huffman_token(code, length, number);
             if (found.bits > MAX_LOOKED_UP_BITS)
                 found = unresolved;
             while (at < (number + 1) << spare_bits)
@@ -83,7 +83,7 @@ static void fill_long_lookup(token *lookup, const huffman_code *code)
     for (int length = 1; length <= MAX_CODE_BITS; length++) {
         int spare_bits = MAX_CODE_BITS - length;
         while (at < code->ends[length - 1]) {
-            token found = token_for(code, length, at >> spare_bits);
+            token found = huffman_token(code, length, at >> spare_bits);
             for (int32_t end = ((at >> spare_bits) + 1) << spare_bits; at < end; at++)
                 lookup[at - FIRST_LONG_CODE] = found;
         }

@@ -96,6 +96,9 @@ typedef struct token_table {
 /* As huffman_build. */
 bool token_table_build(token_table *table, const huffman_spec *spec, code_kind kind);
 
+/* For the code of that length and number, which must exist. UNRESOLVED as below. */
+token huffman_token(const huffman_code *code, int length, int32_t number);
+
 /* The token at the top of `bits`. UNRESOLVED if there is no such code, or if its symbol has no
  * meaning in an 8-bit image. */
 token huffman_search(const huffman_code *code, uint64_t bits);

@@ -174,7 +174,8 @@ static uint8_t *lay_out_dcs(decoding *d, const jpeg_header *header)
     return (uint8_t *)next;
 }
 
-static void unstuff_scans(const jpeg_header *header, uint8_t *out, span *data)
+static void unstuff_scans(unstuff_kernel *unstuff, const jpeg_header *header, uint8_t *out,
+                          span *data)
 {
     for (int i = 0; i < header->partial_scan_count; i++) {
         span stuffed = header->partial_scans[i].data;
@@ -211,7 +212,7 @@ static void decode(planes *out, void *memory, seek_point *points)
     int64_t end_row = out->mcus.top + out->mcus.height;
     decoding *d = memory;
     span data[MAX_PARTIAL_SCANS];
-    unstuff_scans(header, lay_out_dcs(d, header), data);
+    unstuff_scans(out->kernels->unstuff, header, lay_out_dcs(d, header), data);
     band_lookups lookups;
     band_lookups_build(&lookups);
     if (!open_layers(d, header, data, &lookups, points))

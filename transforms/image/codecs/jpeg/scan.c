@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/sizes.h"
-#include "transforms/image/codecs/jpeg/stuffing.h"
 
 enum {
     FIRST_RESTART = 0xd0,
@@ -26,7 +25,8 @@ size_t jpeg_scan_size(const jpeg_header *header)
            header->rest.size + PADDING;
 }
 
-static bool copy_intervals(span rest, int64_t count, uint8_t *data, uint64_t *starts)
+static bool copy_intervals(unstuff_kernel *unstuff, span rest, int64_t count, uint8_t *data,
+                           uint64_t *starts)
 {
     uint8_t *out = data;
     starts[0] = 0;
@@ -59,7 +59,7 @@ static bool list_blocks(jpeg_scan *scan, const jpeg_header *header)
     return true;
 }
 
-const jpeg_scan *jpeg_scan_open(void *memory, const jpeg_header *header)
+const jpeg_scan *jpeg_scan_open(void *memory, const jpeg_header *header, unstuff_kernel *unstuff)
 {
     int64_t intervals = count_intervals(header);
     jpeg_scan *scan = memory;
@@ -68,10 +68,12 @@ const jpeg_scan *jpeg_scan_open(void *memory, const jpeg_header *header)
     scan->data = data;
     scan->interval_starts = starts;
     scan->restart_interval = header->restart_interval;
+    scan->interval_count = intervals;
     scan->stop_lookup[0] = scan->stop_lookup[1] = lone_token((token){.advance = UNRESOLVED});
     scan->idle_lookup[0] = scan->idle_lookup[1] = (token_pair){0};
     value_lookup_build(&scan->values);
-    bool ok = copy_intervals(header->rest, intervals, data, starts) && list_blocks(scan, header);
+    bool ok =
+        copy_intervals(unstuff, header->rest, intervals, data, starts) && list_blocks(scan, header);
     return ok ? scan : NULL;
 }
 

@@ -3,6 +3,7 @@
 #define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_SCAN_H
 
 #include "transforms/image/codecs/jpeg/huffman.h"
+#include "transforms/image/codecs/jpeg/stuffing.h"
 
 /* The most that are decoded in one go: whole MCUs of any kind, and few enough that their
  * coefficients stay in the first cache. */
@@ -19,7 +20,7 @@ typedef struct jpeg_scan {
     const uint8_t *data;
     /* The bit at which each restart interval starts, and then the one at which the last ends. */
     const uint64_t *interval_starts;
-    int64_t restart_interval;
+    int64_t restart_interval, interval_count;
     int block_count;
     mcu_block blocks[MAX_MCU_BLOCKS];
     huffman_tables tables[MAX_COMPONENTS];
@@ -41,7 +42,7 @@ size_t jpeg_scan_size(const jpeg_header *header);
 
 /* Lays the scan over `memory`, which is aligned as by malloc. NULL for a bad Huffman table, or
  * unless the data holds exactly the restart markers that are due, and then the end marker. */
-const jpeg_scan *jpeg_scan_open(void *memory, const jpeg_header *header);
+const jpeg_scan *jpeg_scan_open(void *memory, const jpeg_header *header, unstuff_kernel *unstuff);
 
 static inline scan_cursor start_of_interval(const jpeg_scan *scan, int64_t interval)
 {

@@ -18,6 +18,7 @@ span up_to_marker(span rest)
 #ifdef __x86_64__
 
 #include "transforms/image/avx2.h"
+#include "transforms/image/avx512.h"
 
 /* Copies the bytes before the first 0xff, or all, and returns their count. It may write as much as
  * it could read. */
@@ -37,7 +38,7 @@ static AVX2_INLINE size_t copy_until_escape(uint8_t *out, span in)
     return count;
 }
 
-AVX2 int unstuff(span *rest, uint8_t **out)
+AVX2 int unstuff_avx2(span *rest, uint8_t **out)
 {
     for (;;) {
         size_t count = copy_until_escape(*out, *rest);
@@ -50,6 +51,27 @@ AVX2 int unstuff(span *rest, uint8_t **out)
             return code;
         *(*out)++ = 0xff;
     }
+}
+
+/* Without a branch for each stuffed byte, up to the vector that has the marker. */
+AVX512 int unstuff_avx512(span *rest, uint8_t **out)
+{
+    const uint8_t *from = rest->data, *end = from + rest->size;
+    uint8_t *to = *out;
+    uint64_t carried = 0; /* the first byte is a stuffed one */
+    for (; end - from > (ptrdiff_t)sizeof(__m512i); from += sizeof(__m512i)) {
+        __m512i bytes = _mm512_loadu_si512(from), next = _mm512_loadu_si512(from + 1);
+        uint64_t escapes = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(-1));
+        if (_mm512_mask_test_epi8_mask(escapes, next, next))
+            break;
+        uint64_t kept = ~(escapes << 1 | carried);
+        _mm512_storeu_si512(to, _mm512_maskz_compress_epi8(kept, bytes));
+        to += __builtin_popcountll(kept);
+        carried = escapes >> 63;
+    }
+    *rest = (span){from + carried, (size_t)(end - from) - carried};
+    *out = to;
+    return unstuff_avx2(rest, out);
 }
 
 #endif

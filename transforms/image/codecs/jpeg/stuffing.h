@@ -11,7 +11,8 @@ enum { MARKER_BYTES = 2, END_OF_IMAGE = 0xd9 };
 span up_to_marker(span rest);
 
 /* Moves the data before the first marker to `*out`, which has room for all of `rest`, and advances
- * both. Returns the marker's code, or -1 if there is none. Needs AVX2. */
-int unstuff(span *rest, uint8_t **out);
+ * both. Returns the marker's code, or -1 if there is none. */
+typedef int unstuff_kernel(span *rest, uint8_t **out);
+unstuff_kernel unstuff_avx2, unstuff_avx512;
 
 #endif

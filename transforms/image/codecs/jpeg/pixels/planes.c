@@ -80,7 +80,7 @@ bool planes_init(planes *p, const jpeg_kernels *kernels, const jpeg_header *head
         .part = part,
         .next_row = part.top,
         .sink = sink,
-        .colour_convert = kernels->colour_convert};
+        .kernels = kernels};
     choose_transforms(p, kernels, halvings);
     p->mcus = mcus_for(p, part);
     p->open_row = p->mcus.top;
@@ -183,8 +183,8 @@ static void send_rows(planes *p, int64_t end)
         component_rows rows = {plane_row(&p->components[0], y) + x,
                                chroma_for(p, &p->components[1], x, y),
                                chroma_for(p, &p->components[2], x, y)};
-        p->colour_convert(p->chroma, &rows, extra + p->part.width,
-                          picture_at(p->strip, 0, count++));
+        p->kernels->colour_convert(p->chroma, &rows, extra + p->part.width,
+                                   picture_at(p->strip, 0, count++));
     }
     if (count > 0)
         p->sink->take(p->sink, picture_part(p->strip, (region){extra, 0, p->part.width, count}));

@@ -21,6 +21,8 @@ typedef struct plane {
 typedef struct jpeg_kernels {
     idct_kernel *idct;
     colour_kernel *colour_convert;
+    const struct leg_kernel *legs;
+    unstuff_kernel *unstuff;
 } jpeg_kernels;
 
 typedef struct planes {
@@ -32,7 +34,7 @@ typedef struct planes {
     int64_t open_row; /* of MCUs; the first that is not finished */
     int64_t next_row; /* of pixels; the first that the sink has not had */
     row_sink *sink;
-    colour_kernel *colour_convert;
+    const jpeg_kernels *kernels;
     plane components[MAX_COMPONENTS];
     picture strip;
     quantiser quantisers[MAX_COMPONENTS];
