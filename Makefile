@@ -122,6 +122,6 @@ $(BUILD)/bin/stoker: $(CLI_OBJECTS) $(SHARED)
 clean:
 	rm -rf $(BUILD)
 
-include transforms/video/rules.mk
+include transforms/image/cache/rules.mk transforms/video/rules.mk
 include $(sort $(wildcard */rules.mk test/*/rules.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

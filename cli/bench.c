@@ -89,6 +89,8 @@ static void keep_figures(stoker_loader *loader, figures *f)
     f->prefetch = info->prefetch;
     snprintf(f->pin, sizeof f->pin, "%s", info->pin_name);
     snprintf(f->pin_reason, sizeof f->pin_reason, "%s", info->pin_reason);
+    snprintf(f->cache_scope, sizeof f->cache_scope, "%s", info->cache_scope);
+    snprintf(f->cache_reason, sizeof f->cache_reason, "%s", info->cache_reason);
     snprintf(f->verdict, sizeof f->verdict, "%s", f->report.verdict);
 }
 

@@ -108,7 +108,8 @@ void print_figures_as_json(const figures *f)
     }
     if (f->source_count > 0)
         print_sources_as_json(f);
-    /* Both texts are the library's own, and hold no quote or backslash. */
+    /* These texts are the library's own, and hold no quote or backslash. */
+    printf("\"cache_scope\": \"%s\", ", f->cache_scope);
     printf("\"pin\": \"%s\", \"verdict\": \"%s\"}\n", f->pin, f->verdict);
 }
 
@@ -140,6 +141,14 @@ static void print_network(const figures *f)
            (double)f->stats.fetched_bytes / 1e6, f->stats.requests, f->stats.retries);
 }
 
+static void print_caches(const figures *f)
+{
+    printf("caches        seek tables serve %.0f%% (%.1f MiB), pixels %.0f%% (%.1f MiB)\n",
+           100 * f->report.seek_cache_share, mebibytes(f->stats.seek_cache_bytes),
+           100 * f->report.pixel_cache_share, mebibytes(f->stats.pixel_cache_bytes));
+    printf("cache scope   %s (%s)\n", f->cache_scope, f->cache_reason);
+}
+
 void print_figures(const figures *f)
 {
     const stoker_report *r = &f->report;
@@ -159,10 +168,8 @@ void print_figures(const figures *f)
         print_network(f);
     printf("memory        %.1f MiB, of which %.1f MiB in %" PRId64 " slots\n",
            mebibytes(r->memory_bytes), mebibytes(f->stats.slot_bytes), f->stats.slots);
-    if (f->stats.seek_cache_bytes > 0 || f->stats.pixel_cache_bytes > 0)
-        printf("caches        seek tables serve %.0f%% (%.1f MiB), pixels %.0f%% (%.1f MiB)\n",
-               100 * r->seek_cache_share, mebibytes(f->stats.seek_cache_bytes),
-               100 * r->pixel_cache_share, mebibytes(f->stats.pixel_cache_bytes));
+    if (f->stats.images > 0 && strcmp(f->cache_scope, "off") != 0)
+        print_caches(f);
     printf("latency       open %.1f ms, first batch %.1f ms, close %.1f ms\n", f->open_ms,
            f->first_batch_ms, f->close_ms);
     if (f->stats.restarts || f->stats.replaced_samples)

@@ -11,6 +11,7 @@ typedef struct figures {
     double cpu_s_per_sample; /* with the command's own threads */
     int workers, prefetch;
     char pin[16], pin_reason[256], verdict[256];
+    char cache_scope[16], cache_reason[320];
     stoker_source_stats *sources; /* with their names; NULL if there are none */
     int source_count;
 } figures;

@@ -513,6 +513,10 @@ typedef struct stoker_info {
     const char *pin_reason;
     int numa_node; /* or -1 */
     const char *numa_reason;
+    int finished_fields;       /* those that the GPU finishes, under `finish: device` */
+    const char *finish_reason; /* why it finishes no more; or "" */
+    const char *cache_scope;   /* of the image caches: "machine", "loader", or "off" with none */
+    const char *cache_reason;
 } stoker_info;
 
 /* Counts since open. */
@@ -537,7 +541,7 @@ typedef struct stoker_stats {
     int64_t images;           /* image files that were needed, also for batches still ahead, */
     int64_t seek_cache_hits;  /* those decoded with a seek table, */
     int64_t pixel_cache_hits; /* and those not decoded at all */
-    int64_t seek_cache_bytes; /* in use */
+    int64_t seek_cache_bytes; /* what this loader has put into each cache */
     int64_t pixel_cache_bytes;
     int64_t sequence_cells; /* of padded and packed fields in the batches handed over, */
     int64_t padding_cells;  /* and those of them that are padding */

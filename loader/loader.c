@@ -15,6 +15,7 @@
 #include "loader/feed/validation.h"
 #include "loader/order/order.h"
 #include "loader/spawn/spawn.h"
+#include "transforms/image/cache/memory.h"
 #include "workers/server_launcher.h"
 
 const char *stoker_version(void)
@@ -129,6 +130,9 @@ static void record_choices(stoker_loader *l, const budget *b)
                             .pin_reason = pin->reason,
                             .numa_node = numa->node,
                             .numa_reason = numa->reason};
+    const cache_outcome *caches = l->setup.caches ? image_caches_outcome(l->setup.caches) : NULL;
+    l->info.cache_scope = !caches ? "off" : caches->is_shared ? "machine" : "loader";
+    l->info.cache_reason = caches ? caches->reason : "there are no images, or both caches are off";
     layout_set_device(l->setup.layout, l->info.device, l->info.device_index);
 }
 
@@ -145,6 +149,8 @@ static void log_choices(const stoker_loader *l)
                     info->pin_reason);
     if (numa->node < 0 ? s->numa >= 0 : !numa->bind_memory)
         log_message(hooks, STOKER_EVENT_NOTE, "numa: %s", numa->reason);
+    if (l->setup.caches && image_caches_outcome(l->setup.caches)->falls_short)
+        log_message(hooks, STOKER_EVENT_NOTE, "cache_scope: %s", info->cache_reason);
     if (info->world_size > 1)
         store_access_warn_of_branches(&l->setup.access);
     if (info->lanes > 0 && info->workers > info->lanes)

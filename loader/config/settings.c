@@ -27,11 +27,16 @@ const option settings_table[] = {
     {"pack", OPTION_VALUE, AT(pack), NULL,
      "pack documents into full rows, such as `{length: 2048}`"},
     {"seek_cache", OPTION_BYTES, AT(seek_cache), "auto",
-     "memory for JPEG seek tables, with which later epochs decode only the crop; `auto` is this "
-     "rank's share of 1/8 of what is free",
+     "memory for JPEG seek tables, with which later epochs decode only the crop; `auto` is 1/8 of "
+     "what is free",
      .words = "auto|off"},
     {"pixel_cache", OPTION_BYTES, AT(pixel_cache), "off",
      "memory for decoded images, which later epochs then do not decode", .words = "off"},
+    {"cache_scope", OPTION_CHOICE, AT(cache_scope), "machine",
+     "who shares those two caches and their sizes: all of this user's loaders on the `machine` "
+     "that "
+     "have the same `cache_dir`, where seek tables then last, or one `loader`",
+     .words = "machine|loader"},
     {"jpeg_decoder", OPTION_CHOICE, AT(jpeg_decoder), "auto",
      "`auto` uses stoker's own faster decoder where it applies, `libjpeg` never does; the pixels "
      "are the same",
@@ -133,9 +138,8 @@ const option settings_table[] = {
     {"trace", OPTION_VALUE, AT(trace), NULL,
      "a file to write a timeline to, which Perfetto opens; ranks past 0 add `.N` to its name"},
     {"cache_dir", OPTION_VALUE, AT(cache_dir), "auto",
-     "where indexes and remote bytes are kept; `auto` is `stoker` in the user's cache folder; "
-     "`off` "
-     "keeps none"},
+     "where indexes, seek tables and remote bytes are kept; `auto` is `stoker` in the user's cache "
+     "folder; `off` keeps none"},
     {"disk_cache", OPTION_BYTES, AT(disk_cache), "auto",
      "the room for remote bytes under `cache_dir`, shared by a machine's ranks and runs; `auto` is "
      "half of what that disk has free",

@@ -8,6 +8,7 @@ enum { TAIL_KEEP, TAIL_DROP, TAIL_PAD };
 enum { ON_ERROR_FAIL, ON_ERROR_REPLACE };
 enum { PART_TRAIN, PART_VALIDATION };
 enum { START_FORK, START_SPAWN };
+enum { CACHE_SCOPE_MACHINE, CACHE_SCOPE_LOADER };
 enum { JPEG_DECODER_AUTO, JPEG_DECODER_LIBJPEG };
 
 /* For the numbers that take a word, and those without a default. */
@@ -22,7 +23,7 @@ typedef struct settings {
     int64_t seek_cache, pixel_cache, repeats;
     int64_t batch_size, seed, shuffle_block, epoch_steps, lanes, job_lanes, shuffle_window;
     bool shuffle, read_ahead, reduced_decoding;
-    int part, tail, on_error, start, jpeg_decoder;
+    int part, tail, on_error, start, jpeg_decoder, cache_scope;
     int64_t workers, prefetch, memory_limit;
     int64_t rank, world_size;
     int pin; /* a pin_request */

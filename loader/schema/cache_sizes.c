@@ -1,11 +1,15 @@
 #include "loader/schema/cache_sizes.h"
 
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/sizes.h"
 #include "base/system/limits.h"
 #include "loader/config/ranks.h"
+#include "loader/schema/setup.h"
+
+#define MOST_AUTOMATIC_DISK (16 * GIB)
 
 /* Under `ulimit -v`, even the untouched pages of a cache take room that slots may need later. */
 static bool address_space_is_limited(void)
@@ -14,23 +18,55 @@ static bool address_space_is_limited(void)
     return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
-stoker_status image_caches_open_as_set(image_caches **out, const settings *s, stoker_error *err)
+static stoker_status fail_too_large(const settings *s, int64_t free_bytes, stoker_error *err)
+{
+    stoker_fail(err, STOKER_ERROR_MEMORY, "this is more than the free memory, which is %s",
+                format_bytes(free_bytes).text);
+    value_locate(settings_node(s, "pixel_cache"), err);
+    return STOKER_ERROR_MEMORY;
+}
+
+static stoker_status open_sized(image_caches **out, const settings *s, cache_wishes *w,
+                                stoker_error *err)
 {
     ranks r;
     TRY(ranks_resolve(&r, s, &(stoker_hooks){0}, err));
     limits machine = limits_read("");
     int64_t free_bytes = limits_free_bytes(&machine), pixels = max_i64(s->pixel_cache, 0);
-    if (pixels > free_bytes) {
-        stoker_fail(err, STOKER_ERROR_MEMORY, "this is more than the free memory, which is %s",
-                    format_bytes(free_bytes).text);
-        value_locate(settings_node(s, "pixel_cache"), err);
-        return STOKER_ERROR_MEMORY;
+    w->pixels = (cache_size){pixels, pixels};
+    if (pixels > free_bytes) /* what others have filled of it is not needed again */
+        pixels -= min_i64(image_caches_pixels_held(w), pixels);
+    if (pixels > free_bytes)
+        return fail_too_large(s, free_bytes, err);
+    if (s->seek_cache != SETTING_AUTO) {
+        w->disk_bytes = max_i64(s->seek_cache, 0);
+        w->seek_tables = (cache_size){w->disk_bytes, w->disk_bytes};
+        return image_caches_open(out, w, err);
     }
-    if (s->seek_cache != SETTING_AUTO)
-        return image_caches_open(out, max_i64(s->seek_cache, 0), pixels, err);
+    /* Each rank adds only its share, so the sum holds even where they cannot reach each other. */
+    int64_t budget = (free_bytes - pixels) / 8;
+    w->seek_tables = (cache_size){budget, budget / r.local_size};
+    w->disk_bytes = min_i64(budget, MOST_AUTOMATIC_DISK);
     /* What nobody asked for must not make opening fail. */
-    int64_t share = (free_bytes - pixels) / 8 / r.local_size;
-    if (!address_space_is_limited() && image_caches_open(out, share, pixels, err) == STOKER_OK)
+    if (!address_space_is_limited() && image_caches_open(out, w, err) == STOKER_OK)
         return STOKER_OK;
-    return image_caches_open(out, 0, pixels, err);
+    w->seek_tables = (cache_size){0};
+    return image_caches_open(out, w, err);
+}
+
+stoker_status image_caches_open_as_set(image_caches **out, const settings *s, uint64_t outlook,
+                                       stoker_error *err)
+{
+    cache_wishes w = {.outlook = outlook};
+    if (s->cache_scope == CACHE_SCOPE_LOADER)
+        return open_sized(out, s, &w, err);
+    char *folder;
+    TRY(setup_find_cache_dir(s, &folder, err));
+    w.uses_disk = folder != NULL;
+    if (!folder) /* then those share who would have had the same one by default */
+        TRY(setup_find_cache_dir(&(settings){0}, &folder, err));
+    w.cache_dir = folder ? folder : "";
+    stoker_status status = open_sized(out, s, &w, err);
+    free(folder);
+    return status;
 }

@@ -98,7 +98,7 @@ static stoker_status open_caches(setup *s, stoker_error *err)
 {
     for (int i = 0; i < s->stages.dataset_fields; i++)
         if (kind_of(&stages_values(&s->stages)[i])->is_cached)
-            return image_caches_open_as_set(&s->caches, &s->settings, err);
+            return image_caches_open_as_set(&s->caches, &s->settings, 0, err);
     return STOKER_OK;
 }
 

@@ -118,6 +118,8 @@ PyObject *report_info(const stoker_loader *loader)
     MEMBER(pin_reason);
     MEMBER(numa_node);
     MEMBER(numa_reason);
+    MEMBER(cache_scope);
+    MEMBER(cache_reason);
     return dict;
 }
 

@@ -2,10 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -13,6 +9,7 @@
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "base/system/io.h"
+#include "base/system/private_folder.h"
 
 #define LOCK_PATIENCE (100 * MILLISECOND)
 #define SQUEEZE_TIME (30 * SECOND)
@@ -66,25 +63,6 @@ void shelf_unlock(disk_cache *c, int shelf)
     set_lock(c, shelf, F_UNLCK);
 }
 
-/* Others may share cache_dir, but what lies here came with this user's credentials. */
-static int open_private_folder(const char *cache_dir)
-{
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/remote-%u", cache_dir, geteuid()) >= (int)sizeof path)
-        return -1;
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, 0777);
-    }
-    mkdir(path, 0700);
-    int fd = fd_above_stdio(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    struct stat s;
-    if (fd >= 0 &&
-        (fstat(fd, &s) != 0 || s.st_uid != geteuid() || (s.st_mode & 077 && fchmod(fd, 0700) != 0)))
-        fd_close(&fd);
-    return fd;
-}
-
 static int64_t count_room(const disk_cache *c)
 {
     struct statvfs disk;
@@ -96,7 +74,9 @@ static int64_t count_room(const disk_cache *c)
 
 bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, int64_t run_start)
 {
-    *c = (disk_cache){open_private_folder(cache_dir), -1, run_start, .budget = budget,
+    char path[PATH_MAX]; /* private, since what lies here came with this user's credentials */
+    *c = (disk_cache){private_folder_open(cache_dir, "remote", path), -1, run_start,
+                      .budget = budget,
                       .next_shelf = (int)(mix_bits((uint64_t)clock_now()) % CACHE_SHELVES)};
     if (c->folder >= 0)
         c->ledger = fd_above_stdio(openat(c->folder, "ledger", O_RDWR | O_CREAT | O_CLOEXEC, 0600));

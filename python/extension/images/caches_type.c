@@ -6,6 +6,9 @@
 #include "python/extension/errors.h"
 #include "python/extension/objects.h"
 
+/* ImageSteps leaves some files to Pillow, and must see their bytes to know which. */
+enum { PILLOWS_OUTLOOK = 1 };
+
 typedef struct caches_object {
     PyObject ob_base;
     image_caches *caches;
@@ -48,21 +51,26 @@ static PyObject *create(PyTypeObject *Py_UNUSED(type), PyObject *args,
     image_caches *caches;
     stoker_error err;
     if (settings_read(config->root, &options, &err) != STOKER_OK ||
-        image_caches_open_as_set(&caches, &options, &err) != STOKER_OK)
+        image_caches_open_as_set(&caches, &options, PILLOWS_OUTLOOK, &err) != STOKER_OK)
         return raise_error(&err);
     return wrap(caches);
 }
 
 static PyObject *join(PyObject *Py_UNUSED(type), PyObject *args)
 {
-    cache_files files;
-    unsigned long long seed;
-    if (!PyArg_ParseTuple(args, "iiK", &files.seek_tables, &files.pixels, &seed))
+    cache_invitation card;
+    int files[2];
+    const char *rest;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "iiy#", &files[0], &files[1], &rest, &size))
         return NULL;
+    if (size != sizeof card)
+        return PyErr_Format(PyExc_ValueError, "the invitation is of another build");
+    memcpy(&card, rest, sizeof card);
+    memcpy(card.files, files, sizeof files);
     image_caches *caches;
     stoker_error err;
-    return image_caches_join(&caches, files, seed, &err) == STOKER_OK ? wrap(caches)
-                                                                      : raise_error(&err);
+    return image_caches_join(&caches, &card, &err) == STOKER_OK ? wrap(caches) : raise_error(&err);
 }
 
 static void dealloc(PyObject *self)
@@ -76,22 +84,32 @@ static PyObject *invitation(PyObject *self, PyObject *Py_UNUSED(nothing))
     const image_caches *caches = caches_of(self);
     if (!caches)
         Py_RETURN_NONE;
-    cache_files files = image_caches_files(caches);
-    return Py_BuildValue("iiK", files.seek_tables, files.pixels, (unsigned long long)caches->seed);
+    cache_invitation card;
+    image_caches_invite(caches, &card);
+    return Py_BuildValue("iiy#", card.files[0], card.files[1], (const char *)&card,
+                         (Py_ssize_t)sizeof card);
 }
 
 static PyObject *used(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     const image_caches *c = caches_of(self);
-    return Py_BuildValue("nn", c && c->seek_tables ? (Py_ssize_t)store_used(c->seek_tables) : 0,
-                         c && c->pixels ? (Py_ssize_t)store_used(c->pixels) : 0);
+    return Py_BuildValue("LL", (long long)image_caches_added(c ? c->seek_tables : NULL),
+                         (long long)image_caches_added(c ? c->pixels : NULL));
+}
+
+static PyObject *shortfall(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    const image_caches *caches = caches_of(self);
+    const cache_outcome *outcome = caches ? image_caches_outcome(caches) : NULL;
+    return message_to_str(outcome && outcome->falls_short ? outcome->reason : "");
 }
 
 static PyMethodDef methods[] = {
     {"invitation", invitation, METH_NOARGS,
-     "The arguments of join(): two descriptors or -1, and a seed. None if both caches are off."},
+     "The arguments of join(): two descriptors or -1, and bytes. None if both caches are off."},
     {"join", join, METH_VARARGS | METH_CLASS, "Another process's caches. Takes the descriptors."},
-    {"used", used, METH_NOARGS, "The bytes in use for seek tables, and for pixels."},
+    {"used", used, METH_NOARGS, "The bytes that this loader has added: seek tables and pixels."},
+    {"shortfall", shortfall, METH_NOARGS, "Why they are not shared or kept as asked; or empty."},
     {0},
 };
 

@@ -4,7 +4,7 @@
 
 #include <Python.h>
 
-#include "transforms/image/cache/caches.h"
+#include "transforms/image/cache/memory.h"
 
 int add_image_caches_type(PyObject *module);
 

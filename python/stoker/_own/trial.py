@@ -23,7 +23,7 @@ MOST_FILTERED = 20_000
 # What decides the samples themselves, or guards against one that hangs.
 _TRIAL_KEYS = {"dataset", "transforms", "plugins", "subset", "cache_dir", "start"}
 _TRIAL_KEYS |= {"timeout", "sample_timeout", "max_restarts", "shutdown_grace"}
-_TRIAL_KEYS |= {"disk_cache", "retry_for"}
+_TRIAL_KEYS |= {"disk_cache", "retry_for", "cache_scope", "seek_cache"}
 
 Results = list[dict[str, Seen]]
 

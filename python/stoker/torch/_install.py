@@ -98,8 +98,8 @@ def install(**defaults: Any) -> Installation:
     """Makes every torch DataLoader in this process use stoker, until uninstall().
 
     `defaults` apply where a loader does not say otherwise: sample_seed, max_restarts, device,
-    native, pixel_cache, and of torch's arguments num_workers, pin_memory and those that concern
-    workers. A second call replaces the first.
+    native, pixel_cache, cache_scope, and of torch's arguments num_workers, pin_memory and those
+    that concern workers. A second call replaces the first.
     """
     ours = {name: defaults.pop(name) for name in _options.NAMES if name in defaults}
     for name in defaults:

@@ -34,6 +34,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
     native: decodes and transforms an ImageFolder's images in C. The random choices then have the
         same distributions, but are not the same draws. explain() says what is native.
     pixel_cache: with `native`, the memory in which to keep decoded images, such as "8GiB".
+    cache_scope: with `native`, who shares those and the seek tables: all of this user's loaders on
+        the "machine", which is the default, or only this "loader".
     """
 
     # Spelt out, since frameworks rebuild a loader from its signature.
@@ -62,6 +64,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         device: torch.device | str | int | None = None,
         native: bool | None = None,
         pixel_cache: int | str | None = None,
+        cache_scope: str | None = None,
     ) -> None:
         super().__init__(
             dataset,
@@ -88,6 +91,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):
         # Frameworks look for what was asked in vars(), where the property does not hide it.
         self.__dict__["native"] = native
         self.pixel_cache = pixel_cache
+        self.cache_scope = cache_scope
         # A subclass written for torch's DataLoader may have a `device` of its own.
         self._has_device = device is not None or type(self) is DataLoader
         if self._has_device or not hasattr(self, "device"):

@@ -17,6 +17,7 @@ class Options:
     device: torch.device | str | int | None = None
     native: bool | None = None
     pixel_cache: int | str | None = None
+    cache_scope: str | None = None
 
     def check(self) -> None:
         for name in ("sample_seed", "max_restarts"):
@@ -34,6 +35,10 @@ class Options:
             torch.device(self.device)
         if not isinstance(self.native, bool | None):
             raise TypeError(f"native should be True, False or None, but got {self.native!r}")
+        if self.cache_scope not in (None, "machine", "loader"):
+            raise ValueError(
+                f"cache_scope should be 'machine' or 'loader', not {self.cache_scope!r}"
+            )
 
 
 NAMES = tuple(field.name for field in dataclasses.fields(Options))

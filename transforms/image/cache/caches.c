@@ -3,15 +3,17 @@
 #include <string.h>
 #include <xxhash.h>
 
-static store_key key_of(cache_visit *visit)
+#include "transforms/image/cache/table_file.h"
+
+typedef struct cached_table {
+    _Atomic int64_t kept; /* how many of the points are on disk, plus 1; 0 until that is known */
+    seek_point points[];
+} cached_table;
+
+static store_key key_of(const store *s, const image_file *file)
 {
-    if (!visit->has_key) {
-        XXH128_hash_t hash = XXH3_128bits_withSeed(visit->file->bytes.data, visit->file->bytes.size,
-                                                   visit->caches->seed);
-        visit->key = (store_key){hash.low64, hash.high64};
-        visit->has_key = true;
-    }
-    return visit->key;
+    XXH128_hash_t hash = XXH3_128bits_withSeed(file->bytes.data, file->bytes.size, s->seed);
+    return (store_key){hash.low64, hash.high64};
 }
 
 cached_pixels *cache_pixels(cache_visit *visit)
@@ -19,7 +21,7 @@ cached_pixels *cache_pixels(cache_visit *visit)
     if (!visit->caches || !visit->caches->pixels)
         return NULL;
     const image_file *file = visit->file;
-    store_key key = key_of(visit);
+    store_key key = key_of(visit->caches->pixels, file);
     /* Two fields may read the same bytes in different ways. */
     key.high ^= (uint64_t)(file->halvings << 8 | file->orientation << 1 | file->allow_truncated);
     if (file->has_background)
@@ -31,24 +33,59 @@ cached_pixels *cache_pixels(cache_visit *visit)
     return entry.data;
 }
 
+static int64_t count_known(const cache_visit *visit)
+{
+    int64_t known = 0;
+    for (int64_t i = 0; i < visit->file->seek_points; i++)
+        known += atomic_load_explicit(&visit->table->points[i], memory_order_relaxed) != 0;
+    return known;
+}
+
+/* Returns whether the disk had any of it. */
+static bool load_table(const cache_visit *visit)
+{
+    cached_table *table = visit->table;
+    int64_t loaded = table_file_load(visit->caches->disk, visit->table_key, table->points,
+                                     visit->file->seek_points);
+    if (loaded >= 0)
+        raise_atomically(&table->kept, loaded + 1);
+    return loaded > 0;
+}
+
 seek_point *cache_seek_table(cache_visit *visit)
 {
-    if (!visit->caches || !visit->caches->seek_tables || visit->file->seek_points == 0)
+    const store *tables = visit->caches ? visit->caches->seek_tables : NULL;
+    if (!tables || visit->file->seek_points == 0)
         return NULL;
-    store_entry entry = store_get(visit->caches->seek_tables, key_of(visit),
-                                  (size_t)visit->file->seek_points * sizeof(seek_point));
+    visit->table_key = key_of(tables, visit->file);
+    size_t size = sizeof(cached_table) + (size_t)visit->file->seek_points * sizeof(seek_point);
+    store_entry entry = store_get(tables, visit->table_key, size);
     tally_add(visit->tally, TALLY_SEEK_BYTES, entry.added);
-    tally_add(visit->tally, TALLY_SEEK_HITS, entry.data && !entry.added);
-    return entry.data;
+    if (!(visit->table = entry.data))
+        return NULL;
+    bool is_loaded = visit->caches->disk && visit->table->kept == 0 && load_table(visit);
+    tally_add(visit->tally, TALLY_SEEK_HITS, is_loaded || !entry.added);
+    return visit->table->points;
+}
+
+void cache_keep_seek_table(const cache_visit *visit)
+{
+    cached_table *table = visit->table;
+    if (!table || !visit->caches->disk || table->kept == 0)
+        return;
+    int64_t known = count_known(visit);
+    if (known + 1 > table->kept && table_file_save(visit->caches->disk, visit->table_key,
+                                                   table->points, visit->file->seek_points))
+        raise_atomically(&table->kept, known + 1);
 }
 
 pixel_shortcut *cache_shortcut(image_caches *caches, tally *t, const file_version *version,
                                unsigned flags)
 {
-    XXH128_hash_t path = XXH3_128bits_withSeed(version->path, strlen(version->path), caches->seed);
-    uint64_t facts[] = {path.low64,    path.high64,          version->offset,
-                        version->size, version->change_time, version->stamp,
-                        flags};
+    XXH128_hash_t path =
+        XXH3_128bits_withSeed(version->path, strlen(version->path), caches->pixels->seed);
+    uint64_t facts[] = {path.low64,           path.high64,    version->offset, version->size,
+                        version->change_time, version->stamp, flags,           caches->outlook};
     XXH128_hash_t hash = XXH3_128bits(facts, sizeof facts);
     store_entry entry =
         store_get(caches->pixels, (store_key){hash.low64, hash.high64}, sizeof(pixel_shortcut));

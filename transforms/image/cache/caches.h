@@ -1,4 +1,4 @@
-/* The seek tables and decoded pixels that all workers share.
+/* The seek tables and decoded pixels that workers share.
  *
  * A file is known by a hash of its bytes, wherever they came from, so one that has changed is
  * simply another. What is kept for it follows from those bytes alone. Any number of workers may
@@ -16,33 +16,12 @@
 #include "transforms/image/cache/store.h"
 #include "transforms/image/codecs/decoder.h"
 
+/* memory.h opens them. */
 typedef struct image_caches {
     const store *seek_tables, *pixels; /* NULL if off */
-    uint64_t seed; /* of the hash. Unless it is known, no one can prepare files that collide */
+    struct table_file *disk;           /* where seek tables last; or NULL */
+    uint64_t outlook; /* Shortcuts serve only loaders that agree in this; see cache_wishes. */
 } image_caches;
-
-/* Call it before forking. A size of 0 turns that cache off, and with both off `*out` is NULL.
- * Memory is committed only as it is used. */
-stoker_status image_caches_open(image_caches **out, int64_t seek_bytes, int64_t pixel_bytes,
-                                stoker_error *err);
-
-/* The descriptors by which a process that was not forked can join; -1 for a cache that is off. */
-typedef struct cache_files {
-    int seek_tables, pixels;
-} cache_files;
-
-cache_files image_caches_files(const image_caches *caches);
-
-/* For an opener whose workers are all forked, and so need none. NULL is fine. */
-void image_caches_close_files(image_caches *caches);
-
-/* Maps the caches of another process, which had this `seed`. Takes the descriptors in any case. */
-stoker_status image_caches_join(image_caches **out, cache_files files, uint64_t seed,
-                                stoker_error *err);
-
-/* In the process that opened them, this empties them for all, so no worker's output may be wanted
- * any more. NULL is fine. */
-void image_caches_close(image_caches *caches);
 
 typedef enum pixels_state {
     PIXELS_MISSING,
@@ -61,13 +40,17 @@ typedef struct cache_visit {
     image_caches *caches;
     tally *tally;
     const image_file *file;
-    bool has_key;
-    store_key key;
+    struct cached_table *table;
+    store_key table_key;
 } cache_visit;
 
-/* Each is empty at a file's first visit, and NULL if its cache is off or was full by then. */
+/* Each is NULL if its cache is off, or was full at the file's first visit. It starts empty, except
+ * that a seek table starts as an earlier run left it. */
 cached_pixels *cache_pixels(cache_visit *visit);
 seek_point *cache_seek_table(cache_visit *visit);
+
+/* After decoding: writes the table to disk if it has grown. */
+void cache_keep_seek_table(const cache_visit *visit);
 
 typedef struct pixel_shortcut {
     _Atomic int64_t width, height;

@@ -1,6 +1,11 @@
-/* The shared memory behind the caches. */
+#include "transforms/image/cache/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -8,149 +13,292 @@
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "base/system/io.h"
-#include "base/system/thread.h"
-#include "ipc/segment.h"
-#include "transforms/image/cache/caches.h"
+#include "ipc/common_segment.h"
+#include "transforms/image/cache/build.h"
+#include "transforms/image/cache/meeting.h"
 
-typedef struct shared_store {
-    store store;
-    segment *memory; /* NULL if the cache is off */
-} shared_store;
+enum { SEEK_TABLES, PIXELS, STORES };
+static const char *const keys[STORES] = {"seek_cache", "pixel_cache"};
 
-typedef struct shared_caches {
+typedef struct open_caches {
     image_caches caches;
-    shared_store seek_tables, pixels;
+    shared_store stores[STORES];
+    bool is_common[STORES];
+    table_file disk;
+    meeting meeting;
     pid_t opener;
-} shared_caches;
+    cache_outcome outcome;
+} open_caches;
 
-/* The first page is left as it is, so that a small cache stays small. */
-static void make_pages_huge(const store *self, size_t offset, size_t bytes)
+static open_caches *caches_new(void)
 {
-    const segment *memory = ((const shared_store *)self)->memory;
-    size_t page = round_up(offset, HUGE_PAGE);
-    while (page < offset + bytes && segment_make_huge(memory, page))
-        page += HUGE_PAGE;
+    open_caches *c = calloc(1, sizeof *c);
+    if (c)
+        c->meeting.board = -1;
+    return c;
 }
 
-static const store *begin_store(shared_store *s, size_t bytes)
+static image_caches *finish(open_caches *c, bool has_disk)
 {
-    /* A worker's core dump would commit every page. */
-    madvise(s->memory->data, s->memory->size, MADV_DONTDUMP);
-    s->store = (store){s->memory->data, bytes, make_pages_huge};
-    return &s->store;
-}
-
-static stoker_status open_store(shared_store *s, const char *key, int64_t bytes, const store **out,
-                                stoker_error *err)
-{
-    if (bytes == 0)
-        return STOKER_OK;
-    stoker_status status = segment_create(&s->memory, key, (size_t)bytes, err);
-    if (status != STOKER_OK) {
-        error_prefix(err, "%s", key);
-        return status;
+    shared_store *tables = &c->stores[SEEK_TABLES], *pixels = &c->stores[PIXELS];
+    c->caches.seek_tables = tables->memory ? &tables->store : NULL;
+    c->caches.pixels = pixels->memory ? &pixels->store : NULL;
+    if (has_disk) {
+        c->disk.state = shared_store_disk_state(tables);
+        c->caches.disk = &c->disk;
     }
-    *out = begin_store(s, (size_t)bytes);
-    return STOKER_OK;
+    return &c->caches;
 }
 
-stoker_status image_caches_open(image_caches **out, int64_t seek_bytes, int64_t pixel_bytes,
-                                stoker_error *err)
+/* ---- Saying how it went ---- */
+
+static void tell(open_caches *c, bool falls_short, const char *format, ...) STOKER_PRINTF(3, 4);
+static void tell(open_caches *c, bool falls_short, const char *format, ...)
 {
-    *out = NULL;
-    if (seek_bytes == 0 && pixel_bytes == 0)
-        return STOKER_OK;
-    shared_caches *all = calloc(1, sizeof *all);
-    if (!all)
-        return FAIL_MEMORY(err);
-    image_caches *caches = &all->caches;
-    caches->seed = derive_seed((uint64_t)clock_now(), (uintptr_t)all);
-    all->opener = getpid();
-    stoker_status status =
-        open_store(&all->seek_tables, "seek_cache", seek_bytes, &caches->seek_tables, err);
-    if (status == STOKER_OK)
-        status = open_store(&all->pixels, "pixel_cache", pixel_bytes, &caches->pixels, err);
-    if (status == STOKER_OK)
-        *out = caches;
+    cache_outcome *o = &c->outcome;
+    size_t length = strlen(o->reason);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(o->reason + length, sizeof o->reason - length, format, args);
+    va_end(args);
+    o->falls_short = o->falls_short || falls_short;
+}
+
+static void tell_of_company(open_caches *c, int failure)
+{
+    const meeting *m = &c->meeting;
+    if (!c->outcome.is_shared)
+        tell(c, true, "this loader has caches of its own, since sharing failed: %s",
+             strerror(failure));
+    else if (m->was_barred)
+        tell(c, true,
+             "not shared with a loader whose memory is out of reach, as in another "
+             "container");
+    else if (m->met_stranger)
+        tell(c, true,
+             "not shared with a loader of another build, or of another budget under ulimit");
     else
-        image_caches_close(caches);
+        tell(c, false, "shared with this user's loaders of the same cache_dir");
+    if (c->outcome.is_shared && failure)
+        tell(c, true, "; one of the two is this loader's own: %s", strerror(failure));
+}
+
+static void tell_of_disk(open_caches *c, table_file_use use, int failure)
+{
+    if (use == TABLES_KEPT)
+        tell(c, false, "; seek tables last on disk");
+    else
+        tell(c, true, "; %sseek tables cannot be kept under cache_dir: %s",
+             use == TABLES_ONLY_READ ? "new " : "", strerror(failure));
+}
+
+/* ---- Opening ---- */
+
+static uint64_t secret_seed(void)
+{
+    uint64_t seed = (uint64_t)clock_now();
+    (void)!getrandom(&seed, sizeof seed, GRND_NONBLOCK);
+    return seed;
+}
+
+/* In another mount namespace, a path may lead to another file. */
+static uint64_t mount_namespace(void)
+{
+    struct stat s;
+    return stat("/proc/self/ns/mnt", &s) == 0 ? s.st_ino : 0;
+}
+
+typedef struct disk_trial {
+    table_file_use use;
+    int failure;
+} disk_trial;
+
+/* The keys in the file and in the store must have one seed, so whichever is there first gives it to
+ * the other. */
+static disk_trial prepare_disk(open_caches *c, int64_t bytes, uint64_t *seed)
+{
+    if (!c->meeting.folder[0])
+        return (disk_trial){TABLES_NOT_KEPT, c->meeting.folder_errno};
+    table_file_use use = table_file_prepare(&c->disk, c->meeting.folder, bytes, *seed);
+    c->disk.build = image_caches_build();
+    if (use != TABLES_NOT_KEPT)
+        *seed = c->disk.head.seed;
+    return (disk_trial){use, errno};
+}
+
+/* Returns 0, or the errno of why the store is not common. It may then be missing. */
+static int open_common(open_caches *c, int which, cache_size size, const cache_wishes *wishes,
+                       disk_trial *disk)
+{
+    store_name name = meeting_name_store(&c->meeting, keys[which], size.budget);
+    segment *memory = meeting_find(&c->meeting, &name);
+    uint64_t seed = memory ? shared_store_seed(memory) : secret_seed();
+    if (which == SEEK_TABLES && wishes->uses_disk)
+        *disk = prepare_disk(c, wishes->disk_bytes, &seed);
+    stoker_error why = {0};
+    if (!memory && shared_store_create(&memory, name.label, name.capacity, seed, &why) != STOKER_OK)
+        return why.system_errno ? why.system_errno : ENOMEM;
+    shared_store_enter(&c->stores[which], memory, size.budget, size.allowance);
+    c->is_common[which] = true;
+    return meeting_offer(&c->meeting, keys[which], &name, memory) ? 0 : errno;
+}
+
+static stoker_status open_own(open_caches *c, int which, int64_t bytes, uint64_t seed,
+                              stoker_error *err)
+{
+    segment *memory;
+    stoker_status status = shared_store_create(&memory, keys[which], bytes, seed, err);
+    if (status == STOKER_OK)
+        shared_store_enter(&c->stores[which], memory, bytes, bytes);
+    else
+        error_prefix(err, "%s", keys[which]);
     return status;
 }
 
-static int file_of(const shared_store *s)
+static disk_trial meet_others(open_caches *c, const cache_size *sizes, const cache_wishes *wishes)
 {
-    return s->memory ? s->memory->fd : -1;
+    disk_trial disk = {TABLES_NOT_KEPT};
+    if (!meeting_begin(&c->meeting, wishes->cache_dir, wishes->uses_disk)) {
+        tell_of_company(c, errno);
+        return disk;
+    }
+    int failure = 0;
+    for (int which = 0; which < STORES; which++) {
+        int reason =
+            sizes[which].budget > 0 ? open_common(c, which, sizes[which], wishes, &disk) : 0;
+        c->outcome.is_shared = c->outcome.is_shared || (c->is_common[which] && !reason);
+        failure = failure ? failure : reason;
+    }
+    meeting_end_turn(&c->meeting);
+    tell_of_company(c, failure);
+    if (wishes->uses_disk && sizes[SEEK_TABLES].budget > 0)
+        tell_of_disk(c, disk.use, disk.failure);
+    return disk;
 }
 
-cache_files image_caches_files(const image_caches *caches)
+stoker_status image_caches_open(image_caches **out, const cache_wishes *wishes, stoker_error *err)
 {
-    const shared_caches *all = (const shared_caches *)caches;
-    return (cache_files){file_of(&all->seek_tables), file_of(&all->pixels)};
+    const cache_size sizes[STORES] = {wishes->seek_tables, wishes->pixels};
+    *out = NULL;
+    if (sizes[SEEK_TABLES].budget == 0 && sizes[PIXELS].budget == 0)
+        return STOKER_OK;
+    open_caches *c = caches_new();
+    if (!c)
+        return FAIL_MEMORY(err);
+    c->opener = getpid();
+    c->caches.outlook = derive_seed(wishes->outlook, mount_namespace());
+    bool has_disk = wishes->cache_dir && meet_others(c, sizes, wishes).use != TABLES_NOT_KEPT;
+    if (!wishes->cache_dir)
+        tell(c, false, "as cache_scope asks");
+    stoker_status status = STOKER_OK;
+    for (int which = 0; status == STOKER_OK && which < STORES; which++)
+        if (sizes[which].budget > 0 && !c->stores[which].memory)
+            status = open_own(c, which, sizes[which].allowance,
+                              has_disk ? c->disk.head.seed : secret_seed(), err);
+    if (status == STOKER_OK)
+        *out = finish(c, has_disk);
+    else
+        image_caches_close(&c->caches);
+    return status;
 }
+
+int64_t image_caches_pixels_held(const cache_wishes *wishes)
+{
+    meeting m;
+    if (!wishes->cache_dir || !meeting_begin(&m, wishes->cache_dir, wishes->uses_disk))
+        return 0;
+    store_name name = meeting_name_store(&m, keys[PIXELS], wishes->pixels.budget);
+    segment *memory = meeting_find(&m, &name);
+    meeting_leave(&m, true);
+    if (!memory)
+        return 0;
+    shared_store s;
+    shared_store_follow(&s, memory, (store_account){0});
+    int64_t held = (int64_t)store_used(&s.store);
+    shared_store_close(&s, common_segment_leave(memory));
+    return held;
+}
+
+const cache_outcome *image_caches_outcome(const image_caches *caches)
+{
+    return &((const open_caches *)caches)->outcome;
+}
+
+int64_t image_caches_added(const store *s)
+{
+    return s ? shared_store_added((const shared_store *)s) : 0;
+}
+
+/* ---- Further processes of the same loader ---- */
+
+void image_caches_invite(const image_caches *caches, cache_invitation *out)
+{
+    const open_caches *c = (const open_caches *)caches;
+    memset(out, 0, sizeof *out);
+    for (int which = 0; which < STORES; which++) {
+        out->files[which] = c->stores[which].memory ? c->stores[which].memory->fd : -1;
+        out->accounts[which] = c->stores[which].account;
+    }
+    out->outlook = caches->outlook;
+    out->has_disk = caches->disk != NULL;
+    out->disk = c->disk;
+    out->disk.opening = 0;
+}
+
+static stoker_status follow(shared_store *s, int fd, store_account account, stoker_error *err)
+{
+    segment *memory;
+    TRY(segment_adopt(&memory, fd, err));
+    fd_close(&memory->fd);
+    shared_store_follow(s, memory, account);
+    return STOKER_OK;
+}
+
+stoker_status image_caches_join(image_caches **out, const cache_invitation *invitation,
+                                stoker_error *err)
+{
+    open_caches *c = caches_new();
+    stoker_status status = c ? STOKER_OK : FAIL_MEMORY(err);
+    for (int which = 0; which < STORES; which++) {
+        int fd = invitation->files[which];
+        if (fd >= 0 && status == STOKER_OK)
+            status = follow(&c->stores[which], fd, invitation->accounts[which], err);
+        else
+            fd_close(&fd);
+    }
+    *out = NULL;
+    if (status != STOKER_OK) {
+        image_caches_close((image_caches *)c);
+        return status;
+    }
+    c->caches.outlook = invitation->outlook;
+    c->disk = invitation->disk;
+    *out = finish(c, invitation->has_disk);
+    return STOKER_OK;
+}
+
+/* ---- Closing ---- */
 
 void image_caches_close_files(image_caches *caches)
 {
-    shared_caches *all = (shared_caches *)caches;
-    if (all && all->seek_tables.memory)
-        fd_close(&all->seek_tables.memory->fd);
-    if (all && all->pixels.memory)
-        fd_close(&all->pixels.memory->fd);
-}
-
-static stoker_status join_store(shared_store *s, int *fd, const store **out, stoker_error *err)
-{
-    int taken = *fd;
-    *fd = -1;
-    if (taken < 0)
-        return STOKER_OK;
-    TRY(segment_adopt(&s->memory, taken, err));
-    fd_close(&s->memory->fd);
-    *out = begin_store(s, s->memory->size);
-    return STOKER_OK;
-}
-
-stoker_status image_caches_join(image_caches **out, cache_files files, uint64_t seed,
-                                stoker_error *err)
-{
-    shared_caches *all = calloc(1, sizeof *all);
-    image_caches *caches = (image_caches *)all;
-    stoker_status status =
-        all ? join_store(&all->seek_tables, &files.seek_tables, &caches->seek_tables, err)
-            : FAIL_MEMORY(err);
-    if (status == STOKER_OK)
-        status = join_store(&all->pixels, &files.pixels, &caches->pixels, err);
-    fd_close(&files.seek_tables);
-    fd_close(&files.pixels);
-    if (status == STOKER_OK)
-        caches->seed = seed;
-    else
-        image_caches_close(caches);
-    *out = status == STOKER_OK ? caches : NULL;
-    return status;
-}
-
-static void release_memory(void *memory)
-{
-    segment_release(memory);
-}
-
-static void close_store(shared_store *s, bool is_opener)
-{
-    if (!s->memory)
-        return;
-    s->memory->owns_pages = is_opener;
-    if (is_opener && store_used(&s->store) > QUICK_TO_RELEASE)
-        thread_free_later(release_memory, s->memory);
-    else
-        release_memory(s->memory);
+    open_caches *c = (open_caches *)caches;
+    for (int which = 0; c && which < STORES; which++)
+        if (c->stores[which].memory && !c->is_common[which])
+            fd_close(&c->stores[which].memory->fd);
 }
 
 void image_caches_close(image_caches *caches)
 {
-    shared_caches *all = (shared_caches *)caches;
-    if (!all)
+    open_caches *c = (open_caches *)caches;
+    if (!c)
         return;
-    close_store(&all->seek_tables, all->opener == getpid());
-    close_store(&all->pixels, all->opener == getpid());
-    free(all);
+    bool is_opener = c->opener == getpid();
+    meeting_leave(&c->meeting, is_opener);
+    table_file_close(&c->disk);
+    for (int which = 0; which < STORES; which++) {
+        shared_store *s = &c->stores[which];
+        shared_store_close(s,
+                           is_opener && (!c->is_common[which] || common_segment_leave(s->memory)));
+    }
+    free(c);
 }

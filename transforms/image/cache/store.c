@@ -40,7 +40,7 @@ static uint64_t take_room(const store *s, uint64_t bytes)
 {
     uint64_t used = trunk_of(s)->used;
     do {
-        if (sizeof(trunk) + used + bytes > s->size)
+        if (sizeof(trunk) + used + bytes > (s->limit ? s->limit(s) : s->size))
             return 0;
     } while (!atomic_compare_exchange_weak(&trunk_of(s)->used, &used, used + bytes));
     if (s->prepare)

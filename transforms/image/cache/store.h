@@ -1,4 +1,4 @@
-/* Entries under 128-bit keys, in memory that forked processes share. It takes no lock, so a process
+/* Entries under 128-bit keys, in memory that processes share. It takes no lock, so a process
  * may be killed at any moment, and then at most wastes the room of one entry.
  *
  * Nothing is ever removed. When every sample comes once an epoch, in any order, the ones that came
@@ -18,6 +18,9 @@ typedef struct store {
     size_t size;
     /* Told of each part before its first use; may be NULL. */
     void (*prepare)(const struct store *self, size_t offset, size_t bytes);
+    /* How far this user may fill it at the moment, up to `size`; may be NULL. */
+    size_t (*limit)(const struct store *self);
+    uint64_t seed; /* of the keys' hash. Unless it is known, no one can make files that collide */
 } store;
 
 typedef struct store_key {

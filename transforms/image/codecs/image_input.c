@@ -224,7 +224,9 @@ static stoker_status read_file(const image_input *input, region part, input_scra
         return STOKER_OK;
     }
     file.seek_table = cache_seek_table(&visit);
-    return decode_upright(input->decoder, &file, part, scratch, sink, err);
+    stoker_status status = decode_upright(input->decoder, &file, part, scratch, sink, err);
+    cache_keep_seek_table(&visit);
+    return status;
 }
 
 /* Decoding and resizing take turns, so the time spent in the sink is counted out. */

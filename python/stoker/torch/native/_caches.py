@@ -7,30 +7,43 @@ from typing import Any
 from torch.utils.data import DataLoader
 
 from stoker import _native
+from stoker._events import logger
 from stoker._options import set_option
 from stoker.torch._options import Options
 from stoker.torch.native._explain import is_native
 
 
 class Caches:
-    def __init__(self, memory: Any = None, pixel_cache: Any = None, opener: int = 0) -> None:
+    def __init__(
+        self, memory: Any = None, pixel_cache: Any = None, scope: Any = None, opener: int = 0
+    ) -> None:
         self.memory = memory  # an ImageCaches, or None
-        self.pixel_cache = pixel_cache
-        self.opener = opener  # the process that empties them when it is done
+        self.pixel_cache, self.scope = pixel_cache, scope
+        self.opener = opener  # the process that gives them up when it is done
 
     def __reduce__(self) -> Any:
-        """A worker that is being started joins them. A copy of the loader makes its own."""
+        """A worker that is being started joins them. A copy of the loader opens them anew."""
         invitation = context.get_spawning_popen() and self.memory and self.memory.invitation()
         if not invitation:
             return Caches, ()
-        *files, seed = invitation
+        *files, card = invitation
         shared = [reduction.DupFd(fd) if fd >= 0 else None for fd in files]
-        return _join, (shared, seed, self.pixel_cache, self.opener)
+        return _join, (shared, card, self.pixel_cache, self.scope, self.opener)
 
 
-def _join(files: list[Any], seed: int, pixel_cache: Any, opener: int) -> Caches:
-    memory = _native.ImageCaches.join(*(file.detach() if file else -1 for file in files), seed)
-    return Caches(memory, pixel_cache, opener)
+def _join(files: list[Any], card: bytes, *settings: Any) -> Caches:
+    memory = _native.ImageCaches.join(*(file.detach() if file else -1 for file in files), card)
+    return Caches(memory, *settings)
+
+
+def _open(options: Options) -> Any:
+    config = _native.Config()
+    set_option(config, "pixel_cache", options.pixel_cache or "off")
+    set_option(config, "cache_scope", options.cache_scope or "machine")
+    memory = _native.ImageCaches(config)
+    if shortfall := memory.shortfall():
+        logger.info("cache_scope: %s", shortfall)
+    return memory
 
 
 def caches_of(loader: DataLoader[Any], options: Options) -> Caches | None:
@@ -38,10 +51,8 @@ def caches_of(loader: DataLoader[Any], options: Options) -> Caches | None:
     if not options.native:
         return None
     caches: Caches = vars(loader).get("_stoker_caches") or Caches()
-    is_due = caches.opener != os.getpid() or caches.pixel_cache != options.pixel_cache
+    settings = options.pixel_cache, options.cache_scope, os.getpid()
+    is_due = (caches.pixel_cache, caches.scope, caches.opener) != settings
     if is_due and is_native(loader.dataset):
-        config = _native.Config()
-        set_option(config, "pixel_cache", options.pixel_cache or "off")
-        caches = Caches(_native.ImageCaches(config), options.pixel_cache, os.getpid())
-        vars(loader)["_stoker_caches"] = caches
+        caches = vars(loader)["_stoker_caches"] = Caches(_open(options), *settings)
     return caches

@@ -1,27 +1,23 @@
 /* `seek_cache` and `pixel_cache`, as a user meets them. */
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/sizes.h"
-#include "test/support/jpegs.h"
-#include "test/support/tar_fixtures.h"
-#include "test/support/toy.h"
-#include "transforms/image/cache/caches.h"
-#include "transforms/image/codecs/jpeg/own.h"
+#include "test/loader/caches/cache_rig.h"
+#include "transforms/image/cache/memory.h"
 
+/* In its first gibibyte. */
 static int64_t committed_bytes(const store *s)
 {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), pages = round_up(s->size, page) / page;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), size = (size_t)min_i64((int64_t)s->size, GIB);
+    size_t pages = round_up(size, page) / page;
     unsigned char *present = malloc(pages);
-    require(present && mincore(s->data, s->size, present) == 0);
+    require(present && mincore(s->data, size, present) == 0);
     int64_t bytes = 0;
     for (size_t i = 0; i < pages; i++)
         bytes += present[i] & 1 ? (int64_t)page : 0;
@@ -41,10 +37,19 @@ static int fill_store(const store *s, int count, size_t size)
     return count;
 }
 
-START_TEST(memory_is_committed_as_it_is_used_and_stays_within_the_budget)
+static image_caches *open_sized(bool is_shared, int64_t seek_tables, int64_t pixels)
 {
     image_caches *caches;
-    assert_ok(image_caches_open(&caches, GIB, 7 * MIB, &err));
+    cache_wishes wishes = {
+        {seek_tables, seek_tables}, {pixels, pixels}, is_shared ? "." : NULL, true};
+    assert_ok(image_caches_open(&caches, &wishes, &err));
+    ck_assert_int_eq(image_caches_outcome(caches)->is_shared, is_shared);
+    return caches;
+}
+
+START_TEST(memory_is_committed_as_it_is_used_and_stays_within_the_budget)
+{
+    image_caches *caches = open_sized(_i, GIB, 7 * MIB);
     ck_assert_int_le(committed_bytes(caches->seek_tables), 2 * MIB);
     ck_assert_int_eq(fill_store(caches->seek_tables, 1000, 3 * KIB), 1000);
     ck_assert_int_le(committed_bytes(caches->seek_tables), 4 * MIB);
@@ -57,10 +62,9 @@ END_TEST
 /* So large that a thread frees it, which must then be gone as well. */
 START_TEST(closing_frees_the_memory_that_a_fork_still_maps)
 {
-    image_caches *caches;
-    assert_ok(image_caches_open(&caches, 0, GIB, &err));
+    image_caches *caches = open_sized(_i / 2, 0, GIB);
     const store pixels = *caches->pixels;
-    fill_store(caches->pixels, _i ? 70 : 3, MIB);
+    fill_store(caches->pixels, _i % 2 ? 70 : 3, MIB);
     pid_t child = fork();
     if (child == 0) {
         await(committed_bytes(&pixels) == 0);
@@ -74,8 +78,7 @@ END_TEST
 
 START_TEST(a_fork_that_closes_its_copy_takes_nothing_away)
 {
-    image_caches *caches;
-    assert_ok(image_caches_open(&caches, 0, MIB, &err));
+    image_caches *caches = open_sized(_i, 0, MIB);
     fill_store(caches->pixels, 1, 1);
     pid_t child = fork();
     if (child == 0) {
@@ -84,73 +87,35 @@ START_TEST(a_fork_that_closes_its_copy_takes_nothing_away)
     }
     ck_assert_int_eq(waitpid(child, NULL, 0), child);
     ck_assert_int_eq(*(char *)store_get(caches->pixels, (store_key){derive_seed(1, 0)}, 1).data, 1);
+    image_caches *next = open_sized(_i, 0, MIB);
+    ck_assert_int_eq(store_used(next->pixels) > STORE_OVERHEAD, _i);
+    image_caches_close(next);
     image_caches_close(caches);
 }
 END_TEST
 
+START_TEST(the_largest_budget_holds_and_no_loader_adds_more_than_its_own)
+{
+    enum { ENTRY = 100 * KIB };
+    image_caches *small = open_sized(true, 0, MIB), *large = open_sized(true, 0, 4 * MIB);
+    ck_assert_int_eq(fill_store(large->pixels, 20, ENTRY), 20);
+    ck_assert_int_eq(fill_store(small->pixels, 99, ENTRY), 30);
+    ck_assert_int_eq(fill_store(large->pixels, 99, ENTRY), 40);
+    image_caches_close(large);
+    image_caches *late = open_sized(true, 0, 2 * MIB);
+    ck_assert_int_eq(fill_store(late->pixels, 99, ENTRY), 40);
+    ck_assert_int_eq(image_caches_added(late->pixels), 0);
+    ck_assert_int_le(committed_bytes(late->pixels), 4 * MIB);
+    cache_wishes huge = {.pixels = {8 * MIB}, ".", true};
+    ck_assert_int_eq(image_caches_pixels_held(&huge), store_used(late->pixels));
+    ck_assert_int_eq(fill_store(late->pixels, 99, ENTRY), 40); /* asking raised no budget */
+    image_caches_close(small);
+    image_caches_close(late);
+    ck_assert_int_eq(image_caches_pixels_held(&huge), 0);
+}
+END_TEST
+
 #ifdef HAVE_JPEG
-
-enum { FILES = 24, BATCHES = FILES / 4, WIDTH = 120, HEIGHT = 90 };
-
-/* The same images as a folder, a shard and a manifest. */
-static void write_images(uint64_t seed)
-{
-    buffer tar = {0}, manifest = {0};
-    require(buffer_printf(&manifest, "file\n"));
-    for (int i = 0; i < FILES; i++) {
-        jpeg_recipe recipe = {i % 2 ? "221111" : "111111", 85};
-        buffer file = patchwork_jpeg((extent){WIDTH, HEIGHT}, recipe, derive_seed(seed, i));
-        /* A file that is written again keeps its size and time, so only its bytes tell. */
-        while (file.size < 32 * KIB)
-            require(buffer_append(&file, "", 1));
-        write_file(text("images/%d.jpg", i), file.data, file.size);
-        require(utimensat(AT_FDCWD, text("images/%d.jpg", i), (struct timespec[2]){0}, 0) == 0);
-        put_tar_member(&tar, text("%d.jpg", i), '0', file.data, file.size);
-        require(buffer_printf(&manifest, "images/%d.jpg\n", i));
-        buffer_free(&file);
-    }
-    finish_tar(&tar, "images.tar");
-    require(utimensat(AT_FDCWD, "images.tar", (struct timespec[2]){0}, 0) == 0);
-    write_file("images.csv", manifest.data, manifest.size);
-    buffer_free(&manifest);
-}
-
-/* Until the files' times can be trusted. */
-static void let_files_settle(void)
-{
-    struct stat info;
-    require(stat("images.csv", &info) == 0);
-    sleep_ms(info.st_ctim.tv_nsec == 0 ? 2100 : 30);
-}
-
-static const char *const datasets[] = {
-    "{type:~images,~path:~images}",
-    "{type:~tar,~path:~images.tar,~fields:~{image:~jpg}}",
-    "{type:~tar,~path:~images.tar,~fields:~{image:~jpg},~stream:~true}",
-    "{type:~table,~path:~images.csv,~fields:~{image:~{from:~file,~as:~image}}}",
-    "{type:~mix,~datasets:~[{type:~images,~path:~images,~weight:~1}]}",
-};
-
-static stoker_loader *open_images(int dataset, const char *options)
-{
-    return open_toy(NULL,
-                    text("dataset=%s transforms.image=[random_resized_crop:~24] cache_dir=off "
-                         "batch_size=4 shuffle=true %s",
-                         datasets[dataset], options));
-}
-
-/* Fills in `stats`, if given. */
-static uint64_t run_epochs(int dataset, const char *options, int epochs, stoker_stats *stats)
-{
-    stoker_loader *loader = open_images(dataset, options);
-    uint64_t digest = digest_next(loader, epochs * BATCHES);
-    if (stats)
-        *stats = *stoker_get_stats(loader);
-    stoker_close(loader);
-    return digest;
-}
-
-static const char *const no_cache = "workers=0 seek_cache=off jpeg_decoder=libjpeg";
 
 START_TEST(every_kind_of_dataset_is_served_with_the_same_bytes)
 {
@@ -277,9 +242,10 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, memory_is_committed_as_it_is_used_and_stays_within_the_budget);
-    tcase_add_loop_test(tests, closing_frees_the_memory_that_a_fork_still_maps, 0, 2);
-    tcase_add_test(tests, a_fork_that_closes_its_copy_takes_nothing_away);
+    tcase_add_loop_test(tests, memory_is_committed_as_it_is_used_and_stays_within_the_budget, 0, 2);
+    tcase_add_loop_test(tests, closing_frees_the_memory_that_a_fork_still_maps, 0, 4);
+    tcase_add_loop_test(tests, a_fork_that_closes_its_copy_takes_nothing_away, 0, 2);
+    tcase_add_test(tests, the_largest_budget_holds_and_no_loader_adds_more_than_its_own);
 #ifdef HAVE_JPEG
     tcase_add_loop_test(tests, every_kind_of_dataset_is_served_with_the_same_bytes, 0,
                         COUNT_OF(datasets));

@@ -1,0 +1,108 @@
+#include "transforms/image/cache/shared_store.h"
+
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/system/io.h"
+#include "base/system/thread.h"
+
+/* Accounts are dealt in a ring. Two loaders that come to have the same one only share an allowance.
+ */
+enum { ACCOUNTS = 480 };
+
+/* At the end of the memory. */
+typedef struct store_books {
+    uint64_t seed;
+    _Atomic int64_t budget, accounts_opened;
+    table_file_state disk;
+    _Atomic int64_t added[ACCOUNTS];
+} store_books;
+
+static store_books *books_of(const segment *memory)
+{
+    return (store_books *)(memory->data + memory->size) - 1;
+}
+
+stoker_status shared_store_create(segment **out, const char *label, int64_t capacity, uint64_t seed,
+                                  stoker_error *err)
+{
+    TRY(segment_create(out, label, STORE_OVERHEAD + (size_t)capacity + sizeof(store_books), err));
+    books_of(*out)->seed = seed;
+    return STOKER_OK;
+}
+
+uint64_t shared_store_seed(const segment *memory)
+{
+    return books_of(memory)->seed;
+}
+
+int64_t shared_store_budget(const shared_store *s)
+{
+    return s->books->budget;
+}
+
+int64_t shared_store_added(const shared_store *s)
+{
+    return s->memory ? s->books->added[s->account.number] : 0;
+}
+
+table_file_state *shared_store_disk_state(const shared_store *s)
+{
+    return &s->books->disk;
+}
+
+static size_t find_limit(const store *self)
+{
+    const shared_store *s = (const shared_store *)self;
+    int64_t left = min_i64(s->account.allowance - shared_store_added(s), (int64_t)self->size);
+    return (size_t)min_i64(shared_store_budget(s), (int64_t)store_used(self) + max_i64(left, 0));
+}
+
+/* A page becomes huge only if it is within the budget. The first is left as it is, so that a small
+ * cache stays small. */
+static void prepare_room(const store *self, size_t offset, size_t bytes)
+{
+    const shared_store *s = (const shared_store *)self;
+    s->books->added[s->account.number] += (int64_t)bytes;
+    size_t page = round_up(offset, HUGE_PAGE), budget = (size_t)shared_store_budget(s);
+    while (page < offset + bytes && page + HUGE_PAGE <= budget &&
+           segment_make_huge(s->memory, page))
+        page += HUGE_PAGE;
+}
+
+void shared_store_follow(shared_store *s, segment *memory, store_account account)
+{
+    /* A worker's core dump would commit every page. */
+    madvise(memory->data, memory->size, MADV_DONTDUMP);
+    store_books *books = books_of(memory);
+    size_t capacity = memory->size - sizeof *books;
+    *s = (shared_store){
+        {memory->data, capacity, prepare_room, find_limit, books->seed}, memory, books, account};
+}
+
+void shared_store_enter(shared_store *s, segment *memory, int64_t budget, int64_t allowance)
+{
+    store_books *books = books_of(memory);
+    shared_store_follow(s, memory, (store_account){books->accounts_opened++ % ACCOUNTS, allowance});
+    books->added[s->account.number] = 0;
+    raise_atomically(&books->budget, min_i64(budget, (int64_t)s->store.size));
+}
+
+static void release_memory(void *memory)
+{
+    segment_release(memory);
+}
+
+void shared_store_close(shared_store *s, bool drops_pages)
+{
+    if (!s->memory)
+        return;
+    fd_close(&s->memory->fd);
+    s->memory->owns_pages = drops_pages;
+    if (drops_pages && store_used(&s->store) > QUICK_TO_RELEASE)
+        thread_free_later(release_memory, s->memory);
+    else
+        release_memory(s->memory);
+    s->memory = NULL;
+}
