@@ -99,6 +99,7 @@ def main() -> None:
         slowest = max(ctrl_c_delay(rows, 0.1 + 0.003 * turn) for turn in range(20))
         print(f"Ctrl-C: {slowest:.0f} ms, the slowest of 20\n")
         options = {"dataset.path": given.images, "workers": given.workers, "cache_dir": folder}
+        options["cache_scope"] = "loader"  # or each run would warm the next
         print(
             "| framework | images, share of the C rate | a batch of 64 x 784 bytes |\n|---|---|---|"
         )

@@ -61,7 +61,8 @@ def make_loader(recipe: str, kind: str) -> Any:
     }
     if kind == "torch":
         return torch.utils.data.DataLoader(dataset, **options)
-    return stoker.torch.DataLoader(dataset, **options, native=True)
+    # With caches of its own, so that a first epoch is not warmed by an earlier round.
+    return stoker.torch.DataLoader(dataset, **options, native=True, cache_scope="loader")
 
 
 def time_epoch(loader: Any) -> dict[str, float]:

@@ -28,9 +28,10 @@ $(BENCH_PLUGINS): private EXTRA_LIBS = -shared
 $(BENCH_PLUGINS): $(BUILD)/bench/%.so: $(BUILD)/obj/bench/native/%.o
 	$(link)
 
-bench: $(BUILD)/bench/tokenize_texts
-$(BUILD)/bench/tokenize_texts: private EXTRA_LIBS = $(CLIENT_LIBS)
-$(BUILD)/bench/tokenize_texts: $(call objects,bench/native/tokenize_texts.c) $(SHARED)
+BENCH_CLIENTS := $(BUILD)/bench/tokenize_texts $(BUILD)/bench/ranks
+bench: $(BENCH_CLIENTS)
+$(BENCH_CLIENTS): private EXTRA_LIBS = $(CLIENT_LIBS)
+$(BENCH_CLIENTS): $(BUILD)/bench/%: $(BUILD)/obj/bench/native/%.o $(SHARED)
 	$(link)
 
 $(BUILD)/bin/soak: private EXTRA_LIBS = $(CLIENT_LIBS)

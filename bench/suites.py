@@ -14,6 +14,7 @@ from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 from detection import detection
 from large_photos import large_photos
+from machine_caches import MachineCaches
 from one_line import one_line
 from parquet import Parquet
 from png_photos import png_photos
@@ -43,7 +44,9 @@ class Suites:
 
     def recipe(self, *settings: str, name: str = "imagenet", warm: bool = False) -> Stoker:
         common = [f"workers={self.workers}", f"batch_size={IMAGE_BATCH}"]
-        arguments = [EXAMPLES / f"{name}.yaml", *settings, *common, f"cache_dir={self.data}/cache"]
+        # So that no round is warmed by an earlier one.
+        common += [f"cache_dir={self.data}/cache", "cache_scope=loader"]
+        arguments = [EXAMPLES / f"{name}.yaml", *settings, *common]
         return Stoker(self.build / "bin/stoker", arguments, ["--warmup-epochs=1"] * warm)
 
     def stoker(self, dataset: object, *settings: str, step_ms: int = 0) -> Stoker:
@@ -249,6 +252,8 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "web": Suites.web,
     "png": png_photos,
     "large-photos": large_photos,
+    "second-run": lambda suites: MachineCaches(suites).runs(),
+    "ranks": lambda suites: MachineCaches(suites).ranks(),
     "shards": Suites.shards,
     "augmented": Suites.augmented,
     "detection": detection,

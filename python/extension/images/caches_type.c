@@ -1,5 +1,7 @@
 #include "python/extension/images/caches_type.h"
 
+#include <string.h>
+
 #include "loader/config/config.h"
 #include "loader/schema/cache_sizes.h"
 #include "python/extension/config.h"

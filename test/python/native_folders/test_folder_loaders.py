@@ -257,7 +257,8 @@ class AsIfSpawned(context.ForkContext):
 
 
 @pytest.mark.parametrize("start", [None, "fork", AsIfSpawned()], ids=["none", "fork", "pickled"])
-def test_caches_outlast_the_workers(root, start):
+def test_caches_outlast_the_workers(root, start, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # apart from other tests' loaders
     options = {"num_workers": 1, "multiprocessing_context": start} if start else {}
     dataset = ImageFolder(root, exact())
     loader = DataLoader(dataset, 4, native=True, pixel_cache="1MiB", **options)
