@@ -7,6 +7,12 @@
 #include "test/support/images.h"
 #include "transforms/image/resize/kernels.h"
 
+#ifdef __aarch64__
+enum { ROUNDS = 20 }; /* it usually runs under qemu */
+#else
+enum { ROUNDS = 600 };
+#endif
+
 static void run_on(runner *r, picture p, const char *steps, uint64_t seed)
 {
     assert_ok(runner_open(r, pixel_field(p.height, p.width, p.channels), steps));
@@ -61,10 +67,11 @@ static const char *random_augmentation(rng *random, int channels)
 
 START_TEST(the_fast_kernels_give_the_plain_ones_bytes)
 {
-    const image_kernels *sets[] = {avx2_kernels(), avx512_kernels()};
+    const image_kernels *sets[] = {neon_kernels() ? neon_kernels() : avx2_kernels(),
+                                   avx512_kernels()};
     rng random = {1};
     buffer memory = {0};
-    for (uint64_t round = 0; round < 600; round++) {
+    for (uint64_t round = 0; round < ROUNDS; round++) {
         int channels = round % 5 ? RGB : 1;
         extent size = {random_side(&random, 200), random_side(&random, 200)};
         picture p = noise_picture(&memory, size, channels, round);
@@ -176,7 +183,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    if (avx2_kernels())
+    if (avx2_kernels() || neon_kernels())
         tcase_add_loop_test(tests, the_fast_kernels_give_the_plain_ones_bytes, 0, 2);
     tcase_add_test(tests, a_crop_that_is_not_resized_only_changes_its_layout);
     tcase_add_test(tests, a_resize_is_the_exact_filter_but_for_two_roundings);

@@ -29,6 +29,7 @@ stoker_status picture_in(buffer *memory, extent size, int channels, picture *out
     if (!buffer_reserve(memory, bytes))
         return FAIL(err, STOKER_ERROR_MEMORY, "out of memory for %" PRId64 "x%" PRId64 " pixels",
                     size.width, size.height);
+    memset(memory->data + bytes - ROW_SLACK, 0, ROW_SLACK); /* for Valgrind, as kernels read it */
     *out = (picture){memory->data, size.width, size.height, stride, channels};
     return STOKER_OK;
 }

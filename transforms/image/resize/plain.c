@@ -15,11 +15,12 @@ static inline void resample_row(const uint8_t *row, int channels, const tap_tabl
 {
     int64_t pixel_step = plane_stride ? 1 : channels,
             channel_step = plane_stride ? plane_stride : 1;
+    int64_t taps = min_i64(table->taps, table->input_size);
     for (int64_t x = 0; x < table->outputs; x++) {
         const uint8_t *pixels = row + table->first[x] * channels;
         const int16_t *weights = table->weights + x * table->taps;
         int32_t sums[RGB] = {0};
-        for (int64_t k = 0; k < table->taps; k++) {
+        for (int64_t k = 0; k < taps; k++) {
 #pragma GCC unroll 3
             for (int c = 0; c < channels; c++)
                 sums[c] += pixels[k * channels + c] * weights[k];

@@ -101,10 +101,14 @@ static void take_strip(pass *p, picture strip)
     if (p->received + strip.height > p->band_top + p->band_capacity)
         slide_band(p);
     band out = {band_row(p, p->received), p->band.stride, p->band.plane_stride};
-    if (p->resampler->across.copies && p->planes == 1) /* they come as the band wants them */
+    const tap_table *across = &p->resampler->across;
+    if (across->copies && p->planes == 1) /* they come as the band wants them */
         picture_copy((picture){.data = out.data, .stride = out.stride}, strip);
+    else if (across->taps >
+             across->input_size) /* the others would read a pixel that is not there */
+        plain_kernels.resample_across(strip, across, out);
     else
-        p->resampler->kernels->resample_across(strip, &p->resampler->across, out);
+        p->resampler->kernels->resample_across(strip, across, out);
     p->received += strip.height;
     write_ready_rows(p);
 }
@@ -117,6 +121,20 @@ static void take_rows(row_sink *self, picture rows)
     }
 }
 
+/* Kernels read past the end of a row, and may give a weight of 0 to the row after the last. No
+ * output depends on either, but Valgrind cannot tell that, so new memory is cleared. */
+static uint8_t *band_memory(buffer *memory, int64_t bytes)
+{
+    size_t needed = (size_t)bytes + BAND_ALIGNMENT;
+    if (!buffer_reserve(memory, needed))
+        return NULL;
+    if (needed > memory->size) {
+        memset(memory->data + memory->size, 0, needed - memory->size);
+        memory->size = needed;
+    }
+    return memory->data + -(uintptr_t)memory->data % BAND_ALIGNMENT;
+}
+
 static bool make_band(pass *p, buffer *memory)
 {
     const tap_table *down = &p->resampler->down;
@@ -124,10 +142,8 @@ static bool make_band(pass *p, buffer *memory)
     p->band.stride = plane_stride * p->planes;
     p->band.plane_stride = p->planes > 1 ? plane_stride : 0;
     p->band_capacity = min_i64(2 * down->taps + BAND_ROWS, down->input_size + 1);
-    if (!buffer_reserve(memory, (size_t)(p->band_capacity * p->band.stride) + BAND_ALIGNMENT))
-        return false;
-    p->band.data = memory->data + -(uintptr_t)memory->data % BAND_ALIGNMENT;
-    return true;
+    p->band.data = band_memory(memory, p->band_capacity * p->band.stride);
+    return p->band.data != NULL;
 }
 
 stoker_status resample(resampler *r, const image_input *input, axis_map x, axis_map y,
@@ -171,8 +187,11 @@ stoker_status resample_colour(resampler *r, const uint8_t *colour, int channels,
 {
     static const int16_t unchanged[] = {1 << WEIGHT_BITS, 0};
     int planes = target.format->planar ? channels : 1;
-    picture row;
-    TRY(picture_in(&r->band, (extent){size.width, 1}, channels / planes, &row, err));
+    int64_t values = size.width * channels / planes;
+    picture row = {band_memory(&r->band, values + BAND_SLACK), size.width, 1, values,
+                   channels / planes};
+    if (!row.data)
+        return FAIL_MEMORY(err);
     for (int plane = 0; plane < planes; plane++) {
         picture_fill(row, colour + plane);
         for (int64_t y = 0; y < size.height; y++)
