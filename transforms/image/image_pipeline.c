@@ -212,6 +212,8 @@ static stoker_status reserve_output(image_pipeline *image, cell *output, stoker_
     int64_t shape[STOKER_MAX_DIMS];
     TRY(extent_check(image->geometry.to, err));
     output_shape(image, image->geometry.to, shape);
+    /* A ragged value is soon read again, to be copied into its batch. */
+    image->recipe.format.may_bypass_cache = !output->store;
     return cell_reserve(output, shape, err);
 }
 

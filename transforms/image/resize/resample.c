@@ -17,8 +17,7 @@ enum {
 pixel_format pixel_format_make(stoker_dtype dtype, bool planar, int channels, const float *scale,
                                const float *bias)
 {
-    pixel_format format = {.planar = planar && channels > 1,
-                           .may_bypass_cache = dtype != STOKER_UINT8};
+    pixel_format format = {.planar = planar && channels > 1};
     for (int plane = 0; plane < RGB; plane++) {
         value_format *values = &format.planes[plane];
         values->dtype = dtype;

@@ -9,7 +9,7 @@
 
 typedef struct pixel_format {
     bool planar;              /* chw */
-    bool may_bypass_cache;    /* nothing reads the output soon; taken for granted of floats */
+    bool may_bypass_cache;    /* nothing reads the output soon; false at first */
     value_format planes[RGB]; /* only the first, unless planar */
 } pixel_format;
 
