@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
-#include "transforms/image/codecs/jpeg/braid.h"
+#include "transforms/image/codecs/jpeg/braid/braid.h"
 #include "transforms/image/codecs/jpeg/entropy.h"
 #include "transforms/image/codecs/jpeg/survey/survey.h"
 
@@ -33,16 +33,23 @@ static bool has_next(const decoding *d)
     return d->next.row < d->planes->mcus.top + d->planes->mcus.height;
 }
 
+/* As near as it can come without decoding. */
+static void move_towards(const decoding *d, scan_cursor *cursor, int64_t mcu)
+{
+    if (d->survey)
+        survey_towards(d->survey, cursor, mcu);
+    else
+        seek_towards(&d->table, d->scan, cursor, mcu);
+}
+
 static void aim_at_row(decoding *d, int64_t row)
 {
     walk *w = &d->next;
     w->row = row;
     w->first = row * d->header->mcus.width + d->planes->mcus.left;
     w->end = w->first + d->planes->mcus.width;
-    if (has_next(d) && d->survey)
-        survey_towards(d->survey, &w->cursor, w->first);
-    else if (has_next(d))
-        seek_towards(&d->table, d->scan, &w->cursor, w->first);
+    if (has_next(d))
+        move_towards(d, &w->cursor, w->first);
 }
 
 /* Batches end at the table's places, so that it can be filled between them. */
@@ -97,8 +104,10 @@ static void decode_in_turn(decoding *d)
 /* ---- Several rows at once ---- */
 
 typedef struct team {
-    walk walks[STRANDS];
-    int64_t batches[STRANDS]; /* the MCUs in each strand's hands; 0 if it is idle */
+    walk walks[MAX_STRANDS];
+    int64_t batches[MAX_STRANDS];      /* the MCUs in each strand's hands */
+    unsigned idle;                     /* a bit for each strand */
+    int open_walks[OPEN_MCU_ROWS + 1]; /* in each open row, as a ring */
     braid braid;
 } team;
 
@@ -125,27 +134,43 @@ static void start_batch(const decoding *d, team *t, int strand)
     braid_start(&t->braid, strand, &w->cursor, t->batches[strand]);
 }
 
-/* Sends the rows that are complete, and hands out new ones. False when all strands stay idle. */
-static bool deal_rows(decoding *d, team *t)
+/* Where there are more strands than open rows, each takes only one batch of a row, if it is known
+ * where the next begins. */
+static walk take_next(decoding *d, int strands)
 {
-    int64_t unfinished = d->next.row;
-    for (int strand = 0; strand < STRANDS; strand++)
-        if (t->batches[strand] > 0)
-            unfinished = min_i64(unfinished, t->walks[strand].row);
-    while (d->planes->open_row < unfinished)
-        planes_finish_row(d->planes);
-    for (int strand = 0; strand < STRANDS; strand++) {
-        if (t->batches[strand] == 0 && next_is_in_reach(d) &&
-            d->next.row < unfinished + OPEN_MCU_ROWS) {
-            t->walks[strand] = d->next;
-            start_batch(d, t, strand);
-            aim_at_row(d, d->next.row + 1);
-        }
-    }
-    return unfinished < d->next.row;
+    walk taken = d->next;
+    int64_t cut = taken.cursor.mcu + batch_size(d, &taken.cursor, taken.end);
+    if (strands > OPEN_MCU_ROWS && cut < taken.end)
+        move_towards(d, &d->next.cursor, cut);
+    if (d->next.cursor.mcu == cut)
+        taken.end = cut;
+    else
+        aim_at_row(d, d->next.row + 1);
+    return taken;
 }
 
-/* Until a strand comes to the end of its row. */
+static int *walks_in_row(team *t, int64_t row)
+{
+    return &t->open_walks[(uint64_t)row % COUNT_OF(t->open_walks)];
+}
+
+/* Sends the rows that are complete, and hands out new walks. False when all strands stay idle. */
+static bool deal_walks(decoding *d, team *t)
+{
+    planes *out = d->planes;
+    while (out->open_row < d->next.row && *walks_in_row(t, out->open_row) == 0)
+        planes_finish_row(out);
+    while (t->idle && next_is_in_reach(d) && d->next.row < out->open_row + OPEN_MCU_ROWS) {
+        int strand = __builtin_ctz(t->idle);
+        t->idle &= t->idle - 1;
+        ++*walks_in_row(t, d->next.row);
+        t->walks[strand] = take_next(d, t->braid.kernel->strands);
+        start_batch(d, t, strand);
+    }
+    return *walks_in_row(t, out->open_row) > 0;
+}
+
+/* Until a strand comes to the end of its walk. */
 static bool walk_together(decoding *d, team *t)
 {
     for (int strand; (strand = braid_run(&t->braid)) >= 0; start_batch(d, t, strand)) {
@@ -154,20 +179,31 @@ static bool walk_together(decoding *d, team *t)
         if (!blocks || !put_batch(d, w, t->batches[strand], blocks))
             return false;
         if (w->cursor.mcu == w->end) {
-            t->batches[strand] = 0;
+            t->idle |= 1U << strand;
+            --*walks_in_row(t, w->row);
             return true;
         }
     }
     return false;
 }
 
+/* A wide braid needs many batches whose beginnings are known. */
+static const braid_kernel *braid_for(const decoding *d)
+{
+    region mcus = d->planes->mcus;
+    int64_t rows = min_i64(mcus.top + mcus.height - d->next.row, OPEN_MCU_ROWS);
+    bool has_enough = rows * mcus.width >> d->table.step_bits >= MAX_STRANDS / 2;
+    return has_enough && d->scan->interval_count == 1 ? d->planes->kernels->braid : &braid_avx2;
+}
+
 /* As far as the rows' beginnings are known. False on meeting damaged data. */
 static bool decode_at_once(decoding *d)
 {
     team t;
-    memset(t.batches, 0, sizeof t.batches);
-    braid_init(&t.braid, d->scan);
-    while (deal_rows(d, &t))
+    braid_init(&t.braid, braid_for(d), d->scan);
+    t.idle = (1U << t.braid.kernel->strands) - 1;
+    memset(t.open_walks, 0, sizeof t.open_walks);
+    while (deal_walks(d, &t))
         if (!walk_together(d, &t))
             return false;
     aim_at_row(d, d->next.row); /* the table has grown */

@@ -13,6 +13,7 @@ int64_t own_jpeg_decode(const image_file *file, region part, buffer *scratch, ro
 }
 #else
 
+#include "transforms/image/codecs/jpeg/braid/braid.h"
 #include "transforms/image/codecs/jpeg/process.h"
 #include "transforms/image/codecs/jpeg/survey/legs.h"
 #include "transforms/image/resize/kernels.h"
@@ -22,8 +23,9 @@ static const jpeg_process *process_for(const jpeg_header *header)
     return header->partial_scan_count > 0 ? &progressive_process : &baseline_process;
 }
 
-static const jpeg_kernels avx2 = {idct_avx2, colour_convert_avx2, &legs_avx2, unstuff_avx2},
-                          avx512 = {idct_avx512, colour_convert_avx512, &legs_avx512,
+static const jpeg_kernels avx2 = {idct_avx2, colour_convert_avx2, &legs_avx2, &braid_avx2,
+                                  unstuff_avx2},
+                          avx512 = {idct_avx512, colour_convert_avx512, &legs_avx512, &braid_avx512,
                                     unstuff_avx512};
 
 static int64_t decode_share(const jpeg_kernels *kernels, const image_file *file, region part,

@@ -61,6 +61,8 @@ static bool list_blocks(jpeg_scan *scan, const jpeg_header *header)
 
 const jpeg_scan *jpeg_scan_open(void *memory, const jpeg_header *header, unstuff_kernel *unstuff)
 {
+    if (header->rest.size >= MAX_SCAN_BYTES)
+        return NULL;
     int64_t intervals = count_intervals(header);
     jpeg_scan *scan = memory;
     uint64_t *starts = (uint64_t *)(scan + 1);

@@ -9,6 +9,8 @@
  * coefficients stay in the first cache. */
 enum { BATCH_BLOCKS = 24 };
 
+enum { MAX_SCAN_BYTES = 1 << 28 }; /* so that the numbers of its bits fit 32 */
+
 typedef struct mcu_block {
     int component;
     int column, row; /* among that component's blocks in the MCU */
@@ -40,8 +42,9 @@ typedef struct scan_cursor {
 /* How much memory jpeg_scan_open needs. */
 size_t jpeg_scan_size(const jpeg_header *header);
 
-/* Lays the scan over `memory`, which is aligned as by malloc. NULL for a bad Huffman table, or
- * unless the data holds exactly the restart markers that are due, and then the end marker. */
+/* Lays the scan over `memory`, which is aligned as by malloc. NULL for too much data, a bad Huffman
+ * table, or unless the data holds exactly the restart markers that are due, and then the end
+ * marker. */
 const jpeg_scan *jpeg_scan_open(void *memory, const jpeg_header *header, unstuff_kernel *unstuff);
 
 static inline scan_cursor start_of_interval(const jpeg_scan *scan, int64_t interval)

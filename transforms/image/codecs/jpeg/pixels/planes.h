@@ -22,6 +22,7 @@ typedef struct jpeg_kernels {
     idct_kernel *idct;
     colour_kernel *colour_convert;
     const struct leg_kernel *legs;
+    const struct braid_kernel *braid;
     unstuff_kernel *unstuff;
 } jpeg_kernels;
 

@@ -5,11 +5,10 @@
 
 #include <stddef.h>
 
-#include "transforms/image/avx512.h"
-#include "transforms/image/codecs/jpeg/bits.h"
+#include "transforms/image/codecs/jpeg/gathered_bits.h"
 
 enum {
-    LANES = 16,
+
     TEAMS = MAX_SCOUTS / LANES,
     HOPS_PER_LOAD = 4,
     LOADS = LEG_HOPS / HOPS_PER_LOAD
@@ -17,11 +16,10 @@ enum {
 _Static_assert(2 * MAX_HOP_BITS + HOP_LOOKUP_BITS <= LOADED_BITS, "only a load's last hop pauses");
 
 typedef struct team {
-    __m512i bit;
-    __m512i high, low; /* the next bits */
-    __m512i block;     /* in the MCU */
-    __m512i next;      /* the number of the next coefficient */
-    __m512i lookup;    /* where it starts among the block's hop_lookups */
+    lane_readers reader;
+    __m512i block;  /* in the MCU */
+    __m512i next;   /* the number of the next coefficient */
+    __m512i lookup; /* where it starts among the block's hop_lookups */
 } team;
 
 /* By a block's number in the MCU. */
@@ -29,13 +27,12 @@ typedef struct block_facts {
     __m512i successors, lookups;
 } block_facts;
 
-#define EACH(number) _mm512_set1_epi32((int)(number))
 #define LOOKUP(name) EACH(offsetof(hop_lookups, name) / sizeof(hop))
 
 static AVX512_INLINE team team_at(const party *p, int first)
 {
     __m512i states = _mm512_loadu_si512(p->states + first);
-    return (team){.bit = _mm512_loadu_si512(p->bits + first),
+    return (team){.reader.positions = _mm512_loadu_si512(p->bits + first),
                   .block = _mm512_and_si512(states, EACH(0xff)),
                   .next = _mm512_and_si512(_mm512_srli_epi32(states, 8), EACH(0xff)),
                   .lookup = _mm512_srli_epi32(states, 16)};
@@ -46,35 +43,7 @@ static AVX512_INLINE void save_team(party *p, int first, const team *t)
     __m512i upper =
         _mm512_or_si512(_mm512_slli_epi32(t->next, 8), _mm512_slli_epi32(t->lookup, 16));
     _mm512_storeu_si512(p->states + first, _mm512_or_si512(t->block, upper));
-    _mm512_storeu_si512(p->bits + first, t->bit);
-}
-
-/* Where byte i of a big-endian word's upper or lower half is, in two vectors of words. */
-#define UPPER_HALF(i) ((i) / 4 * 8 + 3 - (i) % 4)
-#define LOWER_HALF(i) (UPPER_HALF(i) + 4)
-
-static AVX512_INLINE void shift_out(team *t, __m512i bits)
-{
-    t->high = _mm512_shldv_epi32(t->high, t->low, bits);
-    t->low = _mm512_sllv_epi32(t->low, bits);
-}
-
-/* Into zeros, so that it need not wait for what the register held. */
-static AVX512_INLINE __m512i gather_words(const uint8_t *data, __m256i bytes)
-{
-    __mmask8 all = UINT8_MAX;
-    __asm__("" : "+k"(all));
-    return _mm512_mask_i32gather_epi64(_mm512_setzero_si512(), all, bytes, data, 1);
-}
-
-static AVX512_INLINE void load_bits(team *t, const uint8_t *data)
-{
-    __m512i bytes = _mm512_srli_epi32(t->bit, 3);
-    __m512i first = gather_words(data, _mm512_castsi512_si256(bytes));
-    __m512i second = gather_words(data, _mm512_extracti64x4_epi64(bytes, 1));
-    t->high = _mm512_permutex2var_epi8(first, BYTES_OF(UPPER_HALF), second);
-    t->low = _mm512_permutex2var_epi8(first, BYTES_OF(LOWER_HALF), second);
-    shift_out(t, _mm512_and_si512(t->bit, EACH(7)));
+    _mm512_storeu_si512(p->bits + first, t->reader.positions);
 }
 
 /* Those that do not `move` take a hop of 0. Each hop has its neighbour in the upper half. */
@@ -82,12 +51,11 @@ static AVX512_INLINE __m512i take_hops(team *t, __mmask16 move, const hop *looku
                                        block_facts facts)
 {
     __m512i start = _mm512_add_epi32(_mm512_permutexvar_epi32(t->block, facts.lookups), t->lookup);
-    __m512i index = _mm512_add_epi32(start, _mm512_srli_epi32(t->high, 32 - HOP_LOOKUP_BITS));
+    __m512i index =
+        _mm512_add_epi32(start, _mm512_srli_epi32(t->reader.high, 32 - HOP_LOOKUP_BITS));
     __m512i hops =
         _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), move, index, lookups, sizeof(hop));
-    __m512i bits = _mm512_and_si512(hops, EACH(HOP_BITS));
-    shift_out(t, bits);
-    t->bit = _mm512_add_epi32(t->bit, bits);
+    consume_in_lanes(&t->reader, _mm512_and_si512(hops, EACH(HOP_BITS)));
 
     __m512i place = _mm512_add_epi32(t->next, _mm512_srli_epi16(hops, 8));
     __mmask16 goes_on = _mm512_testn_epi32_mask(place, EACH(TO_NEXT_BLOCK));
@@ -135,16 +103,18 @@ static AVX512 void walk(party *p, const hop_machine *machine, const uint8_t *dat
         __m512i limits[TEAMS], taken[TEAMS] = {0};
 #pragma GCC unroll 2
         for (int i = 0; i < TEAMS; i++) {
-            load_bits(&teams[i], data);
-            limits[i] = _mm512_add_epi32(teams[i].bit, EACH(LOADED_BITS - HOP_LOOKUP_BITS));
+            load_lanes(&teams[i].reader, data);
+            limits[i] =
+                _mm512_add_epi32(teams[i].reader.positions, EACH(LOADED_BITS - HOP_LOOKUP_BITS));
         }
 #pragma GCC unroll 4
         for (int step = 0; step < HOPS_PER_LOAD; step++) {
 #pragma GCC unroll 2
             for (int i = 0; i < TEAMS; i++) {
-                __mmask16 move = step < HOPS_PER_LOAD - 1
-                                     ? UINT16_MAX
-                                     : _mm512_cmple_epu32_mask(teams[i].bit, limits[i]);
+                __mmask16 move =
+                    step < HOPS_PER_LOAD - 1
+                        ? UINT16_MAX
+                        : _mm512_cmple_epu32_mask(teams[i].reader.positions, limits[i]);
                 __m512i hops = take_hops(&teams[i], move, machine->lookups->opening, facts);
                 logs[i][load] = taken[i] = _mm512_shrdi_epi32(taken[i], hops, 8);
             }

@@ -24,7 +24,7 @@ typedef struct scouts {
     trail trails[MAX_SCOUTS];
 } scouts;
 
-/* The scan must have no restart markers, and fewer than 2^31 bits. */
+/* The scan must have no restart markers. */
 void scouts_init(scouts *s, const leg_kernel *legs, const jpeg_scan *scan);
 
 /* Makes new trails, each over `length` bits, or less if it fills up, the data ends, or its scout

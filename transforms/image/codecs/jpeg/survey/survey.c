@@ -28,8 +28,7 @@ static void start_trail(survey *s, int number)
 bool survey_begin(survey *s, const leg_kernel *legs, const jpeg_scan *scan, const seek_table *table,
                   const scan_cursor *from, int64_t goal)
 {
-    if (scan->interval_count > 1 || scan->interval_starts[1] > INT32_MAX ||
-        guess_bits(scan, from, goal - from->mcu) < LEAST_SURVEY)
+    if (scan->interval_count > 1 || guess_bits(scan, from, goal - from->mcu) < LEAST_SURVEY)
         return false;
     s->scan = scan;
     s->table = table;

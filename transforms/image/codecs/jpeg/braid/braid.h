@@ -3,14 +3,14 @@
  * One run alone keeps the processor waiting: for each lookup, and after the wrongly predicted
  * branch at each block's end. So here the runs take turns, as strands, and branch only at a run's
  * end and at the rare long codes. */
-#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_BRAID_H
-#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_BRAID_H
+#ifndef STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_BRAID_BRAID_H
+#define STOKER_TRANSFORMS_IMAGE_CODECS_JPEG_BRAID_BRAID_H
 
 #include "transforms/image/codecs/jpeg/pixels/idct.h"
 #include "transforms/image/codecs/jpeg/scan.h"
 
 enum {
-    STRANDS = 3,
+    MAX_STRANDS = 16,
     /* A strand's state is the number of its next coefficient, counted through all its blocks. Runs
      * are placed so that they end here, */
     STRAND_DONE = BATCH_BLOCKS * BLOCK_VALUES,
@@ -24,22 +24,26 @@ typedef struct strand_state {
     uint16_t index;              /* of the coefficient before, in the strand's blocks */
 } strand_state;
 
-typedef struct strand_position {
-    uint64_t bit;
-    const strand_state *state;
-} strand_position;
-
-/* It points into itself, so it cannot be moved. */
 typedef struct braid {
+    const struct braid_kernel *kernel;
     const jpeg_scan *scan;
-    const huffman_tables *block_tables[BATCH_BLOCKS];
-    strand_position positions[STRANDS];
-    strand_state states[STRAND_DONE + END_OF_BLOCK]; /* as far as a token can lead */
-    dct_block blocks[STRANDS][BATCH_BLOCKS + 1];     /* the last takes what belongs nowhere */
+    uint32_t block_tables[32]; /* where each block's are, in bytes from the start of the scan */
+    uint32_t bits[MAX_STRANDS], states[MAX_STRANDS];
+    strand_state facts[STRAND_DONE + END_OF_BLOCK]; /* of each state that a token can lead to */
+    /* The spare one, and each strand's last, take what belongs nowhere. */
+    dct_block spare, blocks[MAX_STRANDS][BATCH_BLOCKS + 1];
 } braid;
 
+typedef struct braid_kernel {
+    int strands;
+    /* Returns a strand that is done, or else may stand before a code that is in no lookup. */
+    int (*run_until_stuck)(braid *b);
+} braid_kernel;
+
+extern const braid_kernel braid_avx2, braid_avx512;
+
 /* All strands start idle. */
-void braid_init(braid *b, const jpeg_scan *scan);
+void braid_init(braid *b, const braid_kernel *kernel, const jpeg_scan *scan);
 
 /* Gives an idle strand `count` MCUs: at most BATCH_BLOCKS, all in one restart interval. */
 void braid_start(braid *b, int strand, const scan_cursor *cursor, int64_t count);
