@@ -12,11 +12,16 @@ enum { BOX = 4, LINE = 2, IGNORED_ID = 255, MOST_PRINTED = 12 };
 
 /* ---- Finding the fields ---- */
 
+const char *transform_option(const stoker_config *config, const char *field, const char *key)
+{
+    char path[512];
+    snprintf(path, sizeof path, "transforms.%s.%s", field, key);
+    return stoker_config_get(config, path);
+}
+
 static const char *followed_by(const stoker_config *config, const stoker_tensor *t)
 {
-    char key[512];
-    snprintf(key, sizeof key, "transforms.%s.follow", t->name);
-    return stoker_config_get(config, key);
+    return transform_option(config, t->name, "follow");
 }
 
 bool follows_as_mask(const stoker_config *config, const stoker_tensor *t)
@@ -178,10 +183,21 @@ static void draw_keypoints(const stoker_tensor *t, row_value v, const canvas *c)
     }
 }
 
-void overlay_draw(const overlay *o, int64_t row, const canvas *c)
+/* Each copy of an image has its own mask. */
+static row_value plane_for(row_value v, int64_t number)
+{
+    int64_t planes = 1;
+    for (int axis = 0; axis < v.ndim - 2; axis++)
+        planes *= v.shape[axis];
+    if (number > 0 && number < planes)
+        v.start += number * v.strides[v.ndim - 3];
+    return v;
+}
+
+void overlay_draw(const overlay *o, int64_t row, int64_t number, const canvas *c)
 {
     if (o->class_ids)
-        draw_planes(o->class_ids, row_value_of(o->batch, o->class_ids, row), c);
+        draw_planes(o->class_ids, plane_for(row_value_of(o->batch, o->class_ids, row), number), c);
     if (o->masks)
         draw_planes(o->masks, row_value_of(o->batch, o->masks, row), c);
     if (o->boxes)

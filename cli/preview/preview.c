@@ -1,6 +1,7 @@
 /* stoker preview: the first batch's images as a contact sheet. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "cli/cli.h"
 #include "cli/preview/sheet.h"
@@ -21,7 +22,7 @@ static const stoker_tensor *default_field(const stoker_batch *batch)
         if (t->kind == STOKER_KIND_IMAGE || t->kind == STOKER_KIND_VIDEO)
             return t;
         if (!shaped && t->kind == STOKER_KIND_ARRAY && !tensor_holds_ids(t) &&
-            tile_find(batch, t, 0, &unused))
+            tile_find(batch, t, 0, 0, &unused))
             shaped = t;
     }
     return shaped;
@@ -62,17 +63,31 @@ static void print_legend(const stoker_loader *loader, const stoker_batch *batch,
     }
 }
 
+/* A view has the `count` of what it comes from or follows. 0 if there is none. */
+static int64_t count_of(const stoker_config *config, const char *name)
+{
+    enum { LONGEST_WAY = 64 };
+    for (int i = 0; name && i < LONGEST_WAY; i++) {
+        const char *count = transform_option(config, name, "count");
+        const char *followed = transform_option(config, name, "follow");
+        if (count)
+            return strtoll(count, NULL, 10);
+        name = followed ? followed : transform_option(config, name, "from");
+    }
+    return 0;
+}
+
 /* Gives their count, which is 0 if the field holds something else. */
-static int find_tiles(const stoker_batch *batch, const stoker_tensor *t, bool holds_ids,
-                      tile tiles[SHEET_MAX_TILES])
+static int find_tiles(const stoker_config *config, const stoker_batch *batch,
+                      const stoker_tensor *t, tile tiles[SHEET_MAX_TILES])
 {
     int count = 0;
     for (int64_t row = 0; row < stoker_batch_rows(batch); row++) {
         tile next;
-        if (!tile_find(batch, t, row, &next))
+        if (!tile_find(batch, t, count_of(config, t->name), row, &next))
             return 0;
-        next.holds_ids |= holds_ids;
-        for (int64_t i = 0; i < next.count && count < SHEET_MAX_TILES; i++) {
+        next.holds_ids |= follows_as_mask(config, t);
+        for (; next.number < next.count && count < SHEET_MAX_TILES; next.number++) {
             tiles[count++] = next;
             next.start += next.next_stride;
         }
@@ -97,7 +112,7 @@ static stoker_status show_batch(const stoker_loader *loader, const stoker_batch 
 
     tile tiles[SHEET_MAX_TILES];
     int64_t rows = stoker_batch_rows(batch);
-    int count = find_tiles(batch, t, follows_as_mask(r->config, t), tiles);
+    int count = find_tiles(r->config, batch, t, tiles);
     if (count == 0)
         return stoker_fail(err, STOKER_ERROR_CONFIG, "field '%s' does not hold images", t->name);
     overlay over = r->is_plain ? (overlay){0} : overlay_find(loader, r->config, batch, t);

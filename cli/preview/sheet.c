@@ -23,15 +23,19 @@ bool tensor_holds_ids(const stoker_tensor *t)
     return tensor_holds_integers(t) && t->dtype != STOKER_UINT8;
 }
 
-bool tile_find(const stoker_batch *batch, const stoker_tensor *t, int64_t row, tile *out)
+bool tile_find(const stoker_batch *batch, const stoker_tensor *t, int64_t copies, int64_t row,
+               tile *out)
 {
     bool floats = t->dtype >= STOKER_FLOAT16 && t->dtype <= STOKER_FLOAT64;
     if ((!floats && !tensor_holds_integers(t)) || t->kind >= STOKER_KIND_BOXES)
         return false;
     row_value v = row_value_of(batch, t, row);
-    bool has_several = v.ndim == 4; /* as the copies of a view, and the frames of a clip, are */
-    int64_t start = v.start, *s = v.shape + has_several;
-    int ndim = v.ndim - has_several;
+    int outer =
+        v.ndim > 3
+            ? v.ndim - 3
+            : v.ndim == 3 && v.shape[0] == copies; /* axes for copies, and for a clip's frames */
+    int64_t start = v.start, *s = v.shape + outer;
+    int ndim = v.ndim - outer;
     if (ndim == 2)
         *out = (tile){t, start, s[0], s[1], 1, s[1], 1, 0};
     else if (ndim == 3 && (s[2] == 1 || s[2] == RGB))
@@ -42,8 +46,11 @@ bool tile_find(const stoker_batch *batch, const stoker_tensor *t, int64_t row, t
         return false;
     out->holds_ids = tensor_holds_ids(t);
     out->row = row;
-    out->count = has_several ? v.shape[0] : 1;
-    out->next_stride = v.strides[0];
+    out->count = 1;
+    for (int axis = 0; axis < outer; axis++) {
+        out->count *= v.shape[axis];
+        out->next_stride = v.strides[axis];
+    }
     return true;
 }
 
@@ -191,7 +198,7 @@ stoker_status sheet_write(const char *path, const tile *tiles, int count, const 
     }
     for (int i = 0; i < count; i++) {
         canvas cell = cell_of(&s, &tiles[i], i);
-        overlay_draw(over, tiles[i].row, &cell);
+        overlay_draw(over, tiles[i].row, tiles[i].number, &cell);
     }
     stoker_status status = write_png(path, s.pixels, (uint32_t)s.width, (uint32_t)s.height, err);
     free(s.pixels);

@@ -87,3 +87,43 @@ def test_the_copies_of_a_view_stand_side_by_side(stoker):
         left = GAP + column * (100 + GAP)
         assert np.array_equal(sheet[-104:-4, left : left + 100], np.asarray(images[1]))
     assert "row 2, column 1: sample 1" in legend and "column 2" not in legend
+
+
+def copies_with_masks(stoker, count):
+    pixels = np.random.default_rng(0).integers(0, 256, (1, 200, 200, 3), np.uint8)
+    np.save(stoker.folder / "image.npy", pixels)
+    np.save(stoker.folder / "mask.npy", pixels[..., 0] % 2)
+    transforms = {
+        "crop": {"from": "image", "count": count, "steps": [{"random_crop": 100}]},
+        "ids": {"from": "mask", "follow": "crop"},
+    }
+    fields = {"image": "image.npy", "mask": "mask.npy"}
+    return {"dataset": {"type": "arrays", "fields": fields}, "transforms": transforms}
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_each_copy_has_its_own_mask(stoker, count):
+    config = copies_with_masks(stoker, count)
+    (batch,) = stoker.batches(config)
+    second = np.s_[GAP : GAP + 100, 2 * GAP + 100 : 2 * GAP + 200]
+    tinted = preview(stoker, config, "--field", "crop")[0][second] != batch["crop"][0, 1]
+    assert np.array_equal(tinted.any(axis=2), batch["ids"][0, 1] == 1)
+    alone = preview(stoker, config, "--field", "ids")[0][second]
+    assert np.array_equal(alone.any(axis=2), batch["ids"][0, 1] == 1)
+
+
+@pytest.mark.parametrize("layout", ["hwc", "chw"])
+def test_the_frames_of_every_copy_of_a_clip_are_shown(stoker, layout):
+    frames = np.random.default_rng(0).integers(0, 256, (1, 9, 100, 100, 3), np.uint8)
+    np.save(stoker.folder / "x.npy", frames)
+    steps = [{"clip": {"frames": 2, "start": "random"}}, {"output": {"layout": layout}}]
+    config = {
+        "dataset": {"type": "arrays", "fields": {"x": "x.npy"}},
+        "transforms": {"clips": {"from": "x", "count": 2, "steps": steps}},
+    }
+    clips = stoker.batches(config)[0]["clips"][0]
+    clips = np.moveaxis(clips, 2, -1) if layout == "chw" else clips
+    sheet = preview(stoker, config, "--field", "clips")[0]
+    for copy, frame in np.ndindex(2, 2):
+        top, left = GAP + copy * (100 + GAP), GAP + frame * (100 + GAP)
+        assert np.array_equal(sheet[top : top + 100, left : left + 100], clips[copy, frame])
