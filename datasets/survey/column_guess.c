@@ -6,10 +6,10 @@
 #include "datasets/records/content_use.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
+#include "datasets/survey/table_parts.h"
 
-enum { MOST_COLUMNS = 4096, MOST_CLASSES = 2000, LONGEST_CLASS = 48, FEWEST_FEATURES = 4 };
-
-#define LABEL_WORDS "label labels class target y category species"
+enum { MOST_COLUMNS = MAX_INPUTS };
+enum { MOST_CLASSES = 2000, LONGEST_CLASS = 48, FEWEST_FEATURES = 4 };
 
 /* ---- Looking ---- */
 
@@ -60,8 +60,9 @@ static bool add_cell(column_guess *c, span cell, number_style style)
 
 bool table_guess_add(table_guess *t, span column, span cell, number_style style)
 {
-    if (column.size == 0 ||
-        (column_count(t) == MOST_COLUMNS && text_set_find(&t->names, column) < 0))
+    bool is_too_many = column_count(t) == MOST_COLUMNS && text_set_find(&t->names, column) < 0;
+    t->has_more_columns |= is_too_many;
+    if (column.size == 0 || is_too_many)
         return true;
     int64_t number = text_set_add(&t->names, column);
     if (number < 0 || (number == column_count(t) &&
@@ -176,7 +177,7 @@ static field_use decide(decider *d, int64_t number)
     if (c->cells[CELL_VIDEO] == rows && find_root(d, c->file))
         return AS_VIDEO;
     bool repeats = 4 * text_set_count(&c->values) <= rows ||
-                   text_is_among(text_set_at(&d->table->names, number), LABEL_WORDS);
+                   names_label(text_set_at(&d->table->names, number));
     return filled == rows && !c->has_many_values && repeats ? AS_CLASS : AS_TEXT;
 }
 
@@ -187,7 +188,7 @@ static bool is_feature(const table_guess *t, const field_use *uses, int64_t numb
     span name = text_set_at(&t->names, number);
     bool is_last_of_unnamed = t->is_by_number && number == column_count(t) - 1;
     return (uses[number] == AS_INT || uses[number] == AS_FLOAT) && !is_last_of_unnamed &&
-           !text_is_among(name, LABEL_WORDS " id index");
+           !names_label_or_id(name);
 }
 
 static void propose_column(const table_guess *t, proposal *out, int64_t number)
@@ -202,17 +203,15 @@ static void propose_vector(const table_guess *t, const field_use *uses, proposal
 {
     int listed = 0;
     bool has_blanks = false;
-    propose(out, "    features:  # one vector of these columns\n      from: [");
     for (int64_t i = 0; i < column_count(t); i++) {
         if (!is_feature(t, uses, i))
             continue;
-        propose(out, listed == 0 ? "" : listed % 6 ? ", " : ",\n             ");
+        propose_vector_lead(out, "features", listed);
         propose_column(t, out, i);
         has_blanks |= filled_cells(column_at(t, i)) < t->rows;
         listed++;
     }
-    propose(out, "]\n      as: float\n%s",
-            has_blanks ? "      default: nan  # for empty cells\n" : "");
+    propose_vector_end(out, has_blanks);
 }
 
 static const char *remark_on(const column_guess *c, field_use use)
@@ -304,8 +303,9 @@ static void propose_fields(const table_guess *t, const field_use *uses, bool as_
     for (int64_t i = 0; i < column_count(t); i++)
         if (uses[i] != AS_UNSET && !(as_vector && is_feature(t, uses, i)) && fields++ < MAX_FIELDS)
             propose_field(t, uses[i], i, out);
-    if (fields > MAX_FIELDS)
-        propose(out, "    # %d more columns are left out\n", (int64_t)(fields - MAX_FIELDS));
+    propose_left_out(out, fields - MAX_FIELDS);
+    if (t->has_more_columns)
+        propose(out, "    # The columns after the first %d are left out\n", (int64_t)MOST_COLUMNS);
 }
 
 stoker_status table_guess_propose(const table_guess *t, survey *s, stoker_error *err)

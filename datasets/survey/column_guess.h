@@ -29,7 +29,8 @@ typedef struct table_guess {
     text_set names;
     buffer columns; /* of column_guess, one for each name */
     int64_t rows;
-    bool is_by_number; /* the names are the columns' numbers */
+    bool is_by_number;     /* the names are the columns' numbers */
+    bool has_more_columns; /* than a table can read */
 } table_guess;
 
 /* False when memory runs out. */

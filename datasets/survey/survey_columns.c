@@ -6,18 +6,17 @@
 #include "base/sample.h"
 #include "datasets/columns/column_dataset.h"
 #include "datasets/records/content_use.h"
-#include "datasets/survey/surveyors.h"
+#include "datasets/survey/wide_table.h"
 
-enum { FILES_OPENED = 16, ROWS_READ = 2000, BYTES_READ = 8 << 20, MANY_FIELDS = 32 };
+enum { ROWS_READ = 2000, BYTES_READ = 8 << 20, MANY_FIELDS = 32 };
 
-/* Begins a dataset's map, with so many of the files, from the first to the last. */
+/* Begins a dataset's map, with so many of the files. */
 static void propose_table(proposal *out, const survey *s, size_t count)
 {
     count = count < s->files.count ? count : s->files.count;
     propose(out, "{type: table, path: [");
     for (size_t i = 0; i < count; i++)
-        propose(out, i ? ", %q" : "%q",
-                text_of(s->files.paths[i ? i * (s->files.count - 1) / (count - 1) : 0]));
+        propose(out, i ? ", %q" : "%q", text_of(survey_file_among(s, i, count)));
     propose(out, "]");
 }
 
@@ -133,21 +132,19 @@ static void note_role(proposal *out, const stoker_field *f, field_use use)
 {
     if (f->kind == STOKER_KIND_ENCODED_IMAGE && f->flags & FIELD_IS_GREY)
         propose_role(out, ROLE_GREY_IMAGE, text_of(f->name));
-    else if (f->kind == STOKER_KIND_ENCODED_IMAGE || use == AS_IMAGE)
-        propose_role(out, ROLE_IMAGE, text_of(f->name));
-    else if (f->kind == STOKER_KIND_ENCODED_AUDIO || use == AS_AUDIO)
-        propose_role(out, ROLE_SOUND, text_of(f->name));
-    else if (f->kind == STOKER_KIND_ENCODED_VIDEO)
-        propose_role(out, ROLE_VIDEO, text_of(f->name));
-    else if (names_places(text_of(f->name)))
-        propose_role(out, ROLE_PLACES, text_of(f->name));
-    else if (f->kind == STOKER_KIND_TEXT && text_is_among(text_of(f->name), "text content code"))
-        propose_role(out, ROLE_TEXT, text_of(f->name));
+    else
+        propose_role_of(out, text_of(f->name),
+                        f->kind == STOKER_KIND_ENCODED_IMAGE   ? AS_IMAGE
+                        : f->kind == STOKER_KIND_ENCODED_AUDIO ? AS_AUDIO
+                        : f->kind == STOKER_KIND_ENCODED_VIDEO ? AS_VIDEO
+                        : f->kind == STOKER_KIND_TEXT          ? AS_TEXT
+                                                               : use);
 }
 
 typedef struct field_list {
     survey *survey;
-    const stoker_dataset *dataset;
+    wide_table wide; /* counts only if it is needed */
+    opened_proposal opened;
     bool files_differ;
     proposal fields, conditions;
     bool is_needed; /* it says more than the files do */
@@ -155,9 +152,9 @@ typedef struct field_list {
 
 static field_trial trial_for(const field_list *l, int number)
 {
-    const stoker_dataset *d = l->dataset;
+    const stoker_dataset *d = &l->opened.dataset;
     const stoker_field *f = &d->fields[number];
-    bool has_nulls = d->fill && column_dataset_has_nulls(d->user, number);
+    bool has_nulls = column_dataset_has_nulls(d->user, number);
     field_trial t = {l->survey, l->files_differ || has_nulls ? FILES_OPENED : 1, f, AS_UNSET,
                      has_nulls ? fallback_for(f) : NULL};
     for (int i = 0; i < d->field_count; i++)
@@ -170,8 +167,8 @@ static stoker_status add_field(field_list *l, int number, stoker_error *err)
     field_trial t = trial_for(l, number);
     /* Each trial reads the footers again, and those tell enough of a plain number. */
     bool is_known = t.field->kind == STOKER_KIND_ARRAY && t.field->ndim == 0 && !l->files_differ &&
-                    l->dataset->field_count > MANY_FIELDS;
-    stoker_status status = l->dataset->fill && !is_known ? find_remedy(&t, err) : STOKER_OK;
+                    l->opened.dataset.field_count > MANY_FIELDS;
+    stoker_status status = !is_known ? find_remedy(&t, err) : STOKER_OK;
     if (status != STOKER_OK && !is_unreadable(status))
         return status;
     l->is_needed |= t.fallback || t.use != AS_UNSET || t.is_renamed || status != STOKER_OK;
@@ -191,11 +188,13 @@ static stoker_status propose_list(field_list *l, stoker_error *err)
 {
     enum { MOST_SHOWN = 12 };
     proposal *out = l->survey->out;
-    const stoker_dataset *d = l->dataset;
+    const stoker_dataset *d = &l->opened.dataset;
+    l->is_needed = wide_table_is_needed(&l->wide);
     for (int i = 0; i < d->field_count; i++)
         TRY(add_field(l, i, err));
+    if (wide_table_is_needed(&l->wide))
+        wide_table_propose_rest(&l->wide, &l->fields);
     TRY(error_copy(err, &l->fields.failure));
-    TRY(error_copy(err, &l->conditions.failure));
     if (l->is_needed)
         propose(out, "  fields:\n%s", (const char *)l->fields.text.data);
     for (int i = 0; !l->is_needed && i < min_i64(d->field_count, MOST_SHOWN); i++)
@@ -203,57 +202,50 @@ static stoker_status propose_list(field_list *l, stoker_error *err)
                 i ? ", " : "  # Every column is a field. To read only some:\n  # fields: [",
                 text_of(d->fields[i].name));
     propose(out, l->is_needed ? "" : "]\n");
-    if (l->conditions.text.size > 0)
-        propose(out, "  where:  # leaves out the rows that lack these\n%s",
-                (const char *)l->conditions.text.data);
-    return STOKER_OK;
+    return propose_conditions(out, &l->conditions, err);
 }
 
-static stoker_status propose_fields(survey *s, const stoker_dataset *d, bool files_differ,
-                                    stoker_error *err)
+static void field_list_free(field_list *l)
 {
-    field_list l = {s, d, files_differ};
-    stoker_status status = propose_list(&l, err);
-    proposal_free(&l.fields);
-    proposal_free(&l.conditions);
-    return status;
+    wide_table_free(&l->wide);
+    opened_proposal_close(&l->opened);
+    proposal_free(&l->fields);
+    proposal_free(&l->conditions);
 }
 
-static stoker_status open_files_of(const survey *s, size_t count, const char *more,
-                                   opened_proposal *out, stoker_error *err)
+/* Opens every column that is to be a field of its own, if there is any. */
+static stoker_status open_files_of(field_list *l, size_t count, stoker_error *err)
 {
+    opened_proposal_close(&l->opened);
+    l->opened = (opened_proposal){0};
+    bool is_wide = wide_table_is_needed(&l->wide);
+    if (is_wide && text_set_count(&l->wide.others) == 0)
+        return STOKER_OK;
     proposal alone = {0};
-    propose_table(&alone, s, count);
-    propose(&alone, "%s}", more);
-    stoker_status status = open_proposal(&alone, s->context, out, err);
+    propose_table(&alone, l->survey, count);
+    propose(&alone, is_wide ? ", fields: " : "");
+    if (is_wide)
+        wide_table_propose_others(&l->wide, &alone);
+    propose(&alone, "}");
+    stoker_status status = open_proposal(&alone, l->survey->context, &l->opened, err);
     proposal_free(&alone);
     return status;
 }
 
-stoker_status survey_tfrecord(survey *s, stoker_error *err)
+static stoker_status look_at_columns(field_list *l, stoker_error *err)
 {
-    opened_proposal opened = {0};
-    propose_type_and_path(s, "table");
-    stoker_status status = open_files_of(s, 1, ", stream: true", &opened, err);
-    if (status == STOKER_OK)
-        status = propose_fields(s, &opened.dataset, false, err);
-    opened_proposal_close(&opened);
-    return status;
+    TRY(wide_table_of_file(&l->wide, l->survey->files.paths[0], err));
+    stoker_status status = open_files_of(l, FILES_OPENED, err);
+    l->files_differ = status == STOKER_ERROR_CONFIG;
+    TRY(l->files_differ ? open_files_of(l, 1, err) : status);
+    return propose_list(l, err);
 }
 
 stoker_status survey_columns(survey *s, stoker_error *err)
 {
-    opened_proposal opened = {0};
+    field_list l = {s};
     propose_type_and_path(s, "table");
-    stoker_status status = open_files_of(s, FILES_OPENED, "", &opened, err);
-    bool files_differ = status == STOKER_ERROR_CONFIG;
-    if (files_differ) {
-        opened_proposal_close(&opened);
-        opened = (opened_proposal){0};
-        status = open_files_of(s, 1, "", &opened, err);
-    }
-    if (status == STOKER_OK)
-        status = propose_fields(s, &opened.dataset, files_differ, err);
-    opened_proposal_close(&opened);
+    stoker_status status = look_at_columns(&l, err);
+    field_list_free(&l);
     return status;
 }

@@ -156,12 +156,57 @@ def test_a_stream_resumes(shard):
         assert [batch["label"].tolist() for batch in loader] == [labels for labels, _ in seen[4:]]
 
 
-def test_init_finds_the_images(shard):
-    command = [Path(os.environ["STOKER_BUILD"], "bin/stoker"), "init", shard]
-    config = shard.with_name("config.yaml")
+def init(path, folder):
+    command = [Path(os.environ["STOKER_BUILD"], "bin/stoker"), "init", path]
+    config = folder / "config.yaml"
     config.write_bytes(subprocess.run(command, capture_output=True, check=True).stdout)
-    with stoker.Loader(config, framework="numpy") as loader:
+    return config
+
+
+def test_init_finds_the_images(shard):
+    with stoker.Loader(init(shard, shard.parent), framework="numpy") as loader:
         assert next(iter(loader))["image/encoded"].shape == (32, 3, 224, 224)
+
+
+def read_as_init_does(path, folder):
+    options = {"workers": 0, "shuffle": False, "tail": "keep", "batch_size": 300}
+    with stoker.Loader(init(path, folder), framework="numpy", **options) as loader:
+        return next(iter(loader))
+
+
+@pytest.mark.parametrize("later", ["0.tfrecord", "1.tfrecord"])
+def test_init_provides_for_features_that_some_records_lack(tmp_path, later):
+    whole = example(3) | {"raw": (b"\0\xff", "byte")}
+    lacking = [{k: v for k, v in whole.items() if k != name} for name in whole]
+    write(tmp_path / "0.tfrecord", [whole])
+    write(tmp_path / later, lacking)
+    batch = read_as_init_does(tmp_path, tmp_path)
+    assert len(batch["label"]) == len(whole) - 2 + (later != "0.tfrecord")  # with both files
+    assert -1 in batch["label"] and np.isnan(batch["score"]).sum() == 1
+    assert "" in batch["text"] and "[]" in batch["tags"]
+    assert 0 in np.diff(batch["ids_offsets"]) and 0 in np.diff(batch["box_offsets"])
+
+
+def test_init_sees_what_comes_after_the_first_records(tmp_path):
+    last = {"x": ([1, 2], "int"), "text": ([], "byte"), "late": (1, "int")}
+    path = write(
+        tmp_path / "a.tfrecord", [{"x": (1, "int"), "text": (b"a", "byte")}] * 260 + [last]
+    )
+    batch = read_as_init_does(path, tmp_path)
+    assert (len(batch["x"]), batch["text"][-1]) == (262, "")
+    assert batch["late"].tolist() == [-1] * 260 + [1]
+
+
+def test_init_does_not_drop_most_records_for_an_image_that_few_have(tmp_path):
+    records = [{"id": (1, "int")}] * 2 + [{"id": (2, "int"), "image": (png(1), "byte")}]
+    batch = read_as_init_does(write(tmp_path / "a.tfrecord", records), tmp_path)
+    assert {name: value.tolist() for name, value in batch.items()} == {"id": [1, 1, 2]}
+
+
+def test_init_makes_one_vector_of_very_many_features(tmp_path):
+    record = {f"x{i}": (i, "int") for i in range(1100)} | {"label": (5, "int")}
+    batch = read_as_init_does(write(tmp_path / "a.tfrecord", [record]), tmp_path)
+    assert (sorted(batch["features"][0]), batch["label"][0]) == (list(range(1100)), 5)
 
 
 @pytest.mark.parametrize("name", ["train-00000-of-00001", "a-train.tfrecord-00000-of-00001"])

@@ -5,6 +5,7 @@ import subprocess
 
 import pyarrow as pa
 import pytest
+import stoker
 from servers.fixtures import BUILD
 from table_rig import write
 
@@ -67,3 +68,39 @@ def test_null_lists_are_left_out_and_labels_in_lists_are_counted(tmp_path):
     )
     found = check(write(tmp_path / "t.parquet", table))
     assert (found["samples"], found["classes"]) == (2, {"tags": {"x": 1, "y": 3}})
+
+
+def first_batch(path, folder):
+    """With the config that `init` gives, and that config."""
+    config = subprocess.run([COMMAND, "init", path], capture_output=True, check=True).stdout
+    (folder / "config.yaml").write_bytes(config)
+    options = {"workers": 0, "shuffle": False, "tail": "keep", "framework": "numpy"}
+    with stoker.Loader(folder / "config.yaml", **options) as loader:
+        return next(iter(loader)), config.decode()
+
+
+@pytest.mark.parametrize(("ending", "width"), [("parquet", 1100), ("arrow", 1100), ("csv", 4200)])
+def test_the_numbers_of_a_wide_table_become_one_vector(tmp_path, ending, width):
+    columns = {f"x{i}": [i, None if i == 7 else 0.5] for i in range(width)}
+    columns |= {"label": [3, 4], "note": ["a", None]}
+    batch, _ = first_batch(write(tmp_path / f"k=a/t.{ending}", columns), tmp_path)
+    assert batch["features"][0].tolist() == list(range(width))
+    assert (batch["label"].tolist(), batch["note"]) == ([3, 4], ["a", ""])
+    assert "k" in batch
+
+
+def test_a_wide_table_of_nothing_but_nested_numbers(tmp_path):
+    path = write(tmp_path / "t.parquet", {"s": [{str(i): i % 2 == 0 for i in range(1100)}]})
+    assert first_batch(path, tmp_path)[0]["features"].tolist() == [[1, 0] * 550]
+
+
+def test_columns_that_do_not_fit_are_counted(tmp_path):
+    columns = {f"t{i}": pa.array([i], pa.timestamp("ms")) for i in range(1030)}
+    batch, config = first_batch(write(tmp_path / "t.arrow", columns), tmp_path)
+    assert len(batch) == 1023 and "# 7 more columns are left out" in config
+
+
+def test_partitions_in_a_bucket(tmp_path, server):
+    for lang in "en", "de":
+        write(tmp_path / f"data/lang={lang}/0.jsonl", {"id": list(range(20))})
+    assert check("s3://data")["classes"] == {"lang": {"de": 20, "en": 20}}
