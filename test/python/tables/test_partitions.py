@@ -1,5 +1,7 @@
 """Folders such as `lang=en`, as pyarrow, DuckDB and Polars write them."""
 
+from urllib.parse import quote
+
 import duckdb
 import polars
 import pyarrow as pa
@@ -72,3 +74,27 @@ def test_only_a_partition_named_split_makes_splits(tmp_path):
         write(tmp_path / "b" / f"vehicle={name}/0.parquet", {"id": [i]})
     assert column(tmp_path / "a") == [0]
     assert column(tmp_path / "b") == [1, 0]
+
+
+@pytest.mark.parametrize("scheme", ["s3", "http"])
+def test_partitions_at_a_url(tmp_path, server, scheme):
+    folder = tmp_path / "data/out"
+    WRITERS["pyarrow"](pa.Table.from_pylist(ROWS), folder)
+    files = sorted(file.relative_to(tmp_path) for file in folder.rglob("*.parquet"))
+    path = "s3://data/out" if scheme == "s3" else [f"{server.url}/{quote(str(f))}" for f in files]
+    fields = {"id": "id", "lang": {"default": "?"}, "year": "year"}
+    expected = [r | {"lang": r["lang"] or "?"} for r in ROWS]
+    assert by_id(read(path, workers=2, fields=fields)) == expected
+    assert sorted(column(path, fields=["id"], where={"lang": "a/b c=é%", "year": 2020})) == [2, 12]
+
+
+@pytest.mark.parametrize("ending", EVERY_FORMAT)
+@pytest.mark.parametrize(
+    "path", ["s3://data", "s3://data/*/*", "{url}/data/n={{1,2}}/0.{ending}?a=b/c=d"]
+)
+def test_partitions_at_a_url_in_every_format(tmp_path, server, ending, path):
+    for n in 1, 2:
+        write(tmp_path / f"data/n={n}/0.{ending}", {"id": [10 * n], "x": [0]})
+    fields = {"id": {"as": "int"}, "n": {"as": "int"}}
+    path = path.format(url=server.url, ending=ending)
+    assert read(path, fields=fields, where={"n": 2}) == [{"id": 20, "n": 2}]
