@@ -58,7 +58,7 @@ static const folder_media images = {.noun = "image",
                                     .plural = "images",
                                     .listing = "listing images",
                                     .endings = ".jpg, .jpeg, .png, .webp, .bmp",
-                                    .undecodable = "avif heic heif jxl jp2",
+                                    .undecodable = UNDECODABLE_IMAGES,
                                     .has_extension = is_image_extension,
                                     .kind = STOKER_KIND_ENCODED_IMAGE,
                                     .options = images_options};

@@ -16,6 +16,8 @@ typedef struct folder_media {
     const option *options;
 } folder_media;
 
+#define UNDECODABLE_IMAGES "avif heic heif jxl jp2"
+
 static inline bool is_media_name(const folder_media *media, const char *name)
 {
     return media->has_extension(file_extension(text_of(name)));

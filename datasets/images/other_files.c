@@ -135,20 +135,25 @@ static const char *plural_s(int64_t count)
     return count == 1 ? "" : "s";
 }
 
+static const char *way_to_leave_out(const other_files *o)
+{
+    return o->choice->others.lacks_ignore ? "move them elsewhere"
+                                          : "list their endings under `ignore`";
+}
+
 static bool warn_of_passed_over(const other_files *o, index_builder *builder)
 {
     const ending_tally *t = &o->passed_over;
     bool may_be_captions =
         !o->choice->others.captions && text_set_find(&t->endings, text_of(".txt")) >= 0;
     return t->count == 0 ||
-           index_warn(builder,
-                      "%s holds %" PRId64 " other file%s than %s, left out (%s), such as %s; %s%s",
-                      o->choice->root, t->count, plural_s(t->count), o->choice->media->plural,
-                      list_endings(t).text, t->example,
-                      may_be_captions ? "`captions: txt` reads captions, or " : "",
-                      o->choice->others.lacks_ignore
-                          ? "move them elsewhere to hear no more of them"
-                          : "list their endings under `ignore` to hear no more of them");
+           index_warn(
+               builder,
+               "%s holds %" PRId64
+               " other file%s than %s, left out (%s), such as %s; %s%s to hear no more of them",
+               o->choice->root, t->count, plural_s(t->count), o->choice->media->plural,
+               list_endings(t).text, t->example,
+               may_be_captions ? "`captions: txt` reads captions, or " : "", way_to_leave_out(o));
 }
 
 static bool warn_of_undecodable(const other_files *o, index_builder *builder)
@@ -158,10 +163,9 @@ static bool warn_of_undecodable(const other_files *o, index_builder *builder)
            index_warn(builder,
                       "%s holds %" PRId64
                       " %s%s in formats that stoker cannot decode (%s), such as "
-                      "%s; each is a bad sample, so convert them, or list their endings under "
-                      "`ignore` to leave them out",
+                      "%s; each is a bad sample, so convert them, or %s to leave them out",
                       o->choice->root, t->count, o->choice->media->noun, plural_s(t->count),
-                      list_endings(t).text, t->example);
+                      list_endings(t).text, t->example, way_to_leave_out(o));
 }
 
 static bool warn_of_missing_captions(const other_files *o, index_builder *builder)

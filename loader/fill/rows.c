@@ -11,6 +11,7 @@
 #include "base/system/clock.h"
 #include "loader/order/plan.h"
 #include "loader/schema/batch_shapes.h"
+#include "loader/schema/objects/object_plans.h"
 
 static int field_count(const rows *r)
 {
@@ -238,6 +239,8 @@ stoker_status rows_commit(rows *r, int64_t row, stoker_error *err)
             error_append(err,
                          "; if a step of yours changes the size, `collate` that field with `pad`");
         TRY(status);
+        if (!r->layout->fixed && !r->in.sample.is_filtered)
+            TRY(objects_check_fit(s, r->layout, r->in.sample.cells, err));
     }
     rows_stage(r, row);
     return STOKER_OK;
@@ -297,6 +300,19 @@ void rows_repeat_good(rows *r, int64_t count)
     }
 }
 
+/* A row's name is its place and then the files that it names: "t.csv:2, a.jpg". A message that
+ * gives the place is the dataset's own, and names the file that is at fault. */
+static bool tells_the_place(const stoker_error *err, const char *name)
+{
+    for (const char *end = name; (end = strstr(end, ", ")); end++) {
+        char place[sizeof err->message];
+        snprintf(place, sizeof place, "%.*s: ", (int)(end - name), name);
+        if (error_mentions(err, place))
+            return true;
+    }
+    return error_mentions(err, name);
+}
+
 static void name_the_sample(const rows *r, int64_t index, stoker_error *err)
 {
     char described[sizeof r->in.sample.origin];
@@ -305,7 +321,7 @@ static void name_the_sample(const rows *r, int64_t index, stoker_error *err)
     /* A member's name is "shard: key", and its message may begin with the shard too. */
     const char *colon = strstr(name, ": ");
     size_t file = colon ? (size_t)(colon - name) + 2 : 0;
-    if (name[0] && !error_mentions(err, name)) {
+    if (name[0] && !tells_the_place(err, name)) {
         if (strncmp(err->message, name, file) == 0)
             memmove(err->message, err->message + file, strlen(err->message + file) + 1);
         error_prefix(err, "%s", name);

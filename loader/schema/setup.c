@@ -246,7 +246,7 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
                          s->grouping.max_rows, err));
     s->first_batch_size = s->settings.batch_size;
     TRY(make_layout(s, err));
-    return objects_check_cuts(&s->stages, s->layout, &s->hooks, err);
+    return objects_check_cuts(&s->stages, s->layout, err);
 }
 
 stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *err)

@@ -138,6 +138,22 @@ static float *move_object(const keypoints_pipeline *p, const cell *input, int64_
     return out;
 }
 
+/* A dataset's own never come to this, so a function of the whole sample has made pixels. */
+static stoker_status check_fractions(const cell *input, stoker_error *err)
+{
+    int64_t numbers = input->shape[input->field->ndim - 1];
+    int64_t total = (int64_t)(input->bytes / stoker_dtype_size(input->field->dtype));
+    for (int64_t at = 0; input->frame.in_fractions && at < total; at += numbers) {
+        float x = number_at(input, at), y = number_at(input, at + 1);
+        if ((numbers == 2 || number_at(input, at + 2) > 0) && isfinite(x + y) && (x > 4 || y > 4))
+            return FAIL(err, STOKER_ERROR_DATA,
+                        "a point is at [%g, %g]; a function that comes first gets this dataset's "
+                        "keypoints as fractions of the image, and must return them so",
+                        x, y);
+    }
+    return STOKER_OK;
+}
+
 static stoker_status add_keypoints(keypoints_pipeline *p, int source, cell *output,
                                    stoker_error *err)
 {
@@ -145,6 +161,7 @@ static stoker_status add_keypoints(keypoints_pipeline *p, int source, cell *outp
     const bool *kept;
     void *room;
     journey j;
+    TRY(check_fractions(input, err));
     TRY(journey_find(&p->objects, source, input->frame, NULL, &j, err));
     int64_t points = input->shape[input->field->ndim - 2];
     if (input->bytes > 0 && points < p->paired)

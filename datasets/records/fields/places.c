@@ -155,6 +155,41 @@ static bool is_blank(const float *numbers, size_t count)
     return count == 0;
 }
 
+/* As for a box, from the marked points of one object. */
+static const char *misfit_of_points(const place_options *how, const float *points,
+                                    const int64_t shape[2])
+{
+    int marked = 0;
+    bool has_fraction = false;
+    float most = 0;
+    for (const float *p = points; p < points + shape[0] * shape[1]; p += shape[1]) {
+        if ((shape[1] == 3 && !(p[2] > 0)) || !isfinite(p[0] + p[1]))
+            continue;
+        marked++;
+        most = fmaxf(most, fmaxf(p[0], p[1]));
+        has_fraction |= p[0] > 0 && p[0] < 1;
+    }
+    if (how->in_fractions && most > MAX_FRACTION)
+        return "are not in fractions of the image; take out `normalized`";
+    if (!how->in_fractions && most <= 1 && marked > 1 && has_fraction)
+        return "all lie within the first pixel; for fractions of the image, give the field "
+               "`normalized: true`";
+    return NULL;
+}
+
+static stoker_status check_keypoints(const field_spec *spec, const cell *c, stoker_error *err)
+{
+    const int64_t *shape = c->field->shape + 1;
+    for (int64_t i = 0; i < c->shape[0]; i++) {
+        const float *points = (const float *)c->data + i * shape[0] * shape[1];
+        const char *wrong = misfit_of_points(&spec->places, points, shape);
+        if (wrong)
+            return FAIL(err, STOKER_ERROR_DATA, "the points of object %lld in field '%s' %s",
+                        (long long)i, spec->config->key, wrong);
+    }
+    return STOKER_OK;
+}
+
 stoker_status places_finish(const field_set *set, int field, stoker_sample *sample,
                             stoker_error *err)
 {
@@ -165,8 +200,9 @@ stoker_status places_finish(const field_set *set, int field, stoker_sample *samp
         return FAIL_MEMORY(err);
     c->frame = (annotated_frame){.is_upright = spec->places.upright == UPRIGHT_TRUE,
                                  .in_fractions = spec->places.in_fractions};
-    size_t boxes = spec->places.kind == STOKER_KIND_BOXES ? c->bytes / sizeof(float[BOX]) : 0;
-    for (size_t i = 0; i < boxes; i++) {
+    if (spec->places.kind == STOKER_KIND_KEYPOINTS)
+        return check_keypoints(spec, c, err);
+    for (size_t i = 0; i < c->bytes / sizeof(float[BOX]); i++) {
         float *box = (float *)c->data + i * BOX, given[BOX];
         memcpy(given, box, sizeof given);
         const char *wrong = convert_box(&spec->places, box);

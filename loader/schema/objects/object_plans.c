@@ -1,8 +1,10 @@
 #include "loader/schema/objects/object_plans.h"
 
+#include <string.h>
+
 #include "base/dtype.h"
 #include "base/error.h"
-#include "base/log.h"
+#include "base/sizes.h"
 #include "loader/schema/stages/following.h"
 #include "transforms/objects/object_pipeline.h"
 #include "transforms/step_search.h"
@@ -39,6 +41,11 @@ stoker_status objects_begin(stages *s, chain *c, const transform_entry *e, const
                                         e->stays, boxes};
     if (status == STOKER_OK)
         status = chain_add_pipeline(s, c, (step_list){e->written}, options, err);
+    if (status == STOKER_OK && image && !e->stays && e->role != ROLE_ENTRIES) {
+        stage *added = &stages_list(s)[stages_count(s) - 1];
+        added->places_objects = true;
+        added->image = image->value;
+    }
     buffer_free(&lineage);
     return status;
 }
@@ -113,23 +120,55 @@ static stoker_status check_cut(const column *cut, const column *other, stoker_er
                 cut->field.name, other->field.name);
 }
 
-stoker_status objects_check_cuts(const stages *s, const layout *l, const stoker_hooks *hooks,
-                                 stoker_error *err)
+/* The value of which this is a copy, or that a function of the whole sample had under its name; or
+ * -1. */
+static int earlier_self(const stages *s, int value_number)
 {
-    const batch_field *first = stages_fields(s), *end = first + stages_field_count(s);
-    for (const batch_field *f = first; f < end; f++) {
+    const stage *maker = stages_maker_of(s, value_number);
+    const stoker_field *values = stages_values(s);
+    for (int i = 0; maker && maker->input < 0 && i < maker->input_count; i++)
+        if (strcmp(values[maker->inputs[i]].name, values[value_number].name) == 0)
+            return maker->inputs[i];
+    return maker && !maker->pipeline && !maker->own.transform.name ? maker->input : -1;
+}
+
+static const char *objects_lying_on(const stages *s, int value_number)
+{
+    for (; value_number >= 0; value_number = earlier_self(s, value_number))
+        for (const stage *step = stages_list(s); step < stages_list(s) + stages_count(s); step++)
+            if (step->places_objects && step->image == value_number)
+                return stages_values(s)[step->first_output].name;
+    return NULL;
+}
+
+stoker_status objects_check_cuts(stages *s, const layout *l, stoker_error *err)
+{
+    batch_field *first = stages_fields(s), *end = first + stages_field_count(s);
+    for (batch_field *f = first; f < end; f++) {
         if (f->column < 0 || l->columns[f->column].padding.max_length == 0)
             continue;
-        for (const batch_field *other = first; other < end; other++) {
-            const object_pipeline *boxes = boxes_of(s, other);
-            if (boxes && boxes == boxes_of(s, f))
+        f->bears = objects_lying_on(s, f->value);
+        for (const batch_field *other = first; boxes_of(s, f) && other < end; other++)
+            if (boxes_of(s, other) == boxes_of(s, f))
                 TRY(check_cut(&l->columns[f->column], &l->columns[other->column], err));
-            else if (boxes && !boxes->terms.stays && f->field.kind == STOKER_KIND_IMAGE &&
-                     other->field.kind == STOKER_KIND_BOXES)
-                log_message(hooks, STOKER_EVENT_WARNING,
-                            "`max_length` under `collate` may cut '%s', and '%s' does not follow "
-                            "that cut; see that its steps leave no image larger",
-                            f->field.name, other->field.name);
+    }
+    return STOKER_OK;
+}
+
+stoker_status objects_check_fit(const stages *s, const layout *l, const cell *cells,
+                                stoker_error *err)
+{
+    for (const batch_field *f = stages_fields(s); f < stages_fields(s) + stages_field_count(s);
+         f++) {
+        for (int axis = 0; f->bears && axis < f->field.ndim; axis++) {
+            const int64_t *shape = cells[f->value].shape;
+            int64_t most = l->columns[f->column].padding.max_length;
+            if (is_length_axis(&f->field, axis) && shape[axis] > most)
+                return FAIL(err, STOKER_ERROR_DATA,
+                            "field '%s' is %s, so `max_length: %lld` under `collate` would cut it, "
+                            "and '%s' would not follow; make it fit with a resize or a crop",
+                            f->field.name, format_shape(shape, f->field.ndim).text, (long long)most,
+                            f->bears);
         }
     }
     return STOKER_OK;

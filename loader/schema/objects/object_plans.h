@@ -16,8 +16,10 @@ stoker_status objects_begin(stages *s, chain *c, const transform_entry *e, const
 stoker_status objects_check_steps(stages *s, const transform_entry *entries, int count,
                                   const stoker_field *fields, stoker_error *err);
 
-/* Refuses a `max_length` that parts boxes from their labels, and warns of one on their image. */
-stoker_status objects_check_cuts(const stages *s, const layout *l, const stoker_hooks *hooks,
-                                 stoker_error *err);
+/* Refuses a `max_length` that parts boxes from their labels, and notes one on their image. The
+ * second call then fails for a sample whose image that would cut. */
+stoker_status objects_check_cuts(stages *s, const layout *l, stoker_error *err);
+stoker_status objects_check_fit(const stages *s, const layout *l, const cell *cells,
+                                stoker_error *err);
 
 #endif

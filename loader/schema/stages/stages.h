@@ -17,8 +17,10 @@ typedef struct stage {
     uint64_t seed_branch;
     pipeline *pipeline;
     own_step own;
-    bool is_shared; /* it only decodes, for several views */
-    bool follows;   /* it reads what earlier pipelines recorded */
+    bool is_shared;      /* it only decodes, for several views */
+    bool follows;        /* it reads what earlier pipelines recorded */
+    bool places_objects; /* it gives boxes, keypoints or masks that lie on the value `image` */
+    int image;
     /* For the step that takes the whole sample, whose `input` is -1, and for stacking; else NULL.
      */
     int *inputs, input_count;
@@ -38,6 +40,7 @@ typedef struct batch_field {
     int64_t fill;      /* for padding, such as a mask's class for what lies outside the image */
     size_t room;       /* unless 0: its shape goes by the batch, and a row takes at most so much */
     int shaped_like;   /* and this is the value that has that shape */
+    const char *bears; /* for an image that has a `max_length`: the objects on it; or NULL */
 } batch_field;
 
 /* A zeroed one is empty. */

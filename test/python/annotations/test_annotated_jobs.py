@@ -134,15 +134,27 @@ def test_a_mix_says_when_labels_lose_their_meaning(tmp_path, second, message):
         lists(mix_of({**yolo, "names": ["background", "cat"]}, {**yolo, **second}))
 
 
-def test_max_length_does_not_part_boxes_from_labels_or_image_in_silence(tmp_path):
+def test_max_length_does_not_part_boxes_from_labels_in_silence(tmp_path):
     yolo, one = small_yolo(tmp_path, 3), {"pad": {"max_length": 1}}
     with pytest.raises(stoker.ConfigError, match="'boxes' with fewer objects than 'labels'"):
         open_loader(yolo, collate={"boxes": one})
     with open_loader(yolo, collate={"boxes": one, "labels": one}, batch_size=3) as loader:
         (batch,) = loader
         assert batch["boxes"].shape[:2] == batch["labels"].shape == (3, 1)
-    with pytest.warns(match="may cut 'image', and 'boxes' does not follow"):
-        open_loader(yolo, collate={"image": one}).close()
+
+
+@pytest.mark.parametrize("options", [{}, {"workers": 2}, {"map": dict}])
+def test_max_length_that_cuts_an_image_under_its_objects_is_an_error(tmp_path, options):
+    yolo = small_yolo(tmp_path, 3)  # 40, 41 and 42 pixels wide
+    assert len(lists(yolo, collate={"image": {"pad": {"max_length": 42}}}, **options)) == 3
+    with pytest.raises(stoker.DataError, match=r"2.jpg.* would cut it, and 'boxes' would not"):
+        lists(yolo, collate={"image": {"pad": {"max_length": 41}}}, **options)
+
+
+def test_max_length_may_cut_a_view_that_no_objects_follow(tmp_path):
+    views = {"image": [], "other": {"from": "image", "steps": []}, "boxes": {"follow": "image"}}
+    cut = {"other": {"pad": {"max_length": 8}}}
+    assert len(lists(small_yolo(tmp_path, 3), transforms=views, collate=cut)) == 3
 
 
 def test_a_stray_file_brings_advice_that_yolo_can_take(tmp_path):
@@ -156,3 +168,12 @@ def test_a_first_function_that_turns_fractions_into_pixels_is_caught(tmp_path):
     in_pixels = stoker.Map(lambda sample: sample | {"boxes": sample["boxes"] * 64}, first=True)
     with pytest.raises(stoker.DataError, match="as fractions of the image"):
         lists(small_yolo(tmp_path), "boxes", map=in_pixels)
+
+
+def test_so_is_one_that_does_that_to_keypoints(tmp_path):
+    yolo = small_yolo(tmp_path, 2) | {"keypoints": True, "points": [2, 3]}
+    (tmp_path / "labels/train/1.txt").write_text("0 0.5 0.5 0.2 0.2 0.5 0.5 2 99 99 0\n")
+    assert lists(yolo, "keypoints", map=stoker.Map(dict, first=True))[1][0][0] == [20.5, 15, 2]
+    in_pixels = stoker.Map(lambda s: s | {"keypoints": s["keypoints"] * 30}, first=True)
+    with pytest.raises(stoker.DataError, match="keypoints as fractions of the image"):
+        lists(yolo, "keypoints", map=in_pixels)

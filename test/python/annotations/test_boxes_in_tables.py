@@ -117,3 +117,20 @@ def test_a_hugging_face_dataset(tmp_path):
 def test_options_that_do_not_fit_the_data(tmp_path, ending, stored, field, message):
     with pytest.raises(stoker.Error, match=message):
         read(table(tmp_path, ending, [{"b": stored}], b=field))
+
+
+@pytest.mark.parametrize(
+    ("points", "normalized", "message"),
+    [
+        ([[10, 5], [30, 15]], True, "take out `normalized`"),
+        ([[0.25, 0.25], [0.75, 0.75]], False, "give the field `normalized: true`"),
+    ],
+)
+def test_keypoints_must_fit_normalized(tmp_path, points, normalized, message):
+    def keypoints(normalized):
+        field = {"as": "keypoints", "points": [2, 2], "normalized": normalized}
+        return lists(table(tmp_path, "jsonl", [{"k": [points]}], k=field), "k")
+
+    assert keypoints(not normalized) == [[[[10, 5], [30, 15]]]]
+    with pytest.raises(stoker.DataError, match=message):
+        keypoints(normalized)
