@@ -82,6 +82,9 @@ PACKED = "Documents packed into 32 x 2,048"
 COLD = "ImageNet photographs, page cache dropped"
 BUCKET_PEERS = ("webdataset", "MosaicML streaming", "litdata")
 DETECTION = "Detection at 640, no cache"
+FIRST_RUN = "ImageNet photographs, first epoch, writing seek tables"
+SECOND_RUN = "ImageNet photographs, first epoch of a second run"
+RANKS = "8 ranks with cached pixels"
 SLEEPS = "Samples that sleep 1 ms, 64 workers"
 
 DATASETS = ("datasets, mapped", "datasets, streaming")
@@ -141,6 +144,9 @@ RATIOS = [
     *image_ratios("web"),
     *(Ratio(f"PNG photographs, {ours}", "png", ours, PNG_PEERS, 2) for ours in OURS[:2]),
     *large_photo_ratios(),
+    Ratio(SECOND_RUN, "second-run", "second run", ("DALI",), 6),
+    Ratio(SECOND_RUN, "second-run", "second run", ("second epoch",), 0.95),
+    Ratio(FIRST_RUN, "second-run", "first run", ("first run, keeping nothing",), None),
     Ratio("Tar shards, no cache", "shards", "shards", ("stoker on a folder",), 1),
     Ratio("Tar shards, no cache", "shards", "shards", ("webdataset",), 2.5),
     Ratio("Augmented recipe, no cache", "augmented", "stoker", ("torchvision v2",), 2.5),
@@ -184,6 +190,9 @@ RATIOS = [
 ]
 
 LIMITS = [
+    Limit(f"{RANKS}: hits in the second epoch", "hits", "%", 99, suite="ranks", is_floor=True),
+    Limit(f"{RANKS}: the caches' memory, against 1", "memory", "x", 1.01, "memory of one", "ranks"),
+    Limit(f"{RANKS}: CPU time of 4 epochs, against 1", "time", "x", 1.25, "time of one", "ranks"),
     Limit("Parquet: opening 1,000 files", "first", " ms", 1000, suite="parquet-opening"),
     Limit("Parquet: opening them again", "again", " ms", 100, suite="parquet-opening"),
     Limit("Slot memory of 64 workers, against that of 8", "64 workers", "x", 1, "8 workers"),
