@@ -11,10 +11,13 @@
  */
 enum { ACCOUNTS = 480 };
 
+#define MOST_AHEAD (64 * MIB)
+
 /* At the end of the memory. */
 typedef struct store_books {
     uint64_t seed;
     _Atomic int64_t budget, accounts_opened;
+    _Atomic int64_t last_huge; /* the offset of the last page that was made so */
     table_file_state disk;
     _Atomic int64_t added[ACCOUNTS];
 } store_books;
@@ -59,16 +62,23 @@ static size_t find_limit(const store *self)
     return (size_t)min_i64(shared_store_budget(s), (int64_t)store_used(self) + max_i64(left, 0));
 }
 
-/* A page becomes huge only if it is within the budget. The first is left as it is, so that a small
- * cache stays small. */
+/* Pages are made huge well before they are needed. Otherwise others begin to fill one meanwhile,
+ * and the kernel has to copy that. The first is left as it is, so that a small cache stays small.
+ */
+static void make_pages_huge(const shared_store *s, int64_t used)
+{
+    int64_t end =
+        min_i64(used + min_i64(used / 4, MOST_AHEAD), shared_store_budget(s) - HUGE_PAGE + 1);
+    for (int64_t last = s->books->last_huge; last + HUGE_PAGE < end; last = s->books->last_huge)
+        if (atomic_compare_exchange_strong(&s->books->last_huge, &last, last + HUGE_PAGE))
+            segment_make_huge(s->memory, (size_t)(last + HUGE_PAGE));
+}
+
 static void prepare_room(const store *self, size_t offset, size_t bytes)
 {
     const shared_store *s = (const shared_store *)self;
     s->books->added[s->account.number] += (int64_t)bytes;
-    size_t page = round_up(offset, HUGE_PAGE), budget = (size_t)shared_store_budget(s);
-    while (page < offset + bytes && page + HUGE_PAGE <= budget &&
-           segment_make_huge(s->memory, page))
-        page += HUGE_PAGE;
+    make_pages_huge(s, (int64_t)(offset + bytes));
 }
 
 void shared_store_follow(shared_store *s, segment *memory, store_account account)
