@@ -31,7 +31,7 @@ class Limit:
 
 def image_ratios(suite: str) -> list[Ratio]:
     rows = []
-    for ours, least in zip(OURS, (2.8, 4.5, 18), strict=True):
+    for ours, least in zip(OURS, (5, 6, 25), strict=True):
         work = f"{IMAGE_SETS[suite]}, {ours}"
         others = IMAGE_PEERS[1:] if ours == "pixel cache" else JPEG_PEERS[1:]
         rows += [Ratio(work, suite, ours, ("DALI",), least), Ratio(work, suite, ours, others, 1)]
