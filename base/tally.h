@@ -19,9 +19,10 @@ typedef enum tally_item {
     TALLY_RETRIES,  /* and those that repeated a failed or slow one */
     TALLY_FETCHED_BYTES,
     TALLY_REMOTE_READS,
-    TALLY_REMOTE_HITS,  /* reads that did not wait for the network, */
-    TALLY_NETWORK_TIME, /* and the nanoseconds that the others did */
-    TALLY_CACHED_BYTES, /* read from the disk cache */
+    TALLY_REMOTE_HITS,    /* reads that did not wait for the network, */
+    TALLY_NETWORK_TIME,   /* and the nanoseconds that the others did */
+    TALLY_CACHED_BYTES,   /* read from the disk cache */
+    TALLY_CACHE_REFUSALS, /* bodies that it could not keep for the other processes */
     TALLY_ITEMS
 } tally_item;
 

@@ -35,6 +35,9 @@ static stoker_status submit_one(stoker_loader *l, stoker_error *err)
 
 static stoker_status top_up(stoker_loader *l, stoker_error *err)
 {
+    if (l->foresight.is_on)
+        foresight_note_refusals(&l->foresight,
+                                engine_get_stats(l->engine).counted.counts[TALLY_CACHE_REFUSALS]);
     while (engine_wants_job(l->engine))
         TRY(submit_one(l, err));
     return STOKER_OK;

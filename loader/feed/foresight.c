@@ -12,12 +12,14 @@
 /* The queue grows or shrinks until a plan waits this long in it, whatever the trainer's pace. That
  * covers a slow request and its retry. */
 #define LEAD (500 * MILLISECOND)
+#define TIME_APART (60 * SECOND)
 
 enum { LEAST_SAMPLES = 256, MOST_JOBS = 1024 };
 #define MOST_BYTES (16 * MIB)
 
 typedef struct waiting_job {
     job_request request;
+    int listener;
     int64_t samples, planned_at;
     size_t plan_size;
 } waiting_job;
@@ -32,16 +34,12 @@ static size_t size_in_queue(const waiting_job *j)
     return sizeof *j + round_up(j->plan_size, sizeof(int64_t));
 }
 
-static buffer *indices_for(const foresight *s, const job_request *request)
-{
-    return &s->indices[s->listeners > 1 ? request->worker : 0];
-}
-
 /* Every worker reads from every window, so without a shared cache none fetches a whole one. */
-static bool note_needs(foresight *s, const waiting_job *j, const map_plan *plan)
+static bool note_needs(foresight *s, waiting_job *j, const map_plan *plan)
 {
+    j->listener = (int)(s->planned++ % s->listeners);
     int64_t *indices =
-        buffer_extend(indices_for(s, &j->request), (size_t)j->samples * sizeof *indices);
+        buffer_extend(&s->indices[j->listener], (size_t)j->samples * sizeof *indices);
     if (indices && j->samples > 0)
         plan_find_indices(plan, 0, j->samples, indices);
     s->last_pass = plan->pass;
@@ -61,10 +59,6 @@ static stoker_status plan_another(foresight *s, buffer *plan, stoker_error *err)
     plan->size = s->feed->new_runs.size = 0;
     TRY(s->feed->ops->plan(s->feed, plan, &j.request, err));
     j.samples = plan_index_count((const map_plan *)plan->data);
-    if (s->listeners > 1) {
-        j.request.worker = (int)(s->planned++ % s->listeners);
-        j.request.grain = j.request.items;
-    }
     j.planned_at = clock_now();
     j.plan_size = plan->size;
     uint8_t *room = buffer_extend(&s->queue, size_in_queue(&j));
@@ -105,22 +99,62 @@ static void drop_oldest(foresight *s)
     }
 }
 
+void foresight_note_refusals(foresight *s, int64_t refusals)
+{
+    if (refusals > s->refusals)
+        s->apart_until = clock_now() + TIME_APART;
+    s->refusals = refusals;
+}
+
+static void forget_needs(foresight *s)
+{
+    s->runs.size = 0;
+    for (int i = 0; i < s->seats; i++)
+        s->indices[i].size = 0;
+}
+
+/* After a change, the waiting jobs are announced anew, each to the worker that will now get it. */
+static bool choose_listeners(foresight *s)
+{
+    if (!s->indices) {
+        if (!(s->indices = calloc(max_i64(s->feed->workers, 1), sizeof *s->indices)))
+            return false;
+        s->seats = (int)max_i64(s->feed->workers, 1);
+        s->never_shares = s->seats > 1 && !remote_shares_fetches();
+    }
+    int before = s->listeners;
+    s->listeners = s->never_shares || clock_now() < s->apart_until ? s->seats : 1;
+    if (s->listeners == before)
+        return true;
+    forget_needs(s);
+    s->feed->new_runs.size = 0;
+    for (size_t at = s->head; at < s->queue.size;) {
+        waiting_job *j = (waiting_job *)(s->queue.data + at);
+        if (!note_needs(s, j, (const map_plan *)(j + 1)))
+            return false;
+        at += size_in_queue(j);
+    }
+    return true;
+}
+
 stoker_status foresight_plan(foresight *s, buffer *payload, job_request *request, stoker_error *err)
 {
     if (!s->is_on)
         return s->feed->ops->plan(s->feed, payload, request, err);
-    if (!s->indices)
-        s->listeners = s->feed->workers > 1 && !remote_shares_fetches() ? s->feed->workers : 1;
-    if (!s->indices && !(s->indices = calloc(s->listeners, sizeof *s->indices)))
+    if (!choose_listeners(s))
         return FAIL_MEMORY(err);
     TRY(fill_queue(s, payload, err));
     const waiting_job *j = oldest(s);
-    buffer *indices = indices_for(s, &j->request),
+    buffer *indices = &s->indices[j->listener],
            *runs = is_in_next_pass(s) ? &(buffer){0} : &s->runs;
     payload->size = 0;
     if (!forecast_append(payload, indices, runs) || !buffer_append(payload, j + 1, j->plan_size))
         return FAIL_MEMORY(err);
     *request = j->request;
+    if (s->listeners > 1) {
+        request->worker = j->listener;
+        request->grain = request->items;
+    }
     indices->size = runs->size = 0;
     drop_oldest(s);
     return STOKER_OK;
@@ -128,17 +162,16 @@ stoker_status foresight_plan(foresight *s, buffer *payload, job_request *request
 
 void foresight_replan(foresight *s)
 {
-    s->queue.size = s->head = s->runs.size = 0;
+    s->queue.size = s->head = 0;
     s->jobs = s->samples = s->last_pass = 0;
-    for (int i = 0; s->indices && i < s->listeners; i++)
-        s->indices[i].size = 0;
+    forget_needs(s);
     s->feed->ops->replan(s->feed);
 }
 
 void foresight_free(foresight *s)
 {
     buffer_free(&s->queue);
-    for (int i = 0; s->indices && i < s->listeners; i++)
+    for (int i = 0; i < s->seats; i++)
         buffer_free(&s->indices[i]);
     free(s->indices);
     buffer_free(&s->runs);

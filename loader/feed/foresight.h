@@ -3,7 +3,8 @@
  *
  * Each job then begins with a forecast: what the batches that were planned along with it will read.
  * The worker that gets the job's first rows asks for that. Where workers share no cache, each batch
- * is given to one of them when it is planned, and only that one hears of it.
+ * is given to one of them when it is planned, and only that one hears of it. That also holds for a
+ * while after the cache has refused their bytes.
  *
  * A run may well stop at the end of a pass, so of the next one it asks only for the batches that
  * are submitted anyway. */
@@ -22,10 +23,16 @@ typedef struct foresight {
     size_t head;
     int64_t jobs, samples;      /* in the queue */
     int64_t planned, last_pass; /* jobs so far; and the pass of the latest */
+    int seats;                  /* the most listeners */
     int listeners;              /* the workers, if each must fetch for itself; else 1 */
     buffer *indices;            /* for the next forecast to each listener */
     buffer runs;
+    bool never_shares;
+    int64_t refusals, apart_until;
 } foresight;
+
+/* Takes the workers' TALLY_CACHE_REFUSALS so far. */
+void foresight_note_refusals(foresight *s, int64_t refusals);
 
 /* As the feed's `plan` and `replan`. */
 stoker_status foresight_plan(foresight *s, buffer *payload, job_request *request,

@@ -136,6 +136,11 @@ void disk_cache_end_write(disk_cache *c, int shelf)
     shelf_unlock(c, shelf);
 }
 
+int64_t disk_cache_room_now(const disk_cache *c)
+{
+    return clock_now() < c->squeezed_until ? c->squeezed_budget : c->room;
+}
+
 void disk_cache_note_full(disk_cache *c)
 {
     int64_t total = ledger_total(c);

@@ -36,6 +36,9 @@ void disk_cache_end_write(disk_cache *c, int shelf);
 /* Says that the disk refused a write, so that for a while the cache takes less than it has now. */
 void disk_cache_note_full(disk_cache *c);
 
+/* For the thread that writes: `room`, or less while the disk is full. */
+int64_t disk_cache_room_now(const disk_cache *c);
+
 /* ---- For sweep.c ---- */
 
 /* A process that is stopped with a shelf locked must hold up no other, so this can give up. */

@@ -35,7 +35,7 @@ struct client {
     pid_t pid;
     bool has_cache;
     disk_cache cache;
-    atomic_bool cache_refuses; /* it did not take the last body */
+    atomic_int cache_refusals; /* of the last bodies in a row */
     body_pool bodies;
 
     pthread_mutex_t lock;
@@ -74,6 +74,9 @@ static inline object_info client_describe(const client *c, int64_t size, uint64_
     uint64_t of_this_run = 1 + mix_bits((uint64_t)c->session->run_start) % (FIRST_TOLD_VERSION - 1);
     return (object_info){OBJECT_FILE, size, version < FIRST_TOLD_VERSION ? of_this_run : version};
 }
+
+/* For the network's thread: whether the disk cache took a body. */
+void client_note_keeping(client *c, bool is_kept);
 
 /* With the lock. Waits for news, or a short while. False if the caller must give up. */
 bool client_wait(client *c);

@@ -89,7 +89,8 @@ static void keep_bytes(client *c, fetch *f, const object_identity *identity, buf
     bool is_cached = f->file.is_open && reached > start &&
                      cache_file_write(&f->file, &c->cache, identity, start,
                                       (span){body->data, (size_t)(reached - start)});
-    c->cache_refuses = !is_cached && reached > start;
+    if (reached > start)
+        client_note_keeping(c, is_cached);
     if (is_cached)
         cache_file_close(&f->file);
     else

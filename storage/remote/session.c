@@ -212,11 +212,19 @@ bool remote_shares_fetches(void)
     return client_find(&c, NULL) == STOKER_OK && c->has_cache && c->cache.room >= ROOM_TO_SHARE;
 }
 
+void client_note_keeping(client *c, bool is_kept)
+{
+    enum { FEW = 3 }; /* a lock or a sweep may cost a single body */
+    c->cache_refusals = is_kept ? 0 : (int)min_i64(c->cache_refusals + 1, FEW);
+    bool is_cramped = disk_cache_room_now(&c->cache) < ROOM_TO_SHARE;
+    client_count(c, TALLY_CACHE_REFUSALS, c->has_cache && (c->cache_refusals == FEW || is_cramped));
+}
+
 bool remote_keeps_fetches(void)
 {
     client *c;
     return client_find(&c, NULL) == STOKER_OK && c->has_cache && c->cache.room >= ROOM_TO_KEEP &&
-           !c->cache_refuses;
+           c->cache_refusals == 0;
 }
 
 static bool has_own_counts(const remote_session *s)

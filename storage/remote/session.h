@@ -60,7 +60,7 @@ bool remote_was_interrupted(void); /* since the last remote_enter */
 void remote_forget_hints(void);
 
 /* Whether bytes that this process fetches reach the others, through the disk cache. If not, a hint
- * helps only the process that gives it. */
+ * helps only the process that gives it. TALLY_CACHE_REFUSALS grows if that ends in mid-run. */
 bool remote_shares_fetches(void);
 
 /* Whether what was just fetched will most likely be on the disk for a good while yet, so that a

@@ -122,6 +122,23 @@ def test_reads_overlap_across_batches_under_weights(stoker, local, remote, serve
     assert server.counters()["most_in_flight"] > 16
 
 
+def test_workers_fetch_for_themselves_once_the_cache_refuses(stoker, server, tmp_path):
+    """Otherwise one worker asks for a sample in vain, and another must ask again and wait."""
+    count, content = 1500, remote_data.jpeg(0)
+    (tmp_path / "data/many/a").mkdir(parents=True)
+    for n in range(count):
+        (tmp_path / f"data/many/a/{n}.jpg").write_bytes(content)
+    cache = tmp_path / f"cache/remote-{os.geteuid()}"
+    cache.mkdir(parents=True, mode=0o700)
+    for shelf in range(256):
+        (cache / f"{shelf:02x}").write_text("a file in the folder's place")
+    stoker.needs("CURL")
+    options = {"cache_dir": "cache", "workers": 4, "batch_size": 10, "prefetch": 8, "shuffle": True}
+    configs = [{"dataset": {"type": "images", "path": f"{at}data/many"}} for at in ("", "s3://")]
+    assert stoker.lines(configs[0] | options) == stoker.lines(configs[1] | options)
+    assert count <= server.counters()["gets"] < 1.45 * count
+
+
 def test_shards_with_no_index_are_streamed_and_fetched_once(
     stoker, local, remote, server, tmp_path
 ):
