@@ -1,16 +1,7 @@
 #include "datasets/json_text.h"
 
-#include <errno.h>
-
 #include "base/text/numbers.h"
 #include "base/text/text.h"
-
-bool json_text_parse(span text, size_t flags, json_t **root, json_error_t *why)
-{
-    errno = 0; /* jansson may report a failed allocation as bad syntax */
-    *root = json_loadb((const char *)text.data, text.size, flags, why);
-    return *root || errno != ENOMEM;
-}
 
 static bool append_escape(buffer *out, uint8_t c)
 {
@@ -36,11 +27,6 @@ bool json_text_append(buffer *out, span text)
 
 enum { SHORT_REAL_DIGITS = 15 };
 
-static int append_dumped(const char *text, size_t size, void *out)
-{
-    return buffer_append(out, text, size) ? 0 : -1;
-}
-
 /* So that 0.1 stays 0.1. */
 static size_t precision_for(const json_t *item)
 {
@@ -54,7 +40,7 @@ static size_t precision_for(const json_t *item)
 
 bool json_text_append_value(buffer *out, const json_t *item)
 {
-    return json_dump_callback(item, append_dumped, out, JSON_ENCODE_ANY | precision_for(item)) == 0;
+    return json_append(item, JSON_ENCODE_ANY | precision_for(item), out);
 }
 
 enum { ESCAPE_SIZE = 6 };

@@ -2,13 +2,7 @@
 #ifndef STOKER_DATASETS_JSON_TEXT_H
 #define STOKER_DATASETS_JSON_TEXT_H
 
-#include <jansson.h>
-
-#include "base/buffer.h"
-
-/* Leaves `*root` NULL, and the cause in `why` unless that is NULL, for a text that is not JSON.
- * False when memory runs out. */
-bool json_text_parse(span text, size_t flags, json_t **root, json_error_t *why);
+#include "base/config/json_memory.h"
 
 /* Appends a text as a JSON string. Bytes that are not UTF-8 stay as they are. False when memory
  * runs out. */

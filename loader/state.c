@@ -65,6 +65,7 @@ static int64_t batch_size_for(const stoker_loader *l, const json_t *state)
 static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
 {
     TRY(loader_check(l, err));
+    json_watch_begin();
     json_t *place = l->feed->ops->save(l->feed);
     json_t *state =
         json_pack("{sssisisIso}", "format", FORMAT_NAME, "version", FORMAT_VERSION, "order_version",
@@ -75,7 +76,7 @@ static stoker_status encode(stoker_loader *l, buffer *out, stoker_error *err)
               json_object_set_new(state, "checksum", json_string(checksum.text)) == 0 &&
               json_append(state, 0, out) && buffer_printf(out, "\n");
     json_decref(state);
-    return ok ? STOKER_OK : FAIL_MEMORY(err);
+    return json_watch_end() && ok ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 static bool has_text(const json_t *state, const char *key, const char *expected)
@@ -187,12 +188,15 @@ stoker_status stoker_state_load(stoker_loader *loader, const char *text, size_t 
     while (text && size > skipped && text[size - 1] == '\0')
         size--;
     json_error_t problem;
+    json_watch_begin();
     json_t *state = json_loadb(text ? text + skipped : "", text ? size - skipped : 0,
                                JSON_REJECT_DUPLICATES, &problem);
     stoker_status status =
         state ? resume(loader, state, err)
               : FAIL(err, STOKER_ERROR_STATE, "it is damaged, or no state: %s", problem.text);
     json_decref(state);
+    if (!json_watch_end() && status == STOKER_ERROR_STATE)
+        status = FAIL_MEMORY(err);
     if (status != STOKER_OK)
         error_prefix(err, "cannot resume from this state");
     return status;

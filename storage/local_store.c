@@ -74,6 +74,8 @@ static stoker_status offer_entry(const char *folder, int fd, const struct dirent
     object_info info = {.is_link = S_ISLNK(s.st_mode)};
     if (!info.is_link || fstatat(fd, name, &s, 0) == 0)
         describe(&s, &info);
+    else if (errno == EIO || errno == ESTALE || errno == ENOMEM) /* which is no broken link */
+        return FAIL_ERRNO(err, STOKER_ERROR_IO, "cannot list %s: %s", folder, name);
     return reader->take(reader->user, name, &info, err);
 }
 

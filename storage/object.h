@@ -14,7 +14,7 @@ stoker_status object_look(const char *path, object_info *out, stoker_error *err)
 stoker_status object_look_many(const char *const *paths, size_t count, object_info *out,
                                stoker_error *err);
 
-/* Whether anything has that name, even a link that leads nowhere. */
+/* For the wording of errors, since a failed look counts as absence. Otherwise see presence.h. */
 bool object_exists(const char *path);
 
 stoker_status object_list(const char *folder, const folder_reader *reader, stoker_error *err);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "transforms/audio/audio_pipeline.h"
 #include "transforms/batch/mixing.h"
@@ -105,7 +106,8 @@ int64_t pipeline_vocab_size(const pipeline *p)
 stoker_status pipeline_run(pipeline *p, const cell *input, uint64_t seed, cell *output,
                            stoker_error *err)
 {
-    return p->type->run(p, input, seed, output, err);
+    errno = 0;
+    return unless_out_of_memory(p->type->run(p, input, seed, output, err), err);
 }
 
 unsigned pipeline_sized_by(const pipeline *p)
@@ -141,7 +143,8 @@ bool pipeline_can_measure(const pipeline *p)
 
 stoker_status pipeline_measure(pipeline *p, const cell *input, int64_t *shape, stoker_error *err)
 {
-    return p->type->measure(p, input, shape, err);
+    errno = 0;
+    return unless_out_of_memory(p->type->measure(p, input, shape, err), err);
 }
 
 bool step_is_random(const value *item)

@@ -14,9 +14,8 @@ static json_t *scalar_to_json(const value *v)
         return json_string(v->text);
     if (strcasecmp(v->text, "true") == 0 || strcasecmp(v->text, "false") == 0)
         return json_boolean(strcasecmp(v->text, "true") == 0);
-    errno = 0;
     json_t *number = json_loads(v->text, JSON_DECODE_ANY, NULL);
-    if (json_is_number(number) || errno == ENOMEM)
+    if (json_is_number(number))
         return number;
     json_decref(number);
     return json_string(v->text);
@@ -39,24 +38,15 @@ static json_t *to_json(const value *v)
     return json;
 }
 
-static int append_piece(const char *text, size_t size, void *out)
-{
-    return buffer_append(out, text, size) ? 0 : -1;
-}
-
-bool json_append(const json_t *json, size_t flags, buffer *out)
-{
-    return json_dump_callback(json, append_piece, out, flags) == 0;
-}
-
 stoker_status value_write_json(const value *v, buffer *out, stoker_error *err)
 {
-    errno = 0;
+    json_watch_begin();
     json_t *json = v ? to_json(v) : json_object();
-    if (!json && v && errno != ENOMEM)
+    bool had_memory = json_watch_end();
+    if (!json && v && had_memory)
         return FAIL_AT(v, err, "holds a text that is not UTF-8");
-    bool written = json && json_append(json, JSON_ENCODE_ANY, out) && errno != ENOMEM &&
-                   buffer_append(out, "", 1);
+    bool written =
+        had_memory && json_append(json, JSON_ENCODE_ANY, out) && buffer_append(out, "", 1);
     json_decref(json);
     return written ? STOKER_OK : FAIL_MEMORY(err);
 }

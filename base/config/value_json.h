@@ -2,12 +2,8 @@
 #ifndef STOKER_BASE_CONFIG_VALUE_JSON_H
 #define STOKER_BASE_CONFIG_VALUE_JSON_H
 
-#include <jansson.h>
-
+#include "base/config/json_memory.h"
 #include "base/config/value.h"
-
-/* `flags` are json_dumps'. False when memory runs out. */
-bool json_append(const json_t *json, size_t flags, buffer *out);
 
 /* 64-bit numbers are kept as texts, which JSON tools that use doubles leave whole. The first gives
  * NULL when memory runs out. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "datasets/images/folder_listing.h"
 #include "datasets/records/file_names.h"
@@ -104,8 +105,8 @@ static stoker_status compare_folder(const folder_index *index, const folder_choi
     text_set_free(&c.known);
     if (status == STOKER_OK || status == STOKER_END)
         return STOKER_OK;
-    return status == STOKER_ERROR_CONFIG || error_is_shortage(&why) ? error_copy(err, &why)
-                                                                    : STOKER_OK;
+    return status == STOKER_ERROR_CONFIG || error_is_mishap(&why) ? error_copy(err, &why)
+                                                                  : STOKER_OK;
 }
 
 stoker_status folder_index_fits(const folder_index *index, const folder_choice *choice,

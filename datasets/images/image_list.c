@@ -11,6 +11,7 @@
 #include "datasets/images/folder_listing.h"
 #include "datasets/records/index/text_set.h"
 #include "storage/paths/wildcards.h"
+#include "storage/presence.h"
 
 /* Each image has an indexed_folder of its own, with an empty name, for its label. Until all are
  * known, a label is a number in `seen`. */
@@ -147,24 +148,28 @@ static bool looks_like_files(const char *path, const folder_media *media)
 }
 
 /* Only a listing could tell of a remote one, so that goes by its name. */
-static bool names_folder(const value *item, const folder_media *media)
+static stoker_status find_if_folder(const value *item, const folder_media *media, bool *yes,
+                                    stoker_error *err)
 {
-    if (item->type != VALUE_TEXT || !item->text[0])
-        return false;
-    if (store_of(item->text)->is_remote)
-        return !looks_like_files(item->text, media);
+    bool is_path = item->type == VALUE_TEXT && item->text[0];
+    *yes = is_path && !looks_like_files(item->text, media);
+    if (!is_path || store_of(item->text)->is_remote)
+        return STOKER_OK;
     char *path = path_resolve(item);
-    object_info info;
-    bool is_folder =
-        path && object_look(path, &info, NULL) == STOKER_OK && info.type == OBJECT_FOLDER;
+    object_info info = {0};
+    stoker_status status = path ? object_seek(path, &info, err) : FAIL_MEMORY(err);
+    *yes = info.type == OBJECT_FOLDER;
     free(path);
-    return is_folder;
+    return status;
 }
 
+/* After a failure, opening the list looks again. */
 bool image_list_is_meant(const value *path, const folder_media *media)
 {
+    bool is_folder;
     return path->type != VALUE_TEXT ||
-           (looks_like_files(path->text, media) && !names_folder(path, media));
+           (looks_like_files(path->text, media) &&
+            (find_if_folder(path, media, &is_folder, NULL) != STOKER_OK || !is_folder));
 }
 
 /* ---- Labels ---- */
@@ -270,8 +275,9 @@ static stoker_status gather(gathering *g, stoker_error *err)
         return FAIL_MEMORY(err);
     for (size_t i = 0; i < value_list_count(paths); i++) {
         const value *item = value_list_at(paths, i);
-        TRY(names_folder(item, g->choice->media) ? add_folder(g, item, err)
-                                                 : add_files(g, item, err));
+        bool is_folder;
+        TRY(find_if_folder(item, g->choice->media, &is_folder, err));
+        TRY(is_folder ? add_folder(g, item, err) : add_files(g, item, err));
     }
     if (image_count(g->list) == 0)
         return FAIL_AT(paths, err, "the list is empty");

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sample.h"
 #include "datasets/arrays/npy.h"
 #include "datasets/json_text.h"
@@ -233,7 +234,7 @@ stoker_status record_probe(record_filler *f, const record *r, field_set *fields,
         stoker_error why;
         if (!field_needs_probe(spec) || record_probe_field(f, r, i, spec, &why) == STOKER_OK)
             continue;
-        if (error_is_shortage(&why))
+        if (error_is_mishap(&why))
             return error_copy(err, &why);
         locate_value(spec, r, i, &why);
         if (fields->probe_failure.status == STOKER_OK)

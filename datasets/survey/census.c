@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
 #include "datasets/table/table_folder.h"
@@ -141,7 +142,7 @@ stoker_status census_take(const value *path, census *out, stoker_error *err)
     free(absolute);
     object_info info;
     stoker_status status = object_look(out->given, &info, err);
-    if (status > 0 || is_runtime_failure(status))
+    if (status != STOKER_OK && (is_runtime_failure(status) || error_is_mishap(err)))
         return status;
     if ((out->is_folder = info.type == OBJECT_FOLDER))
         TRY(folder_resolve(path, out->given, err));

@@ -1,6 +1,7 @@
 /* Annotated images: COCO's JSON files, and YOLO's data.yaml and label files. */
 #include <stdio.h>
 
+#include "base/mishap.h"
 #include "datasets/detection/coco/coco_index.h"
 #include "datasets/detection/coco/json_stream.h"
 #include "datasets/detection/yolo/yolo_layout.h"
@@ -12,7 +13,7 @@ static stoker_status pass_over_unless_short(stoker_status status, const stoker_e
 {
     if (status == STOKER_OK || status == STOKER_END)
         return status;
-    return error_is_shortage(why) ? error_copy(err, why) : STOKER_END;
+    return error_is_mishap(why) ? error_copy(err, why) : STOKER_END;
 }
 
 /* ---- COCO ---- */

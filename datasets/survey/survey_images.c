@@ -3,6 +3,7 @@
 
 #include "datasets/records/file_names.h"
 #include "datasets/survey/surveyors.h"
+#include "storage/presence.h"
 
 /* The deepest folder that holds them all. */
 static span shared_folder(const file_choice *files)
@@ -33,13 +34,15 @@ static bool is_a_part(const survey *s)
            folder.size > strlen(s->files.census->given);
 }
 
-static bool has_captions(const file_choice *files)
+static bool has_captions(const file_choice *files, proposal *out)
 {
     char path[2 * PATH_MAX];
     const char *first = files->paths[0];
     snprintf(path, sizeof path, "%.*stxt",
              (int)(strlen(first) - file_extension(text_of(first)).size), first);
-    return object_exists(path);
+    bool exists;
+    object_find(path, &exists, &out->failure);
+    return exists;
 }
 
 static bool are_videos(const file_choice *files)
@@ -58,7 +61,7 @@ static void propose_folder(proposal *out, span folder, bool is_flat, const file_
             is_flat ? "" : "  # each folder in it is a class");
     if (is_flat)
         propose(out, "  flat: true  # all %ss below it, without labels\n", noun_of(files));
-    if (has_captions(files))
+    if (has_captions(files, out))
         propose(out, "  captions: txt  # from the file beside each %s\n", noun_of(files));
     propose_role(out, are_videos(files) ? ROLE_VIDEO : ROLE_IMAGE, text_of(noun_of(files)));
 }

@@ -52,9 +52,10 @@ static bool add_json_value(table_look *t, json_t *item)
             &t->guess, key,
             (span){(const uint8_t *)json_string_value(item), json_string_length(item)},
             NUMBER_PLAIN);
-    char *text = json_dumps(item, JSON_ENCODE_ANY);
-    bool ok = text && table_guess_add(&t->guess, key, text_of(text), NUMBER_PLAIN);
-    free(text);
+    buffer text = {0};
+    bool ok = json_append(item, JSON_ENCODE_ANY, &text) &&
+              table_guess_add(&t->guess, key, (span){text.data, text.size}, NUMBER_PLAIN);
+    buffer_free(&text);
     return ok;
 }
 

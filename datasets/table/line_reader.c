@@ -84,9 +84,10 @@ stoker_status line_reader_open(line_reader *r, const data_file *file, const char
         return FAIL(err, STOKER_ERROR_DATA, "%s is not a text file, but %s", file->path, advice);
     if (!(encoding = encoding_of(start, encoding)))
         return STOKER_OK;
-    if (!open_converter(encoding, &r->converter))
-        return FAIL_ERRNO(err, STOKER_ERROR_UNSUPPORTED, "%s: cannot convert from %s", file->path,
-                          encoding);
+    if (!open_converter(encoding, &r->converter)) {
+        stoker_status status = errno == EINVAL ? STOKER_ERROR_UNSUPPORTED : STOKER_ERROR_SYSTEM;
+        return FAIL_ERRNO(err, status, "%s: cannot convert from %s", file->path, encoding);
+    }
     r->encoding = encoding;
     r->text.size = 0;
     return buffer_append(&r->raw, start.data, start.size) ? STOKER_OK : FAIL_MEMORY(err);

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "datasets/json_text.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
 #include "storage/paths/wildcards.h"
+#include "storage/presence.h"
 
 #define MAX_SMALL_FILE (16 * MIB)
 
@@ -254,13 +256,14 @@ static stoker_status find_if_folder(const char *path, bool *yes, stoker_error *e
     stoker_error why = {0};
     if (store->is_remote && (is_table_name(path) || has_wildcards(path) || strchr(path, '{')))
         return STOKER_OK;
-    if (object_look(path, &info, &why) > 0 || is_runtime_failure(why.status))
+    if (object_look(path, &info, &why) > 0 || is_runtime_failure(why.status) ||
+        error_is_mishap(&why))
         return error_copy(err, &why);
     *yes = info.type == OBJECT_FOLDER;
     for (int i = 0; !*yes && store->is_remote && !store->list_tree && i < 2; i++) {
         char inner[2 * PATH_MAX];
         snprintf(inner, sizeof inner, "%s/%s.json", path, i ? "dataset_dict" : "state");
-        *yes = object_exists(inner);
+        TRY(object_find(inner, yes, err));
     }
     return STOKER_OK;
 }

@@ -1,6 +1,8 @@
 #include "loader/config/config.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -217,13 +219,11 @@ static const value *item_below(const value *v, const char *part)
 
 const char *stoker_config_get(const stoker_config *config, const char *key)
 {
-    const value *v = config->root;
-    char *parts = strdup(key), *rest = parts;
+    char parts[PATH_MAX], *rest = parts; /* so that no lack of memory makes an option seem unset */
+    const value *v = snprintf(parts, sizeof parts, "%s", key) < PATH_MAX ? config->root : NULL;
     while (v && rest)
         v = item_below(v, strsep(&rest, "."));
-    const char *text = !v || !parts ? NULL : v->text ? v->text : "";
-    free(parts);
-    return text;
+    return !v ? NULL : v->text ? v->text : "";
 }
 
 stoker_status copy_sized_struct(void *to, size_t size, size_t least, const void *from,

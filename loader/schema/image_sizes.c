@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "loader/schema/grouping/measuring.h"
 #include "loader/schema/inputs.h"
@@ -31,7 +32,7 @@ static stoker_status compare_sizes(const stoker_dataset *dataset, bool is_remote
         int64_t index = mul_div(dataset->length, i, count);
         stoker_error trouble = {0};
         stoker_status status = find_shape(dataset, in, p, field, index, shape, &trouble);
-        if (status != STOKER_OK && error_is_shortage(&trouble))
+        if (status != STOKER_OK && error_is_mishap(&trouble))
             return error_copy(err, &trouble);
         if (status != STOKER_OK) /* it will be reported at its batch's turn */
             continue;

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/system/late_library.h"
 
 #ifdef HAVE_CRYPTO
 
-#include <dlfcn.h>
 #include <openssl/err.h>
 #include <openssl/hmac.h>
 #include <openssl/pem.h>
@@ -19,28 +19,31 @@
     X(EVP_DigestSignInit) X(EVP_DigestSign) X(ERR_clear_error)
 /* clang-format on */
 
+#define ADVICE "signing a request needs OpenSSL's libcrypto.so.3; install libssl3"
 #define MEMBER(name) __typeof__(name) *(name);
-#define FIND(name) is_loaded = is_loaded && (openssl.name = dlsym(library, #name));
+#define FIND(name) is_loaded = is_loaded && library_find(library, #name, (void *)&openssl.name);
 
 static struct {
     CALLS(MEMBER)
 } openssl;
-static bool is_loaded;
+static void *_Atomic library;
+static bool is_loaded = true;
 
-static void load_once(void)
+static void find_calls(void)
 {
-    void *library = dlopen("libcrypto.so.3", RTLD_NOW) ?: dlopen("libcrypto.so.1.1", RTLD_NOW);
-    is_loaded = library != NULL;
     CALLS(FIND)
 }
 
 static stoker_status load(stoker_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_once);
-    return is_loaded ? STOKER_OK
-                     : FAIL(err, STOKER_ERROR_UNSUPPORTED,
-                            "signing a request needs OpenSSL's libcrypto.so.3; install libssl3");
+    stoker_status status = library_load("libcrypto.so.3", ADVICE, &library, err);
+    if (status == STOKER_ERROR_UNSUPPORTED &&
+        library_load("libcrypto.so.1.1", ADVICE, &library, NULL) == STOKER_OK)
+        status = STOKER_OK;
+    TRY(status);
+    pthread_once(&once, find_calls);
+    return is_loaded ? STOKER_OK : FAIL(err, STOKER_ERROR_UNSUPPORTED, ADVICE);
 }
 
 stoker_status sha256(span data, digest *out, stoker_error *err)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "base/system/io.h"
 #include "base/text/text.h"
@@ -38,8 +39,11 @@ void path_from_variable(const char *names, const char *usual, char out[PATH_MAX]
 
 stoker_status settings_file_read(const char *path, buffer *out, stoker_error *err)
 {
-    if (access(path, F_OK) != 0)
-        return STOKER_END;
+    stoker_error why;
+    if (access(path, F_OK) != 0) {
+        error_set_errno(&why, STOKER_ERROR_IO, errno, "%s", path);
+        return error_is_mishap(&why) ? error_copy(err, &why) : STOKER_END;
+    }
     TRY(file_read_all(path, 16 * MIB, out, err));
     span text = text_without_mark((span){out->data, out->size});
     if (text_has(text, '\0'))

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/config/json_memory.h"
 #include "base/error.h"
 #include "base/text/text.h"
 #include "storage/cloud/xml.h"
@@ -56,9 +57,9 @@ bool headers_mention(const http_request *request, const char *text)
                       memmem(request->headers.data, request->headers.size, text, strlen(text)));
 }
 
-json_t *json_of(span text)
+stoker_status json_of(span text, json_t **out, stoker_error *err)
 {
-    return json_loadb((const char *)text.data, text.size, 0, NULL);
+    return json_text_parse(text, 0, out, NULL) ? STOKER_OK : FAIL_MEMORY(err);
 }
 
 const char *json_member(const json_t *object, const char *name)
@@ -71,7 +72,8 @@ error_code error_code_of(const http_reply *reply)
 {
     error_code code = {""};
     buffer found = {0};
-    json_t *json = json_of(body_of(reply));
+    json_t *json;
+    json_of(body_of(reply), &json, NULL);
     const char *word = json ? json_member(json, "error") : xml_find(body_of(reply), "Code", &found);
     if (word && strlen(word) < sizeof code.text && !strpbrk(word, " /+=.-"))
         snprintf(code.text, sizeof code.text, "%s", word);

@@ -27,8 +27,8 @@ bool percent_decode(char *text, bool plus_is_space);
 
 bool headers_mention(const http_request *request, const char *text);
 
-/* NULL unless the bytes are JSON. The parser's complaint is not kept, as it quotes the text. */
-json_t *json_of(span text);
+/* Gives NULL for what is not JSON. The parser's complaint is not kept, as it quotes the text. */
+stoker_status json_of(span text, json_t **out, stoker_error *err);
 /* NULL unless the member is a text that is not empty. `object` may be NULL. */
 const char *json_member(const json_t *object, const char *name);
 

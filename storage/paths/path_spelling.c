@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/text/unicode.h"
 #include "storage/object.h"
 
@@ -12,7 +13,7 @@ static bool exists(span folder, span name, stoker_error *why)
 {
     char path[PATH_MAX];
     object_info info;
-    return !error_is_shortage(why) &&
+    return !error_is_mishap(why) &&
            snprintf(path, sizeof path, "%.*s%.*s", (int)folder.size, (const char *)folder.data,
                     (int)name.size, (const char *)name.data) < PATH_MAX &&
            (object_look(path, &info, why) == STOKER_OK || info.is_link);
@@ -48,5 +49,5 @@ stoker_status path_respell(char *path, size_t start, size_t capacity, bool *chan
         memcpy(at, found.data, found.size);
         *changed = true;
     }
-    return error_is_shortage(&why) ? error_copy(err, &why) : STOKER_OK;
+    return error_is_mishap(&why) ? error_copy(err, &why) : STOKER_OK;
 }

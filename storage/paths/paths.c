@@ -9,6 +9,7 @@
 #include "base/sizes.h"
 #include "storage/paths/remote_files.h"
 #include "storage/paths/wildcards.h"
+#include "storage/presence.h"
 
 char *path_resolve(const value *v)
 {
@@ -111,9 +112,11 @@ static stoker_status add_named(file_list *list, const char *path, const char *en
                                stoker_error *err)
 {
     char longer[PATH_MAX];
-    bool is_stem = ending && !object_exists(path) &&
-                   snprintf(longer, sizeof longer, "%s%s", path, ending) < PATH_MAX &&
-                   object_exists(longer);
+    bool exists = true, is_stem = false;
+    if (ending)
+        TRY(object_find(path, &exists, err));
+    if (!exists && snprintf(longer, sizeof longer, "%s%s", path, ending) < PATH_MAX)
+        TRY(object_find(longer, &is_stem, err));
     return file_list_add(list, is_stem ? longer : path, err);
 }
 
@@ -125,9 +128,11 @@ static stoker_status add_expanded(file_list *list, const value *v, char *text, c
     char *path = path_resolve(&expanded);
     if (!path)
         return FAIL_MEMORY(err);
-    stoker_status status = has_wildcards(text) && !object_exists(path)
-                               ? add_matches(list, path, written_part(path, text), err)
-                               : add_named(list, path, ending, err);
+    bool is_name = true;
+    stoker_status status = has_wildcards(text) ? object_find(path, &is_name, err) : STOKER_OK;
+    if (status == STOKER_OK)
+        status = is_name ? add_named(list, path, ending, err)
+                         : add_matches(list, path, written_part(path, text), err);
     free(path);
     return status;
 }
@@ -143,8 +148,10 @@ static stoker_status add_item(file_list *list, const value *v, const char *endin
     if (!path)
         return FAIL_MEMORY(err);
     text_list texts = {0};
-    stoker_status status =
-        object_exists(path) ? file_list_add(list, path, err) : braces_expand(v->text, &texts, err);
+    bool exists;
+    stoker_status status = object_find(path, &exists, err);
+    if (status == STOKER_OK)
+        status = exists ? file_list_add(list, path, err) : braces_expand(v->text, &texts, err);
     for (size_t i = 0; status == STOKER_OK && i < texts.count; i++)
         status = add_expanded(list, v, texts.items[i], ending, err);
     text_list_free(&texts);

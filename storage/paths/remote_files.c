@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text/text.h"
 #include "storage/paths/wildcards.h"
+#include "storage/presence.h"
 
 /* From so many names on, listing their folder takes fewer requests than a look at each. */
 enum { MANY_NAMES = 64, LISTING_PAGE = 1000 };
@@ -195,8 +196,10 @@ static stoker_status add_matches(file_list *list, const char *url, stoker_error 
         qsort(list->files + before, list->count - before, sizeof *list->files, compare_paths);
         return STOKER_OK;
     }
-    return object_exists(url) ? file_list_add(list, url, err)
-                              : FAIL(err, STOKER_ERROR_CONFIG, "no file matches %s", url);
+    bool exists;
+    TRY(object_find(url, &exists, err));
+    return exists ? file_list_add(list, url, err)
+                  : FAIL(err, STOKER_ERROR_CONFIG, "no file matches %s", url);
 }
 
 /* In a web address, "?" begins the query, and brackets enclose an IPv6 host. */

@@ -163,7 +163,5 @@ stoker_status remote_look(const char *path, object_handle handle, object_info *o
     if (as_folder == STOKER_OK)
         return STOKER_OK;
     bool store_is_wrong = as_folder == STOKER_ERROR_SYSTEM && why.system_errno != EACCES;
-    return as_folder > 0 || as_folder == STOKER_ERROR_UNAVAILABLE || store_is_wrong
-               ? error_copy(err, &why)
-               : status;
+    return error_is_shortage(&why) || store_is_wrong ? error_copy(err, &why) : status;
 }

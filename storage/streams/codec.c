@@ -183,8 +183,9 @@ stoker_status codec_unpack(unpacker *u, codec which, span packed, void *out, siz
     TRY(codec_require(which, err));
     if (packed.size == 0 && size == 0) /* some writers leave out an empty stream */
         return STOKER_OK;
+    errno = 0; /* the one sign of a failed allocation in Brotli and LZ4 */
     outcome result = codecs[which].unpack(u, packed, out, size);
-    if (result == NO_MEMORY)
+    if (result == NO_MEMORY || (result == DAMAGED && errno == ENOMEM))
         return FAIL_MEMORY(err);
     if (result == DAMAGED)
         return FAIL(err, STOKER_ERROR_DATA,

@@ -23,7 +23,9 @@ enum { CONTROL = STDERR_FILENO + 1 };
 
 static void report(command_outcome outcome)
 {
-    send(CONTROL, &outcome, sizeof outcome, MSG_NOSIGNAL);
+    /* The reader takes the end for a failure, and would wait for ever for a lost report. */
+    if (send(CONTROL, &outcome, sizeof outcome, MSG_NOSIGNAL) < 0)
+        shutdown(CONTROL, SHUT_WR);
 }
 
 static _Noreturn void fail_to_start(void)

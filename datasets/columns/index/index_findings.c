@@ -1,5 +1,6 @@
 /* The third pass: a field's classes, and the shape of its arrays, where no type tells them. */
 #include "base/error.h"
+#include "base/mishap.h"
 #include "datasets/columns/index/column_indexer.h"
 #include "datasets/index/varint.h"
 
@@ -44,7 +45,8 @@ static stoker_status look_at_row(surveyor *s, stoker_error *err)
     stoker_status status = row_check_value(r, s->field, &why);
     if (status == STOKER_OK && s->spec->as == AS_ARRAY)
         status = record_probe_field(&r->filler, &r->record, s->field, s->spec, &why);
-    return status > 0 || is_runtime_failure(status) ? error_copy(err, &why) : STOKER_OK;
+    bool stops = status != STOKER_OK && (is_runtime_failure(status) || error_is_mishap(&why));
+    return status > 0 || stops ? error_copy(err, &why) : STOKER_OK;
 }
 
 static stoker_status look_at_group(surveyor *s, int64_t number, stoker_error *err)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "datasets/detection/annotated.h"
 #include "datasets/detection/coco/coco_index.h"
@@ -71,14 +72,13 @@ static stoker_status search(const coco_index *index, const char *json_path, char
                  places[i].ends_with_part ? (int)part.size : 0, (const char *)part.data);
         path_join(joined, sizeof joined, folder, text_of(below));
         const object_store *store = store_of(joined);
-        if (store->is_remote)
-            memcpy(root, joined, sizeof joined);
-        else if (store->real_path(joined, root, &(stoker_error){0}) != STOKER_OK)
-            continue;
         stoker_error why;
-        status = probe(index, root, &why);
+        memcpy(root, joined, sizeof joined);
+        status = store->is_remote ? STOKER_OK : store->real_path(joined, root, &why);
+        if (status == STOKER_OK)
+            status = probe(index, root, &why);
         if (status != STOKER_OK && status != STOKER_END)
-            status = error_is_shortage(&why) ? error_copy(err, &why) : STOKER_END;
+            status = error_is_mishap(&why) ? error_copy(err, &why) : STOKER_END;
     }
     return status;
 }

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "base/config/yaml_reader.h"
+#include "base/mishap.h"
 #include "base/text/numbers.h"
 #include "base/text/unicode.h"
 #include "datasets/detection/annotated.h"
 #include "datasets/detection/yolo/yolo_layout.h"
 #include "datasets/records/file_names.h"
 #include "datasets/table/line_reader.h"
+#include "storage/presence.h"
 #include "storage/sample_file.h"
 
 enum { LEVELS_SEARCHED = 3 };
@@ -145,7 +147,7 @@ static stoker_status read_first(const text_list *paths, yolo_description *out, s
         object_info info = {0};
         stoker_error why;
         stoker_status status = object_look_many((const char **)&paths->items[i], 1, &info, &why);
-        if (status > 0 || status == STOKER_ERROR_UNAVAILABLE)
+        if (status != STOKER_OK && error_is_mishap(&why))
             return error_copy(err, &why);
         if (status == STOKER_OK && info.type == OBJECT_FILE)
             return description_read(paths->items[i], out, err);
@@ -201,9 +203,13 @@ static stoker_status find_entry(const yolo_description *d, const value *entry, t
     join(folder, tried[3], root);
     join(tried[3], folder, name);
     /* Only listing tells of a folder on a web server, and that cannot be done. */
-    for (size_t i = 0; i < COUNT_OF(tried); i++)
-        if (is_web_address(tried[i]) || object_exists(tried[i]))
+    for (size_t i = 0; i < COUNT_OF(tried); i++) {
+        bool exists = is_web_address(tried[i]);
+        if (!exists)
+            TRY(object_find(tried[i], &exists, err));
+        if (exists)
             return text_list_append(out, tried[i], err);
+    }
     return FAIL_AT(entry, err, "%s does not exist; mend this, or give the images' folder as `path`",
                    tried[0]);
 }

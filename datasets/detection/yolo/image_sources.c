@@ -6,6 +6,7 @@
 #include "datasets/detection/yolo/yolo_layout.h"
 #include "datasets/images/folder_index.h"
 #include "datasets/table/line_reader.h"
+#include "storage/presence.h"
 
 static const folder_media image_media = {.noun = "image",
                                          .plural = "images",
@@ -87,19 +88,24 @@ static stoker_status add_folder(yolo_layout *l, yolo_source *source, const value
 
 /* ---- Lists ---- */
 
-/* Darknet's and CVAT's names start from a folder above the list, as in "data/obj/1.jpg". Gives how
- * much of each name is to go, by the first. */
-static size_t surplus_of(const char *folder, const char *name)
+/* Darknet's and CVAT's names start from a folder above the list, as in "data/obj/1.jpg". Gives the
+ * start of each name that is to go, by the first. */
+static stoker_status find_surplus(const char *folder, const char *name, char out[PATH_MAX],
+                                  stoker_error *err)
 {
     for (const char *rest = name; rest && name[0] != '/' && !name_is_url(text_of(name));) {
         char path[PATH_ROOM];
         path_join(path, sizeof path, text_of(folder), text_of(rest));
-        if (object_exists(path))
-            return (size_t)(rest - name);
+        bool exists;
+        TRY(object_find(path, &exists, err));
+        if (exists) {
+            snprintf(out, PATH_MAX, "%.*s", (int)(rest - name), name);
+            break;
+        }
         rest = strchr(rest, '/');
         rest = rest ? rest + 1 : NULL;
     }
-    return 0;
+    return STOKER_OK;
 }
 
 static stoker_status add_lines(yolo_layout *l, const char *folder, line_reader *lines,
@@ -118,7 +124,7 @@ static stoker_status add_lines(yolo_layout *l, const char *folder, line_reader *
         for (size_t i = 0; i <= line.size; i++)
             name[i] = (char)(i == line.size ? '\0' : line.data[i] == '\\' ? '/' : line.data[i]);
         if (layout_image_count(l) == first)
-            snprintf(surplus, sizeof surplus, "%.*s", (int)surplus_of(folder, name), name);
+            TRY(find_surplus(folder, name, surplus, err));
         const char *rest = name + (text_starts_with(text_of(name), surplus) ? strlen(surplus) : 0);
         path_of_named(path, sizeof path, folder, rest + (strncmp(rest, "./", 2) == 0 ? 2 : 0));
         TRY(add_image(l, path, SIZE_UNKNOWN, VERSION_UNKNOWN, err));

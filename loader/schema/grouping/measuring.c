@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "loader/schema/inputs.h"
 
@@ -86,6 +87,9 @@ static stoker_status fill(void *user, int64_t index, stoker_sample *sample, stok
         status = take_number(sizer, index, 0, number, err);
     if (status == STOKER_INTERRUPTED && sizer->in.sample.failure.status == status)
         sample->failure = sizer->in.sample.failure;
+    /* Or this rank would plan with another size than the rest, and keep it for later runs. */
+    if (status == STOKER_ERROR_IO && error_is_mishap(err))
+        status = err->status = STOKER_ERROR_SYSTEM;
     return is_runtime_failure(status) || status == STOKER_INTERRUPTED ? status : STOKER_OK;
 }
 

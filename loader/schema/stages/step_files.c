@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "base/text/text.h"
 #include "storage/cloud/hub/model.h"
@@ -23,6 +24,8 @@ static stoker_status locate(const value *name, const char *file, const char *wri
     object_info info;
     char found[PATH_MAX];
     stoker_status status = object_look(written, &info, err);
+    if (status != STOKER_OK && error_is_mishap(err))
+        return status;
     bool is_url = strstr(written, "://") != NULL;
     if (info.type == OBJECT_FOLDER ||
         (is_url && info.type == OBJECT_ABSENT && !names_a_file(written)))

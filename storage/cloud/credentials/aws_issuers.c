@@ -41,7 +41,8 @@ static stoker_status take_keys(const json_t *answer, credential *out, stoker_err
 
 static stoker_status take_json(span text, credential *out, stoker_error *err)
 {
-    json_t *answer = json_of(text_without_mark(text));
+    json_t *answer;
+    TRY(json_of(text_without_mark(text), &answer, err));
     stoker_status status = answer ? take_keys(answer, out, err)
                                   : FAIL(err, STOKER_ERROR_CONFIG, "its answer is not JSON");
     json_decref(answer);

@@ -16,7 +16,8 @@
 
 static stoker_status take_token(const http_reply *reply, credential *out, stoker_error *err)
 {
-    json_t *answer = json_of(body_of(reply));
+    json_t *answer;
+    TRY(json_of(body_of(reply), &answer, err));
     const char *token = json_member(answer, "access_token");
     double seconds = json_number_value(json_object_get(answer, "expires_in"));
     out->expires = seconds > 0 && seconds < 1e8 ? wall_clock() + (int64_t)(seconds * SECOND) : 0;
@@ -141,7 +142,9 @@ static stoker_status from_file(google_project *project, credential *out, stoker_
     path_from_variable("GOOGLE_APPLICATION_CREDENTIALS", usual, path);
     buffer text = {0};
     stoker_status status = settings_file_read(path, &text, err);
-    json_t *file = json_of((span){text.data, text.size});
+    json_t *file = NULL;
+    if (status == STOKER_OK)
+        status = json_of((span){text.data, text.size}, &file, err);
     /* A value that is no path may be the key itself, so it is not shown. */
     if (status == STOKER_END && given)
         status = FAIL(err, STOKER_ERROR_CONFIG, "GOOGLE_APPLICATION_CREDENTIALS names no file");

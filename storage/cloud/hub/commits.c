@@ -53,7 +53,8 @@ static stoker_status ask_for_commit(hub_state *s, const hub_name *name, query *x
 
 static stoker_status keep_commit(hub_state *s, const http_reply *reply, stoker_error *err)
 {
-    json_t *answer = json_of(body_of(reply));
+    json_t *answer;
+    TRY(json_of(body_of(reply), &answer, err));
     stoker_status status = STOKER_OK;
     if (!is_commit(json_member(answer, "sha") ?: ""))
         status = FAIL(err, STOKER_ERROR_CONFIG, "the answer names no commit; check HF_ENDPOINT");

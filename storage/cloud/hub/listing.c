@@ -29,7 +29,8 @@ static stoker_status take_entry(const listing *l, const json_t *entry, stoker_er
 
 static stoker_status take_page(const listing *l, const http_reply *reply, stoker_error *err)
 {
-    json_t *entries = json_of(body_of(reply));
+    json_t *entries;
+    TRY(json_of(body_of(reply), &entries, err));
     stoker_status status =
         json_is_array(entries)
             ? STOKER_OK

@@ -2,12 +2,12 @@
 
 #ifdef HAVE_TIFF
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/sizes.h"
+#include "base/system/late_library.h"
 
 #define MAX_ALLOCATION GIB
 
@@ -16,24 +16,23 @@ enum { MAX_SAMPLES = 8 };
 /* ---- The library ---- */
 
 struct tiff_calls libtiff;
-static stoker_error failure;
+static void *_Atomic library;
+static bool has_all_calls;
 
-static bool find(void *library, const char *name, void *member)
+#define FIND(name) &&library_find(library, "TIFF" #name, (void *)&libtiff.name)
+#define ADVICE "decoding TIFF needs libtiff 4.5 or later; install the package libtiff6"
+
+static void find_calls(void)
 {
-    void *call = dlsym(library, name);
-    memcpy(member, (const void *)&call, sizeof call);
-    return call != NULL;
+    has_all_calls = true TIFF_CALLS(FIND);
 }
 
-#define FIND(name) &&find(library, "TIFF" #name, (void *)&libtiff.name)
-
-static void load(void)
+static stoker_status load(stoker_error *err)
 {
-    void *library = dlopen("libtiff.so.6", RTLD_NOW | RTLD_LOCAL);
-    if (!(library TIFF_CALLS(FIND)))
-        stoker_fail(&failure, STOKER_ERROR_UNSUPPORTED,
-                    "decoding TIFF needs libtiff 4.5 or later; install the package libtiff6 (%s)",
-                    dlerror());
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    TRY(library_load("libtiff.so.6", ADVICE, &library, err));
+    pthread_once(&once, find_calls);
+    return has_all_calls ? STOKER_OK : FAIL(err, STOKER_ERROR_UNSUPPORTED, ADVICE);
 }
 
 /* ---- Reading from memory ---- */
@@ -207,11 +206,8 @@ static stoker_status read_chunk_size(tiff_file *t, stoker_error *err)
 
 stoker_status tiff_open(tiff_file *t, span bytes, stoker_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     *t = (tiff_file){.bytes = bytes};
-    pthread_once(&once, load);
-    if (failure.status != STOKER_OK)
-        return error_copy(err, &failure);
+    TRY(load(err));
     TRY(open_handle(t, err));
     t->size = (extent){long_tag(t, TIFFTAG_IMAGEWIDTH), long_tag(t, TIFFTAG_IMAGELENGTH)};
     t->orientation = short_tag(t, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
