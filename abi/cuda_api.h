@@ -11,6 +11,8 @@ typedef unsigned long long cuda_address;
 typedef struct CUctx_st *cuda_context;
 typedef struct CUstream_st *cuda_stream;
 typedef struct CUevent_st *cuda_event;
+typedef struct CUmod_st *cuda_module;
+typedef struct CUfunc_st *cuda_kernel;
 
 enum {
     CUDA_OK = 0,
@@ -67,7 +69,12 @@ enum {
     X(cuEventDestroy_v2, cuda_event)                                                               \
     X(cuEventRecord, cuda_event, cuda_stream)                                                      \
     X(cuEventSynchronize, cuda_event)                                                              \
-    X(cuEventQuery, cuda_event)
+    X(cuEventQuery, cuda_event)                                                                    \
+    X(cuModuleLoadData, cuda_module *, const void *)                                               \
+    X(cuModuleUnload, cuda_module)                                                                 \
+    X(cuModuleGetFunction, cuda_kernel *, cuda_module, const char *)                               \
+    X(cuLaunchKernel, cuda_kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
+      unsigned, cuda_stream, void **, void **)
 
 #define CUDA_MEMBER(name, ...) cuda_result (*(name))(__VA_ARGS__);
 

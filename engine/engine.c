@@ -102,6 +102,11 @@ void engine_resize(engine *e, size_t slot_size, int min_depth, int max_depth)
     pthread_mutex_unlock(&e->lock);
 }
 
+void engine_set_finishing(engine *e, const finishing *wanted)
+{
+    pinner_set_finishing(e->pool.pinner, wanted);
+}
+
 void engine_cancel(engine *e)
 {
     pthread_mutex_lock(&e->lock);

@@ -32,7 +32,8 @@ typedef struct engine_options {
     const stoker_hooks *hooks; /* or NULL; engine_take asks their `interrupted` */
 } engine_options;
 
-/* Takes the launcher in any case; it is NULL with no workers. */
+/* Takes the launcher in any case; it is NULL with no workers. It may give PIN_KERNEL_FAILED, and
+ * has then started no worker. */
 stoker_status engine_open(engine **out, const engine_options *options, launcher *l,
                           stoker_error *err);
 
@@ -60,6 +61,9 @@ stoker_status engine_submit(engine *e, const job_request *request, stoker_error 
 stoker_status engine_check_slots(const engine *e, size_t slot_size, stoker_error *err);
 void engine_resize(engine *e, size_t slot_size, int min_depth, int max_depth);
 
+/* As pinner_set_finishing. No job may be under way. */
+void engine_set_finishing(engine *e, const finishing *wanted);
+
 /* Drops all jobs that were not taken. */
 void engine_cancel(engine *e);
 
@@ -79,6 +83,7 @@ typedef struct job_result {
     span fds;      /* of int: descriptors that came with the reply, closed at the release */
     uint8_t *host; /* the slot */
     uint8_t *data; /* where its bytes were delivered: the slot, a staging buffer or the device */
+    uint8_t *finished; /* on the device: what `finishing` made of them; or NULL */
     size_t bytes;
     void *attachment;
 } job_result;

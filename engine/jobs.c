@@ -125,6 +125,7 @@ job_result job_get_result(job *j)
                         .fds = {j->fds.data, j->fds.size},
                         .host = host,
                         .data = goes_to_pinner(j) ? pin_buffer_data(j->slot->pin) : host,
+                        .finished = goes_to_pinner(j) ? pin_buffer_finished(j->slot->pin) : NULL,
                         .bytes = j->bytes,
                         .attachment = j->attachment};
 }

@@ -22,6 +22,13 @@ static bool put_tensor(stoker_tensor *t, uint64_t offset, const job_result *resu
     return true;
 }
 
+static bool put_finished(stoker_tensor *t, const finish_order *order, const job_result *result)
+{
+    t->data = result->finished + order->values_offset;
+    return tensor_complete(t) &&
+           t->bytes <= order->rows * order->row_levels * stoker_dtype_size(t->dtype);
+}
+
 static bool put_reported(stoker_batch *b, int index, const tensor_location *locations,
                          const job_result *result)
 {
@@ -40,7 +47,8 @@ static bool put_column(stoker_batch *b, const column *c, const tensor_location *
         memcpy(b->tensors[c->tensor].shape, shapes[c->tensor].shape, sizeof shapes->shape);
     if (c->collate == COLLATE_STACK) {
         b->tensors[c->tensor].shape[0] = b->rows;
-        return put_tensor(&b->tensors[c->tensor], c->offset, result);
+        return c->finish ? put_finished(&b->tensors[c->tensor], c->finish, result)
+                         : put_tensor(&b->tensors[c->tensor], c->offset, result);
     }
     return locations && put_reported(b, c->tensor, locations, result) &&
            put_reported(b, c->offsets_tensor, locations, result) &&
@@ -87,6 +95,34 @@ stoker_batch *batch_copy_tensor(const stoker_tensor *tensor)
     b->tensors[0].name = memcpy(name, tensor->name, name_size);
     b->tensors[0].data = memcpy(data, tensor->data, tensor->bytes);
     return b;
+}
+
+static const finish_order *finish_order_of(const stoker_batch *b, const stoker_tensor *tensor)
+{
+    for (const column *c = b->layout->columns; c < b->layout->columns + b->layout->column_count;
+         c++)
+        if (&b->tensors[c->tensor] == tensor)
+            return c->finish;
+    return NULL;
+}
+
+void batch_read_on_host(const stoker_batch *b, const stoker_tensor *tensor, void *to)
+{
+    if (tensor->device == STOKER_DEVICE_CPU) {
+        memcpy(to, tensor->data, tensor->bytes);
+        return;
+    }
+    const finish_order *order = finish_order_of(b, tensor);
+    if (!order) {
+        memcpy(to, b->host + ((uint8_t *)tensor->data - job_get_result(b->job).data),
+               tensor->bytes);
+        return;
+    }
+    finish_job twin = finish_job_for(order, b->host, b->host, to);
+    twin.rows = tensor->shape[0];
+    twin.pixels = (int64_t)(tensor->bytes / stoker_dtype_size(tensor->dtype)) / twin.rows /
+                  twin.ending.images_per_row / twin.ending.channels;
+    finish_pixels(&twin);
 }
 
 /* The loader has one reference to the layout, and each batch another. */

@@ -27,6 +27,10 @@ stoker_status batch_from_job(stoker_batch **out, job *j, layout *l, int64_t rows
  * for lack of memory. */
 stoker_batch *batch_copy_tensor(const stoker_tensor *tensor);
 
+/* Writes the bytes of one of the batch's tensors, from what the workers wrote. It never asks a GPU.
+ */
+void batch_read_on_host(const stoker_batch *b, const stoker_tensor *tensor, void *to);
+
 /* How many of its loader's batches are held, this one among them. */
 int batch_count_held(const stoker_batch *b);
 

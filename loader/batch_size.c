@@ -29,6 +29,7 @@ static stoker_status resize(stoker_loader *l, int64_t size, stoker_error *err)
     if (l->feed->ops->resize)
         TRY(l->feed->ops->resize(l->feed, err));
     engine_resize(l->engine, b.slot_size, b.min_depth, b.max_depth);
+    engine_set_finishing(l->engine, &l->setup.layout->finishing);
     l->info.batch_size = size;
     l->info.prefetch = l->info.workers > 0 ? b.max_depth : 0;
     loader_restart(l);

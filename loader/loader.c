@@ -69,7 +69,8 @@ static engine_options options_for_engine(stoker_loader *l, const budget *b)
                 .device_index = s->device_index,
                 .local_rank = r->local_rank,
                 .local_ranks = r->local_size,
-                .status_interval = s->status_interval},
+                .status_interval = s->status_interval,
+                .finishing = l->setup.layout->finishing},
         .numa = (int)s->numa,
         .slot_size = b->slot_size,
         .memory_limit = b->memory_limit,
@@ -110,6 +111,20 @@ static stoker_status start_engine(stoker_loader *l, const budget *b, stoker_erro
     return status;
 }
 
+/* The kernel can be tried only after the fork, so a failure takes a second start. */
+static stoker_status plan_and_start(stoker_loader *l, budget *b, stoker_error *err)
+{
+    limits machine = limits_read("");
+    TRY(budget_plan(b, l->feed, &machine, err));
+    stoker_status status = start_engine(l, b, err);
+    if (status != PIN_KERNEL_FAILED)
+        return status;
+    stoker_fail(&l->setup.finish_note, STOKER_ERROR_DEVICE,
+                "the workers finish all fields, since the GPU's kernel failed: %s", err->message);
+    TRY(setup_finish_on_cpu(&l->setup, err));
+    return plan_and_start(l, b, err);
+}
+
 static void record_choices(stoker_loader *l, const budget *b)
 {
     static const char *const pin_names[] = {"off", "register", "staging"};
@@ -128,6 +143,8 @@ static void record_choices(stoker_loader *l, const budget *b)
                             .pin = pin->mode,
                             .pin_name = pin_names[pin->mode],
                             .pin_reason = pin->reason,
+                            .finished_fields = l->setup.layout->finishing.count,
+                            .finish_reason = l->setup.finish_note.message,
                             .numa_node = numa->node,
                             .numa_reason = numa->reason};
     const cache_outcome *caches = l->setup.caches ? image_caches_outcome(l->setup.caches) : NULL;
@@ -147,6 +164,9 @@ static void log_choices(const stoker_loader *l)
         log_message(hooks, STOKER_EVENT_NOTE, "pin: auto %s: %s",
                     info->pin == STOKER_PIN_OFF ? "runs unpinned" : "uses staging",
                     info->pin_reason);
+    if (info->finish_reason[0])
+        log_message(hooks, s->to_device ? STOKER_EVENT_WARNING : STOKER_EVENT_NOTE, "finish: %s",
+                    info->finish_reason);
     if (numa->node < 0 ? s->numa >= 0 : !numa->bind_memory)
         log_message(hooks, STOKER_EVENT_NOTE, "numa: %s", numa->reason);
     if (l->setup.caches && image_caches_outcome(l->setup.caches)->falls_short)
@@ -178,9 +198,7 @@ static stoker_status set_up(stoker_loader *l, const stoker_config *config, stoke
         TRY(grouped_feed_open(&l->feed, &l->setup, config, r, err));
     l->foresight = (foresight){l->feed, forecast_is_made(&l->setup)};
     TRY(validation_warn(&l->setup, config, err));
-    limits machine = limits_read("");
-    TRY(budget_plan(&b, l->feed, &machine, err));
-    TRY(start_engine(l, &b, err));
+    TRY(plan_and_start(l, &b, err));
     TRY(trace_open(&l->trace, l->setup.settings.trace, r.rank, b.workers, &l->setup.hooks, err));
     l->reporter.start = clock_now();
     record_choices(l, &b);

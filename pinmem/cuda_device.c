@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "pinmem/cuda_driver.h"
+#include "pinmem/cuda_kernel.h"
 #include "pinmem/device.h"
 #include "pinmem/topology.h"
 
@@ -235,6 +235,25 @@ static stoker_status finish_all(device *d, stoker_error *err)
     return cuda_check(CUDA_GATED(driver_of(d)->cuCtxSynchronize()), "cuCtxSynchronize", err);
 }
 
+static stoker_status load_kernel(device *d, device_kernel *kernel, stoker_error *err)
+{
+    cuda_module made;
+    TRY(CALL(d, err, cuModuleLoadData, &made, cuda_finish_ptx));
+    *kernel = made;
+    return STOKER_OK;
+}
+
+static void unload_kernel(device *d, device_kernel kernel)
+{
+    UNDO(d, cuModuleUnload(kernel));
+}
+
+static stoker_status run_kernel(device *d, device_kernel kernel, finish_job job,
+                                stoker_stream stream, stoker_error *err)
+{
+    return cuda_kernel_run(driver_of(d), kernel, job, stream, err);
+}
+
 static stoker_status find_gpu(device *d, stoker_stream stream, int *gpu, stoker_error *err)
 {
     cuda_context ours = ((cuda_device *)d)->context, theirs = ours;
@@ -355,6 +374,9 @@ const device_ops cuda_device_ops = {
     .copy_out = copy_out,
     .finish_stream = finish_stream,
     .finish_all = finish_all,
+    .load_kernel = load_kernel,
+    .unload_kernel = unload_kernel,
+    .run_kernel = run_kernel,
     .find_gpu = find_gpu,
     .reach = reach,
     .is_capturing = is_capturing,

@@ -19,6 +19,9 @@
     X(101, INVALID_DEVICE, "there is no such GPU")                                                 \
     X(201, INVALID_CONTEXT, "the context is not usable")                                           \
     X(214, ECC_UNCORRECTABLE, "the GPU's memory is faulty")                                        \
+    X(218, INVALID_PTX, "the driver cannot translate the kernel")                                  \
+    X(221, JIT_COMPILER_NOT_FOUND, "the driver's libnvidia-ptxjitcompiler is missing")             \
+    X(223, JIT_COMPILATION_DISABLED, "CUDA_DISABLE_PTX_JIT is set")                                \
     X(304, OPERATING_SYSTEM, "a system call failed inside the driver")                             \
     X(400, INVALID_HANDLE, "a stream is not of its GPU's primary context")                         \
     X(700, ILLEGAL_ADDRESS, "a kernel used a bad address, and this process has lost the GPU")      \

@@ -6,6 +6,7 @@
 
 typedef struct device_ops device_ops;
 typedef void *device_event;
+typedef void *device_kernel;
 
 /* The start of each vendor's own struct. */
 typedef struct device {
@@ -51,6 +52,12 @@ struct device_ops {
     stoker_status (*finish_stream)(device *d, stoker_stream stream, stoker_error *err);
     /* Waits for every stream. It may break a capture, so it is for when no event can be had. */
     stoker_status (*finish_all)(device *d, stoker_error *err);
+
+    /* The kernel does what finish_pixels does. Loading and unloading may wait for the device. */
+    stoker_status (*load_kernel)(device *d, device_kernel *kernel, stoker_error *err);
+    void (*unload_kernel)(device *d, device_kernel kernel);
+    stoker_status (*run_kernel)(device *d, device_kernel kernel, finish_job job,
+                                stoker_stream stream, stoker_error *err);
 
     /* The number of the stream's GPU. A default stream is taken to be this one's. */
     stoker_status (*find_gpu)(device *d, stoker_stream stream, int *gpu, stoker_error *err);

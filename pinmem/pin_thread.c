@@ -47,7 +47,10 @@ static void finish_copy(pinner *p, pin_buffer *b, stoker_status status)
 
 static stoker_status prepare(pinner *p, pin_buffer *b, stoker_error *err)
 {
-    if (b->prepared)
+    if (p->has_new_finishing)
+        p->transfers.finishing = p->options.finishing;
+    p->has_new_finishing = false;
+    if (b->prepared && transfer_has_room(&p->transfers, &b->transfer))
         return STOKER_OK;
     int64_t start = clock_now();
     pthread_mutex_unlock(&p->lock);
@@ -203,8 +206,8 @@ static stoker_status settle(pinner *p)
 {
     transfer_context *all = &p->transfers;
     TRY(all->device->ops->create_stream(all->device, &all->stream, &p->settle_error));
-    return transfer_settle_mode(all, p->options.mode, p->reason, sizeof p->reason,
-                                &p->settle_error);
+    TRY(transfer_settle_mode(all, p->options.mode, p->reason, sizeof p->reason, &p->settle_error));
+    return transfer_settle_kernel(all, &p->settle_error);
 }
 
 void *pin_thread_run(void *user)
@@ -224,6 +227,8 @@ void *pin_thread_run(void *user)
     pthread_mutex_unlock(&p->lock);
 
     watchers_close(&p->watchers);
+    if (p->transfers.kernel)
+        d->ops->unload_kernel(d, p->transfers.kernel);
     if (p->transfers.stream)
         d->ops->destroy_stream(d, p->transfers.stream);
     if (entering == STOKER_OK)

@@ -42,6 +42,7 @@ struct pinner {
     enum { UNPIN_NOT_ASKED, UNPIN_ASKED, UNPIN_DONE } unpinning;
     bool woken;
     bool closing;
+    bool has_new_finishing; /* in `options`, for the thread to take over */
     pin_times times;
     int64_t last_landing;
     pin_list fresh;     /* to prepare when there is time */

@@ -37,11 +37,12 @@ static pinner *pinner_new(const pin_options *options)
     pinner *p = malloc(sizeof *p);
     if (!p)
         return NULL;
-    *p = (pinner){
-        .options = *options,
-        .transfers = {.never_stages = options->never_stages, .to_device = options->to_device},
-        .changed = EVENT_CLOSED,
-        .lock = PTHREAD_MUTEX_INITIALIZER};
+    *p = (pinner){.options = *options,
+                  .transfers = {.never_stages = options->never_stages,
+                                .to_device = options->to_device,
+                                .finishing = options->finishing},
+                  .changed = EVENT_CLOSED,
+                  .lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -148,6 +149,16 @@ void pinner_place(pinner *p, const placement *where)
         pthread_setaffinity_np(p->thread, sizeof where->cpus, &where->cpus);
 }
 
+void pinner_set_finishing(pinner *p, const finishing *wanted)
+{
+    if (!p)
+        return;
+    pthread_mutex_lock(&p->lock);
+    p->options.finishing = *wanted;
+    p->has_new_finishing = true;
+    pthread_mutex_unlock(&p->lock);
+}
+
 int pinner_fd(const pinner *p)
 {
     return p->changed.fd;
@@ -240,6 +251,11 @@ pin_state pin_buffer_state(const pin_buffer *b)
 void *pin_buffer_data(const pin_buffer *b)
 {
     return transfer_destination(&b->transfer);
+}
+
+void *pin_buffer_finished(const pin_buffer *b)
+{
+    return b->transfer.finished;
 }
 
 const stoker_error *pin_buffer_error(const pin_buffer *b)

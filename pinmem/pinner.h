@@ -14,12 +14,15 @@
 
 #include <stdatomic.h>
 
+#include "base/finish.h"
 #include "ipc/segment.h"
 #include "pinmem/placement.h"
 
 typedef enum pin_request { PIN_OFF, PIN_AUTO, PIN_REGISTER, PIN_STAGING } pin_request;
 
 enum { PIN_LOCAL_DEVICE = -1, PIN_REASON_MAX = 512, PIN_DESCRIPTION_MAX = 160 };
+
+#define PIN_KERNEL_FAILED STOKER_AGAIN
 
 typedef struct pin_options {
     pin_request mode;
@@ -30,7 +33,8 @@ typedef struct pin_options {
     int local_rank;
     int local_ranks; /* on this machine */
     int64_t status_interval;
-    bool never_stages; /* PIN_AUTO registers or does nothing, as pinner_unpin needs */
+    bool never_stages;   /* PIN_AUTO registers or does nothing, as pinner_unpin needs */
+    finishing finishing; /* what a kernel does to each batch after its copy */
 } pin_options;
 
 typedef struct pin_report {
@@ -57,7 +61,8 @@ typedef struct pinner pinner;
 typedef struct pin_buffer pin_buffer;
 
 /* Loads the driver unless there is nothing to do, settles the mode with one round trip, and starts
- * the thread. Succeeds with a NULL `*out` when batches stay unpinned on the host. */
+ * the thread. Succeeds with a NULL `*out` when batches stay unpinned on the host. Gives
+ * PIN_KERNEL_FAILED, and the cause, if only `finishing` cannot be done. */
 stoker_status pinner_open(pinner **out, const pin_options *options, pin_report *report,
                           stoker_error *err);
 
@@ -68,6 +73,10 @@ void pinner_close(pinner *p, int64_t patience);
 /* Moves the thread to the node. Call it before pinner_add: pinning is the first touch of a page,
  * and so decides where the page lies when mbind is refused. NULL is fine. */
 void pinner_place(pinner *p, const placement *where);
+
+/* For the buffers that are submitted from now on. Only rows and places may differ from before.
+ * NULL is fine. */
+void pinner_set_finishing(pinner *p, const finishing *wanted);
 
 /* Readable after a buffer became ISSUED, LANDED or FAILED, or left RELEASING. Acknowledge first,
  * then look at the states. */
@@ -108,6 +117,7 @@ pin_moments pinner_moments(pinner *p, const pin_buffer *b);
 pin_state pin_buffer_state(const pin_buffer *b);
 /* From ISSUED or LANDED: the batch's bytes, in the slot, the staging buffer or the device. */
 void *pin_buffer_data(const pin_buffer *b);
+void *pin_buffer_finished(const pin_buffer *b);            /* likewise: what the kernel made */
 const stoker_error *pin_buffer_error(const pin_buffer *b); /* when FAILED */
 
 /* Waits for the buffer's copy, and gives its error if it failed. */

@@ -95,6 +95,18 @@ static stoker_status prepare_host(transfer_context *all, transfer *t, stoker_err
     return STOKER_OK;
 }
 
+static stoker_status make_room_to_finish(transfer_context *all, transfer *t, stoker_error *err)
+{
+    device *d = all->device;
+    if (t->finished)
+        d->ops->free(d, t->finished);
+    t->finished = NULL;
+    t->finished_size = 0;
+    TRY(d->ops->allocate(d, &t->finished, all->finishing.bytes, err));
+    t->finished_size = all->finishing.bytes;
+    return STOKER_OK;
+}
+
 stoker_status transfer_prepare(transfer_context *all, transfer *t, stoker_error *err)
 {
     device *d = all->device;
@@ -104,7 +116,7 @@ stoker_status transfer_prepare(transfer_context *all, transfer *t, stoker_error 
         TRY(d->ops->allocate(d, &t->on_device, allocation_size(t), err));
     if (all->to_device && !t->copied)
         TRY(d->ops->create_event(d, &t->copied, err));
-    return STOKER_OK;
+    return transfer_has_room(all, t) ? STOKER_OK : make_room_to_finish(all, t, err);
 }
 
 static void *host_bytes(const transfer *t)
@@ -126,6 +138,21 @@ static stoker_status drain_after(transfer_context *all, stoker_status status)
     return status;
 }
 
+static stoker_status queue_finishing(transfer_context *all, transfer *t, size_t used,
+                                     stoker_error *err)
+{
+    device *d = all->device;
+    const finishing *f = &all->finishing;
+    if (used < f->slot_bytes) /* as in one that was dropped when the batch size grew */
+        return FAIL(err, STOKER_ERROR_DEVICE, "the slot lacks the images that are to be finished");
+    for (const finish_order *o = f->orders; o < f->orders + f->count; o++) {
+        finish_job job = finish_job_for(o, host_bytes(t), t->on_device,
+                                        (uint8_t *)t->finished + o->values_offset);
+        TRY(d->ops->run_kernel(d, all->kernel, job, all->stream, err));
+    }
+    return STOKER_OK;
+}
+
 stoker_status transfer_send(transfer_context *all, transfer *t, size_t used, stoker_error *err)
 {
     device *d = all->device;
@@ -135,6 +162,7 @@ stoker_status transfer_send(transfer_context *all, transfer *t, size_t used, sto
         return STOKER_OK;
     if (used > 0)
         TRY(d->ops->copy_in(d, t->on_device, host_bytes(t), used, all->stream, err));
+    TRY(drain_after(all, queue_finishing(all, t, used, err)));
     return drain_after(all, d->ops->record_event(d, t->copied, all->stream, err));
 }
 
@@ -152,6 +180,8 @@ void transfer_free(transfer_context *all, transfer *t)
         d->ops->destroy_event(d, t->copied);
     if (t->on_device)
         d->ops->free(d, t->on_device);
+    if (t->finished)
+        d->ops->free(d, t->finished);
     if (t->staging)
         d->ops->free_host(d, t->staging);
     if (t->registration)

@@ -1,6 +1,7 @@
 /* The way of one slot's bytes to the GPU, and the memory that it takes:
  *
  *     slot, registered or not -> staging buffer, if any -> device buffer, if any
+ *         -> finished values, if any
  *
  * For one thread, which has entered the device. */
 #ifndef STOKER_PINMEM_TRANSFER_H
@@ -19,6 +20,8 @@ typedef struct transfer_context {
     bool never_stages;
     bool to_device;
     registration *registrations;
+    finishing finishing;
+    device_kernel kernel;
 } transfer_context;
 
 /* The owner sets the first three members, and zeroes the rest. */
@@ -32,14 +35,22 @@ typedef struct transfer {
     registration *registration;
     void *staging;
     void *on_device;
+    void *finished;
+    size_t finished_size;
     device_event copied;
 } transfer;
 
 /* Gets whatever the transfer still lacks, so it may be called again after a failure. */
 stoker_status transfer_prepare(transfer_context *all, transfer *t, stoker_error *err);
 
-/* Starts the first `used` bytes on their way. With a device, `copied` then marks their arrival.
- * After a failure nothing is under way. */
+/* False once `finishing` has outgrown what the transfer was prepared for. */
+static inline bool transfer_has_room(const transfer_context *all, const transfer *t)
+{
+    return t->finished_size >= all->finishing.bytes;
+}
+
+/* Starts the first `used` bytes on their way. With a device, `copied` then marks their arrival
+ * and the end of their finishing. After a failure nothing is under way. */
 stoker_status transfer_send(transfer_context *all, transfer *t, size_t used, stoker_error *err);
 
 /* STOKER_AGAIN while the copy to the device is under way. After a failure it no longer is. */
@@ -58,5 +69,9 @@ void transfer_free(transfer_context *all, transfer *t);
  * and says why in `reason`. */
 stoker_status transfer_settle_mode(transfer_context *all, pin_request request, char *reason,
                                    size_t capacity, stoker_error *err);
+
+/* Loads the kernel if there is `finishing` to do, and compares it with its twin on a test batch.
+ * Gives PIN_KERNEL_FAILED if that goes wrong. `err` is not NULL. */
+stoker_status transfer_settle_kernel(transfer_context *all, stoker_error *err);
 
 #endif

@@ -136,6 +136,16 @@ const struct geometry *pipeline_record_geometry(pipeline *p)
     return p->type->record_geometry ? p->type->record_geometry(p) : NULL;
 }
 
+ending_use pipeline_ending(const pipeline *p, pixel_ending *ending)
+{
+    return p->type->ending ? p->type->ending(p, ending) : NO_ENDING;
+}
+
+void pipeline_leave_ending(pipeline *p, bool leaves)
+{
+    p->type->leave_ending(p, leaves);
+}
+
 bool pipeline_can_measure(const pipeline *p)
 {
     return p->type->measure && !p->cannot_measure;

@@ -6,6 +6,7 @@
 #ifndef STOKER_TRANSFORMS_PIPELINE_H
 #define STOKER_TRANSFORMS_PIPELINE_H
 
+#include "base/finish.h"
 #include "base/sample.h"
 #include "base/tally.h"
 #include "transforms/step_list.h"
@@ -94,6 +95,15 @@ cache_lookup pipeline_cache_lookup(pipeline *p);
  * only the result's size, with STOKER_VARIABLE for a side that follows the data. NULL unless `p`
  * takes 8-bit images. */
 const struct geometry *pipeline_record_geometry(pipeline *p);
+
+typedef enum ending_use { NO_ENDING, ENDING_IS_LAST, ENDING_IS_FOLLOWED } ending_use;
+
+/* Whether the pipeline turns 8-bit images into floats, and if so how. */
+ending_use pipeline_ending(const pipeline *p, pixel_ending *ending);
+
+/* Only under ENDING_IS_LAST. While the ending is left out, the output is uint8 with its channels
+ * interleaved, although its shape stays as it was. */
+void pipeline_leave_ending(pipeline *p, bool leaves);
 
 /* Some pipelines can tell the shape that pipeline_run would give from a file's header alone. */
 bool pipeline_can_measure(const pipeline *p);

@@ -38,6 +38,8 @@ struct pipeline_type {
                             stoker_error *err);
     int64_t (*next_change)(const pipeline *p, int64_t epoch);
     const struct geometry *(*record_geometry)(pipeline *p);
+    ending_use (*ending)(const pipeline *p, pixel_ending *ending);
+    void (*leave_ending)(pipeline *p, bool leaves);
     bool (*describe_build)(buffer *out);
 };
 

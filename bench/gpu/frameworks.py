@@ -92,6 +92,7 @@ def expected_sum(batch: stoker.Batch) -> int:
 class Driver:
     def __init__(self) -> None:
         self.library, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+        self.call("cuInit", 0)
         self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
         self.call("cuCtxSetCurrent", context)
 
@@ -101,18 +102,17 @@ class Driver:
             self.library.cuGetErrorName(result, ctypes.byref(name))
             raise RuntimeError(f"{function} gave {name.value!r} ({result})")
 
-    def read(self, tensor: Any, stream: ctypes.c_void_p) -> Any:
+    def read_bytes(self, tensor: Any, size: int, stream: int | None = None) -> bytes:
         """Through a legacy capsule, whose struct begins with the tensor's address."""
         pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
             ("PyCapsule_GetPointer", ctypes.pythonapi)
         )
-        capsule = tensor.__dlpack__(stream=stream.value)
+        capsule = tensor.__dlpack__(stream=stream)
         address = ctypes.c_void_p.from_address(pointer_of(capsule, b"dltensor"))
-        seen = np.full(tensor.shape, -1, "int32")
-        room, size = ctypes.c_void_p(seen.ctypes.data), ctypes.c_size_t(seen.nbytes)
-        self.call("cuMemcpyDtoHAsync_v2", room, address, size, stream)
-        self.call("cuStreamSynchronize", stream)
-        return seen
+        seen, on = ctypes.create_string_buffer(size), ctypes.c_void_p(stream)
+        self.call("cuMemcpyDtoHAsync_v2", seen, address, ctypes.c_size_t(size), on)
+        self.call("cuStreamSynchronize", on)
+        return seen.raw
 
 
 def check_package(name: str, destroys_streams: bool) -> None:
@@ -122,7 +122,9 @@ def check_package(name: str, destroys_streams: bool) -> None:
         for batch in itertools.islice(loader, BATCHES):
             if destroys_streams:
                 driver.call("cuStreamCreate", ctypes.byref(stream), NON_BLOCKING)
-            wrong_values.append((driver.read(batch["x"], stream) != batch.index[:, None]).sum())
+            wanted = batch.index.astype("int32").repeat(WIDTH)
+            seen = driver.read_bytes(batch["x"], wanted.nbytes, stream.value)
+            wrong_values.append((np.frombuffer(seen, "int32") != wanted).sum())
             if destroys_streams:
                 driver.call("cuStreamDestroy_v2", stream)
     report_sums(name, wrong_values, [0] * BATCHES)

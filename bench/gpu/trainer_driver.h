@@ -1,5 +1,5 @@
 /* The CUDA driver as a stand-in for a trainer calls it, in the GPU kit and in tests: the loader's
- * own functions, and those for kernels and graphs. */
+ * own functions, and those for contexts and graphs. */
 #ifndef STOKER_BENCH_TRAINER_DRIVER_H
 #define STOKER_BENCH_TRAINER_DRIVER_H
 
@@ -8,8 +8,6 @@
 
 #include "abi/cuda_api.h"
 
-typedef struct CUmod_st *cuda_module;
-typedef struct CUfunc_st *cuda_kernel;
 typedef struct CUgraph_st *cuda_graph;
 
 enum { CUDA_CAPTURE_GLOBAL = 0, CUDA_POINTER_MEMORY_TYPE = 2, CUDA_MEMORY_PINNED = 1 };
@@ -21,11 +19,7 @@ enum { CUDA_CAPTURE_GLOBAL = 0, CUDA_POINTER_MEMORY_TYPE = 2, CUDA_MEMORY_PINNED
     X(cuPointerGetAttribute, void *, unsigned, cuda_address)                                       \
     X(cuStreamBeginCapture_v2, cuda_stream, unsigned)                                              \
     X(cuStreamEndCapture, cuda_stream, cuda_graph *)                                               \
-    X(cuGraphDestroy, cuda_graph)                                                                  \
-    X(cuModuleLoadData, cuda_module *, const void *)                                               \
-    X(cuModuleGetFunction, cuda_kernel *, cuda_module, const char *)                               \
-    X(cuLaunchKernel, cuda_kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
-      unsigned, cuda_stream, void **, void **)
+    X(cuGraphDestroy, cuda_graph)
 
 typedef struct trainer_driver {
     TRAINER_FUNCTIONS(CUDA_MEMBER)

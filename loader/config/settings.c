@@ -114,6 +114,10 @@ const option settings_table[] = {
      .words = "off|auto|register|staging"},
     {"device", OPTION_VALUE, AT(device_text), "cpu",
      "where batches arrive: `cpu`, `cuda` (the local rank's GPU) or `cuda:N`"},
+    {"finish", OPTION_CHOICE, AT(finish), "cpu",
+     "with a GPU `device`, `device` sends images there as uint8, and does their `normalize` and "
+     "`output` on it; the values are the same",
+     .words = "cpu|device"},
     {"numa", OPTION_INT, AT(numa), "auto",
      "the node for slots and workers: `auto` (the GPU's), a number, or `off`", .words = "auto|off",
      .max = 1023},

@@ -7,6 +7,7 @@
 enum { TAIL_KEEP, TAIL_DROP, TAIL_PAD };
 enum { ON_ERROR_FAIL, ON_ERROR_REPLACE };
 enum { PART_TRAIN, PART_VALIDATION };
+enum { FINISH_CPU, FINISH_DEVICE };
 enum { START_FORK, START_SPAWN };
 enum { CACHE_SCOPE_MACHINE, CACHE_SCOPE_LOADER };
 enum { JPEG_DECODER_AUTO, JPEG_DECODER_LIBJPEG };
@@ -29,6 +30,7 @@ typedef struct settings {
     int pin; /* a pin_request */
     bool to_device;
     int device_index; /* or PIN_LOCAL_DEVICE */
+    int finish;
     int64_t numa;
     int64_t max_error_count; /* or -1 for a share */
     double max_error_share;

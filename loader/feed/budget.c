@@ -58,8 +58,8 @@ static int64_t least_depth(const budget *b, const feed *f)
 {
     if (!f->setup->settings.to_device)
         return LEAST_AUTO_DEPTH;
-    return clamp_i64(DEVICE_AUTO_DEPTH_BYTES / (int64_t)b->slot_size, LEAST_AUTO_DEPTH,
-                     DEVICE_AUTO_DEPTH);
+    int64_t on_device = (int64_t)(b->slot_size + f->setup->layout->finishing.bytes);
+    return clamp_i64(DEVICE_AUTO_DEPTH_BYTES / on_device, LEAST_AUTO_DEPTH, DEVICE_AUTO_DEPTH);
 }
 
 /* The size of a ragged batch is not known yet, but rows in pages tell roughly what they hold. */

@@ -164,10 +164,16 @@ static stoker_status note_shapes(rows *r, stoker_error *err)
         reply_add(r->task->reply, NOTE_SHAPES, r->layout->tensor_count * sizeof *shapes);
     if (!shapes)
         return FAIL_MEMORY(err);
-    for (const batch_field *f = field_at(r, 0); f < field_at(r, field_count(r)); f++)
-        if (f->room && f->column >= 0)
-            memcpy(shapes[r->layout->columns[f->column].tensor].shape + 1,
-                   r->values[f->shaped_like].shape, f->field.ndim * sizeof(int64_t));
+    for (int field = 0; field < field_count(r); field++) {
+        const batch_field *f = field_at(r, field);
+        if (!f->room || f->column < 0)
+            continue;
+        const column *c = &r->layout->columns[f->column];
+        memcpy(shapes[c->tensor].shape + 1, r->values[f->shaped_like].shape,
+               f->field.ndim * sizeof(int64_t));
+        if (c->finish)
+            *(size_t *)(r->task->data + c->finish->size_offset) = final_cell(r, field)->bytes;
+    }
     return STOKER_OK;
 }
 

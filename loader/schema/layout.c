@@ -167,6 +167,24 @@ stoker_status layout_new(layout **out, const stoker_field *fields, const collati
     return status;
 }
 
+void layout_finish_on_device(layout *l, column *c, pixel_ending ending)
+{
+    finishing *all = &l->finishing;
+    all->orders[all->count] = (finish_order){.ending = ending,
+                                             .rows = l->rows,
+                                             .levels_offset = c->offset,
+                                             .values_offset = all->bytes,
+                                             .row_levels = c->row_bytes,
+                                             .size_offset = c->shape_by_batch ? l->fixed_bytes : 0};
+    c->finish = &all->orders[all->count++];
+    l->fixed_bytes += c->shape_by_batch ? TENSOR_ALIGNMENT : 0;
+    all->slot_bytes = l->fixed_bytes;
+    all->bytes +=
+        round_up(l->rows * c->row_bytes * stoker_dtype_size(ending.dtype), TENSOR_ALIGNMENT);
+    l->schema[c->tensor].dtype = ending.dtype;
+    tensor_complete(&l->schema[c->tensor]);
+}
+
 void layout_let_rows_vary(layout *l)
 {
     for (stoker_tensor *t = l->schema; t < l->schema + l->tensor_count; t++) {

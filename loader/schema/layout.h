@@ -9,6 +9,7 @@
 
 #include <stdatomic.h>
 
+#include "base/finish.h"
 #include "loader/schema/padding.h"
 
 enum { TENSOR_ALIGNMENT = 256 };
@@ -23,12 +24,13 @@ typedef enum collation {
 typedef struct column {
     stoker_field field; /* one row's; its name is the tensor's */
     collation collate;
-    padding padding;          /* COLLATE_PAD only */
-    size_t row_bytes, offset; /* COLLATE_STACK only */
-    bool shape_by_batch;      /* of a stacked one: `row_bytes` is then only the most */
-    int tensor;               /* its values */
-    int offsets_tensor;       /* or -1 */
-    int sizes_tensor;         /* its `_lengths` or `_shapes`; or -1 */
+    padding padding;            /* COLLATE_PAD only */
+    size_t row_bytes, offset;   /* COLLATE_STACK only */
+    bool shape_by_batch;        /* of a stacked one: `row_bytes` is then only the most */
+    int tensor;                 /* its values */
+    int offsets_tensor;         /* or -1 */
+    int sizes_tensor;           /* its `_lengths` or `_shapes`; or -1 */
+    const finish_order *finish; /* or NULL; if set, the slot holds levels, and the tensor floats */
 } column;
 
 typedef struct layout {
@@ -41,6 +43,7 @@ typedef struct layout {
     int column_count, tensor_count;
     column *columns;
     stoker_tensor *schema;
+    finishing finishing;
 } layout;
 
 /* Where the worker put one tensor of a column that is not stacked. */
@@ -55,6 +58,9 @@ stoker_status layout_new(layout **out, const stoker_field *fields, const collati
                          const size_t *rooms, int count, int64_t rows, stoker_error *err);
 layout *layout_retain(layout *l);
 void layout_release(layout *l); /* NULL is fine */
+
+/* Has the GPU finish a stacked column of levels. Call it before the layout is used. */
+void layout_finish_on_device(layout *l, column *c, pixel_ending ending);
 
 /* Makes the schema say that the number of rows varies. */
 void layout_let_rows_vary(layout *l);

@@ -17,6 +17,7 @@
 #include "loader/schema/image_sizes.h"
 #include "loader/schema/objects/object_plans.h"
 #include "loader/schema/stages/batch_steps.h"
+#include "loader/schema/stages/device_finish.h"
 #include "storage/paths/paths.h"
 #include "transforms/step_search.h"
 
@@ -181,6 +182,11 @@ static stoker_status lay_out_columns(setup *s, stoker_field *outputs, collation 
     if (status == STOKER_ERROR_CONFIG && s->type)
         value_locate(s->settings.dataset, err);
     TRY(status);
+    for (int i = 0; i < stages_field_count(&s->stages); i++) {
+        const batch_field *f = &stages_fields(&s->stages)[i];
+        if (f->ending.dtype)
+            layout_finish_on_device(s->layout, &s->layout->columns[f->column], f->ending);
+    }
     TRY(paddings_read(s->settings.collate, &s->stages, s->layout, err));
     return grouping_meet_layout(&s->grouping, &s->settings, s->layout, err);
 }
@@ -225,6 +231,15 @@ static stoker_status check_mosaic(const setup *s, stoker_error *err)
     return STOKER_OK;
 }
 
+static void plan_finishing(setup *s)
+{
+    if (s->settings.finish == FINISH_DEVICE && s->settings.to_device)
+        device_finish_begin(&s->stages, s->batch_steps.size > 0, &s->finish_note);
+    else if (s->settings.finish == FINISH_DEVICE)
+        stoker_fail(&s->finish_note, STOKER_OK,
+                    "the workers finish all fields, since `device` is cpu");
+}
+
 static stoker_status open_parts(setup *s, const stoker_config *config, stoker_error *err)
 {
     TRY(open_dataset(s, config, err));
@@ -245,6 +260,7 @@ static stoker_status open_parts(setup *s, const stoker_config *config, stoker_er
     TRY(batch_steps_open(&s->batch_steps, s->settings.batch_transforms, &s->transforms, &s->stages,
                          s->grouping.max_rows, err));
     s->first_batch_size = s->settings.batch_size;
+    plan_finishing(s);
     TRY(make_layout(s, err));
     return objects_check_cuts(&s->stages, s->layout, err);
 }
@@ -263,6 +279,18 @@ stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *er
     stoker_status status = open_parts(s, config, err);
     remote_enter(outer);
     return status;
+}
+
+/* The tree changes too, since a spawned server goes by that. */
+stoker_status setup_finish_on_cpu(setup *s, stoker_error *err)
+{
+    if (!value_put(s->root, "finish", value_new(VALUE_TEXT, "cpu", (value_origin){0})))
+        return FAIL_MEMORY(err);
+    s->settings.finish = FINISH_CPU;
+    device_finish_undo(&s->stages);
+    layout_release(s->layout);
+    s->layout = NULL;
+    return make_layout(s, err);
 }
 
 static size_t count_layouts(const setup *s)

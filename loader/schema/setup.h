@@ -33,6 +33,7 @@ typedef struct setup {
     struct image_caches *caches;
     struct page_cache *documents; /* those that steps made and several rows need; or NULL */
     int64_t page_bytes; /* what the dataset's unpacked pages may take of a given `memory_limit` */
+    stoker_error finish_note; /* why `finish: device` does less than it might; or empty */
     layout *layout;
     buffer layouts; /* of layout *: one for each batch size so far, once that has been changed */
     int64_t first_batch_size;
@@ -47,6 +48,9 @@ enum { MAX_BATCH_SIZE = 1 << 24 };
 /* Sets the option and the layout. Earlier layouts stay valid, and going back to one cannot fail. A
  * failure changes nothing. */
 stoker_status setup_set_batch_size(setup *s, int64_t size, stoker_error *err);
+
+/* Takes back `finish: device`, and makes a new layout. Only before any batch is filled. */
+stoker_status setup_finish_on_cpu(setup *s, stoker_error *err);
 
 /* The first part of opening: the dataset that `settings` describes. */
 stoker_status setup_open_dataset(setup *s, stoker_error *err);

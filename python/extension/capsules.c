@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "loader/batch.h"
 #include "loader/dlpack.h"
 #include "python/extension/streams.h"
 
@@ -83,8 +84,8 @@ static PyObject *export_host_copy(const tensor_object *self, bool versioned)
         aligned_alloc(COPY_ALIGNMENT, sizeof *copy + round_up(tensor->bytes, COPY_ALIGNMENT));
     if (!copy)
         return PyErr_NoMemory();
-    managed.tensor.data =
-        tensor->bytes ? memcpy(copy->data, tensor_host_data(self), tensor->bytes) : NULL;
+    batch_read_on_host(self->batch, tensor, copy->data);
+    managed.tensor.data = tensor->bytes ? copy->data : NULL;
     managed.tensor.shape = memcpy(copy->shape, tensor->shape, sizeof copy->shape);
     managed.tensor.strides = memcpy(copy->strides, tensor->strides, sizeof copy->strides);
     managed.tensor.device_type = DLPACK_CPU;

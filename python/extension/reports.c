@@ -116,6 +116,8 @@ PyObject *report_info(const stoker_loader *loader)
     put(&dict, "device", device_to_str(record->device, record->device_index));
     put(&dict, "pin", message_to_str(record->pin_name));
     MEMBER(pin_reason);
+    MEMBER(finished_fields);
+    MEMBER(finish_reason);
     MEMBER(numa_node);
     MEMBER(numa_reason);
     MEMBER(cache_scope);

@@ -41,14 +41,6 @@ PyObject *batch_to_tuple(stoker_batch *batch)
     return result;
 }
 
-const void *tensor_host_data(const tensor_object *self)
-{
-    if (self->tensor->device == STOKER_DEVICE_CPU)
-        return self->tensor->data;
-    job_result result = job_get_result(self->batch->job);
-    return result.host + ((const uint8_t *)self->tensor->data - result.data);
-}
-
 /* The struct module has no code for bfloat16 and float8, so those go as their bits. */
 static const char *buffer_format(stoker_dtype dtype)
 {
@@ -112,8 +104,11 @@ static const stoker_tensor *tensor_of(PyObject *self)
 
 static PyObject *to_bytes(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
-    return PyBytes_FromStringAndSize(tensor_host_data((tensor_object *)self),
-                                     (Py_ssize_t)tensor_of(self)->bytes);
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)tensor_of(self)->bytes);
+    if (bytes)
+        batch_read_on_host(((tensor_object *)self)->batch, tensor_of(self),
+                           PyBytes_AsString(bytes));
+    return bytes;
 }
 
 static PyObject *record_stream(PyObject *self, PyObject *args)

@@ -18,9 +18,6 @@ int add_tensor_type(PyObject *module);
 /* The batch as (tensors, indices, valid flags, epoch, step). Releases it in any case. */
 PyObject *batch_to_tuple(stoker_batch *batch);
 
-/* Where the host can read the tensor. For one on a GPU, it is what the workers wrote. */
-const void *tensor_host_data(const tensor_object *self);
-
 /* Tensor.__dlpack__ and Tensor.__dlpack_device__. */
 PyObject *tensor_dlpack(PyObject *object, PyObject *args, PyObject *keywords);
 PyObject *tensor_dlpack_device(PyObject *self, PyObject *Py_UNUSED(nothing));

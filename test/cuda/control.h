@@ -22,6 +22,7 @@ typedef struct fake_machine {
     bool copies_held;         /* no copy to the device ends while this is set */
     bool registration_broken; /* copies from registered memory succeed, and deliver zeros */
     bool staging_refused;
+    bool kernel_broken; /* the finishing kernel succeeds, and is slightly wrong */
 } fake_machine;
 
 /* Strikes one call, or all from that one on. Calls that undo something, or wait, have their effect

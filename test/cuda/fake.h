@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "base/finish.h"
 #include "test/cuda/api.h"
 #include "test/cuda/control.h"
 
@@ -37,7 +38,15 @@ _Noreturn void crash(const char *what);
 void shut_down(void);
 #define refuse(result, what) finish(misuse(result, what))
 
-typedef enum resource { CONTEXT, STREAM, EVENT, DEVICE_MEMORY, STAGING, REGISTRATION } resource;
+typedef enum resource {
+    CONTEXT,
+    STREAM,
+    EVENT,
+    MODULE,
+    DEVICE_MEMORY,
+    STAGING,
+    REGISTRATION
+} resource;
 extern int live[REGISTRATION + 1];
 
 void *allocate_zeroed(size_t size);
@@ -70,6 +79,7 @@ typedef struct job {
     void *to;         /* in the double's own memory, for a device address */
     const void *from; /* NULL for zeros */
     size_t size;
+    finish_job finish; /* with rows, and in the double's own memory, for that kernel */
 } job;
 
 struct CUstream_st {
@@ -103,6 +113,8 @@ void let_go(void);
 
 /* ---- Memory (fake_memory.c) ------------------------------------------------------------------ */
 
+/* Where the bytes lie; NULL unless they are all inside one device buffer. */
+void *device_bytes(const void *address, size_t size);
 void read_later(void *stream, void *to, const void *from, size_t size);
 void peek(void *to, const void *from, size_t size);
 

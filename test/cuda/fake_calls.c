@@ -199,8 +199,9 @@ static void expect_misuse(void)
 
 static const char *leaks(void)
 {
-    static const char *const names[] = {"context references", "streams",         "events",
-                                        "device buffers",     "staging buffers", "registrations"};
+    static const char *const names[] = {
+        "context references", "streams",         "events",       "modules",
+        "device buffers",     "staging buffers", "registrations"};
     static char text[256];
     int length = 0;
     text[0] = '\0';

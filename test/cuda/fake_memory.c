@@ -141,6 +141,14 @@ static uint8_t *bytes_at(uintptr_t address)
     return r ? r->bytes + (address - r->start) : (uint8_t *)address;
 }
 
+void *device_bytes(const void *address, size_t size)
+{
+    const range *r = find_overlap((uintptr_t)address, 1);
+    return r && r->kind == DEVICE_MEMORY && contains(r, (uintptr_t)address, size)
+               ? bytes_at((uintptr_t)address)
+               : NULL;
+}
+
 static CUresult check_copy(uintptr_t device, uintptr_t host, size_t size, cuda_stream *stream)
 {
     const range *there = find_overlap(device, size), *here = find_overlap(host, size);

@@ -36,6 +36,8 @@ static void complete_first(cuda_stream s)
         memcpy(work->to, work->from, work->size);
     else if (work->size)
         memset(work->to, 0, work->size);
+    if (work->finish.rows)
+        finish_pixels(&work->finish);
     s->first = work->next;
     s->done++;
     s->busy_until = 0;
@@ -136,7 +138,9 @@ bool is_in_use(const void *data, size_t size)
 {
     for (cuda_stream s = streams; s; s = s->next)
         for (const job *work = s->first; work; work = work->next)
-            if (lies_in(work->to, data, size) || lies_in(work->from, data, size))
+            if (lies_in(work->to, data, size) || lies_in(work->from, data, size) ||
+                lies_in(work->finish.levels, data, size) ||
+                lies_in(work->finish.values, data, size))
                 return true;
     return false;
 }

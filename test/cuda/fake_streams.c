@@ -1,4 +1,4 @@
-/* The double's streams, graph captures and kernels. */
+/* The double's streams and graph captures. */
 #include <string.h>
 
 #include "test/cuda/fake.h"
@@ -149,34 +149,4 @@ CUresult cuGraphDestroy(cuda_graph graph)
 {
     BEGIN(EFFECTIVE);
     return graph ? finish(CUDA_SUCCESS) : refuse(CUDA_ERROR_INVALID_VALUE, "no graph");
-}
-
-/* No code is run: a module is its text, and the only kernel is the GPU kit's spin(nanoseconds). */
-CUresult cuModuleLoadData(cuda_module *module, const void *image)
-{
-    BEGIN(IN_CONTEXT | UNSAFE);
-    *module = (cuda_module)image;
-    return finish(CUDA_SUCCESS);
-}
-
-CUresult cuModuleGetFunction(cuda_kernel *kernel, cuda_module module, const char *name)
-{
-    BEGIN(IN_CONTEXT);
-    *kernel = (cuda_kernel)module;
-    bool found = strcmp(name, "spin") == 0 && strstr((const char *)module, ".entry spin(");
-    return finish(found ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND);
-}
-
-CUresult cuLaunchKernel(cuda_kernel kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        cuda_stream stream, void **parameters, void **extra)
-{
-    BEGIN(IN_CONTEXT);
-    if (!kernel || grid_x * grid_y * grid_z * block_x * block_y * block_z == 0 || shared_bytes ||
-        !parameters || extra)
-        return refuse(CUDA_ERROR_INVALID_VALUE, "not a launch of spin");
-    CUresult result = use_stream(&stream);
-    if (result == CUDA_SUCCESS)
-        enqueue(stream, (job){.duration = *(int64_t *)parameters[0]});
-    return finish(result);
 }

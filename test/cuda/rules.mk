@@ -13,7 +13,7 @@ test/pinmem/tidy: private PREPROCESS += $(CUDA_TOOLKIT)
 $(BUILD)/obj/test/cuda/fake_%.o: private COMPILE += -ftls-model=initial-exec
 
 $(FAKE_CUDA): private LIBS = -shared -Wl,-soname,libcuda.so.1
-$(FAKE_CUDA): $(call objects,$(wildcard test/cuda/fake_*.c))
+$(FAKE_CUDA): $(call objects,$(wildcard test/cuda/fake_*.c) base/finish.c)
 	$(link)
 
 $(BUILD)/obj/test/support/fake_cuda.o: $(FAKE_CUDA)

@@ -42,7 +42,7 @@ static bool takes_image(const stoker_field *input)
 /* Returns the number of axes. [height, width] gains one for its channel only under `chw`. */
 static int output_shape(const image_pipeline *image, extent size, int64_t *shape)
 {
-    bool first = image->recipe.channels_first;
+    bool first = image->recipe.ending.channels_first;
     shape[first] = size.height;
     shape[first + 1] = size.width;
     if (!first && image->base.input.ndim == 2 && image->recipe.channels == 1)
@@ -162,6 +162,20 @@ static const geometry *record_geometry(pipeline *p)
     return image->work.geometry = &image->geometry;
 }
 
+static ending_use find_ending(const pipeline *p, pixel_ending *ending)
+{
+    const image_recipe *recipe = &((const image_pipeline *)p)->recipe;
+    *ending = recipe->ending;
+    return recipe_ending_use(recipe);
+}
+
+static void leave_ending(pipeline *p, bool leaves)
+{
+    image_recipe *recipe = &((image_pipeline *)p)->recipe;
+    recipe_leave_ending(recipe, leaves);
+    p->output.dtype = leaves ? STOKER_UINT8 : recipe->ending.dtype;
+}
+
 static cache_lookup image_cache_lookup(pipeline *p)
 {
     return opener_cache_lookup(&((image_pipeline *)p)->opener);
@@ -271,6 +285,8 @@ const pipeline_type image_pipeline_type = {
     .settle = settle_image,
     .next_change = next_change,
     .record_geometry = record_geometry,
+    .ending = find_ending,
+    .leave_ending = leave_ending,
     .steps = image_steps,
     .describe_build = describe_build,
 };

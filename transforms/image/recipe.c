@@ -45,6 +45,14 @@ static stoker_status read_normalize(const ending *end, int channels, float *scal
     return STOKER_OK;
 }
 
+void recipe_leave_ending(image_recipe *recipe, bool leaves)
+{
+    const pixel_ending *end = &recipe->ending;
+    recipe->format =
+        pixel_format_make(leaves ? STOKER_UINT8 : end->dtype, end->channels_first && !leaves,
+                          end->channels, end->scale, end->bias);
+}
+
 static stoker_status make_format(image_recipe *recipe, const ending *end, stoker_error *err)
 {
     stoker_dtype dtype = ending_dtype(end, STOKER_UINT8);
@@ -56,11 +64,9 @@ static stoker_status make_format(image_recipe *recipe, const ending *end, stoker
     if (!is_float && end->normalize)
         return FAIL_AT(end->output, err,
                        "uint8 cannot hold normalized values; use float32, or remove normalize");
-    float scale[RGB], bias[RGB];
-    TRY(read_normalize(end, recipe->channels, scale, bias, err));
-    recipe->channels_first = end->layout == LAYOUT_CHW;
-    recipe->format =
-        pixel_format_make(dtype, recipe->channels_first, recipe->channels, scale, bias);
+    recipe->ending = (pixel_ending){dtype, recipe->channels, end->layout == LAYOUT_CHW, 1};
+    TRY(read_normalize(end, recipe->channels, recipe->ending.scale, recipe->ending.bias, err));
+    recipe_leave_ending(recipe, false);
     return STOKER_OK;
 }
 
@@ -94,6 +100,13 @@ static stoker_status predict_at_open(reading *r, const image_step *step, const v
 static bool ends_in_values(const image_recipe *recipe)
 {
     return recipe->step_count > 0 && recipe->steps[recipe->step_count - 1].on_values;
+}
+
+ending_use recipe_ending_use(const image_recipe *recipe)
+{
+    if (recipe->ending.dtype == STOKER_UINT8)
+        return NO_ENDING;
+    return ends_in_values(recipe) ? ENDING_IS_FOLLOWED : ENDING_IS_LAST;
 }
 
 static stoker_status read_ending(const image_recipe *recipe, ending *end, const value *item,
@@ -251,7 +264,7 @@ stoker_status recipe_finish(const image_recipe *recipe, workpiece *work, uint64_
 {
     TRY(view_render(&work->view, &recipe->format, out, err));
     raster result = {out, view_size(&work->view), recipe->channels, recipe->format.planes[0].dtype,
-                     recipe->channels_first};
+                     recipe->ending.channels_first};
     for (size_t i = 0; i < recipe->step_count; i++) {
         const image_step *step = &recipe->steps[i];
         rng random = {derive_seed(seed, i)};

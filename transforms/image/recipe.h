@@ -5,11 +5,12 @@
 #include "transforms/image/steps/image_step.h"
 
 typedef struct image_recipe {
-    image_step *steps; /* all but normalize and output, which make `format` */
+    image_step *steps; /* all but normalize and output, which make `ending` */
     size_t step_count;
-    int channels; /* of the result */
-    pixel_format format;
-    bool channels_first, has_random_size;
+    int channels;        /* of the result */
+    pixel_ending ending; /* its dtype may be uint8 */
+    pixel_format format; /* what is written */
+    bool has_random_size;
     double weight; /* of a choice of one_of */
 
     /* Of all its steps, and those of their choices. */
@@ -23,6 +24,10 @@ typedef struct image_recipe {
 stoker_status recipe_read(image_recipe *recipe, step_list steps, int channels, extent *size,
                           stoker_error *err);
 void recipe_free(image_recipe *recipe);
+
+/* As pipeline_ending and pipeline_leave_ending. */
+ending_use recipe_ending_use(const image_recipe *recipe);
+void recipe_leave_ending(image_recipe *recipe, bool leaves);
 
 /* For steps that stand inside another: they have no ending. */
 stoker_status recipe_read_part(image_recipe *recipe, step_list steps, int channels,

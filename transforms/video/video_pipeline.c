@@ -137,6 +137,20 @@ static int64_t next_change(const pipeline *p, int64_t epoch)
     return pipeline_next_change(((const video_pipeline *)p)->writer.steps, epoch);
 }
 
+static ending_use find_ending(const pipeline *p, pixel_ending *found)
+{
+    ending_use use = pipeline_ending(((const video_pipeline *)p)->writer.steps, found);
+    found->images_per_row = (int)p->output.shape[0];
+    return use;
+}
+
+static void leave_ending(pipeline *p, bool leaves)
+{
+    pipeline *steps = ((video_pipeline *)p)->writer.steps;
+    pipeline_leave_ending(steps, leaves);
+    p->output.dtype = pipeline_output(steps)->dtype;
+}
+
 /* ---- Running ---- */
 
 /* Numbers the frames from `first`. */
@@ -282,6 +296,8 @@ const pipeline_type video_pipeline_type = {
     .measure = measure_video,
     .settle = settle_video,
     .next_change = next_change,
+    .ending = find_ending,
+    .leave_ending = leave_ending,
     .steps = clip_steps,
     .describe_build = ffmpeg_describe,
 };

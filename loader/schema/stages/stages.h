@@ -41,6 +41,7 @@ typedef struct batch_field {
     size_t room;       /* unless 0: its shape goes by the batch, and a row takes at most so much */
     int shaped_like;   /* and this is the value that has that shape */
     const char *bears; /* for an image that has a `max_length`: the objects on it; or NULL */
+    pixel_ending ending; /* zeroed, unless the GPU is to finish it; see device_finish.h */
 } batch_field;
 
 /* A zeroed one is empty. */
