@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -108,6 +109,7 @@ def find_difference(driver: Driver, config: Config, fields: int) -> str | None:
 
 
 def check_cases(name: str, cases: dict[str, tuple[int, Config]]) -> None:
+    warnings.filterwarnings("ignore", "finish: the workers finish")
     write_data()
     driver = Driver()
     found = {case: find_difference(driver, config, n) for case, (n, config) in cases.items()}

@@ -3,7 +3,8 @@
 
 CUDA_HOME ?= /usr/local/cuda
 CUDA_TOOLKIT := $(if $(wildcard $(CUDA_HOME)/include/cuda.h),-isystem $(CUDA_HOME)/include \
-                -DHAVE_CUDA_H) -DCUDA_STUB='"$(CUDA_HOME)/lib64/stubs/libcuda.so"'
+                -DHAVE_CUDA_H) -DCUDA_STUB='"$(CUDA_HOME)/lib64/stubs/libcuda.so"' \
+                -DCUDA_PTXAS='"$(CUDA_HOME)/bin/ptxas"'
 FAKE_CUDA := $(BUILD)/test/fake-cuda/libcuda.so.1
 
 $(BUILD)/obj/test/cuda/%.o: private PREPROCESS += $(CUDA_TOOLKIT)

@@ -1,8 +1,10 @@
 /* Our declarations of the driver, against the toolkit's header and stub where they are installed.
  */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "bench/gpu/trainer_driver.h"
+#include "pinmem/cuda_kernel.h"
 #include "test/cuda/api.h"
 #include "test/support/support.h"
 
@@ -55,6 +57,13 @@ START_TEST(the_stub_has_every_symbol_and_counts_as_no_driver)
 }
 END_TEST
 
+START_TEST(the_toolkit_s_assembler_accepts_the_kernel)
+{
+    write_text("finish.ptx", cuda_finish_ptx);
+    ck_assert_int_eq(system(CUDA_PTXAS " --warning-as-error --gpu-name sm_90 finish.ptx"), 0);
+}
+END_TEST
+
 START_TEST(errors_name_the_function_and_the_cause)
 {
     assert_ok(cuda_check(CUDA_OK, "cuInit", &err));
@@ -72,5 +81,7 @@ void add_tests(TCase *tests)
 #endif
     if (access(CUDA_STUB, R_OK) == 0)
         tcase_add_test(tests, the_stub_has_every_symbol_and_counts_as_no_driver);
+    if (access(CUDA_PTXAS, X_OK) == 0)
+        tcase_add_test(tests, the_toolkit_s_assembler_accepts_the_kernel);
     tcase_add_test(tests, errors_name_the_function_and_the_cause);
 }
