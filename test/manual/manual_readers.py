@@ -92,6 +92,9 @@ class ReferenceReader(Reader):
         Path("block.yaml").write_text(code if own else self.dataset + code)
         assert run("stoker", "dump", "block.yaml", "--batches=1").startswith("0 0 ")
 
+    def yaml_gpu(self, code):
+        self.yaml(code.replace("device: cuda", "device: cpu"))
+
     def python(self, code):
         if not self.names:
             from torch import arange, utils
