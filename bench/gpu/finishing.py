@@ -57,7 +57,7 @@ CASES: dict[str, tuple[int, Config]] = {
         for layout in ("chw", "hwc")
     },
     "grey": (1, image("grayscale", crop(30), {"output": {"dtype": "float16"}})),
-    "large": (1, image({"letterbox": {"size": 640}}, *ending())),
+    "letterbox": (1, image({"letterbox": {"size": 128}}, *ending())),
     "padded tail": (1, USUAL | {"tail": "pad"}),
     "staging": (1, USUAL | {"pin": "staging"}),
     "no workers": (1, USUAL | {"workers": 0, "pin": "off"}),
