@@ -73,7 +73,8 @@ typedef struct sample_run {
 } sample_run;
 
 /* Calls with the same `now`, a clock reading, look at each file once. */
-typedef stoker_status (*run_reader)(void *user, sample_run run, int64_t now, stoker_error *err);
+typedef stoker_status (*run_reader)(void *user, const sample_run *run, int64_t now,
+                                    stoker_error *err);
 
 /* Writes every sample's value of a field that is one integer. False if it would have to read them.
  */
@@ -115,7 +116,7 @@ typedef struct dataset_extras {
     /* With `read_run`. The first asks the processor for what `size` will need. The second tells
      * where in memory a run lies, or gives nothing. */
     void (*expect_size)(void *user, int64_t index);
-    span (*find_run)(void *user, sample_run run, int64_t now);
+    span (*find_run)(void *user, const sample_run *run, int64_t now);
 } dataset_extras;
 
 typedef struct dataset_type {

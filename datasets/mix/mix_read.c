@@ -51,10 +51,11 @@ static void read_ahead_run(void *user, int64_t first, int64_t count)
         s->extras.read_ahead_run(s->dataset.user, first, min_i64(count, s->dataset.length - first));
 }
 
-static stoker_status read_run(void *user, sample_run run, int64_t now, stoker_error *err)
+static stoker_status read_run(void *user, const sample_run *in_mix, int64_t now, stoker_error *err)
 {
+    sample_run run = *in_mix;
     const mix_source *s = locate(user, &run.index);
-    return s->extras.read_run(s->dataset.user, run, now, err);
+    return s->extras.read_run(s->dataset.user, &run, now, err);
 }
 
 static void expect_size(void *user, int64_t index)
@@ -63,10 +64,11 @@ static void expect_size(void *user, int64_t index)
     s->extras.expect_size(s->dataset.user, index);
 }
 
-static span find_run(void *user, sample_run run, int64_t now)
+static span find_run(void *user, const sample_run *in_mix, int64_t now)
 {
+    sample_run run = *in_mix;
     const mix_source *s = locate(user, &run.index);
-    return s->extras.find_run(s->dataset.user, run, now);
+    return s->extras.find_run(s->dataset.user, &run, now);
 }
 
 static stoker_status check_sizes(void *user, stoker_error *err)

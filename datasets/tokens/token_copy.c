@@ -14,6 +14,8 @@
  * and those two overlap their neighbours. */
 enum { BLOCK = 32, CACHE_LINE = 64, USUAL_LEAD = 1024 };
 
+#define UNROLLED _Pragma("GCC unroll 8")
+
 static inline int64_t next_block(int64_t at, int64_t count, const void *out, size_t size)
 {
     int64_t past_line = at == 0 ? (int64_t)((uintptr_t)out % CACHE_LINE / size) : 0;
@@ -32,7 +34,7 @@ static inline void prefetch_block(prefetcher *ahead, size_t size)
 
 static inline WIDE void put_past_cache(void *to, const void *from, size_t size)
 {
-    _Pragma("GCC unroll 8") for (size_t i = 0; i < size / sizeof(__m256i); i++)
+    UNROLLED for (size_t i = 0; i < size / sizeof(__m256i); i++)
         _mm256_stream_si256((__m256i *)to + i, _mm256_loadu_si256((const __m256i *)from + i));
 }
 #else
@@ -53,40 +55,41 @@ void token_copy_settle(void)
 typedef uint64_t (*kernel)(const void *restrict in, int64_t count, void *restrict entries,
                            void *restrict followers, prefetcher *restrict ahead);
 
-#define DEFINE_KERNEL(name, from, to, put_followers)                                               \
+#define DEFINE_KERNEL(name, from, to, streams)                                                     \
     static uint64_t name(const void *restrict in, int64_t count, void *restrict entries,           \
                          void *restrict followers, prefetcher *restrict ahead)                     \
     {                                                                                              \
         typedef uint##from##_t stored __attribute__((aligned(1), may_alias));                      \
         const stored *tokens = in;                                                                 \
         uint##to##_t *same = entries, *later = followers, block[BLOCK];                            \
-        uint##from##_t bits[BLOCK] = {0}, all = later ? tokens[count] : 0;                         \
+        typedef uint##from##_t lanes __attribute__((vector_size(16), aligned(1), may_alias));      \
+        enum { LANES = sizeof(lanes) / sizeof(stored) };                                           \
+        lanes bits = {0};                                                                          \
+        uint##from##_t all = later ? tokens[count] : 0;                                            \
         prefetcher own = *ahead; /* in registers */                                                \
         for (int64_t at = 0; at < count; at = next_block(at, count, same, sizeof *same)) {         \
             prefetch_block(&own, sizeof *tokens);                                                  \
-            _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i++)                                \
-            {                                                                                      \
-                bits[i] |= tokens[at + i];                                                         \
-                same[at + i] = (uint##to##_t)tokens[at + i];                                       \
-            }                                                                                      \
+            UNROLLED for (int i = 0; i < BLOCK; i += LANES) bits |=                                \
+                *(const lanes *)&tokens[at + i];                                                   \
+            UNROLLED for (int i = 0; i < BLOCK; i++) same[at + i] = (uint##to##_t)tokens[at + i];  \
             if (!later)                                                                            \
                 continue;                                                                          \
-            _Pragma("GCC unroll 8") for (int i = 0; i < BLOCK; i++) block[i] =                     \
-                (uint##to##_t)tokens[at + i + 1];                                                  \
-            put_followers(later + at, block, sizeof block);                                        \
+            uint##to##_t *out = (streams) ? block : later + at;                                    \
+            UNROLLED for (int i = 0; i < BLOCK; i++) out[i] = (uint##to##_t)tokens[at + i + 1];    \
+            if (streams)                                                                           \
+                put_past_cache(later + at, block, sizeof block);                                   \
         }                                                                                          \
         *ahead = own;                                                                              \
-        for (int i = 0; i < BLOCK; i++)                                                            \
-            all |= bits[i];                                                                        \
+        UNROLLED for (int i = 0; i < LANES; i++) all |= bits[i];                                   \
         return all;                                                                                \
     }
 
 #define FOR_EACH_PAIR(X) X(16, 16) X(16, 32) X(16, 64) X(32, 32) X(32, 64) X(64, 32) X(64, 64)
 
 #define DEFINE_TWINS(from, to)                                                                     \
-    DEFINE_KERNEL(plain_##from##_##to, from, to, memcpy)                                           \
-    WIDE DEFINE_KERNEL(wide_##from##_##to, from, to, memcpy)                                       \
-    WIDE DEFINE_KERNEL(streaming_##from##_##to, from, to, put_past_cache)
+    DEFINE_KERNEL(plain_##from##_##to, from, to, false)                                            \
+    WIDE DEFINE_KERNEL(wide_##from##_##to, from, to, false) WIDE DEFINE_KERNEL(                    \
+        streaming_##from##_##to, from, to, true)
 FOR_EACH_PAIR(DEFINE_TWINS)
 
 static kernel find_kernel(size_t from_size, size_t to_size, bool streams)
@@ -157,7 +160,7 @@ static inline __attribute__((always_inline)) void number_in_blocks(int32_t *rest
                                                                    int64_t count)
 {
     for (int64_t at = 0; at < count; at = next_block(at, count, segments, sizeof *segments))
-        _Pragma("GCC unroll 8") for (int32_t i = 0; i < BLOCK; i++)
+        UNROLLED for (int32_t i = 0; i < BLOCK; i++)
         {
             segments[at + i] = segment;
             positions[at + i] = (int32_t)at + i;

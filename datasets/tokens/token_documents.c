@@ -32,11 +32,11 @@ static stoker_status find_document(const tokens *t, token_sample at, int64_t now
     return status == STOKER_ERROR_DATA ? error_name(status, index->file->path, err) : status;
 }
 
-static stoker_status copy_run(tokens *t, token_file *file, token_transfer run, int64_t now,
+static stoker_status copy_run(tokens *t, token_file *file, token_transfer *run, int64_t now,
                               stoker_error *err)
 {
     if (t->trust == NO_TRUST) {
-        span bytes = bytes_of_run(file, &run);
+        span bytes = bytes_of_run(file, run);
         if (!buffer_reserve(&t->copies, bytes.size))
             return FAIL_MEMORY(err);
         TRY(mapped_file_copy(&file->data, bytes, t->copies.data, err));
@@ -70,25 +70,26 @@ static stoker_status fill_document(void *user, int64_t index, stoker_sample *sam
     void *out = stoker_sample_reserve(sample, 0, run.count);
     if (!out)
         return FAIL_MEMORY(err);
-    TRY(copy_run(t, at.file, (token_transfer){run.first, run.count, out}, now, err));
+    TRY(copy_run(t, at.file, &(token_transfer){run.first, run.count, out}, now, err));
     return check_end(t, at, out, run.count, err);
 }
 
-static stoker_status read_run(void *user, sample_run part, int64_t now, stoker_error *err)
+static stoker_status read_run(void *user, const sample_run *part, int64_t now, stoker_error *err)
 {
     tokens *t = user;
-    token_sample at = locate(t, part.index);
+    token_sample at = locate(t, part->index);
     token_run run;
     TRY(find_document(t, at, now, &run, err));
-    if (part.first + part.count > run.count)
+    if (part->first + part->count > run.count)
         return FAIL(err, STOKER_ERROR_DATA, "%s: the document has become shorter",
                     at.file->data.file->path);
-    int64_t followers = clamp_i64(run.count - part.first - 1, 0, part.count);
-    token_transfer transfer = {run.first + part.first, part.count, part.entries, followers,
-                               part.followers,         part.ahead};
-    TRY(copy_run(t, at.file, transfer, now, err));
-    return part.first + part.count == run.count ? check_end(t, at, part.entries, part.count, err)
-                                                : STOKER_OK;
+    int64_t followers = clamp_i64(run.count - part->first - 1, 0, part->count);
+    token_transfer transfer = {run.first + part->first, part->count, part->entries, followers,
+                               part->followers,         part->ahead};
+    TRY(copy_run(t, at.file, &transfer, now, err));
+    return part->first + part->count == run.count
+               ? check_end(t, at, part->entries, part->count, err)
+               : STOKER_OK;
 }
 
 static int64_t document_size(void *user, int64_t index, int field)
@@ -119,17 +120,17 @@ static void expect_size(void *user, int64_t index)
 }
 
 /* A remote file has no memory to fetch, and each look at its index might wait out an outage. */
-static span find_run(void *user, sample_run part, int64_t now)
+static span find_run(void *user, const sample_run *part, int64_t now)
 {
     const tokens *t = user;
-    token_sample at = locate(t, part.index);
+    token_sample at = locate(t, part->index);
     token_run run;
     if (t->is_remote || find_document(t, at, now, &run, NULL) != STOKER_OK ||
-        part.first >= run.count)
+        part->first >= run.count)
         return (span){0};
-    return bytes_of_run(
-        at.file,
-        &(token_transfer){run.first + part.first, min_i64(part.count + 1, run.count - part.first)});
+    return bytes_of_run(at.file,
+                        &(token_transfer){run.first + part->first,
+                                          min_i64(part->count + 1, run.count - part->first)});
 }
 
 static stoker_status check_indexes(void *user, stoker_error *err)

@@ -61,22 +61,23 @@ static inline span bytes_of_run(const token_file *file, const token_transfer *ru
     return (span){file->tokens.data + run->first * size, tokens_in_run(run) * size};
 }
 
-/* Converts from the mapping; or from `copy`, which holds bytes_of_run, unless that is NULL. */
-static inline stoker_status convert_run(const tokens *t, const token_file *file, token_transfer run,
-                                        const uint8_t *copy, stoker_error *err)
+/* Converts from the mapping; or from `copy`, which holds bytes_of_run, unless that is NULL.
+ * It may change `run`: copying that would wait for all the stores of the last one to finish. */
+static inline stoker_status convert_run(const tokens *t, const token_file *file,
+                                        token_transfer *run, const uint8_t *copy, stoker_error *err)
 {
     const array_view *from = &file->tokens;
     array_view copied;
     if (copy) {
         copied = (array_view){from->dtype, .swapped = from->swapped, .data = copy};
         from = &copied;
-        run.skipped = run.first;
-        run.first = 0;
+        run->skipped = run->first;
+        run->first = 0;
     }
-    stoker_status status = token_copy(from, t->options.output_dtype, &run, err);
+    stoker_status status = token_copy(from, t->options.output_dtype, run, err);
     if (status == STOKER_OK && t->options.vocab_size)
-        status = token_check_vocabulary(from, run.first, run.first + tokens_in_run(&run),
-                                        t->options.vocab_size, run.skipped, err);
+        status = token_check_vocabulary(from, run->first, run->first + tokens_in_run(run),
+                                        t->options.vocab_size, run->skipped, err);
     return error_name(status, file->data.file->path, err);
 }
 

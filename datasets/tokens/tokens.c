@@ -76,7 +76,7 @@ static stoker_status read_directly(const tokens *t, const int64_t *indices, int6
         transfer.ahead = &ahead;
         transfer.may_stream = (end - first) * t->options.seq_len >= MANY_TOKENS;
         if ((status = mapped_file_check(&at.file->data, visit, err)) == STOKER_OK)
-            status = convert_run(t, at.file, transfer, NULL, err);
+            status = convert_run(t, at.file, &transfer, NULL, err);
     }
     token_copy_settle();
     return status;
@@ -99,7 +99,7 @@ static stoker_status read_guarded(tokens *t, const int64_t *indices, int64_t fir
         token_sample at = locate(t, indices[i]);
         token_transfer transfer = window_transfer(t, at, columns, i);
         TRY(mapped_file_check(&at.file->data, visit, err));
-        TRY(convert_run(t, at.file, transfer, copy, err));
+        TRY(convert_run(t, at.file, &transfer, copy, err));
         copy += bytes_of_run(at.file, &transfer).size;
     }
     return STOKER_OK;

@@ -87,7 +87,7 @@ static stoker_status read_run(packer *p, const piece *part, stoker_error *err)
     const filler *f = p->filler;
     sample_run run = packed_row_run(&p->row, part);
     run.ahead = &p->ahead;
-    return run.count > 0 ? f->runs.read_run(f->setup->dataset.user, run, p->now, err) : STOKER_OK;
+    return run.count > 0 ? f->runs.read_run(f->setup->dataset.user, &run, p->now, err) : STOKER_OK;
 }
 
 static int source_of(const dataset_extras *e, int64_t index)
@@ -142,7 +142,7 @@ static void look_ahead(packer *p, int64_t number)
         f->runs.expect_size(dataset, parts[i].index);
     for (int64_t i = 0; i < count; i++)
         p->runs[i] = f->runs.find_run(
-            dataset, (sample_run){parts[i].index, parts[i].first, parts[i].count}, p->now);
+            dataset, &(sample_run){parts[i].index, parts[i].first, parts[i].count}, p->now);
     p->ahead = prefetcher_start(p->runs, count);
     p->foreseen = number + count;
 }
