@@ -36,7 +36,8 @@ int pace_depth(const pace *p, int64_t job_items)
 int64_t pace_round(const pace *p, int64_t job_items)
 {
     double share = pace_depth(p, job_items) * (double)job_items / rounds_under_way(p);
-    return (int64_t)fmax(fmin(items_per_round(p), share), 1);
+    double items = fmax(fmin(items_per_round(p), share), 1), each = (double)job_items;
+    return (int64_t)(items > each ? round(items / each) * each : items);
 }
 
 int64_t pace_round_time(const pace *p, int64_t job_items, int64_t grain)

@@ -96,13 +96,21 @@ void crew_close(crew *c)
     free(c);
 }
 
+static bool is_busy_on(const member *m, int cpu)
+{
+    return m->life == WORKING && m->seat.first && cpu != NO_CPU && m->seat.activity->cpu == cpu;
+}
+
+/* A worker beside the host needs no second round, since the host runs whenever it ends one. The
+ * others, who have more of a processor, then get more of the work. */
 int crew_free_seat(const crew *c)
 {
-    int best = -1, fewest = ROUNDS_AHEAD;
+    int best = -1, fewest = ROUNDS_AHEAD, host_cpu = c->activity_table->host_cpu;
     for (int id = 0; id < c->options.workers && fewest > 0; id++) {
-        if (c->members[id].seat.rounds < fewest && c->members[id].life != DYING) {
+        const member *m = &c->members[id];
+        if (m->seat.rounds < fewest && m->life != DYING && !is_busy_on(m, host_cpu)) {
             best = id;
-            fewest = c->members[id].seat.rounds;
+            fewest = m->seat.rounds;
         }
     }
     return best;
@@ -303,11 +311,6 @@ int64_t crew_fill_poll(const crew *c, struct pollfd *fds)
             timeout = min_i64(timeout, RETRY_SOON);
     }
     return timeout;
-}
-
-static bool is_busy_on(const member *m, int cpu)
-{
-    return m->life == WORKING && m->seat.first && cpu != NO_CPU && m->seat.activity->cpu == cpu;
 }
 
 bool crew_keep_vigil(crew *c, struct pollfd *fds)

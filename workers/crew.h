@@ -40,7 +40,7 @@ stoker_status crew_open(crew **out, launcher *l, const crew_options *options,
  * to the listener with a NULL outcome. */
 void crew_close(crew *c);
 
-/* The seat that owes the fewest rounds, or -1 if each has one in hand and another waiting. */
+/* The seat that owes the fewest rounds, or -1 if each has all that it needs. */
 int crew_free_seat(const crew *c);
 void crew_assign(crew *c, int id, ticket *t);
 

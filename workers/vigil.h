@@ -19,10 +19,19 @@
 /* Stores the calling thread's processor, or NO_CPU if that is not known, and returns it. */
 int vigil_show(atomic_int *entry);
 
-/* For a worker whose round is over: lets the host run, if it is on the same processor. */
-void vigil_give_way(activity_table *table, int id);
+/* A worker's part in it. */
+typedef struct vigil {
+    activity_table *table;
+    int id, count;
+    int64_t last_wait; /* for a message; its owner measures that */
+    int64_t next_move;
+} vigil;
 
-/* For a worker with nothing to do: whether it would keep none of the others from running. */
-bool vigil_may_spin(activity_table *table, int id, int count);
+/* When a round is over: leaves a processor that another worker is on, if there is one with no
+ * worker, and lets the host run if it is on the same. */
+void vigil_give_way(vigil *v);
+
+/* With nothing to do: whether spinning is likely to pay, and keeps none of the others waiting. */
+bool vigil_may_spin(const vigil *v);
 
 #endif

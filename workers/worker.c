@@ -22,7 +22,7 @@ typedef struct worker {
     buffer segments; /* of segment *, all mapped */
     buffer reply, fds;
     int64_t busy_time, busy_items;
-    int64_t last_wait; /* for tickets */
+    vigil vigil;
     stoker_error err;
 } worker;
 
@@ -136,7 +136,7 @@ static stoker_status run_ticket(worker *w, const wire_ticket *ticket, task *t)
     fd_close_all(&w->fds);
     atomic_store_explicit(&t->activity->finished, ticket->sequence, memory_order_release);
     if (ticket->ends_round)
-        vigil_give_way(w->activity_table, w->info.id);
+        vigil_give_way(&w->vigil);
     return t->grown ? keep_segment(w, t->grown, ticket->grown_id) : STOKER_OK;
 }
 
@@ -160,14 +160,13 @@ static stoker_status run_message(worker *w)
 static stoker_status await_message(worker *w)
 {
     int64_t start = clock_now();
-    bool spins =
-        w->last_wait < VIGIL_SPIN && vigil_may_spin(w->activity_table, w->info.id, w->info.count);
+    bool spins = vigil_may_spin(&w->vigil);
     stoker_status status = STOKER_AGAIN;
     while (spins && status == STOKER_AGAIN && clock_now() - start < VIGIL_SPIN)
         status = channel_receive(&w->channel, &w->err);
     if (status == STOKER_AGAIN)
         status = channel_receive_waiting(&w->channel, w->info.done_fd, &w->err);
-    w->last_wait = clock_now() - start;
+    w->vigil.last_wait = clock_now() - start;
     vigil_show(&w->activity_table->workers[w->info.id].cpu);
     return status;
 }
@@ -192,6 +191,7 @@ static stoker_status greet(worker *w)
     TRY(segment_adopt(&w->activity_memory, message_take_fd(m, 0), &w->err));
     fd_close(&w->activity_memory->fd);
     w->activity_table = (activity_table *)w->activity_memory->data;
+    w->vigil = (vigil){w->activity_table, hello.id, hello.count};
     char name[16];
     snprintf(name, sizeof name, "stoker-w%d", hello.id);
     prctl(PR_SET_NAME, name);

@@ -9,6 +9,7 @@
 #include "engine/internal.h"
 #include "test/support/toy.h"
 #include "workers/server_launcher.h"
+#include "workers/vigil.h"
 
 #define NEVER (3600 * SECOND)
 #define PATIENCE (20 * SECOND)
@@ -227,6 +228,52 @@ START_TEST(no_job_is_lost_as_the_helm_changes_hands)
 }
 END_TEST
 
+static activity_table *table_for_two(void)
+{
+    return shared_memory(sizeof(activity_table) + 2 * sizeof(worker_activity));
+}
+
+START_TEST(a_worker_spins_only_alone_in_a_vigil_after_a_short_wait)
+{
+    keep_to_one_processor();
+    int here = sched_getcpu(), elsewhere = here + 1;
+    const struct {
+        int host, other;
+        bool never_spins;
+        int64_t last_wait;
+    } cases[] = {{elsewhere, elsewhere},
+                 {NO_CPU, elsewhere},
+                 {here, elsewhere},
+                 {elsewhere, here},
+                 {elsewhere, elsewhere, true},
+                 {elsewhere, elsewhere, false, VIGIL_SPIN}};
+    activity_table *table = table_for_two();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        table->host_cpu = cases[i].host;
+        table->workers[1].cpu = cases[i].other;
+        table->never_spins = cases[i].never_spins;
+        ck_assert_int_eq(vigil_may_spin(&(vigil){table, 0, 2, cases[i].last_wait}), i == 0);
+    }
+}
+END_TEST
+
+START_TEST(a_worker_leaves_the_processor_of_another_and_keeps_its_affinity)
+{
+    cpu_set_t before, after;
+    require(sched_getaffinity(0, sizeof before, &before) == 0);
+    activity_table *table = table_for_two();
+    table->host_cpu = CPU_SETSIZE;
+    int moves = 0;
+    for (int i = 0; i < 20; i++) { /* the kernel may move it back at any time */
+        int shared = vigil_show(&table->workers[0].cpu);
+        vigil_give_way(&(vigil){table, 1, 2});
+        moves += table->workers[1].cpu != shared;
+    }
+    ck_assert_int_eq(moves >= 10, CPU_COUNT(&before) > 1);
+    require(sched_getaffinity(0, sizeof after, &after) == 0 && CPU_EQUAL(&before, &after));
+}
+END_TEST
+
 static void ignore_segment(void *user, uint64_t id)
 {
     (void)user, (void)id;
@@ -259,5 +306,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_caller_at_the_helm_can_be_interrupted_and_can_close);
     tcase_add_loop_test(tests, no_job_is_lost_as_the_helm_changes_hands, 0,
                         seeds ? (int)strtol(seeds, NULL, 10) : 6);
+    tcase_add_test(tests, a_worker_spins_only_alone_in_a_vigil_after_a_short_wait);
+    tcase_add_test(tests, a_worker_leaves_the_processor_of_another_and_keeps_its_affinity);
     tcase_add_test(tests, a_worker_gets_the_slot_that_it_filled_before);
 }
