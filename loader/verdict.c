@@ -184,7 +184,7 @@ void verdict_write(const stoker_report *r, const circumstances *c, char *text, s
 {
     sentence s = {text, capacity};
     if (!blame_the_trainer(r, s) && !blame_the_gpu_path(r, c, s) && !blame_the_network(r, c, s) &&
-        !blame_dealing(r, c, s) && !blame_other_work(r, c, s) && !blame_idling(r, c, s) &&
-        !blame_the_workers_number(r, c, s) && !blame_large_photographs(r, c, s))
+        !blame_dealing(r, c, s) && !blame_large_photographs(r, c, s) &&
+        !blame_other_work(r, c, s) && !blame_idling(r, c, s) && !blame_the_workers_number(r, c, s))
         blame_the_costliest_part(r, c, s);
 }

@@ -150,3 +150,16 @@ def test_views_and_what_follows_them_stay_in_place(stoker):
         for name in "one", "two":
             assert not np.array_equal(got[name], expected[name])
             assert shift_between(got[name][0, 2:-2, 2:-2], expected[name][0, 2:-2, 2:-2]) < 0.03
+
+
+def test_bench_suggests_it_only_where_it_would_help(stoker):
+    def suggests(size, *settings):
+        config = folder_config(stoker, {"a.jpg": data}, [{"resize": size}]) | {"workers": 1}
+        result = stoker.run("bench", config, *settings, "--seconds", 0.05)
+        assert result.returncode == 0, result.stderr
+        return "`reduced_decoding: true`" in result.stdout
+
+    data = encode(scene(800, 600), "JPEG")
+    assert suggests(64)
+    assert not suggests(64, ON)
+    assert not suggests(301)

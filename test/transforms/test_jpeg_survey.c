@@ -58,6 +58,28 @@ START_TEST(a_survey_finds_every_mcu_and_most_by_their_marks)
 }
 END_TEST
 
+static int64_t legs_walked;
+
+static void walk_blindly(party *p, const hop_machine *machine, const uint8_t *data)
+{
+    legs_avx2.walk(p, machine, data);
+    for (int i = 0; i < legs_avx2.scouts; i++)
+        p->logs[i][0] |= HOP_IS_BLIND;
+    legs_walked++;
+}
+
+/* As in a sound file whose codes are too long for their lookups. */
+START_TEST(scouts_that_find_nothing_are_not_sent_the_same_way_again)
+{
+    buffer file = unbroken_jpeg(&(rng){0}, (extent){300, 200}, "111111");
+    jpeg_header header;
+    require(jpeg_header_read(&header, bytes_of(file)));
+    check_cursors(&header, &(leg_kernel){legs_avx2.scouts, walk_blindly});
+    ck_assert_int_lt(legs_walked * LEG_HOPS * legs_avx2.scouts, (int64_t)file.size * 8);
+    buffer_free(&file);
+}
+END_TEST
+
 START_TEST(sound_and_damaged_files_give_libjpegs_pixels)
 {
     rng random = {_i};
@@ -134,6 +156,7 @@ void add_tests(TCase *tests)
         return;
     int kinds = COUNT_OF(samplings) - 1;
     tcase_add_loop_test(tests, a_survey_finds_every_mcu_and_most_by_their_marks, 0, kinds);
+    tcase_add_test(tests, scouts_that_find_nothing_are_not_sent_the_same_way_again);
     tcase_add_loop_test(tests, sound_and_damaged_files_give_libjpegs_pixels, 0, kinds);
     tcase_add_loop_test(tests, flat_areas_beside_noise_are_surveyed, 0, kinds);
     tcase_add_loop_test(tests, a_survey_fills_the_seek_table_as_plain_decoding_does, 0, kinds);

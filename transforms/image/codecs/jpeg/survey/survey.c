@@ -33,6 +33,7 @@ bool survey_begin(survey *s, const leg_kernel *legs, const jpeg_scan *scan, cons
     s->scan = scan;
     s->table = table;
     s->goal = goal;
+    s->reach = 0;
     s->trail = legs->scouts;
     scouts_init(&s->scouts, legs, scan);
     return true;
@@ -44,7 +45,9 @@ static void send_scouts(survey *s, const scan_cursor *from)
     int64_t to_goal = guess_bits(scan, from, s->goal - from->mcu) / s->scouts.legs->scouts;
     int64_t half_full = guess_bits(scan, from, MAX_MARKS / 2 / scan->block_count);
     int64_t length = min_i64(to_goal / (to_goal / LONGEST_TRAIL + 1), half_full);
-    scouts_run(&s->scouts, scan, from->bit, (uint64_t)max_i64(length, SHORTEST_TRAIL));
+    length = max_i64(length, SHORTEST_TRAIL);
+    scouts_run(&s->scouts, scan, from->bit, (uint64_t)length);
+    s->reach = from->bit + (uint64_t)(length * s->scouts.legs->scouts);
     start_trail(s, 0);
 }
 
@@ -104,7 +107,7 @@ static AVX2_INLINE bool pass_marks(const jpeg_scan *scan, scan_cursor *cursor, i
  * scout has passed in step. */
 static const uint32_t *take_marks(survey *s, const scan_cursor *cursor, int64_t *count)
 {
-    if (s->trail == s->scouts.legs->scouts)
+    if (s->trail == s->scouts.legs->scouts && cursor->bit >= s->reach)
         send_scouts(s, cursor);
     int64_t marked = find_marks(s, cursor->bit);
     const uint32_t *marks = marked > 0 ? s->scouts.trails[s->trail].marks + s->mark : NULL;

@@ -10,9 +10,10 @@
 typedef struct survey {
     const jpeg_scan *scan;
     const seek_table *table;
-    int64_t goal; /* the last MCU that will be asked for */
-    int trail;    /* the first that is not used up */
-    int64_t mark; /* the first in it that is not passed, which is an MCU's */
+    int64_t goal;   /* the last MCU that will be asked for */
+    int trail;      /* the first that is not used up */
+    int64_t mark;   /* the first in it that is not passed, which is an MCU's */
+    uint64_t reach; /* the bit up to which scouts were sent, whatever they found */
     scouts scouts;
 } survey;
 
