@@ -12,6 +12,7 @@ static const folder_media image_media = {.noun = "image",
                                          .plural = "images",
                                          .listing = "listing images",
                                          .endings = ".jpg, .jpeg, .png, .webp, .bmp",
+                                         .undecodable = UNDECODABLE_IMAGES,
                                          .has_extension = is_image_extension};
 
 static size_t source_count(const yolo_layout *l)

@@ -164,6 +164,13 @@ def test_a_stray_file_brings_advice_that_yolo_can_take(tmp_path):
         lists(yolo)
 
 
+def test_a_format_that_cannot_be_decoded_brings_such_advice_too(tmp_path):
+    yolo = small_yolo(tmp_path, 3)
+    shutil.copy(f"{yolo['path']}/1.jpg", f"{yolo['path']}/1.avif")
+    with pytest.warns(match="convert them, or move them elsewhere to leave them out"):
+        open_loader(yolo).close()
+
+
 def test_a_first_function_that_turns_fractions_into_pixels_is_caught(tmp_path):
     in_pixels = stoker.Map(lambda sample: sample | {"boxes": sample["boxes"] * 64}, first=True)
     with pytest.raises(stoker.DataError, match="as fractions of the image"):
