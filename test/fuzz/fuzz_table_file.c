@@ -1,6 +1,7 @@
 /* The input is a list of changes to a file of seek tables: two bytes of offset and one of value
  * each. Whatever is then loaded must be what was saved. */
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/random.h"
 #include "test/fuzz/dataset_driver.h"

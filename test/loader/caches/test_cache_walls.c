@@ -34,6 +34,7 @@ static int open_descriptors_of(pid_t pid)
 
 START_TEST(another_user_of_the_same_cache_dir_reaches_nothing)
 {
+    umask(0); /* which opens the images to all, and must not open the caches */
     uint64_t wanted = prepare();
     open_to_all();
     pid_t holder = start_holder(SHARING, NULL), other;

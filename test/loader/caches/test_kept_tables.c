@@ -201,7 +201,7 @@ static int64_t table_hits(int dataset, const char *options, uint64_t wanted)
 {
     stoker_stats stats;
     ck_assert_uint_eq(run_epochs(dataset, text(KEEPING " %s", options), 1, &stats), wanted);
-    return stats.seek_cache_hits == stats.images ? FILES : stats.seek_cache_hits;
+    return FILES - (stats.images - stats.seek_cache_hits);
 }
 
 START_TEST(a_second_run_has_the_tables_of_one_that_was_killed)
@@ -210,7 +210,8 @@ START_TEST(a_second_run_has_the_tables_of_one_that_was_killed)
     prepare();
     kill_holder(start_holder(text(KEEPING " seed=9 %s", ways[_i % 3]), NULL));
     uint64_t wanted = run_epochs(_i, no_cache, 1, NULL);
-    ck_assert_int_eq(table_hits(_i, ways[_i % 3], wanted), FILES);
+    /* Each worker may have been writing one over its older self. */
+    ck_assert_int_ge(table_hits(_i, ways[_i % 3], wanted), FILES - (_i % 3 ? 2 : 0));
     ck_assert_int_eq(table_hits(_i, "cache_scope=loader", wanted), 0);
     write_images(2);
     if (_i == 0)

@@ -169,7 +169,7 @@ static int64_t save(const errand *e, record *r, seek_point *points)
 static int64_t run_errand(int64_t (*task)(const errand *, record *, seek_point *), table_file *f,
                           store_key key, seek_point *points, int64_t count)
 {
-    if (f->state->debt > 0 && (f->state->debt -= WAIT_ALLOWED) > MOST_DEBT)
+    if (f->state->debt > 0 && atomic_fetch_sub(&f->state->debt, WAIT_ALLOWED) > MOST_DEBT)
         return -1;
     int64_t start = clock_now(), sleeps = thread_sleep_count();
     errand e = {f, table_file_descriptor(f)};
