@@ -6,7 +6,6 @@
 #include "transforms/image/resize/sums_avx2.h"
 
 enum {
-    AHEAD_ROWS = 4,
     GROUP = 8,    /* outputs that are stored together */
     UNCHANGED = 1 /* in place of the number of taps, where each output is simply one input */
 };
@@ -55,8 +54,7 @@ static AVX2_INLINE __m256i four_pixels(row_pair rows, int64_t x, int64_t taps)
     return pack_levels(sums[0], sums[1], sums[2], sums[3]);
 }
 
-/* What the outputs from `x` will need some rows further down. Rows from the pixel cache are too
- * short for the processor to learn where they lead. */
+/* What the outputs from `x` will need some rows further down. */
 static AVX2_INLINE void fetch_ahead(row_pair rows, int64_t stride, int64_t x, int64_t taps)
 {
     const uint8_t *at = rows.upper + (int64_t)rows.first[x] * RGB + AHEAD_ROWS * stride;

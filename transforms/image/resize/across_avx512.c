@@ -12,7 +12,6 @@ enum {
     LANES = 16,
     GROUP = 3, /* windows whose values are stored together, and make whole pixels */
     ROWS = 4,  /* that go through a window together */
-    AHEAD_ROWS = 8
 };
 
 typedef struct window {
@@ -50,6 +49,7 @@ static AVX512_INLINE bool plan_window(window *w, const tap_table *table, int cha
     w->masks[0] = first_of(bytes);
     w->masks[1] = first_of(max_i64(bytes - VECTOR, 0));
 
+    /* For each value: its output, counted from `x`, and its channel. */
     __m512i values =
         _mm512_add_epi32(_mm512_set1_epi32((int)(at % channels)),
                          _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
@@ -106,7 +106,6 @@ static AVX512_INLINE void sum_window(const window *w, picture rows, int count, i
 #pragma GCC unroll 4
     for (int y = 0; y < count; y++) {
         const uint8_t *at = rows.data + y * rows.stride + w->start;
-        /* Rows from the pixel cache are too short for the processor to learn where they lead. */
         if (fetches)
             __builtin_prefetch(at + AHEAD_ROWS * rows.stride);
         if (is_wide)
@@ -153,6 +152,10 @@ static AVX512_INLINE void resample_rows(picture rows, int count, const tap_table
 {
     __m512i order = out.plane_stride ? BYTES_OF(BY_CHANNEL) : BYTES_OF(IN_ORDER);
     const __m512i *next = plan_of(table)->windows;
+    for (int y = 0; y < count; y++) { /* the windows fetch only where they begin */
+        __builtin_prefetch(picture_at(rows, rows.width - 1, y + AHEAD_ROWS));
+        __builtin_prefetch(picture_at(rows, rows.width - 1, y + AHEAD_ROWS) - CACHE_LINE);
+    }
     for (int64_t left = table->outputs * rows.channels; left > 0; left -= GROUP * LANES) {
         __m512i sums[GROUP][ROWS];
 #pragma GCC unroll 3

@@ -9,7 +9,6 @@
 enum {
     GROUP = 8, /* outputs that are stored together */
     ROWS = 2,
-    AHEAD_ROWS = 4,
     ZERO = 0xff /* as a place in a table */
 };
 

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "transforms/image/resize/sets.h"
 
 enum {
     /* The passes take turns this often, so that reading and writing memory overlap. */
     STRIP_ROWS = 4,
-    BAND_ROWS = 16, /* between two slides of the band, at least */
-    BAND_ALIGNMENT = 64,
+    BAND_ROWS = 32, /* between two slides of the band, at least */
     /* An output this large would leave the cache before the trainer reads it. Written around the
      * cache, it is not read from memory first, and does not push out the decoder's data. */
     BYPASS_CACHE_BYTES = 128 * 1024
@@ -49,6 +49,7 @@ typedef struct pass {
     band band; /* a sliding window on the rows that have been resampled across */
     int64_t band_capacity, band_top;
     int64_t received, written;
+    picture ahead; /* rows to fetch into the cache, if so many came at once */
 } pass;
 
 static uint8_t *band_row(const pass *p, int64_t row)
@@ -79,12 +80,25 @@ static void write_row(const pass *p, int64_t row)
     });
 }
 
+/* The kernels fetch ahead as they go across. This keeps memory busy while they go down. */
+static void fetch_row(picture *ahead)
+{
+    if (ahead->height == 0)
+        return;
+    for (int64_t at = 0; at < ahead->width * ahead->channels + CACHE_LINE - 1; at += CACHE_LINE)
+        __builtin_prefetch(ahead->data + at);
+    ahead->data += ahead->stride;
+    ahead->height--;
+}
+
 static void write_ready_rows(pass *p)
 {
     const tap_table *down = &p->resampler->down;
     while (p->written < down->outputs &&
-           min_i64(down->first[p->written] + down->taps, down->input_size) <= p->received)
+           min_i64(down->first[p->written] + down->taps, down->input_size) <= p->received) {
+        fetch_row(&p->ahead);
         write_row(p, p->written++);
+    }
 }
 
 /* Keeps the rows that the next output may need, which are fewer than its taps. */
@@ -105,7 +119,7 @@ static void take_strip(pass *p, picture strip)
         picture_copy((picture){.data = out.data, .stride = out.stride}, strip);
     else if (across->taps >
              across->input_size) /* the others would read a pixel that is not there */
-        plain_kernels.resample_across(strip, across, out);
+        plain_resample_across(strip, across, out);
     else
         p->resampler->kernels->resample_across(strip, across, out);
     p->received += strip.height;
@@ -114,9 +128,12 @@ static void take_strip(pass *p, picture strip)
 
 static void take_rows(row_sink *self, picture rows)
 {
+    pass *p = (pass *)self;
     for (int64_t top = 0; top < rows.height; top += STRIP_ROWS) {
+        int64_t later = min_i64(top + STRIP_ROWS + AHEAD_ROWS, rows.height);
+        p->ahead = picture_part(rows, (region){0, later, rows.width, rows.height - later});
         region strip = {0, top, rows.width, min_i64(STRIP_ROWS, rows.height - top)};
-        take_strip((pass *)self, picture_part(rows, strip));
+        take_strip(p, picture_part(rows, strip));
     }
 }
 
@@ -124,20 +141,20 @@ static void take_rows(row_sink *self, picture rows)
  * output depends on either, but Valgrind cannot tell that, so new memory is cleared. */
 static uint8_t *band_memory(buffer *memory, int64_t bytes)
 {
-    size_t needed = (size_t)bytes + BAND_ALIGNMENT;
+    size_t needed = (size_t)bytes + CACHE_LINE;
     if (!buffer_reserve(memory, needed))
         return NULL;
     if (needed > memory->size) {
         memset(memory->data + memory->size, 0, needed - memory->size);
         memory->size = needed;
     }
-    return memory->data + -(uintptr_t)memory->data % BAND_ALIGNMENT;
+    return memory->data + -(uintptr_t)memory->data % CACHE_LINE;
 }
 
 static bool make_band(pass *p, buffer *memory)
 {
     const tap_table *down = &p->resampler->down;
-    int64_t plane_stride = (int64_t)round_up((size_t)p->plane_values + BAND_SLACK, BAND_ALIGNMENT);
+    int64_t plane_stride = (int64_t)round_up((size_t)p->plane_values + BAND_SLACK, CACHE_LINE);
     p->band.stride = plane_stride * p->planes;
     p->band.plane_stride = p->planes > 1 ? plane_stride : 0;
     p->band_capacity = min_i64(2 * down->taps + BAND_ROWS, down->input_size + 1);

@@ -1,4 +1,5 @@
-/* The members of the sets in kernels.c. Each set leaves rare cases to a narrower one. */
+/* The members of the sets in kernels.c, and what they share. Each set leaves rare cases to a
+ * narrower one. */
 #ifndef STOKER_TRANSFORMS_IMAGE_RESIZE_SETS_H
 #define STOKER_TRANSFORMS_IMAGE_RESIZE_SETS_H
 
@@ -6,7 +7,12 @@
 
 #include "transforms/image/resize/kernels.h"
 
-enum { CACHE_LINE = 64 };
+enum {
+    CACHE_LINE = 64,
+    /* Rows from the pixel cache are too short for the processor to learn where they lead, so those
+       this far down are prefetched. */
+    AHEAD_ROWS = 8
+};
 
 /* A copy whose loops a constant `taps` unrolls. No store can reach the weights in `room`, so they
  * stay in registers. */
