@@ -12,7 +12,6 @@
 #include "transforms/image/resize/taps.h"
 
 #define WEIGHING __attribute__((always_inline)) static inline
-#define FOR_BLOCK(i) _Pragma("GCC unroll 1") for (int i = 0; i < TAP_BLOCK; i++)
 
 /* A curve around each output pixel's centre. */
 typedef struct filter {
@@ -82,7 +81,7 @@ WEIGHING double weight_at(filter f, interpolation curve, const footprints *print
     double weight = curve == BILINEAR  ? 1 - distance
                     : curve == BICUBIC ? cubic_at(distance)
                                        : lanczos_at(distance);
-    return (pixel >= prints->begin[i]) & (pixel < prints->end[i]) ? weight : 0;
+    return ((pixel >= prints->begin[i]) & (pixel < prints->end[i])) ? weight : 0;
 }
 
 /* Rounds the running sum rather than each weight, so that errors do not pile up over many taps. */
@@ -92,14 +91,13 @@ WEIGHING void weigh_block(filter f, interpolation curve, const footprints *print
     double total[TAP_BLOCK] = {0}, unit[TAP_BLOCK], sum[TAP_BLOCK] = {0};
     int32_t given[TAP_BLOCK] = {0};
     for (int tap = 0; tap < taps; tap++)
-        FOR_BLOCK(i)
-    total[i] += weight_at(f, curve, prints, i, tap);
-    FOR_BLOCK(i)
-    unit[i] = (1 << WEIGHT_BITS) / total[i];
+        for (int i = 0; i < TAP_BLOCK; i++)
+            total[i] += weight_at(f, curve, prints, i, tap);
+    for (int i = 0; i < TAP_BLOCK; i++)
+        unit[i] = (1 << WEIGHT_BITS) / total[i];
     for (int tap = 0; tap < taps; tap++) {
         int32_t weight[TAP_BLOCK];
-        FOR_BLOCK(i)
-        {
+        for (int i = 0; i < TAP_BLOCK; i++) {
             sum[i] += weight_at(f, curve, prints, i, tap);
             int32_t due = (int32_t)(sum[i] * unit[i] + copysign(0.5, sum[i]));
             weight[i] = due - given[i];
@@ -122,8 +120,7 @@ WEIGHING void weigh_outputs(tap_table *table, axis_map map)
     for (int32_t at = 0; at <= last; at += TAP_BLOCK) {
         footprints prints;
         int32_t *first = table->first + at;
-        FOR_BLOCK(i)
-        {
+        for (int i = 0; i < TAP_BLOCK; i++) {
             footprint print = footprint_of(f, start + way * lesser(at + i, last));
             prints.centre[i] = print.centre;
             prints.begin[i] = print.begin;
