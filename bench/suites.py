@@ -8,13 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import footprint
+import machine_caches
 import video
 import workloads
 from bucket import Bucket
 from contenders import CannotRun, Contender, Figure, Loop, Peer, Stoker, Suite
 from detection import detection
 from large_photos import large_photos
-from machine_caches import MachineCaches
 from one_line import one_line
 from parquet import Parquet
 from png_photos import png_photos
@@ -252,8 +252,8 @@ SUITES: dict[str, Callable[[Suites], Suite]] = {
     "web": Suites.web,
     "png": png_photos,
     "large-photos": large_photos,
-    "second-run": lambda suites: MachineCaches(suites).runs(),
-    "ranks": lambda suites: MachineCaches(suites).ranks(),
+    "second-run": machine_caches.second_run,
+    "ranks": machine_caches.ranks,
     "shards": Suites.shards,
     "augmented": Suites.augmented,
     "detection": detection,
