@@ -4,7 +4,7 @@
 #include "workers/vigil.h"
 
 /* With longer rounds, wake-ups cost too little to matter. */
-#define BRIEF_ROUND (2 * MILLISECOND)
+#define BRIEF_ROUND (500 * MICROSECOND)
 /* No shorter than the kernel's tick, or each sleep would have to set the processor's timer. */
 #define LEASE (10 * MILLISECOND)
 
