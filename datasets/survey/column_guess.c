@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "storage/presence.h"
 #include "datasets/records/content_use.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
@@ -120,11 +121,13 @@ typedef struct decider {
     char root[PATH_MAX]; /* where the first files were found; or empty */
 } decider;
 
-static bool lies_in(span folder, const char *file)
+static bool lies_in_root(const decider *d, const char *file)
 {
     char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%.*s/%s", (int)folder.size, folder.data, file);
-    return object_exists(file[0] == '/' || store_of(file) != &local_store ? file : path);
+    snprintf(path, sizeof path, "%s/%s", d->root, file);
+    bool exists, is_whole = file[0] == '/' || store_of(file) != &local_store;
+    object_find(is_whole ? file : path, &exists, &d->survey->out->failure);
+    return exists;
 }
 
 static span folder_above(span path)
@@ -138,14 +141,14 @@ static bool find_root(decider *d, const char *file)
     static const char *const usual[] = {"",       "/images", "/imgs",  "/train", "/data",
                                         "/clips", "/wavs",   "/audio", "/..",    "/../images"};
     if (d->root[0])
-        return lies_in(text_of(d->root), file);
+        return lies_in_root(d, file);
     span table = folder_above(text_of(d->survey->files.paths[0]));
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         bool is_above = text_starts_with(text_of(usual[i]), "/..");
         span start = is_above ? folder_above(table) : table;
         snprintf(d->root, sizeof d->root, "%.*s%s", (int)start.size, start.data,
                  usual[i] + (is_above ? strlen("/..") : 0));
-        if (lies_in(text_of(d->root), file))
+        if (lies_in_root(d, file))
             return true;
     }
     d->root[0] = '\0';

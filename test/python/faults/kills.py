@@ -2,8 +2,8 @@
 
     kills.py KILLS [SEED]
 
-A kill counts only if the loader reports that this very process died of SIGKILL on a sample. Each
-round starts with empty caches, so that kills also meet the filling of those.
+A kill counts only if the loader reports that this very process died of SIGKILL on a sample. Every
+other round starts with empty caches, and the next one reads what the killed workers left there.
 """
 
 import contextlib
@@ -69,7 +69,7 @@ def scenes():
     return {
         "local": [
             images("photos"),
-            images("photos") | {"pixel_cache": "32MiB"},
+            images("photos") | {"pixel_cache": "32MiB", "reduced_decoding": True},
             tar("shards/*.tar"),
             tar("packed/*.tar.zst", shuffle_buffer=20) | {"job_lanes": 2},
         ],
@@ -160,15 +160,16 @@ def open_loader(config, seed, cache, start="spawn"):
 def soak_config(config, kills, seed):
     """Gives the counts of the kills, and of the batches that were compared and that differed."""
     total, rounds, dice = Counter(), [], random.Random(seed)
-    while (left := kills - total["landed"]) > 0:
-        # A spawned server is small, and forks at a fraction of the cost.
-        start = "spawn" if (seed + len(rounds)) % 5 else "fork"
-        with TemporaryDirectory() as cache, open_loader(config, seed, cache, start) as loader:
-            digests, counts = read_with_kills(loader, min(left, KILLS_IN_A_ROUND), dice)
-        rounds.append(digests)
-        total += counts
-    with TemporaryDirectory() as cache, open_loader(config, seed, cache) as loader:
-        right = list(itertools.islice(digests_of(loader), max(map(len, rounds))))
+    with TemporaryDirectory() as caches:
+        while (left := kills - total["landed"]) > 0:
+            # A spawned server is small, and forks at a fraction of the cost.
+            start = "spawn" if (seed + len(rounds)) % 5 else "fork"
+            with open_loader(config, seed, f"{caches}/{len(rounds) // 2}", start) as loader:
+                digests, counts = read_with_kills(loader, min(left, KILLS_IN_A_ROUND), dice)
+            rounds.append(digests)
+            total += counts
+        with open_loader(config, seed, f"{caches}/undisturbed") as loader:
+            right = list(itertools.islice(digests_of(loader), max(map(len, rounds))))
     same = [a == b for digests in rounds for a, b in zip(digests, right, strict=False)]
     if not all(same):
         print(f"{same.count(False)} batches differ with the seed {seed} and {config}")

@@ -56,7 +56,7 @@ def sweep(data, tmp_path):
         # With these two, the use of memory that is freed or not yet written changes the results.
         variables |= {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "165"}
         variables |= {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-        environment = {"FAILING_CALLS": "3", **os.environ, **variables}
+        environment = {"FAILING_CALLS": "2", **os.environ, **variables}
         done = subprocess.run(
             command, cwd=data, env=environment, capture_output=True, text=True, errors="replace"
         )
