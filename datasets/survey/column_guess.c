@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "storage/presence.h"
 #include "datasets/records/content_use.h"
 #include "datasets/records/file_names.h"
 #include "datasets/records/partitions.h"
 #include "datasets/survey/table_parts.h"
+#include "storage/presence.h"
 
 enum { MOST_COLUMNS = MAX_INPUTS };
 enum { MOST_CLASSES = 2000, LONGEST_CLASS = 48, FEWEST_FEATURES = 4 };

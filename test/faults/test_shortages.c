@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/sizes.h"
+#include "base/system/late_library.h"
 #include "test/support/tar_fixtures.h"
 #include "test/support/toy.h"
 
@@ -83,6 +84,19 @@ START_TEST(a_shortage_fails_its_batch_and_leaves_the_later_ones_as_they_were)
 }
 END_TEST
 
+START_TEST(a_shortage_is_not_taken_for_a_missing_library)
+{
+    void *_Atomic library = NULL;
+    allow_descriptors(0);
+    stoker_status status = library_load("libresolv.so.2", "install it", &library, &err);
+    allow_descriptors(256);
+    assert_fails(status, STOKER_ERROR_SYSTEM, "Too many open files");
+    assert_fails(library_load("libabsent.so", "install it", &library, &err),
+                 STOKER_ERROR_UNSUPPORTED, "install it");
+    assert_ok(library_load("libresolv.so.2", "install it", &library, &err));
+}
+END_TEST
+
 static atomic_int *hook_calls;
 
 static stoker_status count_init(void *user, const stoker_worker_info *info, stoker_error *error)
@@ -127,5 +141,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_sources_of_a_mix_share_their_descriptors);
     tcase_add_loop_test(tests, a_shortage_fails_its_batch_and_leaves_the_later_ones_as_they_were, 0,
                         COUNT_OF(datasets));
+    tcase_add_test(tests, a_shortage_is_not_taken_for_a_missing_library);
     tcase_add_test(tests, closing_waits_for_every_exit_hook_however_much_is_mapped);
 }

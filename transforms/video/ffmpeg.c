@@ -80,8 +80,10 @@ stoker_status ffmpeg_load(const char *need, const ffmpeg_module **module, stoker
     *module = NULL;
     if (status == STOKER_ERROR_UNSUPPORTED)
         return FAIL(err, STOKER_ERROR_UNSUPPORTED, "%s needs FFmpeg, and %s", need, why.message);
-    if (status != STOKER_OK)
-        return error_copy(err, &why);
+    if (status != STOKER_OK) {
+        error_copy(err, &why);
+        return status;
+    }
     pthread_once(&once, start_module);
     *module = loaded.module;
     return STOKER_OK;

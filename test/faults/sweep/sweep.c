@@ -57,7 +57,7 @@ int sweep(void (*job)(void), const char *callers)
     if (play_cases(job, 1, NULL) > 0)
         return 1;
     find_places();
-    const char *wanted = getenv("FAILING_CALLS") ? getenv("FAILING_CALLS") : "all";
+    const char *wanted = getenv("FAILING_CALLS") ?: "all";
     bool all = strcmp(wanted, "all") == 0;
     int every = all ? the_plan->recorded : 0, drawn = (int)strtol(wanted, NULL, 10);
     int placed = all || strcmp(wanted, "places") == 0 ? 2 * place_count : 0;

@@ -94,6 +94,8 @@ void sweep_note_restart(const char *message)
         convict("%s", message);
 }
 
+/* The process is lost anyway. */
+// NOLINTBEGIN(bugprone-signal-handler)
 static void report_signal(int number)
 {
     stack s;
@@ -102,6 +104,7 @@ static void report_signal(int number)
     backtrace_symbols_fd(s.frames, backtrace(s.frames, MOST_FRAMES), STDOUT_FILENO);
     _exit(CONVICTED);
 }
+// NOLINTEND(bugprone-signal-handler)
 
 static int count_entries(const char *path)
 {

@@ -17,7 +17,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -125,7 +125,7 @@ def is_running(pid):
 
 def strike(pids, dice):
     """Kills a worker that runs, and at times all, since the others may be waiting for its pages."""
-    for _ in range(100):
+    for _ in range(10):
         time.sleep(dice.uniform(0, LONGEST_DELAY))
         if victim := next(filter(is_running, dice.sample(pids, len(pids))), None):
             victims = pids if dice.random() < 0.2 else [victim]
@@ -137,20 +137,24 @@ def strike(pids, dice):
 
 def read_with_kills(loader, kills, dice):
     stream, digests, counts = digests_of(loader), [], Counter()
+
+    def await_strike(victims):
+        while not victims.done() or any(pid not in deaths for pid in victims.result()):
+            digests.append(next(stream))
+        return victims.result()
+
     # From a thread, so that the instant has nothing to do with the trainer's.
     with Deaths() as deaths, ThreadPoolExecutor(1) as killer:
-        for turn in itertools.count():
-            victims = killer.submit(strike, [pid for pid in loader.worker_pids if pid], dice)
-            while not victims.done() or any(pid not in deaths for pid in victims.result()):
-                digests.append(next(stream))
-            counts.update("landed" if deaths.pop(pid) else "other" for pid in victims.result())
+        while counts["landed"] < kills:
+            # Each is killed at most once. Its successor is left to get past the samples that were
+            # under way, since three deaths on one sample would rightly make it a bad one.
+            pids = [pid for pid in loader.worker_pids if pid]
+            while pids and (victims := await_strike(killer.submit(strike, pids, dice))):
+                counts.update("landed" if deaths.pop(pid) else "other" for pid in victims)
+                pids = [pid for pid in pids if pid not in victims]
+            digests += itertools.islice(stream, PREFETCH + 1)
             assert not deaths, "someone else has killed a worker"
-            is_last = counts["landed"] >= kills
-            # A third death on one sample would rightly make it a bad one, so the work must move on.
-            if turn % 2 or is_last:
-                digests += itertools.islice(stream, PREFETCH + 1)
-            if is_last:
-                return digests, counts
+    return digests, counts
 
 
 def open_loader(config, seed, cache, start="spawn"):
@@ -176,9 +180,10 @@ def soak_config(config, kills, seed):
     return total + Counter(batches=len(same), wrong=same.count(False))
 
 
-def soak(kind, configs, kills, seeds):
-    start, share = time.monotonic(), -(-kills // len(configs))
-    total = sum((soak_config(config, share, next(seeds)) for config in configs), Counter())
+def soak(kind, kills, seed):
+    start, configs, total = time.monotonic(), scenes()[kind], Counter()
+    for number, config in enumerate(configs):
+        total += soak_config(config, -(-kills // len(configs)), seed + number)
     print(
         f"{kind}: {total['landed']} kills on a sample, and {total['other']} others; "
         f"{total['wrong']} of {total['batches']} batches differ; {time.monotonic() - start:.0f} s",
@@ -188,9 +193,11 @@ def soak(kind, configs, kills, seeds):
 
 
 def soak_all(kills, seed):
-    """In the folder of the data."""
-    kinds, seeds = scenes(), itertools.count(seed)
-    return all([soak(*kind, -(-kills // len(kinds)), seeds) for kind in kinds.items()])
+    """In the folder of the data. One loader keeps about one processor busy."""
+    kinds = sorted(scenes(), key=lambda kind: kind != "Python")  # the slowest goes first
+    with ProcessPoolExecutor(min(len(kinds), len(os.sched_getaffinity(0)))) as pool:
+        runs = [pool.submit(soak, kind, -(-kills // len(kinds)), seed) for kind in kinds]
+    return all(run.result() for run in runs)
 
 
 def main(kills, seed=1):
