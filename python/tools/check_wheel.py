@@ -20,6 +20,8 @@ ENVIRONMENT = {
     for name, value in os.environ.items()
     if not name.startswith(("PYTHON", "STOKER_", "MAKE", "MFLAGS", "LD_LIBRARY_PATH"))
 }
+# The build leaves out an optional library that it cannot find, but a wheel must have them all.
+CARRIED = "brotlidec deflate gif jpeg lz4 numa pcre2-8 snappy sndfile spng webp zstd"
 
 
 def run(*command: str | Path, cwd: Path, **environment: str) -> None:
@@ -64,6 +66,9 @@ def check_licences(wheel: Path) -> None:
         (notice,) = (archive.read(name).decode() for name in names if name.endswith("/NOTICE"))
     libraries = [Path(name).name for name in names if name.startswith("stoker.libs/")]
     assert libraries and all(library in notice for library in libraries), libraries
+    assert "Independent JPEG Group" in notice
+    for name in CARRIED.split():
+        assert any(library.startswith(f"lib{name}-") for library in libraries), f"no lib{name}"
     assert not any(library.startswith(("libav", "libsw")) for library in libraries), libraries
 
 

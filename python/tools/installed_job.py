@@ -3,6 +3,9 @@
 import re
 import subprocess
 import sys
+import tarfile
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +56,25 @@ def check_video() -> None:
     assert f"{PACKAGE}/libexec/stoker-ffmpeg-" in maps and not [*PREFIX.rglob("libavcodec*")]
 
 
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments: object) -> None:
+        pass
+
+
+def check_url() -> None:
+    """libcurl is found on the system."""
+    with tarfile.open("shard.tar.gz", "w:gz") as shard:
+        shard.add("imagenet/train/png/0.png", "0.png")
+    with ThreadingHTTPServer(("127.0.0.1", 0), QuietHandler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/shard.tar.gz"
+        dataset = {"type": "tar", "path": url, "fields": {"image": "png"}}
+        with stoker.Loader(dataset=dataset, collate={"image": "pad"}) as loader:
+            (batch,) = loader
+        server.shutdown()
+    assert batch["image"].shape == (1, 260, 300, 3) and (batch["image"] == COLOURS["png"]).all()
+
+
 def check_libraries() -> None:
     for part in "_native.abi3.so", "bin/stoker", "libexec/stoker-server":
         found = subprocess.check_output(["ldd", PACKAGE / part], text=True)
@@ -68,5 +90,6 @@ if __name__ == "__main__":
     check_job("fork")
     check_job("spawn")
     check_video()
+    check_url()
     if "--carries-libraries" in sys.argv:
         check_libraries()

@@ -16,6 +16,8 @@ NOTICE = """stoker.libs holds the shared libraries of these packages of {system}
 their names and search paths. Each keeps its own licence, which is in this folder. You may replace
 any with another build. `apt-get source NAME=VERSION` on that system fetches its source.
 
+This software is based in part on the work of the Independent JPEG Group.
+
 """
 
 
