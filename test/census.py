@@ -16,6 +16,7 @@ from xml.etree import ElementTree
 
 C_TEST = re.compile(r"^\s*START_TEST\((\w+)\)|^int (LLVMFuzzerTestOneInput)\(", re.MULTILINE)
 TAP_LINE = re.compile(r"^(ok|not ok) \d+ - [^:]*:[^:]*:(\w+):", re.MULTILINE)
+EVERY = "every"  # in place of a build: the tests need rights that the machine may not give
 ABSENT = "not in this build, or not for this machine"
 
 
@@ -102,10 +103,14 @@ def describe(result):
     return f"{result.file}::{result.test}" + (f": {result.reason}" if result.reason else "")
 
 
-def undeclared_skips(runs, rules_file):
+def read_rules(rules_file):
     """Each line of the file has a pattern for the build's folder, and one for what it may skip."""
     lines = [line for line in rules_file.read_text().splitlines() if line and line[0] != "#"]
-    rules = [line.split(maxsplit=1) for line in lines]
+    return [line.split(maxsplit=1) for line in lines]
+
+
+def undeclared_skips(runs, rules_file):
+    rules = [("*" if build == EVERY else build, tests) for build, tests in read_rules(rules_file)]
     for path, results in runs.items():
         allowed = [tests for build, tests in rules if fnmatchcase(str(path.parent), build)]
         for skip in (describe(result) for result in results if result.outcome == "skipped"):
@@ -113,13 +118,16 @@ def undeclared_skips(runs, rules_file):
                 yield f"{path.parent} skipped what {rules_file} does not allow: {skip}"
 
 
-def lost_tests(runs, source):
+def lost_tests(runs, source, rules_file):
+    excused = [tests + "*" for build, tests in read_rules(rules_file) if build == EVERY]
     yield from (f"{path} holds no result" for path, results in runs.items() if not results)
     ran = {(r.file, function_of(r)) for run in runs.values() for r in run if r.outcome != "skipped"}
     for file, tests in source.items():
         if not tests:
             yield f"{file} holds no test"
-        yield from (f"{file}::{t} ran in no build" for t in sorted(tests) if (file, t) not in ran)
+        for name in (f"{file}::{t}" for t in sorted(tests) if (file, t) not in ran):
+            if not any(fnmatchcase(name, pattern) for pattern in excused):
+                yield f"{name} ran in no build"
 
 
 def missing_libraries(build):
@@ -149,7 +157,7 @@ def main():
     faults = [f"failed: {describe(r)}" for r in results if r.outcome == "failed"]
     if arguments.strict:
         faults += undeclared_skips(runs, arguments.strict)
-        faults += lost_tests(runs, source)
+        faults += lost_tests(runs, source, arguments.strict)
         faults += missing_libraries(arguments.results[0].parent)
         skips = []
     else:

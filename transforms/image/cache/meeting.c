@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -64,11 +65,17 @@ static bool is_limited(int resource)
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
+static bool is_under_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "vgpreload");
+}
+
 /* Untouched pages cost nothing, so there is room for any budget that a later loader may bring. But
- * `ulimit` counts them, and so under it only loaders with equal budgets share. */
+ * `ulimit` counts them and Valgrind walks them, so under those only equal budgets share. */
 static int64_t choose_capacity(int64_t budget)
 {
-    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_FSIZE))
+    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_FSIZE) || is_under_valgrind())
         return budget;
     int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), capacity = MIB;
     while (capacity < memory)
