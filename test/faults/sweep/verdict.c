@@ -237,8 +237,8 @@ int play_cases(void (*job)(void), int count, void (*aim)(int number))
             convict("no process could be started");
         the_plan->mode = PLAN_IDLE;
         the_plan->left_the_machine = false;
-        if (status != 0 && status != CONVICTED << 8)
-            dprintf(STDOUT_FILENO, "FOUND an end with the wait status %#x\n", status);
+        if (status != 0 && status != CONVICTED << 8) /* the library's threads block signals */
+            dprintf(STDOUT_FILENO, "FOUND a crash, with the wait status %#x\n", status);
         if (status != 0)
             print_failed_call();
         findings += status != 0;
