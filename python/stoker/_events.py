@@ -13,10 +13,10 @@ logger = logging.getLogger("stoker")
 
 
 def warn(message: str) -> None:
-    """Blames the first caller outside this package."""
+    """Blames the first caller outside stoker and torch, whose DataLoader may lie between."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("stoker", "torch"):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, LoaderWarning, stacklevel=level)
 

@@ -332,7 +332,7 @@ def test_a_slow_loader_that_would_qualify_says_so_once(
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         assert len([*loader, *loader]) == 12
-    assert sum("native=True" in str(warning.message) for warning in said) == hints
+    assert [w.filename for w in said if "native=True" in str(w.message)] == [__file__] * hints
 
 
 def test_wrong_arguments(root):

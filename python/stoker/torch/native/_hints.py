@@ -1,14 +1,13 @@
 """Telling the user, once for a loader, that `native=True` would help or does nothing."""
 
 import contextlib
-import logging
 import time
-import warnings
 from typing import Any
 
 from torch.utils.data import DataLoader
 
 from stoker._errors import LoaderWarning
+from stoker._events import logger, warn
 from stoker.torch._options import Options
 from stoker.torch.native._datasets import leaves_of, reason_against
 from stoker.torch.native._explain import explain, is_native, verdicts_on
@@ -20,9 +19,9 @@ _SLOW_SECONDS, _SLOW_SHARE = 1.0, 0.25
 def _say(message: str) -> None:
     """Advice does not end a program that turns warnings into errors."""
     try:
-        warnings.warn(message, LoaderWarning, stacklevel=2)
+        warn(message)
     except LoaderWarning:
-        logging.getLogger("stoker").warning(message)
+        logger.warning(message)
 
 
 class _Stopwatch:
