@@ -90,7 +90,7 @@ def three_epochs(loader: stoker.Loader, resizes: bool) -> Iterator[stoker.Batch]
 
 def find_difference(driver: Driver, config: Config, fields: int) -> str | None:
     base = {"dataset": {"type": "images", "path": "images"}, "batch_size": 4, "shuffle": True}
-    config = base | {"workers": 2, "timeout": "20s", "cache_dir": "off"} | config
+    config = base | {"workers": 2, "prefetch": 3, "timeout": "20s", "cache_dir": "off"} | config
     with (
         stoker.Loader(config, framework="dlpack") as on_cpu,
         stoker.Loader(config, framework="dlpack", device="cuda:0", finish="device") as on_gpu,
