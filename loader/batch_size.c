@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "loader/feed/budget.h"
 #include "loader/loader.h"
+#include "loader/schema/setup_layout.h"
 
 static stoker_status check_size(const setup *s, int64_t size, stoker_error *err)
 {

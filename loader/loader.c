@@ -14,6 +14,7 @@
 #include "loader/feed/budget.h"
 #include "loader/feed/validation.h"
 #include "loader/order/order.h"
+#include "loader/schema/setup_layout.h"
 #include "loader/spawn/spawn.h"
 #include "transforms/image/cache/memory.h"
 #include "workers/server_launcher.h"

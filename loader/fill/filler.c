@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/system/clock.h"
 #include "loader/order/forecast.h"
+#include "loader/schema/setup_layout.h"
 
 typedef stoker_status (*init_hook)(void *user, const stoker_worker_info *info, stoker_error *err);
 

@@ -45,13 +45,6 @@ void setup_close(setup *s);
 
 enum { MAX_BATCH_SIZE = 1 << 24 };
 
-/* Sets the option and the layout. Earlier layouts stay valid, and going back to one cannot fail. A
- * failure changes nothing. */
-stoker_status setup_set_batch_size(setup *s, int64_t size, stoker_error *err);
-
-/* Takes back `finish: device`, and makes a new layout. Only before any batch is filled. */
-stoker_status setup_finish_on_cpu(setup *s, stoker_error *err);
-
 /* The first part of opening: the dataset that `settings` describes. */
 stoker_status setup_open_dataset(setup *s, stoker_error *err);
 
