@@ -148,7 +148,7 @@ typedef struct stoker_tensor {
 
 enum {
     STOKER_FIELD_APPLY_EXIF = 1,      /* turn an encoded image as its EXIF orientation says */
-    STOKER_FIELD_ALLOW_TRUNCATED = 2, /* decode what there is of a truncated image */
+    STOKER_FIELD_ALLOW_TRUNCATED = 2, /* decode what there is of a truncated image or video */
     STOKER_FIELD_HAS_BACKGROUND = 4,  /* set by STOKER_FIELD_BACKGROUND */
     STOKER_FIELD_PER_OBJECT = 8 /* an array with an entry for each box, which leaves with it */
 };
@@ -217,7 +217,7 @@ typedef struct stoker_lane {
     bool shuffle;
     const void *position; /* what `tell` gave, to go on from there; NULL at the start */
     size_t position_size;
-    /* Under `job_lanes`, about so many lanes make up a step, so each needs only that share of a
+    /* Under `job_lanes`, about this many lanes make up a step, so each needs only that share of a
      * shuffle buffer. Otherwise 0. */
     int64_t peers;
 } stoker_lane;
@@ -448,8 +448,9 @@ STOKER_API void stoker_close(stoker_loader *loader);
  *
  * STOKER_END closes an epoch, and the next call starts another. A bad sample, a callback's error or
  * a driver's error comes at its batch's turn and uses up that step; the next call goes on. After
- * STOKER_INTERRUPTED, STOKER_ERROR_TIMEOUT, or STOKER_ERROR_MEMORY for holding too many batches,
- * the next call waits for the same batch. STOKER_ERROR_WORKER is final. */
+ * STOKER_INTERRUPTED, STOKER_ERROR_TIMEOUT, STOKER_ERROR_UNAVAILABLE, STOKER_ERROR_MEMORY for
+ * holding too many batches, or STOKER_ERROR_SYSTEM for a read that a remote store refused, the next
+ * call waits for the same batch. STOKER_ERROR_WORKER is final. */
 STOKER_API stoker_status stoker_next(stoker_loader *loader, stoker_batch **batch,
                                      stoker_error *err);
 
@@ -465,7 +466,8 @@ STOKER_API int stoker_fd(const stoker_loader *loader);
 STOKER_API void stoker_interrupt(stoker_loader *loader);
 
 /* Goes to a step of an epoch, keeping the workers; (epoch, 0) sets the epoch, or rewinds it. A
- * stream can only go to step 0, and a single_pass one only to where it stands anyway. */
+ * stream can only go to step 0, unless it is mixed, packed or bucketed under `epoch_steps`. A
+ * single_pass one can only go to where it stands anyway. */
 STOKER_API stoker_status stoker_seek(stoker_loader *loader, int64_t epoch, int64_t step,
                                      stoker_error *err);
 
@@ -480,9 +482,9 @@ STOKER_API stoker_status stoker_set_indices(stoker_loader *loader, const int64_t
 STOKER_API stoker_status stoker_set_batch_size(stoker_loader *loader, int64_t size,
                                                stoker_error *err);
 
-/* Steps in the current epoch, the same on every rank; -1 for a stream without `epoch_steps`. With
- * `bucket` or `pack` and no `epoch_steps`, epochs differ a little, and the first call in each plans
- * the whole epoch. */
+/* Steps in the current epoch, the same on every rank. Without `epoch_steps` it is -1 for a stream,
+ * and for data that is packed or bucketed as it is read. Under any other `bucket` or `pack`, epochs
+ * then differ a little, and the first call in each plans the whole epoch. */
 STOKER_API int64_t stoker_length(const stoker_loader *loader);
 
 /* The tensors of a full batch, for index 0 upwards until NULL; STOKER_VARIABLE where sizes vary. */
@@ -516,7 +518,7 @@ typedef struct stoker_info {
     int finished_fields;       /* those that the GPU finishes, under `finish: device` */
     const char *finish_reason; /* why it finishes no more; or "" */
     const char *cache_scope;   /* of the image caches: "machine", "loader", or "off" with none */
-    const char *cache_reason;
+    const char *cache_reason;  /* why, and whether seek tables last on disk */
 } stoker_info;
 
 /* Counts since open. */

@@ -23,12 +23,13 @@ const option settings_table[] = {
      "for each field whose size varies, `ragged`, `pad`, or `{pad: {...}}`; the default is "
      "`ragged`, and `pad` under `bucket`"},
     {"bucket", OPTION_VALUE, AT(bucket), NULL,
-     "batch samples of like length under a budget, such as `{budget: 16384}`"},
+     "batch samples of like length under a budget, such as `{budget: 16384}`, or images of like "
+     "aspect ratio, such as `{resolution: 512}`"},
     {"pack", OPTION_VALUE, AT(pack), NULL,
      "pack documents into full rows, such as `{length: 2048}`"},
     {"seek_cache", OPTION_BYTES, AT(seek_cache), "auto",
-     "memory for JPEG seek tables, with which later epochs decode only the crop; `auto` is 1/8 of "
-     "what is free",
+     "memory for the seek tables of JPEG and PNG files, with which later epochs and runs decode "
+     "less of what lies outside the crop; `auto` is 1/8 of what is free",
      .words = "auto|off"},
     {"pixel_cache", OPTION_BYTES, AT(pixel_cache), "off",
      "memory for decoded images, which later epochs then do not decode", .words = "off"},
@@ -88,7 +89,7 @@ const option settings_table[] = {
      .words = "auto|off", .min = 1, .max = MAX_JOB_LANES},
     {"shuffle_window", OPTION_INT, AT(shuffle_window), "auto",
      "the samples that each of the `job_lanes` of an indexed dataset mixes at a time; `auto` is "
-     "about 4 MiB of them, and follows a loaded state",
+     "usually 2 MiB of them, and follows a loaded state",
      .words = "auto", .min = 1, .max = 1e12},
     {"workers", OPTION_INT, AT(workers), "auto",
      "worker processes; 0 works in the caller's thread; `auto` is this rank's share of the CPUs, "
