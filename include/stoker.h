@@ -25,7 +25,7 @@
 extern "C" {
 #endif
 
-#define STOKER_VERSION "0.1.0"
+#define STOKER_VERSION "0.2.0"
 
 #if defined(__GNUC__)
 #define STOKER_API __attribute__((visibility("default")))
