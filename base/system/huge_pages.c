@@ -13,6 +13,16 @@
 #define MADV_COLLAPSE 25 /* Linux 6.1 */
 #endif
 
+/* In a process that locks all its future memory, a plain mmap would fill all of a cache's room. */
+static void *map_unlocked(void *place, size_t size, int flags, int fd)
+{
+    void *data = mmap(place, size, PROT_NONE, flags | MAP_FIXED, fd, 0);
+    if (data == MAP_FAILED)
+        return MAP_FAILED;
+    munlock(data, size);
+    return mprotect(data, size, PROT_READ | PROT_WRITE) == 0 ? data : MAP_FAILED;
+}
+
 /* A huge page is mapped as one only at an address that is a multiple of its size. */
 void *map_shared(int fd, size_t size)
 {
@@ -24,7 +34,7 @@ void *map_shared(int fd, size_t size)
     if (area == MAP_FAILED)
         return MAP_FAILED;
     size_t lead = -(uintptr_t)area % HUGE_PAGE;
-    void *data = mmap(area + lead, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, fd, 0);
+    void *data = map_unlocked(area + lead, size, flags, fd);
     int failure = errno;
     munmap(area, data == MAP_FAILED ? size + slack : lead);
     if (data != MAP_FAILED)
