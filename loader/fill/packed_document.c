@@ -29,13 +29,20 @@ packed_document packed_document_in(const rows *r)
     return document;
 }
 
+/* An unsigned field holds -100 wrapped around. */
+static bool betrays_labels(int64_t entry)
+{
+    return entry < 0 || entry == (uint16_t)NO_LABEL || entry == (uint32_t)NO_LABEL;
+}
+
 static stoker_status check_mask_entry(const grouping *how, const char *name, int64_t entry,
                                       stoker_error *err)
 {
     int64_t most = how->dtype == STOKER_INT32 ? INT32_MAX : INT64_MAX;
-    if (!how->mask_has_labels && entry != 0 && entry != 1)
+    if (!how->mask_has_labels && betrays_labels(entry))
         return FAIL(err, STOKER_ERROR_DATA,
-                    "field '%s' holds %" PRId64 ", and `pack.mask` takes only 0 and 1; for labels "
+                    "field '%s' holds %" PRId64
+                    ", and `pack.mask` takes 0 for no target; for labels "
                     "that are -100 where a token is no target, use `pack.labels`",
                     name, entry);
     if (how->mask_has_labels && entry != NO_LABEL && entry != how->ignore &&

@@ -149,14 +149,23 @@ def test_hugging_face_labels_become_shifted_targets(stoker, chat):
     assert batch["target"].tolist() == [[-100, 3, 44, 5, -100, -100, -100]]
 
 
+def test_a_mask_may_mark_targets_with_any_positive_number(stoker, chat):
+    config = {"dataset": chat, "pack": {"length": 4, "field": "ids", "mask": "labels"}}
+    write_table(chat["path"], [{"ids": [1, 2, 3, 4], "labels": [0, 255, 0, 2]}])
+    assert stoker.batches(config)[0]["target"].tolist() == [[2, -100, 4, -100]]
+    for wrapped in 2**16 - 100, 2**32 - 100:
+        write_table(chat["path"], [{"ids": [1, 2], "labels": [wrapped, 2]}])
+        assert "use `pack.labels`" in stoker.error(config)
+
+
 def test_labels_are_never_taken_for_a_mask_or_passed_over(stoker, chat):
     config = {"dataset": chat, "pack": {"length": 8, "field": "ids"}}
     assert "set `pack.labels: labels`" in stoker.run("dump", config).stderr
-    assert "holds -100, and `pack.mask` takes only 0 and 1" in stoker.error(
+    assert "holds -100, and `pack.mask` takes 0 for no target" in stoker.error(
         config, "pack.mask=labels"
     )
     checked = stoker.run("check", config, "pack.mask=labels")
-    assert checked.returncode == 1 and "takes only 0 and 1" in checked.stdout
+    assert checked.returncode == 1 and "takes 0 for no target" in checked.stdout
     assert (
         "sample 0 differ from its tokens" in stoker.run("dump", config, "pack.labels=labels").stderr
     )
