@@ -10,6 +10,7 @@ from pathlib import Path
 
 import c_interface
 import kept_loaders
+import kept_resumes
 import python_interface
 import sample_data
 import text_interface
@@ -41,14 +42,15 @@ def broken_facts(frozen, facts):
     return sorted(lost + new)
 
 
+def config_of(name, work):
+    return work / f"{name.partition('.')[0]}.yaml"
+
+
 def broken_loaders(folder, stoker, work):
-    faults = {
-        file.stem: kept_loaders.fault(
-            stoker, work / f"{file.stem}.yaml", json.loads(file.read_text())
-        )
-        for file in sorted(folder.glob("*.json"))
-    }
-    return [f"loaders/{name}.yaml: {fault}" for name, fault in faults.items() if fault]
+    for file in sorted(folder.glob("*.json")):
+        config = config_of(file.stem, work)
+        if fault := kept_loaders.fault(stoker, config, json.loads(file.read_text())):
+            yield f"loaders/{config.name}, as in {file.name}: {fault}"
 
 
 def frozen_facts(folder):
@@ -56,19 +58,28 @@ def frozen_facts(folder):
     return set(file.read_text().splitlines()) if file.exists() else set()
 
 
-def new_configs(folder, work):
-    return [c for c in sorted(work.glob("*.yaml")) if not (folder / f"{c.stem}.json").exists()]
+def new_loaders(folder, work):
+    names = [*sorted(config.stem for config in work.glob("*.yaml")), *kept_resumes.RESUMES]
+    return [name for name in names if not (folder / f"{name}.json").exists()]
+
+
+def freeze_loader(folder, name, stoker, work):
+    config = config_of(name, work)
+    if name in kept_resumes.RESUMES:
+        record = kept_resumes.record(stoker, config, name)
+    else:
+        record = kept_loaders.record(stoker, config)
+    if fault := kept_loaders.fault(stoker, config, record):
+        sys.exit(f"the loader {name} does not repeat itself, {fault}")
+    batches = ",\n".join(map(json.dumps, record.pop("batches")))
+    head = json.dumps(record).removesuffix("}")
+    (folder / f"{name}.json").write_text(f'{head},\n"batches": [\n{batches}]}}\n')
 
 
 def freeze(folder, facts, stoker, work):
     folder.mkdir(exist_ok=True)
-    for config in new_configs(folder, work):
-        record = kept_loaders.record(stoker, config)
-        if fault := kept_loaders.fault(stoker, config, record):
-            sys.exit(f"loaders/{config.name} does not repeat itself, {fault}")
-        batches = ",\n".join(map(json.dumps, record["batches"]))
-        text = f'{{"state": {json.dumps(record["state"])},\n"batches": [\n{batches}]}}\n'
-        (folder / f"{config.stem}.json").write_text(text)
+    for name in new_loaders(folder, work):
+        freeze_loader(folder, name, stoker, work)
     lines = sorted(frozen_facts(folder) | facts)
     (folder / "interface.txt").write_text("".join(f"{line}\n" for line in lines))
 
@@ -89,9 +100,9 @@ def main():
         work = Path(name)
         prepare(work)
         facts = frozen if options.emulator else facts_of(build, work)
-        if broken := broken_facts(frozen, facts) + broken_loaders(folder, stoker, work):
+        if broken := [*broken_facts(frozen, facts), *broken_loaders(folder, stoker, work)]:
             sys.exit("\n".join(["What a release promised has changed:", *broken]))
-        news = f"{len(facts - frozen)} facts and {len(new_configs(folder, work))} loaders"
+        news = f"{len(facts - frozen)} facts and {len(new_loaders(folder, work))} loaders"
         if options.action == "freeze":
             freeze(folder, facts, stoker, work)
             print(f"Added {news}.")

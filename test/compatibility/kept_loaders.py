@@ -28,7 +28,9 @@ def dump(stoker, config, count, *flags):
     """For each batch, a list: its `epoch step rows`, and then its fields."""
     out = Path(tempfile.mkdtemp(dir=config.parent))
     command = [*stoker, "dump", config, "cache_dir=off", f"--batches={count}", "--out", out, *flags]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    result = subprocess.run(
+        command, cwd=config.parent, capture_output=True, text=True, timeout=120, check=False
+    )
     if result.returncode != 0:
         raise Stopped(result.stderr.strip())
     places = [line.rsplit(" ", 1)[0] for line in result.stdout.splitlines()]
@@ -58,6 +60,8 @@ def fault(stoker, config, kept):
     state = config.with_suffix(".state")
     state.write_text(kept["state"])
     runs = {"from the start": (0, []), "from the state": (BEFORE, ["--resume", state])}
+    if "options" in kept:  # one of kept_resumes, whose batches all follow its state
+        runs = {"from the state": (0, [*kept["options"], "--resume", state])}
     for name, (first, flags) in runs.items():
         batches = kept["batches"][first:]
         try:

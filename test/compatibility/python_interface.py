@@ -3,7 +3,9 @@
 import ast
 from pathlib import Path
 
-PUBLIC_MODULES = "stoker", "stoker.torch"
+PUBLIC_MODULES = "stoker", "stoker.torch", "stoker.torch.stateful"
+# Programs get these from a public name, and never import them.
+REACHED_CLASSES = {"stoker.Loader.dataset": ("stoker._dataset", "DatasetInfo")}
 
 
 def statements_of(root, module):
@@ -69,13 +71,17 @@ def class_facts(owner, node):
             yield f"{owner}.{name} is an attribute"
             if decorated(node, "dataclass"):
                 yield from parameter_facts(owner, name, field.value, position)
+    for part in ast.walk(node):
+        is_set = isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store)
+        if is_set and ast.unparse(part.value) == "self" and is_public(part.attr):
+            yield f"{owner}.{part.attr} is an attribute"
     for member in node.body:
         if isinstance(member, ast.FunctionDef) and is_public(member.name):
             yield from definition_facts(f"{owner}.{member.name}", member)
 
 
 def definition_facts(owner, node):
-    if decorated(node, "property"):
+    if decorated(node, "property") or decorated(node, ".setter"):
         yield f"{owner} is an attribute"
         return
     yield f"{owner} exists"
@@ -90,4 +96,7 @@ def package_facts(root):
         for name in exported_names(root, module):
             if node := definition_of(root, module, name):
                 facts.update(definition_facts(f"python {module}.{name}", node))
+    for owner, place in REACHED_CLASSES.items():
+        found = class_facts(f"python {owner}", definition_of(root, *place))
+        facts.update(fact for fact in found if "__init__" not in fact)
     return facts

@@ -2,6 +2,7 @@
 # make freeze      adds to that folder what is new; it never changes or removes anything
 #
 # For a new kind of loader, put a config in loaders/, add what it reads to sample_data.py, and freeze.
+# The Python states need torch, so `make check-python` is what checks them.
 
 .PHONY: check-abi freeze
 
@@ -19,5 +20,7 @@ check-abi: $(COMPATIBILITY_PROGRAMS)
 	    test/compatibility
 	@$(COMPATIBILITY) check $(BUILD)
 
-freeze: $(COMPATIBILITY_PROGRAMS)
+freeze: $(COMPATIBILITY_PROGRAMS) python $(CHECK_ENVIRONMENT)
 	@$(COMPATIBILITY) freeze $(BUILD)
+	@PYTHONPATH=$(abspath python) test/isolated $(abspath $(BUILD))/test/home \
+	    $(CHECK_PYTHON) -B test/compatibility/python_states.py

@@ -1,6 +1,6 @@
 """Writes the data that the kept loaders read. Add files freely, but never change one.
 
-A state's fingerprint covers the files' sizes, so nothing here is compressed.
+A state's fingerprint covers the files' sizes, so nothing here goes through a compressor.
 """
 
 import io
@@ -10,6 +10,7 @@ import tarfile
 import wave
 
 import numpy as np
+import sample_tables
 from PIL import Image
 
 COUNT = 24
@@ -86,6 +87,60 @@ def tokens(folder):
     write(folder / "documents.idx", index)
 
 
+def stories(folder):
+    """Headerless files of documents that end with the token 0."""
+    for file in range(2):
+        documents = [[*1 + numbers(2 + (n * 7 + file) % 23, n, 999), 0] for n in range(COUNT)]
+        write(folder / f"stories-{file}.bin", np.concatenate(documents).astype("<u2").tobytes())
+
+
+def tokenizer(folder):
+    merges = ["a t", "t h", "th e", "c at", "o n"]
+    pieces = ["<end>", *"acdehmnost", *(merge.replace(" ", "") for merge in merges)]
+    end = {"id": 0, "content": "<end>", "special": True}
+    end |= dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    model = {"type": "BPE", "vocab": {p: n for n, p in enumerate(pieces)}, "merges": merges}
+    whole = {"added_tokens": [end], "pre_tokenizer": {"type": "WhitespaceSplit"}, "model": model}
+    (folder / "tokenizer.json").write_text(json.dumps(whole))
+
+
+def objects(folder):
+    """The same images and boxes for COCO and for YOLO. Some images have none."""
+    images, boxes = [], []
+    for n in range(COUNT):
+        name, kinds = f"objects/images/{n:02}.bmp", [(n + k) % 3 for k in range(n % 4)]
+        write(folder / name, image(n))
+        lines = "".join(f"{kind} 0.5 0.5 0.{kind + 4} 0.5\n" for kind in kinds)
+        write(folder / f"objects/labels/{n:02}.txt", lines.encode())
+        images.append({"id": 50 - n, "file_name": name, "height": 12 + n % 5, "width": 16 + n % 3})
+        boxes += [{"image_id": 50 - n, "category_id": k + 1, "bbox": [k, 2, 9, 8]} for k in kinds]
+    boxes = [{"id": number, **box} for number, box in enumerate(boxes)]
+    categories = [{"id": k + 1, "name": name} for k, name in enumerate("abc")]
+    coco = {"images": images, "annotations": boxes, "categories": categories}
+    (folder / "coco.json").write_text(json.dumps(coco))
+
+
+def captioned(folder):
+    """Classes of 4, 8 and 12 images, whose captions have two lines."""
+    for n in range(COUNT):
+        stem = f"captioned/class{(n >= 4) + (n >= 12)}/{n:02}"
+        write(folder / f"{stem}.bmp", image(n))
+        write(folder / f"{stem}.txt", f"{caption(n)}\nanother for {n}\n".encode())
+
+
+def frames(folder):
+    pixels = numbers(COUNT * 9 * 2 * 2 * 3, 6, 251).astype(np.uint8)
+    np.save(folder / "frames.npy", pixels.reshape(COUNT, 9, 2, 2, 3))
+    for n in range(COUNT):
+        film = b"YUV4MPEG2 W2 H2 F25:1 Cmono\n" + (b"FRAME\n" + bytes([n] * 4)) * (2 + n % 3)
+        write(folder / f"videos/class{n % 3}/{n:02}.y4m", film)
+
+
 def write_all(folder):
-    for part in files_and_tables, shards, arrays, tokens:
+    for part in (
+        *(files_and_tables, shards, arrays, tokens),
+        *(stories, tokenizer, objects, captioned, frames, sample_tables.write_all),
+    ):
         part(folder)
+    for shard in folder.glob("shard-*.tar"):
+        write(shard.with_suffix(".tar.zst"), sample_tables.zstd(shard.read_bytes()))

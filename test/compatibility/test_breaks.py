@@ -11,6 +11,7 @@ from pathlib import Path
 import c_interface
 import compatibility
 import kept_loaders
+import kept_resumes
 import pytest
 import python_interface
 import text_interface
@@ -113,6 +114,8 @@ def test_options(pattern, replacement, named):
         ("_errors.py", r"\(Error, OSError\)", "(Error)", "FileError is a OSError"),
         ("_batch.py", "^    dtype: str", "    kind: int\n    dtype: str", "dtype is argument 0"),
         ("torch/_loader.py", "sample_seed: int", "seed: int", "sample_seed exists"),
+        ("torch/stateful/__init__.py", '"Stateful",', "", "stateful.Stateful exists"),
+        ("_dataset.py", r"self\.classes:", "self.names:", "dataset.classes is an attribute"),
         ("_loader.py", "step: int = 0", "step: int = 0, more=None", None),
         ("_loader.py", "epoch: int, step", "epoch: int = 0, step", None),
         ("_loader.py", "def _move", "def more(self, new): ...\n    def _shift", None),
@@ -166,6 +169,14 @@ def test_a_state_that_is_refused_or_leads_elsewhere(work):
     kept_loaders.dump(STOKER, config, 1, "--save-state", elsewhere)
     for state in "{}", elsewhere.read_text():
         assert "from the state" in kept_loaders.fault(STOKER, config, {**kept, "state": state})
+
+
+def test_a_state_that_resumes_otherwise_on_other_ranks(work):
+    config = work / "lanes.yaml"
+    kept = kept_resumes.record(STOKER, config, "lanes.on_3_ranks")
+    assert kept_loaders.fault(STOKER, config, kept) is None
+    dealt_otherwise = {**kept, "options": kept_resumes.ranks(2, 3)}
+    assert "from the state: batch" in kept_loaders.fault(STOKER, config, dealt_otherwise)
 
 
 def test_freezing_cannot_hide_a_break(tmp_path):

@@ -73,7 +73,7 @@ def knows(stoker, *words):
 
 
 def command_facts(stoker, config):
-    """The commands and flags that --help names and that are understood, and bench's JSON keys."""
+    """The commands and flags that --help names and that are understood, and their JSON keys."""
     facts = {f"flag {flag}" for flag in ("--help", "--version") if knows(stoker, flag)}
     usages = re.findall(
         r"^  stoker (\w+)(.*(?:\n {7,}.*)*)", answer(stoker, "--help"), re.MULTILINE
@@ -84,5 +84,7 @@ def command_facts(stoker, config):
         for flag, value in re.findall(r"(--[\w-]+)( [A-Z])?", usage):
             if knows(stoker, name, flag):
                 facts.add(f"flag {name} {flag}{' VALUE' if value else ''}")
-    report = subprocess.check_output([*stoker, "bench", config, "--seconds=0.01", "--json"])
-    return facts | {f"bench --json gives {key}" for key in json.loads(report)}
+    for name, *flags in ["bench", "--seconds=0.01"], ["check"]:
+        report = subprocess.check_output([*stoker, name, config, *flags, "--json"])
+        facts.update(f"{name} --json gives {key}" for key in json.loads(report))
+    return facts

@@ -1,4 +1,7 @@
-"""Makes Arrow's messages for seeds, with just enough of FlatBuffers."""
+"""Makes Arrow's messages with just enough of FlatBuffers.
+
+test/compatibility keeps states of files that are made here, so the bytes must not change.
+"""
 
 import struct
 
@@ -9,6 +12,8 @@ END = b"\xff\xff\xff\xff\0\0\0\0"
 
 def put(out, item):
     """Appends a table (a tuple), a list of tables, a text, or structs (a count and their bytes)."""
+    vtable = 4 + 2 * len(item) if isinstance(item, tuple) else 0
+    out += bytes(-(len(out) + vtable + 4) % 8)  # aligns what follows the item's first word
     if isinstance(item, tuple):
         out += struct.pack(
             f"<HH{len(item)}H",
@@ -23,7 +28,7 @@ def put(out, item):
         start, slots = len(out), [(4 + 4 * i, table) for i, table in enumerate(item)]
         out += struct.pack("<I", len(item)) + bytes(4 * len(item))
     else:
-        count, data = (len(item), item.encode()) if isinstance(item, str) else item.values()
+        count, data = (len(item), f"{item}\0".encode()) if isinstance(item, str) else item.values()
         start, slots = len(out), []
         out += struct.pack("<I", count) + data
     for offset, child in slots:

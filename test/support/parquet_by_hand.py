@@ -2,6 +2,8 @@
 
 A Thrift struct is a dict by field number. This makes what today's writers do not: rows that run
 over pages, old encodings of levels, and sizes that lie.
+
+test/compatibility keeps states of files that are made here, so the bytes must not change.
 """
 
 import struct
