@@ -3,4 +3,4 @@ split: {validation: 0.5}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

@@ -4,4 +4,4 @@ transforms: {image: [fit: bucket]}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

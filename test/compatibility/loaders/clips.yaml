@@ -3,4 +3,4 @@ transforms: {video: [clip: {frames: 3, stride: 2}]}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

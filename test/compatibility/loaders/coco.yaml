@@ -3,4 +3,4 @@ transforms: {image: [letterbox: 16]}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

@@ -3,4 +3,4 @@ split: {folds: 4, fold: 2, seed: 3}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

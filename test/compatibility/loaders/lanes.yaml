@@ -4,4 +4,4 @@ shuffle_window: 3
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

@@ -4,4 +4,4 @@ job_lanes: 16
 batch_size: 2
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

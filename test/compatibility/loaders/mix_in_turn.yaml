@@ -7,4 +7,4 @@ weights: off
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

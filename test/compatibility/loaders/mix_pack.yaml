@@ -8,4 +8,4 @@ pack: {length: 16, window: 20}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

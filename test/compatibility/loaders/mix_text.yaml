@@ -11,4 +11,4 @@ epoch_steps: 5
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

@@ -4,4 +4,4 @@ epoch_steps: 2
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

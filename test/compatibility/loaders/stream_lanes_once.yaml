@@ -8,4 +8,4 @@ job_lanes: 4
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

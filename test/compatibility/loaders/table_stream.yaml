@@ -9,4 +9,4 @@ lanes: 2
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

@@ -8,4 +8,4 @@ pack: {length: 16, method: split}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

@@ -7,4 +7,4 @@ pack: {length: 32, window: 10}
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0

@@ -6,4 +6,4 @@ dataset:
 batch_size: 4
 shuffle: true
 seed: 7
-workers: 2
+workers: 0
