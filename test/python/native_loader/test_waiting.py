@@ -99,7 +99,7 @@ def test_another_thread_can_close(tmp_path):
         (worker,) = loader.worker_pids
         with soon(loader.close), pytest.raises(ValueError, match="closed"):
             next(iter(loader))
-        assert is_gone(worker)
+        wait_until(lambda: is_gone(worker))  # closing waits only so long for a stuck one
 
 
 def test_a_timeout_loses_nothing(tmp_path):
