@@ -57,7 +57,7 @@ static bool blame_the_gpu_path(const stoker_report *r, const circumstances *c, s
     return r->copy_seconds > SATURATED * r->seconds &&
            say(s,
                "The copy to the GPU is the limit (under way %d%% of the time): choose a smaller "
-               "dtype under `output`.",
+               "dtype under `output`, or set `finish: device` for images.",
                percent(r->copy_seconds, r->seconds));
 }
 
