@@ -1,11 +1,11 @@
-/* The double's kernels. It runs no PTX: it knows the GPU kit's `spin` and the loader's `finish` by
- * their names, and lets the C twin stand in for the second. */
+/* The double's kernels. It runs no PTX: the C twin stands in for the loader's `finish`, and any
+ * other kernel is taken for the GPU kit's spin(nanoseconds). */
 #include <stdio.h>
 #include <string.h>
 
 #include "test/cuda/fake.h"
 
-static const char spin[] = "spin", finish_name[] = "finish";
+static const char finish_name[] = "finish";
 
 CUresult cuModuleLoadData(cuda_module *module, const void *image)
 {
@@ -27,7 +27,7 @@ CUresult cuModuleGetFunction(cuda_kernel *kernel, cuda_module module, const char
     BEGIN(IN_CONTEXT);
     char entry[64];
     snprintf(entry, sizeof entry, ".entry %s(", name);
-    *kernel = (cuda_kernel)(strcmp(name, spin) == 0 ? spin : finish_name);
+    *kernel = strcmp(name, finish_name) == 0 ? (cuda_kernel)finish_name : (cuda_kernel)module;
     return finish(strstr((const char *)module, entry) ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND);
 }
 
@@ -54,9 +54,9 @@ CUresult cuLaunchKernel(cuda_kernel kernel, unsigned grid_x, unsigned grid_y, un
         shared_bytes || !parameters || extra)
         return refuse(CUDA_ERROR_INVALID_VALUE, "not a launch of a known kernel");
     CUresult result = use_stream(&stream);
-    if (result == CUDA_SUCCESS && kernel == (cuda_kernel)spin)
-        enqueue(stream, (job){.duration = *(int64_t *)parameters[0]});
-    else if (result == CUDA_SUCCESS)
+    if (result == CUDA_SUCCESS && kernel == (cuda_kernel)finish_name)
         result = queue_finishing(stream, *(finish_job *)parameters[0], grid_x);
+    else if (result == CUDA_SUCCESS)
+        enqueue(stream, (job){.duration = *(int64_t *)parameters[0]});
     return finish(result);
 }
