@@ -332,8 +332,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, an_epoch_has_every_token_once_and_the_length_that_it_announced, 0,
-                        30);
-    tcase_add_loop_test(tests, jobs_of_any_shape_go_on_with_the_same_groups, 0, 24);
+                        cases_of(30));
+    tcase_add_loop_test(tests, jobs_of_any_shape_go_on_with_the_same_groups, 0, cases_of(24));
     tcase_add_loop_test(tests, drop_leaves_out_less_than_a_step, 0, 6);
     tcase_add_loop_test(tests, seeking_gives_what_an_unbroken_run_does, 0, 12);
     tcase_add_loop_test(tests, a_huge_dataset_opens_and_resumes_at_once, 0, KINDS);

@@ -366,7 +366,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, any_job_resumes_as_any_other_with_every_sample_once, 0, 120);
+    tcase_add_loop_test(tests, any_job_resumes_as_any_other_with_every_sample_once, 0,
+                        cases_of(120));
     tcase_add_loop_test(tests, a_resumed_run_gives_the_bytes_of_an_unbroken_one, 0, COUNT_OF(runs));
     tcase_add_test(tests, a_state_after_the_last_batch_resumes_with_the_end);
     tcase_add_loop_test(tests, a_stream_gives_every_sample_once_and_its_ranks_do_not_overlap, 0,

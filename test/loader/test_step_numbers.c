@@ -159,7 +159,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_seek_finds_the_batch_that_had_that_number, 0, 240);
+    tcase_add_loop_test(tests, a_seek_finds_the_batch_that_had_that_number, 0, cases_of(240));
     tcase_add_test(tests, an_epoch_keeps_its_steps_on_fewer_ranks);
     tcase_add_test(tests, a_state_without_a_step_goes_on_in_order);
 }

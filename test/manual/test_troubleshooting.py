@@ -4,6 +4,7 @@ import ctypes.util
 import json
 import os
 import re
+import resource
 import signal
 import time
 from pathlib import Path
@@ -88,6 +89,15 @@ def from_the_environment(monkeypatch):
     return [str(warnings[0].message), complaint(len, start="spawn", rank=0)]
 
 
+def open_two_budgets_under_a_limit():
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**30, before[1]))
+    try:
+        complaint(lambda _: complaint(len, seek_cache="2MiB"), seek_cache="4MiB")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
 @pytest.mark.usefixtures("among_the_data")
 def test_every_quoted_message_is_real(caplog, monkeypatch):
     caplog.set_level("INFO", "stoker")
@@ -98,6 +108,7 @@ def test_every_quoted_message_is_real(caplog, monkeypatch):
     for number, content in enumerate([picture(0)[:-40], b"<html>", picture(0)]):
         write(Path(f"damaged/{number}.jpg"), content)
     said = [complaint(list, **options) for options in MISTAKES]
+    open_two_budgets_under_a_limit()
     said += [complaint(read_in_a_child), *refused_states(), *from_the_environment(monkeypatch)]
     page = ROOT / "docs/reference/troubleshooting.md"
     quoted = set(re.findall(r'"(.*?)"', page.read_text()))

@@ -41,6 +41,11 @@ void check_failure(const char *file, int line, stoker_status got, stoker_status 
                    got == STOKER_OK ? "" : err.message);
 }
 
+int cases_of(int count)
+{
+    return getenv("FEWER_CASES") ? (count + 3) / 4 : count;
+}
+
 const char *text(const char *format, ...)
 {
     static char texts[16][2 * PATH_MAX];

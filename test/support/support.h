@@ -32,6 +32,10 @@ _Noreturn void test_abort(const char *file, int line, const char *format, ...) S
 void check_failure(const char *file, int line, stoker_status got, stoker_status wanted,
                    const char *text);
 
+/* For a loop of like cases: all of them, or a quarter if FEWER_CASES is set, as under sanitizers.
+ */
+int cases_of(int count);
+
 /* The result lasts for the next 15 calls. */
 const char *text(const char *format, ...) STOKER_PRINTF(1, 2);
 
