@@ -53,7 +53,7 @@ static stoker_status try_sample(filler *f, const map_plan *plan, int64_t row, in
         partner_reader_begin(&f->partners, &f->rows, plan, row, attempt, index);
     do
         status = fill_once(f, plan, row, attempt, index, choice, err);
-    while (plan->partners && partner_reader_pass_over(&f->partners, status));
+    while (plan->partners && partner_reader_pass_over(&f->partners, status, err));
     return status;
 }
 

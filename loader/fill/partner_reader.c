@@ -1,6 +1,6 @@
 #include "loader/fill/partner_reader.h"
 
-#include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 
 enum { MOST_CHOICES = 8 };
@@ -83,10 +83,11 @@ void partner_reader_begin(partner_reader *p, rows *r, const map_plan *plan, int6
     context->in_hand = 0;
 }
 
-bool partner_reader_pass_over(partner_reader *p, stoker_status status)
+bool partner_reader_pass_over(partner_reader *p, stoker_status status, const stoker_error *err)
 {
     int k = context_of(p)->in_hand - 1;
-    if (status >= 0 || is_runtime_failure(status) || k < 0 || has_run_out(p, k))
+    if (status >= 0 || is_runtime_failure(status) || error_is_mishap(err) || k < 0 ||
+        has_run_out(p, k))
         return false;
     context_of(p)->in_hand = 0;
     p->choices[k]++;

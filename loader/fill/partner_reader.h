@@ -20,8 +20,9 @@ typedef struct partner_reader {
 void partner_reader_begin(partner_reader *p, rows *r, const map_plan *plan, int64_t row,
                           int attempt, int64_t index);
 
-/* After a failure: whether a partner was the cause, and the row may be tried with another. */
-bool partner_reader_pass_over(partner_reader *p, stoker_status status);
+/* After a failure: whether a partner was the cause, and the row may be tried with another. A
+ * disk's error is not passed over, since it may be gone by the partner's own turn. */
+bool partner_reader_pass_over(partner_reader *p, stoker_status status, const stoker_error *err);
 
 void partner_reader_close(partner_reader *p);
 
