@@ -133,6 +133,7 @@ static void fetch(void *user, int64_t index)
     s->cached[index] = true;
 }
 
+/* A worker sees four slow batches before it reads ahead, so they must be a small part of all. */
 static void read_storage(storage *s, const char *options)
 {
     static const stoker_field field = {sizeof field, "x", STOKER_INT64};
@@ -141,7 +142,7 @@ static void read_storage(storage *s, const char *options)
     stoker_config *config;
     stoker_loader *loader;
     static int64_t indices[STORED];
-    assert_ok(try_config(&config, NULL, text("shuffle=true batch_size=50 %s", options)));
+    assert_ok(try_config(&config, NULL, text("shuffle=true batch_size=10 %s", options)));
     assert_ok(stoker_config_set_dataset(config, &dataset, &err));
     assert_ok(stoker_open(&loader, config, &err));
     stoker_config_free(config);
