@@ -30,7 +30,7 @@ typedef struct frame_choice {
 } frame_choice;
 
 /* `choose` comes first, and then `take` for each number in turn. If the timeline proves wrong on
- * the way, all begins again with the right one. Their failures are passed on as they are. */
+ * the way, or memory runs short, all begins again. Their failures are passed on as they are. */
 typedef struct frame_taker {
     stoker_status (*choose)(struct frame_taker *self, timeline video, frame_choice *choice,
                             stoker_error *err);

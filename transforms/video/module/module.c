@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "transforms/video/module/decoding.h"
 #include "transforms/video/module/errors.h"
+#include "transforms/video/module/memory_watch.h"
 #include "transforms/video/module/soundtrack.h"
 
 #define KEPT_BYTES (32 * MIB)
@@ -78,22 +79,27 @@ static stoker_status decode(decoding *d, bool allow_truncated, stoker_error *err
     return status == STOKER_END ? decode_from_start(d, err) : status;
 }
 
-static stoker_status read_video(video_reader *r, file_source *file, frame_taker *taker,
-                                stoker_error *err)
+static stoker_status try_video(memory_watch *watch, void *reader, stoker_error *err)
 {
-    container c = {file, AVMEDIA_TYPE_VIDEO};
-    decoding d = {&c, &r->indexes[file->stamp % KEPT_INDEXES], &r->rgb, taker};
+    video_reader *r = reader;
+    container c = {&watch->file, AVMEDIA_TYPE_VIDEO};
+    decoding d = {&c, &r->indexes[c.file->stamp % KEPT_INDEXES], &r->rgb, &watch->taker};
     r->bytes -= video_index_bytes(d.index);
     stoker_status status = decode(&d, r->allow_truncated, err);
     decoding_end(&d);
     container_close(&c);
+    if (memory_ran_out(watch)) {
+        video_index_free(d.index);
+        rgb_frame_free(&r->rgb);
+    }
     make_room(r, d.index);
     return status;
 }
 
-static stoker_status read_header(file_source *file, video_frame *out, stoker_error *err)
+static stoker_status try_header(memory_watch *watch, void *header, stoker_error *err)
 {
-    container c = {file, AVMEDIA_TYPE_VIDEO};
+    video_frame *out = header;
+    container c = {&watch->file, AVMEDIA_TYPE_VIDEO};
     stoker_status status = container_open(&c, err);
     /* FFmpeg leaves some codecs' sizes to their decoders. */
     if (status == STOKER_OK && c.stream->codecpar->width == 0)
@@ -108,5 +114,26 @@ static stoker_status read_header(file_source *file, video_frame *out, stoker_err
     return status;
 }
 
+static stoker_status try_sound(memory_watch *watch, void *out, stoker_error *err)
+{
+    return read_soundtrack(&watch->file, out, err);
+}
+
+static stoker_status read_video(video_reader *r, file_source *file, frame_taker *taker,
+                                stoker_error *err)
+{
+    return run_watching_memory(try_video, r, file, taker, err);
+}
+
+static stoker_status read_header(file_source *file, video_frame *out, stoker_error *err)
+{
+    return run_watching_memory(try_header, out, file, NULL, err);
+}
+
+static stoker_status read_sound(file_source *file, sound *out, stoker_error *err)
+{
+    return run_watching_memory(try_sound, out, file, NULL, err);
+}
+
 __attribute__((visibility("default"))) const ffmpeg_module stoker_ffmpeg_module = {
-    STOKER_VERSION, start, reader_new, reader_free, read_video, read_header, read_soundtrack};
+    STOKER_VERSION, start, reader_new, reader_free, read_video, read_header, read_sound};

@@ -155,4 +155,5 @@ void rgb_frame_free(rgb_frame *f)
 {
     sws_freeContext(f->converter);
     buffer_free(&f->rows);
+    *f = (rgb_frame){0};
 }
