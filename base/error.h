@@ -57,14 +57,20 @@ static inline bool error_holds_up(const stoker_error *err)
            (err->status == STOKER_ERROR_SYSTEM && err->system_errno == EREMOTEIO);
 }
 
-/* Whether that happened, or the wait for a store was interrupted, or memory, descriptors or
- * processes ran out, so that another try might succeed. */
+/* Whether a disk or a file server failed. */
+static inline bool error_is_of_disk(const stoker_error *err)
+{
+    return err->system_errno == EIO || err->system_errno == ESTALE;
+}
+
+/* Whether a store held a read up, or the wait for one was interrupted, or memory, descriptors or
+ * processes ran out, or base/mishap.h blamed a disk, so that another try might succeed. */
 static inline bool error_is_shortage(const stoker_error *err)
 {
     return err->status == STOKER_ERROR_MEMORY || error_holds_up(err) ||
            err->status == STOKER_INTERRUPTED ||
            (err->status == STOKER_ERROR_SYSTEM &&
-            (err->system_errno == EAGAIN ||
+            (err->system_errno == EAGAIN || error_is_of_disk(err) ||
              status_for_errno(err->system_errno, STOKER_ERROR_IO) != STOKER_ERROR_IO));
 }
 

@@ -8,7 +8,15 @@
  * nothing may be concluded from it: not that a file is absent, and not a size or a schema. */
 static inline bool error_is_mishap(const stoker_error *err)
 {
-    return error_is_shortage(err) || err->system_errno == EIO || err->system_errno == ESTALE;
+    return error_is_shortage(err) || error_is_of_disk(err);
+}
+
+/* A disk's error is normally a bad sample. Where that would move or drop other samples, this makes
+ * it a failure of the machine, which no reader moves past. */
+static inline stoker_status blame_the_disk(stoker_status status, stoker_error *err)
+{
+    return status == STOKER_ERROR_IO && error_is_of_disk(err) ? (err->status = STOKER_ERROR_SYSTEM)
+                                                              : status;
 }
 
 /* Most decoders report a failed allocation as damaged data, but malloc leaves its mark in errno.

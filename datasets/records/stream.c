@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/error.h"
+#include "base/mishap.h"
 #include "base/random.h"
 #include "base/sample.h"
 #include "base/sizes.h"
@@ -23,6 +23,7 @@ typedef struct lane_block {
     lane_position position;
     record_block records;
     stoker_error failure; /* of the shard that ended it, if any; it comes after the records */
+    int restarts;
 } lane_block;
 
 typedef struct stream_lane {
@@ -91,8 +92,28 @@ static void expect_named_files(const stream_lane *lane, int64_t first, int64_t e
  * opened again at its last position. */
 static bool is_held_up(const lane_block *b)
 {
-    return error_is_shortage(&b->failure) || b->failure.status == STOKER_ERROR_UNAVAILABLE ||
-           b->failure.status == STOKER_INTERRUPTED;
+    return error_is_shortage(&b->failure);
+}
+
+/* A file server, or a bucket that is mounted, often fails a read only once. */
+enum { MOST_RESTARTS = 2 };
+
+static void restart_block(stream_lane *lane)
+{
+    lane_block *b = &lane->filling;
+    block_clear(&b->records);
+    *b = (lane_block){b->position, b->records, .restarts = b->restarts + 1};
+    lane->reading = (lane_position){b->position.shard, b->position.offset};
+}
+
+static void leave_shard(stream_lane *lane, stoker_status status)
+{
+    lane_block *b = &lane->filling;
+    /* It counts as one bad sample, which would hide how many are lost. */
+    if (status < 0 && !is_runtime_failure(status) && !lane->reader.in.opening)
+        error_append(&b->failure, "; the rest of this shard is not read");
+    b->records.ended = status != STOKER_END || block_is_full(&b->records);
+    lane->reading = (lane_position){lane->reading.shard + 1};
 }
 
 static void read_a_little(stream_lane *lane)
@@ -105,15 +126,13 @@ static void read_a_little(stream_lane *lane)
                                              lane->reading.offset, records, &lane->filling.failure);
     if (status == STOKER_INTERRUPTED || (status < 0 && remote_was_interrupted()))
         status = FAIL(&lane->filling.failure, STOKER_INTERRUPTED, "interrupted");
-    /* It counts as one bad sample, which would hide how many are lost. */
-    if (status < 0 && !is_runtime_failure(status) && !lane->reader.in.opening)
-        error_append(&lane->filling.failure, "; the rest of this shard is not read");
-    if (status != STOKER_OK) {
-        records->ended = status != STOKER_END || block_is_full(records);
-        lane->reading = (lane_position){lane->reading.shard + 1};
-    } else if (records->ended) {
+    if (status < 0 && error_is_of_disk(&lane->filling.failure) &&
+        lane->filling.restarts < MOST_RESTARTS)
+        restart_block(lane);
+    else if (status != STOKER_OK)
+        leave_shard(lane, blame_the_disk(status, &lane->filling.failure));
+    else if (records->ended)
         lane->reading.offset = records->next_offset;
-    }
 }
 
 /* Reads until the block has more than `count` records, or has ended. */

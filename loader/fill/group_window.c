@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/error.h"
+#include "base/mishap.h"
 #include "base/sizes.h"
 #include "loader/fill/held_sample.h"
 #include "loader/order/permutation.h"
@@ -83,6 +83,9 @@ static stoker_status add_sample(group_window *w, lane_reader *lane, int64_t *cos
     stoker_status status = lane_read_in_pass(lane, 0, err);
     if (status == STOKER_OK)
         status = measure(lane, &p.size, err);
+    /* Else the groups before it would change, and be given out before the error. */
+    if (lane->rows->setup->settings.on_error == ON_ERROR_FAIL)
+        status = blame_the_disk(status, err);
     if (status > 0 || lane->fault || is_runtime_failure(status))
         return status;
     p.index = lane->index;

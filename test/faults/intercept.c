@@ -8,6 +8,7 @@
 
 bool (*_Atomic before_call)(call c, role r);
 void (*_Atomic after_call)(call c, role r, pid_t child, bool carried_fds);
+bool (*_Atomic disk_fails)(off_t offset, size_t size);
 
 static role own_role;
 
@@ -81,6 +82,15 @@ WRAPPER(int, pthread_create,
     return fails(CALL_PTHREAD_CREATE, EAGAIN)
                ? EAGAIN
                : __real_pthread_create(thread, attributes, run, user);
+}
+
+WRAPPER(ssize_t, pread, (int fd, void *data, size_t size, off_t offset))
+{
+    bool (*hook)(off_t, size_t) = disk_fails;
+    if (!hook || !hook(offset, size))
+        return __real_pread(fd, data, size, offset);
+    errno = EIO;
+    return -1;
 }
 
 WRAPPER(pid_t, fork, (void))

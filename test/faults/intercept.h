@@ -25,6 +25,9 @@ typedef enum role { ROLE_TRAINER, ROLE_SERVER, ROLE_WORKER, ROLES } role;
 extern bool (*_Atomic before_call)(call c, role r);
 extern void (*_Atomic after_call)(call c, role r, pid_t child, bool carried_fds);
 
+/* Returns true to make a pread fail with EIO. */
+extern bool (*_Atomic disk_fails)(off_t offset, size_t size);
+
 /* With FEWER_CASES set, a matrix runs a part of its cases, since sanitizers make forks dear. */
 bool wants_fewer_cases(void);
 
