@@ -1,5 +1,5 @@
 /* stoker_config_guess: a whole config around the dataset that a survey proposes. */
-#include <stdlib.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -121,8 +121,9 @@ stoker_status stoker_config_guess(stoker_config **config, const char *path, stok
         return FAIL(err, STOKER_ERROR_ARGUMENT, "stoker_config_guess: an argument is NULL");
     *config = NULL;
     proposal all = {0};
-    char *here = getcwd(NULL, 0);
-    value *written = value_new(VALUE_TEXT, path, (value_origin){.directory = here});
+    char here[PATH_MAX];
+    value *written =
+        value_new(VALUE_TEXT, path, (value_origin){.directory = getcwd(here, sizeof here)});
     stoker_status status = written ? propose_config(written, &all, err) : FAIL_MEMORY(err);
     span text = {all.text.data, all.text.size};
     if (status == STOKER_OK)
@@ -134,6 +135,5 @@ stoker_status stoker_config_guess(stoker_config **config, const char *path, stok
     }
     proposal_free(&all);
     value_free(written);
-    free(here);
     return status;
 }

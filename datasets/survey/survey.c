@@ -100,6 +100,13 @@ static void choose_files(survey *s)
         choose_part(&s->held_out, PART_TEST);
 }
 
+/* A surveyor that could not look at something may have concluded anything, even that the data is
+ * not of its kind. */
+static stoker_status unless_it_failed(const proposal *p, stoker_status status, stoker_error *err)
+{
+    return p->failure.status == STOKER_OK ? status : error_copy(err, &p->failure);
+}
+
 static stoker_status try_family(const census *c, file_family family, const dataset_context *context,
                                 proposal *out, stoker_error *err)
 {
@@ -116,7 +123,7 @@ static stoker_status try_family(const census *c, file_family family, const datas
                                ? survey_table_folder(&s, err)
                                : surveyors[family](&s, err);
     free(paths);
-    return status == STOKER_OK ? error_copy(err, &out->failure) : status;
+    return unless_it_failed(out, status, err);
 }
 
 /* A file that ends in .json is seldom data, so the census passes over those. */
@@ -125,7 +132,8 @@ static stoker_status try_json_files(const census *c, const dataset_context *cont
 {
     proposal_free(out);
     stoker_status status = survey_table_folder(&(survey){context, {c}, .out = out}, err);
-    return status == STOKER_ERROR_CONFIG || status == STOKER_ERROR_ARGUMENT ? STOKER_END : status;
+    bool holds_none = status == STOKER_ERROR_CONFIG || status == STOKER_ERROR_ARGUMENT;
+    return unless_it_failed(out, holds_none ? STOKER_END : status, err);
 }
 
 /* Cropping each on its own would part an image from its mask or its boxes. */
@@ -152,7 +160,8 @@ stoker_status survey_data(const value *path, const dataset_context *context, pro
 {
     census c = {0};
     stoker_status status = census_take(path, &c, err);
-    status = status == STOKER_OK ? survey_annotations(&c, out, err) : status;
+    if (status == STOKER_OK)
+        status = unless_it_failed(out, survey_annotations(&c, out, err), err);
     for (int family = 0; status == STOKER_END && family < FAMILY_COUNT; family++)
         if (c.files[family].count > 0)
             status = try_family(&c, family, context, out, err);

@@ -48,13 +48,12 @@ static char *folder_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
     int length = slash ? (int)(slash - path) : 0;
-    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char room[PATH_MAX], *here = path[0] == '/' ? NULL : getcwd(room, sizeof room);
     buffer folder = {0};
     if (here)
         buffer_printf(&folder, "%s%s%.*s", here, slash ? "/" : "", length, path);
     else
         buffer_printf(&folder, "%.*s", slash ? length : 1, slash ? path : ".");
-    free(here);
     return (char *)folder.data;
 }
 
@@ -175,8 +174,8 @@ static void mark_as_later(value *v)
 static stoker_status set_in_tree(value *root, const char *key, const char *text, bool is_later,
                                  stoker_error *err)
 {
-    char *here = getcwd(NULL, 0), *parts = strdup(key);
-    value_origin origin = {NULL, 0, here};
+    char here[PATH_MAX], *parts = strdup(key);
+    value_origin origin = {NULL, 0, getcwd(here, sizeof here)};
     value *item = NULL;
     stoker_status status = parts ? parse_setting(text, origin, &item, err) : FAIL_MEMORY(err);
     if (status == STOKER_ERROR_CONFIG)
@@ -187,7 +186,6 @@ static stoker_status set_in_tree(value *root, const char *key, const char *text,
         status = put_at(root, parts, item, origin, err);
     value_free(item);
     free(parts);
-    free(here);
     return status;
 }
 
