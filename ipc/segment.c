@@ -67,8 +67,10 @@ stoker_status segment_adopt(segment **out, int fd, stoker_error *err)
     struct stat info;
     int seals = fcntl(fd, F_GET_SEALS);
     stoker_status status;
-    if (seals < 0 || (seals & SIZE_SEALS) != SIZE_SEALS || fstat(fd, &info) != 0)
+    if (seals < 0 || (seals & SIZE_SEALS) != SIZE_SEALS)
         status = FAIL(err, STOKER_ERROR_SYSTEM, "a descriptor is not sealed shared memory");
+    else if (fstat(fd, &info) != 0)
+        status = FAIL_ERRNO(err, STOKER_ERROR_SYSTEM, "cannot find the size of shared memory");
     else
         status = map_segment(out, fd, (size_t)info.st_size, err);
     if (status != STOKER_OK)

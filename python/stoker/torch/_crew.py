@@ -52,10 +52,10 @@ def _outliving(processes: list[BaseProcess], seconds: float) -> list[BaseProcess
     return processes
 
 
-def _describe_end(process: BaseProcess) -> str:
+def _describe_end(process: BaseProcess, killed_by_us: bool) -> str:
     """Begins with torch's words, which programs look for."""
     code, worker = process.exitcode, f"DataLoader worker (pid {process.pid})"
-    if code is None:
+    if code is None or killed_by_us:
         return f"{worker} exited unexpectedly."
     if code >= 0:
         return f"{worker} exited unexpectedly with exit code {code}."
@@ -81,6 +81,7 @@ class Crew:
         self._doors: dict[int, socket.socket] = {}
         self._seated: set[int] = set()  # the engine counts on these
         self._buried: set[int] = set()
+        self._killed: set[int] = set()  # at the engine's request, which knows why
         self._requests: tuple[int, ...] = ()
         self._news: tuple[int, ...] = ()
 
@@ -132,6 +133,7 @@ class Crew:
             elif id in self._seated:
                 for process in _outliving([self.processes[id]], _DYING_GRACE):
                     process.kill()
+                    self._killed.add(id)
 
     def _seat(self, id: int, channel: int) -> None:
         replaces = id in self._buried
@@ -160,7 +162,8 @@ class Crew:
         for id in [id for id in self._seated if _has_ended(self.processes[id])]:
             self._seated.remove(id)
             self._buried.add(id)
-            self.last_death = _describe_end(self.processes[id])
+            self.last_death = _describe_end(self.processes[id], id in self._killed)
+            self._killed.discard(id)
             code = self.processes[id].exitcode or 0
             os.write(self._news[1], _NEWS.pack(_ENDED, id, code << 8 if code >= 0 else -code))
 
