@@ -69,6 +69,7 @@ VIEWS = {"views": {"from": "image", "count": 2, "steps": [{"random_crop": 8}, "t
 LOCAL = {
     "image_caches": images("photos") | {"pixel_cache": "4MiB", "weights": "balanced"},
     "image_workers": images("photos") | {"pixel_cache": "4MiB", "workers": 2, "prefetch": 4},
+    "spawned": images("photos") | {"workers": 1, "start": "spawn"},
     "reduced_decoding": steps(images("photos"), {"resize": [3, 3]}) | {"reduced_decoding": True},
     "rare_images": images("rare", flat=True, captions="txt", background="white"),
     "augmentation": steps(images("photos"), *AUGMENTATIONS, **VIEWS)

@@ -1,19 +1,13 @@
 """Sweeps a Python dataset with Python steps. It needs libsweep.so to be preloaded."""
 
-import ctypes
-import gc
 import sys
 import zlib
-from errno import EMFILE, ENOMEM
 from pathlib import Path
 
 import stoker
 from batch_digest import digest_of
+from python_sweep import note_result, sweep
 
-library = ctypes.CDLL(None)
-library.sweep_note_result.argtypes = ctypes.c_int64, ctypes.c_uint64
-SHORTAGES = MemoryError, stoker.OutOfMemoryError, stoker.Error, stoker.WorkerError
-ERROR_DATA, ERROR_SYSTEM = -4, -6
 PHOTOS = [path.read_bytes() for path in sorted(Path("photos").glob("*/*"))[:4]]
 
 
@@ -41,22 +35,11 @@ def open_loader():
 
 def read_and_resume():
     with open_loader() as loader:
-        library.sweep_note_result(-1, zlib.crc32(repr([loader.schema, len(loader)]).encode()))
-        library.sweep_note_result(0, digest_of(next(iter(loader))))
+        note_result(-1, zlib.crc32(repr([loader.schema, len(loader)]).encode()))
+        note_result(0, digest_of(next(iter(loader))))
         loader.load_state_dict(loader.state_dict())
         for batch in loader:
-            library.sweep_note_result(batch.step, digest_of(batch))
+            note_result(batch.step, digest_of(batch))
 
 
-@ctypes.CFUNCTYPE(None)
-def job():
-    try:
-        read_and_resume()
-    except Exception as error:
-        is_shortage = type(error) in SHORTAGES or getattr(error, "errno", 0) in (EMFILE, ENOMEM)
-        library.sweep_note_error(ERROR_SYSTEM if is_shortage else ERROR_DATA, repr(error).encode())
-    gc.collect()
-
-
-gc.freeze()
-sys.exit(library.sweep(job, sys.argv[1].encode()) > 0)
+sweep(read_and_resume)

@@ -1,5 +1,6 @@
 """Fails the allocations and system calls of whole jobs, as test/faults/sweep/sweep.h describes."""
 
+import faulthandler
 import json
 import os
 import re
@@ -52,6 +53,9 @@ def with_lines(findings):
 
 @pytest.fixture
 def sweep(data, tmp_path):
+    if "FAILING_CALLS" in os.environ:  # a whole sweep is long, and each case has its own deadline
+        faulthandler.cancel_dump_traceback_later()
+
     def run(*command, **variables):
         # With these two, the use of memory that is freed or not yet written changes the results.
         variables |= {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "165"}
@@ -120,8 +124,15 @@ def test_guessing_a_config(sweep, request, path):
     sweep(SWEEP, CALLERS, "guess", path)
 
 
+def sweep_python(sweep, job, *arguments):
+    preloaded = {"LD_PRELOAD": str(BUILD / "lib/libsweep.so"), "OPENBLAS_NUM_THREADS": "1"}
+    sweep(sys.executable, HERE / job, "@(_native*|libjansson*|libyaml*)", *arguments, **preloaded)
+
+
 @pytest.mark.parametrize("workers", ["0", "1"])
 def test_a_python_dataset_with_python_steps(sweep, workers):
-    job = HERE / "python_job.py"
-    preloaded = {"LD_PRELOAD": str(BUILD / "lib/libsweep.so"), "OPENBLAS_NUM_THREADS": "1"}
-    sweep(sys.executable, job, "@(_native*|libjansson*|libyaml*)", workers, **preloaded)
+    sweep_python(sweep, "python_job.py", workers)
+
+
+def test_the_replacement_for_torch_s_loader(sweep):
+    sweep_python(sweep, "torch_job.py")
