@@ -135,7 +135,10 @@ class Epoch:
             return
         self.orders = self._make_orders(indices, with_seed_keys)
         if self._saved.get("at_first_draw"):  # now, while the generators are ours
-            self.orders = itertools.chain(list(itertools.islice(self.orders, 1)), self.orders)
+            self.draw_one_ahead()
+
+    def draw_one_ahead(self) -> None:
+        self.orders = itertools.chain(list(itertools.islice(self.orders, 1)), self.orders)
 
     def _skip(self, indices: Iterator[Any], with_seed_keys: bool) -> tuple[Iterator[Any], int]:
         """What is left of the indices, and the number of samples before them."""

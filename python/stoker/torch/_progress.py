@@ -81,6 +81,9 @@ def _check(state: Any) -> None:
 
 
 class Progress:
+    # A `for` loop asks for one batch more than there is. Lightning stops at len().
+    loop_exhausts_sampler = True
+
     def __init__(self) -> None:
         self._next_number = 0
         self._current: Epoch | None = None
@@ -100,6 +103,9 @@ class Progress:
             state = {"epoch": self._next_number, "now": Randomness(loader).read(unused)}
         else:
             sampling = self._current.sampling
+            # Samplers may draw once more as they end, and the next epoch's order follows from that.
+            if self.loop_exhausts_sampler and self._current.is_complete and not sampling.is_stream:
+                self._current.draw_one_ahead()
             state = _save_epoch(self._current, self._was_over, unused_batches)
         blank = _at_epoch_start({_MARK: _VERSION, "stride": 1, "seeds": None, "last_of": None})
         return {**blank, "rank": sampling.rank, "identity": sampling.identity, **state}
@@ -160,11 +166,11 @@ class Progress:
 
     @contextlib.contextmanager
     def first_seeds(self, loader: DataLoader[Any]) -> Iterator[list[Any] | None]:
-        """Around the drawing of workers' seeds. Gives the saved ones instead, and takes the draw
+        """Around the drawing of workers' seeds. Gives any saved ones instead, and takes the draw
         back, where the run that saved them would not have drawn now."""
         loaded = self._settle(loader)
-        goes_on = loaded.get("at_start") or loaded.get("is_over") or loader.persistent_workers
-        if not (goes_on and loaded.get("seeds")):
+        goes_on = loaded.get("at_start") or loaded.get("is_over")
+        if not (goes_on or (loader.persistent_workers and loaded.get("seeds"))):
             yield None
             return
         randomness = Randomness(loader)

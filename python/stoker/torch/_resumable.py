@@ -12,6 +12,7 @@ from stoker.torch._progress import progress_of
 class ResumableLoader:
     def __init__(self, loader: DataLoader[Any]) -> None:
         self._loader, self._progress = loader, progress_of(loader)
+        self._progress.loop_exhausts_sampler = False
 
     def state_methods(self) -> dict[str, Any]:
         return {

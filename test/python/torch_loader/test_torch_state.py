@@ -89,6 +89,7 @@ SAMPLING = {
     "sequential": lambda: {"batch_size": 4, "drop_last": True},
     "shuffle": lambda: {"batch_size": 4, "shuffle": True},
     "generator": lambda: {"batch_size": 4, "shuffle": True, "generator": seeded()},
+    "whole batches": lambda: {"batch_size": 11, "shuffle": True, "generator": seeded()},
     "weighted": lambda: {
         "batch_size": 4,
         "sampler": data.WeightedRandomSampler(range(1, 23), 22, generator=seeded()),
@@ -132,6 +133,27 @@ def test_resuming_repeats_the_rest_of_the_run(name, workers, persistent):
         loader.load_state_dict(json.loads(states[stop]))
         assert json.dumps(loader.state_dict()) == states[stop]
         assert_same(tuple(batch for batch, _ in train(loader)), batches[stop + 1 :])
+
+
+@pytest.mark.parametrize("name", ["shuffle", "generator", "whole batches"])
+@pytest.mark.parametrize(("before", "after"), [(0, 1), (1, 0)])
+def test_later_epochs_keep_their_order_with_and_without_workers(name, before, after):
+    def make(seed, workers):
+        seed_all(seed)
+        return DataLoader(DATASET, num_workers=workers, sample_seed=4, **SAMPLING[name]())
+
+    batches, states = zip(*train(make(0, before)), strict=True)
+    for stop in 0, len(batches) // 3 - 1:
+        loader = make(1, after)
+        loader.load_state_dict(json.loads(states[stop]))
+        assert_same(tuple(batch for batch, _ in train(loader)), batches[stop + 1 :])
+
+
+def test_saving_after_the_last_batch_leaves_the_order_as_in_torch():
+    options = SAMPLING["whole batches"]
+    theirs = TorchLoader(DATASET, **options())
+    ours = [batch for batch, _ in train(DataLoader(DATASET, **options()))]
+    assert ids(ours) == ids([*theirs, *theirs, *theirs])
 
 
 def test_resuming_twice_with_other_workers_and_batch_sizes():
