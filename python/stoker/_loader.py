@@ -61,7 +61,11 @@ class Loader:
         options = arguments.take(options)
         settings = make_config(config, options, Listener())
         follow_torch(settings)
-        validates = settings.tree().get("part") == "validation"
+        tree = settings.tree()
+        validates = tree.get("part") == "validation"
+        if validates and isinstance(overrides := tree.get("validation"), dict):
+            tree |= overrides
+        self._pads = tree.get("tail") == "pad"
         self._failures = Failures()
         anew = functools.partial(make_config, config, options)
         calls = Planner(arguments, anew, framework, self._failures).plan(settings, map)

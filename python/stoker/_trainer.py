@@ -22,8 +22,14 @@ Method = Callable[..., Any]
 
 
 def _get_dataloader(original: Method, trainer: Any, dataset: Any, *args: Any, **more: Any) -> Any:
-    is_ours = isinstance(dataset, stoker.Loader)
-    return dataset if is_ours else original(trainer, dataset, *args, **more)
+    if not isinstance(dataset, stoker.Loader):
+        return original(trainer, dataset, *args, **more)
+    if dataset._pads:
+        warn(
+            "the Trainer does not read `valid`, so it takes the blank rows of `tail: pad` for "
+            "samples; train with `tail: drop`, and evaluate with `tail: keep`"
+        )
+    return dataset
 
 
 class _BatchLoss(NamedTuple):

@@ -124,6 +124,19 @@ def test_the_hugging_face_trainer_resumes_exactly(tmp_path):
         assert train(2, str(tmp_path / f"checkpoint-{step}")) == whole[step:]
 
 
+@pytest.mark.parametrize("tail", ["drop", "pad"])
+def test_the_hugging_face_trainer_is_not_given_padding_without_a_word(tmp_path, tail):
+    transformers = pytest.importorskip("transformers")
+    arguments = transformers.TrainingArguments(tmp_path, report_to="none")
+    with (
+        stoker.Loader(dataset=[{"x": 1}] * 3, batch_size=2, tail=tail, workers=0) as loader,
+        warnings.catch_warnings(record=True, action="always") as heard,
+    ):
+        trainer = transformers.Trainer(torch.nn.Linear(1, 1), arguments, train_dataset=loader)
+        assert trainer.get_train_dataloader() is loader
+    assert any("`tail: pad`" in str(warning.message) for warning in heard) == (tail == "pad")
+
+
 @pytest.mark.parametrize("streams", [False, True])
 def test_a_hugging_face_dataset(streams):
     datasets = pytest.importorskip("datasets")
