@@ -10,6 +10,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "datasets/columns/page_cache.h"
+#include "loader/config/bare_sizes.h"
 #include "loader/schema/batch_shapes.h"
 #include "loader/schema/cache_sizes.h"
 #include "loader/schema/grouping/lane_use.h"
@@ -216,6 +217,7 @@ stoker_status setup_open(setup *s, const stoker_config *config, stoker_error *er
     if (!s->root || !buffer_append(&s->given, config->given.data, config->given.size))
         return FAIL_MEMORY(err);
     TRY(settings_read(s->root, &s->settings, err));
+    bare_sizes_warn(s->root, &s->hooks);
     TRY(open_access(s, err));
     remote_scope outer = store_access_enter(&s->access);
     stoker_status status = open_parts(s, config, err);

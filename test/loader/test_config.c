@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "loader/feed/budget.h"
+#include "test/support/tar_fixtures.h"
 #include "test/support/toy.h"
 
 static stoker_status load_text(stoker_config **config, const char *content)
@@ -250,6 +251,28 @@ START_TEST(the_cgroup_bounds_workers_and_slots)
 }
 END_TEST
 
+static const struct {
+    const char *options, *warning;
+} sizes[] = {
+    {"pixel_cache=100", "pixel_cache: a size with no unit is in bytes"},
+    {"disk_cache=50", "write 50MiB or 50GiB"},
+    {"dataset={type:~tar,~path:~a.tar,~fields:~{n:~cls},~stream:~true,~shuffle_bytes:~512}",
+     "shuffle_bytes: a size with no unit"},
+    {"pixel_cache=100B seek_cache=0 disk_cache=1000000", NULL},
+};
+
+START_TEST(a_small_size_with_no_unit_gets_a_warning)
+{
+    write_numbered_tar("a.tar", 0, 4);
+    toy t = {8};
+    stoker_close(open_toy(strstr(sizes[_i].options, "dataset=") ? NULL : &t, sizes[_i].options));
+    if (sizes[_i].warning)
+        assert_contains(toy_log, sizes[_i].warning);
+    else
+        ck_assert_str_eq(toy_log, "");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_wrong_file_gives_its_line_and_the_cause, 0, COUNT_OF(bad_files));
@@ -258,6 +281,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, setting_reaches_any_depth_and_keeps_text_as_it_is);
     tcase_add_loop_test(tests, options_that_cannot_go_together_are_refused_at_open, 0,
                         COUNT_OF(bad_mixes));
+    tcase_add_loop_test(tests, a_small_size_with_no_unit_gets_a_warning, 0, COUNT_OF(sizes));
     tcase_add_test(tests, structs_of_other_releases_are_told_apart_by_size);
     tcase_add_loop_test(tests, rank_auto_reads_the_launcher, 0, COUNT_OF(launchers));
     tcase_add_loop_test(tests, the_cgroup_bounds_workers_and_slots, 0, 2);
