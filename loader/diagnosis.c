@@ -5,6 +5,8 @@
 #include "base/system/io.h"
 #include "base/system/limits.h"
 #include "engine/engine.h"
+#include "storage/http/curl_api.h"
+#include "storage/streams/codec.h"
 #include "transforms/pipeline.h"
 
 #define CLOSING_PATIENCE (5 * SECOND)
@@ -59,7 +61,8 @@ stoker_status stoker_write_diagnosis(stoker_write_fn write, void *user, stoker_e
 {
     buffer text = {0};
     bool ok = buffer_printf(&text, "stoker %s\n", stoker_version()) && describe_limits(&text) &&
-              describe_gpu(&text) && pipeline_describe_build(&text);
+              describe_gpu(&text) && curl_describe(&text) && codecs_describe(&text) &&
+              pipeline_describe_build(&text);
     stoker_status status =
         ok ? write_exact(write, user, text.data, text.size, err) : FAIL_MEMORY(err);
     buffer_free(&text);

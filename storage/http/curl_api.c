@@ -30,4 +30,19 @@ stoker_status curl_load(stoker_error *err)
     return failure.status == STOKER_OK ? STOKER_OK : error_copy(err, &failure);
 }
 
+bool curl_describe(buffer *out)
+{
+    stoker_error why;
+    if (curl_load(&why) != STOKER_OK)
+        return buffer_printf(out, "URLs: none (%s)\n", why.message);
+    return buffer_printf(out, "URLs: libcurl %s\n", curl.version_info(CURLVERSION_NOW)->version);
+}
+
+#else
+
+bool curl_describe(buffer *out)
+{
+    return buffer_printf(out, "URLs: none (needs libcurl's headers when stoker is built)\n");
+}
+
 #endif

@@ -3,16 +3,19 @@
 #ifndef STOKER_STORAGE_HTTP_CURL_API_H
 #define STOKER_STORAGE_HTTP_CURL_API_H
 
+#include "base/buffer.h"
+
+/* Appends a line with its version, or with what is missing; false when memory runs out. */
+bool curl_describe(buffer *out);
+
 #ifdef HAVE_CURL
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
-#include "stoker.h"
-
 /* clang-format off */
 #define CURL_CALLS(X)                                                                              \
-    X(global_init) X(free) X(slist_append) X(slist_free_all)                                       \
+    X(global_init) X(free) X(slist_append) X(slist_free_all) X(version_info)                       \
     X(easy_init) X(easy_reset) X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_strerror)     \
     X(multi_init) X(multi_cleanup) X(multi_setopt) X(multi_add_handle) X(multi_remove_handle)      \
     X(multi_socket_action) X(multi_info_read)                                                      \

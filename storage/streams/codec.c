@@ -177,6 +177,15 @@ stoker_status codec_require(codec which, stoker_error *err)
                 codecs[which].name, codecs[which].library);
 }
 
+bool codecs_describe(buffer *out)
+{
+    bool ok = buffer_printf(out, "compression: %s", codecs[CODEC_GZIP].name);
+    for (codec c = CODEC_SNAPPY; c <= CODEC_LZ4_BLOCK; c++)
+        if (c != CODEC_GZIP && codecs[c].unpack)
+            ok = ok && buffer_printf(out, ", %s", codecs[c].name);
+    return ok && buffer_printf(out, "\n");
+}
+
 stoker_status codec_unpack(unpacker *u, codec which, span packed, void *out, size_t size,
                            stoker_error *err)
 {

@@ -28,6 +28,9 @@ void unpacker_free(unpacker *u);
 /* STOKER_ERROR_CONFIG, naming the library, if this build lacks it. */
 stoker_status codec_require(codec which, stoker_error *err);
 
+/* Appends a line that names those of this build; false when memory runs out. */
+bool codecs_describe(buffer *out);
+
 /* Fills exactly `size` bytes. Data that gives more or fewer is STOKER_ERROR_DATA, like any other
  * damage. Callers add the file's name. */
 stoker_status codec_unpack(unpacker *u, codec which, span packed, void *out, size_t size,

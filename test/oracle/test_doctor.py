@@ -22,6 +22,7 @@ def test_without_a_gpu_it_says_why(stoker):
     assert f"affinity allows {len(os.sched_getaffinity(0))}" in report
     assert "GPU: none to use: " in report
     assert all(topic in report for topic in ("memory: ", "NUMA: ", "JPEG"))
+    assert "URLs: libcurl " in report and "compression: gzip, Snappy, Brotli, zstd, LZ4\n" in report
 
 
 def test_it_tries_each_pin_mode(stoker):
