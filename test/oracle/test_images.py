@@ -255,6 +255,20 @@ def test_neither_caches_nor_workers_change_what_pngs_give(stoker):
             assert np.array_equal(got["image"], expected["image"])
 
 
+def test_an_uncompressed_png_never_shows_the_one_before_it(stoker):
+    """Bars with the same area and centre have the same Adler-32."""
+    bars = np.zeros((2, 128, 128), np.uint8)
+    bars[0, 54:74, 59:69] = bars[1, 59:69, 54:74] = 255
+    files = {}
+    for number, bar in enumerate(bars):
+        image = Image.fromarray(bar)
+        image.putpalette([level for level in range(256) for _ in range(3)])
+        files[f"{number}.png"] = encode(image, "PNG", compress_level=0)
+    batches = stoker.batches(folder_config(stoker, files, [{"center_crop": 64}]), "--batches", 4)
+    for number, batch in enumerate(batches):
+        assert np.array_equal(batch["image"][0, ..., 0], bars[number % 2, 32:96, 32:96]), number
+
+
 def png_with(chunk):
     data, header_end = encode(scene(9, 9), "PNG"), 33
     return data[:header_end] + chunk + data[header_end:]

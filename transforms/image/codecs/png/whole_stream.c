@@ -27,8 +27,6 @@ bool png_whole_stream_read(const image_file *file, png_canvas *canvas, uint8_t *
 #include "transforms/image/resize/kernels.h"
 
 #define MOST_HELD (64 * MIB)
-/* So that a checksum of 0 differs from a point that is not set. */
-#define KNOWN ((uint64_t)1 << 32)
 
 enum { ZLIB_HEADER_SIZE = 2, ADLER_SIZE = 4, FIRST_ADLER = 1, LONGEST_MATCH = 258 };
 
@@ -79,11 +77,19 @@ typedef struct stream {
 
 static size_t checkpoint_end(const stream *s, int number)
 {
-    return (size_t)(s->layout->stream_size * (number + 1) / PNG_CHECKPOINTS);
+    return (size_t)divide_up(s->layout->stream_size * (number + 1), PNG_CHECKPOINTS);
 }
 
-/* libdeflate promises nothing of its output when it runs out of room, so the checkpoint's sum is
- * what shows that the start is there. */
+/* The top bit makes it differ from a point that is not set. */
+static uint64_t checkpoint_of(uint32_t sum, uint8_t last_byte)
+{
+    return (uint64_t)1 << 63 | (uint64_t)sum << 8 | last_byte;
+}
+
+/* libdeflate promises nothing of its output when it runs out of room, so the checkpoint is what
+ * shows that the start is there. Its sum alone would not: a stored block that does not fit leaves
+ * the previous image in place, and two drawings can easily have the same sum. So the last byte is
+ * made wrong beforehand. */
 static bool inflate_start(const stream *s, size_t wanted)
 {
     int number = 0;
@@ -94,9 +100,10 @@ static bool inflate_start(const stream *s, size_t wanted)
         return false;
     size_t end = checkpoint_end(s, number);
     size_t room = (size_t)min_i64((int64_t)end + LONGEST_MATCH, s->layout->stream_size);
+    s->data[end - 1] = (uint8_t)~known;
     return libdeflate_deflate_decompress(s->inflater, s->packed.data, s->packed.size, s->data, room,
                                          NULL) != LIBDEFLATE_BAD_DATA &&
-           (KNOWN | libdeflate_adler32(FIRST_ADLER, s->data, end)) == known;
+           checkpoint_of(libdeflate_adler32(FIRST_ADLER, s->data, end), s->data[end - 1]) == known;
 }
 
 static bool filters_are_known(const stream *s)
@@ -124,7 +131,8 @@ static bool inflate_all(const stream *s)
     if (sum != unpack_integer(s->packed.data + used, ADLER_SIZE, true) || !filters_are_known(s))
         return false;
     for (int i = 0; s->checkpoints && i < PNG_CHECKPOINTS; i++)
-        seek_point_set(&s->checkpoints[i], KNOWN | sums[i]);
+        seek_point_set(&s->checkpoints[i],
+                       checkpoint_of(sums[i], s->data[checkpoint_end(s, i) - 1]));
     return true;
 }
 

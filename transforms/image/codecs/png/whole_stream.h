@@ -11,8 +11,7 @@
  * stream, and later readings stop at the first of those below their part. */
 enum { PNG_CHECKPOINTS = 32 };
 
-/* The room that it needs. It is 0 for an image that is too large to hold, and without libdeflate.
- */
+/* The room that it needs: 0 for an image that is too large to hold, and without libdeflate. */
 size_t png_whole_stream_room(const image_file *file, const png_layout *layout);
 
 /* Gives the canvas all that it wants; or nothing, and false. */
