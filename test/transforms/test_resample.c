@@ -3,6 +3,12 @@
 #include <string.h>
 #include <xxhash.h>
 
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
+
 #include "base/random.h"
 #include "base/sizes.h"
 #include "test/support/images.h"
@@ -107,6 +113,20 @@ START_TEST(the_x86_kernels_give_the_plain_ones_bytes)
 }
 END_TEST
 
+#ifdef __x86_64__
+/* A virtual machine takes longer over CPUID than over a small PNG, and kernels are chosen for each.
+ * Where the processor can forbid the instruction, it is a crash here. */
+START_TEST(the_x86_kernels_ask_the_processor_only_once)
+{
+    const image_kernels *first = avx2_kernels();
+    syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0);
+    const image_kernels *second = avx2_kernels();
+    syscall(SYS_arch_prctl, ARCH_SET_CPUID, 1);
+    ck_assert_ptr_eq(first, second);
+}
+END_TEST
+#endif
+
 #ifdef __aarch64__
 START_TEST(neon_is_chosen_and_gives_the_plain_kernels_bytes)
 {
@@ -133,6 +153,9 @@ void add_tests(TCase *tests)
 {
     if (avx2_kernels())
         tcase_add_test(tests, the_x86_kernels_give_the_plain_ones_bytes);
+#ifdef __x86_64__
+    tcase_add_test(tests, the_x86_kernels_ask_the_processor_only_once);
+#endif
 #ifdef __aarch64__
     tcase_add_test(tests, neon_is_chosen_and_gives_the_plain_kernels_bytes);
 #endif

@@ -12,13 +12,20 @@
 
 #define BOTH_LANES(...) _mm256_setr_epi8(__VA_ARGS__, __VA_ARGS__)
 
-/* Slow in a virtual machine, so ask once. */
+/* Not every compiler's __builtin_cpu_supports knows it. CPUID is slow in a virtual machine, so the
+ * answer is kept. */
+static inline bool has_f16c(void)
+{
+    static _Atomic unsigned features;
+    unsigned eax, ebx, ecx, edx;
+    if (!features && __get_cpuid(1, &eax, &ebx, &ecx, &edx))
+        features = ecx;
+    return features & bit_F16C;
+}
+
 static inline bool has_avx2(void)
 {
-    /* Not every compiler's __builtin_cpu_supports knows F16C. */
-    unsigned eax, ebx, ecx, edx;
-    bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
-    return f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && has_f16c();
 }
 
 /* In every 32-bit element, as _mm256_madd_epi16 wants them. */

@@ -117,7 +117,7 @@ static AVX2 void unfilter_band(png_band *band)
 
 band_unfilterer *avx2_band_unfilterer(void)
 {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? unfilter_band : NULL;
+    return has_avx2() ? unfilter_band : NULL;
 }
 
 #endif
