@@ -5,10 +5,7 @@
 
 #include "transforms/image/resize/sums_avx2.h"
 
-enum {
-    GROUP = 8,    /* outputs that are stored together */
-    UNCHANGED = 1 /* in place of the number of taps, where each output is simply one input */
-};
+enum { GROUP = 8 }; /* outputs that are stored together */
 
 typedef struct row_pair {
     const uint8_t *upper, *lower;

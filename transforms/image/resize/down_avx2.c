@@ -4,8 +4,6 @@
 
 #include "transforms/image/resize/sums_avx2.h"
 
-enum { UNCHANGED = 1 }; /* in place of the number of taps, where the output is simply one row */
-
 static AVX2_INLINE __m256i load_block(const uint8_t *levels)
 {
     return _mm256_loadu_si256((const __m256i *)levels);
@@ -118,7 +116,7 @@ static AVX2_INLINE void write_block(const blend *b, int64_t at, int phase, stoke
 
 static AVX2_INLINE void write_planes(blend b, stoker_dtype dtype)
 {
-    int size = dtype == STOKER_UINT8 ? 1 : dtype == STOKER_FLOAT32 ? 4 : 2;
+    int size = value_size(dtype);
     do {
         bool stream = streams_blocks(&b, size);
         int64_t at = 0;
@@ -148,14 +146,7 @@ static AVX2_INLINE void write_row(const blend *b, stoker_dtype dtype)
 
 AVX2 void avx2_blend_down(const blend *b)
 {
-    if (b->format->dtype == STOKER_FLOAT32)
-        write_row(b, STOKER_FLOAT32);
-    else if (b->format->dtype == STOKER_UINT8)
-        write_row(b, STOKER_UINT8);
-    else if (b->format->dtype == STOKER_FLOAT16)
-        write_row(b, STOKER_FLOAT16);
-    else
-        write_row(b, STOKER_BFLOAT16);
+    WITH_CONSTANT_DTYPE(write_row, b);
 }
 
 #endif

@@ -208,14 +208,7 @@ static AVX512_INLINE void write_row(const blend *b, stoker_dtype dtype)
 
 AVX512 void avx512_blend_down(const blend *b)
 {
-    if (b->format->dtype == STOKER_FLOAT32)
-        write_row(b, STOKER_FLOAT32);
-    else if (b->format->dtype == STOKER_UINT8)
-        write_row(b, STOKER_UINT8);
-    else if (b->format->dtype == STOKER_FLOAT16)
-        write_row(b, STOKER_FLOAT16);
-    else
-        write_row(b, STOKER_BFLOAT16);
+    WITH_CONSTANT_DTYPE(write_row, b);
 }
 
 #endif

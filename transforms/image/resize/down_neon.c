@@ -71,7 +71,7 @@ static NEON_INLINE void write_block(const blend *b, int64_t at, int phase, stoke
 
 static NEON_INLINE void write_planes(blend b, stoker_dtype dtype)
 {
-    int size = dtype == STOKER_UINT8 ? 1 : dtype == STOKER_FLOAT32 ? 4 : 2;
+    int size = value_size(dtype);
     do {
         int64_t at = 0;
         int phase = 0;
@@ -104,14 +104,7 @@ static NEON_INLINE void write_row(const blend *b, stoker_dtype dtype)
 
 void neon_blend_down(const blend *b)
 {
-    if (b->format->dtype == STOKER_FLOAT32)
-        write_row(b, STOKER_FLOAT32);
-    else if (b->format->dtype == STOKER_UINT8)
-        write_row(b, STOKER_UINT8);
-    else if (b->format->dtype == STOKER_FLOAT16)
-        write_row(b, STOKER_FLOAT16);
-    else
-        write_row(b, STOKER_BFLOAT16);
+    WITH_CONSTANT_DTYPE(write_row, b);
 }
 
 #endif

@@ -117,8 +117,7 @@ static void take_strip(pass *p, picture strip)
     const tap_table *across = &p->resampler->across;
     if (across->copies && p->planes == 1) /* they come as the band wants them */
         picture_copy((picture){.data = out.data, .stride = out.stride}, strip);
-    else if (across->taps >
-             across->input_size) /* the others would read a pixel that is not there */
+    else if (across->taps > across->input_size) /* the others would read a missing pixel */
         plain_resample_across(strip, across, out);
     else
         p->resampler->kernels->resample_across(strip, across, out);

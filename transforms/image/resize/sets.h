@@ -14,6 +14,19 @@ enum {
     AHEAD_ROWS = 8
 };
 
+/* Calls `write(b, dtype)` with the blend's dtype as a constant, so that each gets its own loops. */
+#define WITH_CONSTANT_DTYPE(write, b)                                                              \
+    ((b)->format->dtype == STOKER_FLOAT32   ? write(b, STOKER_FLOAT32)                             \
+     : (b)->format->dtype == STOKER_UINT8   ? write(b, STOKER_UINT8)                               \
+     : (b)->format->dtype == STOKER_FLOAT16 ? write(b, STOKER_FLOAT16)                             \
+                                            : write(b, STOKER_BFLOAT16))
+
+/* As stoker_dtype_size, but a constant where `dtype` is one. */
+static inline int value_size(stoker_dtype dtype)
+{
+    return dtype == STOKER_UINT8 ? 1 : dtype == STOKER_FLOAT32 ? 4 : 2;
+}
+
 /* A copy whose loops a constant `taps` unrolls. No store can reach the weights in `room`, so they
  * stay in registers. */
 static inline blend with_taps(const blend *b, int64_t taps, int16_t *room)

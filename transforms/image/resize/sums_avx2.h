@@ -7,6 +7,8 @@
 #include "transforms/image/avx2.h"
 #include "transforms/image/resize/taps.h"
 
+enum { UNCHANGED = 1 }; /* in place of the number of taps, where each output is simply one input */
+
 /* Two neighbouring weights in every 32-bit element, as _mm256_madd_epi16 wants them. */
 static AVX2_INLINE __m256i weight_pair(const int16_t *weights)
 {

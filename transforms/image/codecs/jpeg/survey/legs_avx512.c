@@ -7,12 +7,7 @@
 
 #include "transforms/image/codecs/jpeg/gathered_bits.h"
 
-enum {
-
-    TEAMS = MAX_SCOUTS / LANES,
-    HOPS_PER_LOAD = 4,
-    LOADS = LEG_HOPS / HOPS_PER_LOAD
-};
+enum { TEAMS = MAX_SCOUTS / LANES, HOPS_PER_LOAD = 4, LOADS = LEG_HOPS / HOPS_PER_LOAD };
 _Static_assert(2 * MAX_HOP_BITS + HOP_LOOKUP_BITS <= LOADED_BITS, "only a load's last hop pauses");
 
 typedef struct team {
