@@ -25,6 +25,7 @@ static void sleep_for_a_lease(engine *e)
         event_clear(&e->work);
     fork_gate_enter();
     pthread_mutex_lock(&e->lock);
+    e->work_set = false;
 }
 
 void helm_lend_if_wanted(engine *e)

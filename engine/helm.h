@@ -5,7 +5,7 @@
  * No wake-up is lost, because:
  *  - Only the dispatcher lends the helm, with the lock held and between two of its polls, and it
  *    takes it back only while the caller is not polling. So one thread at a time reads the
- * channels.
+ *    channels.
  *  - `news` is set when the helm is lent, and is cleared only once it is back. So a caller who was
  *    about to sleep on `news`, or who polls engine_fd, comes and looks again.
  *  - Whoever gets the helm deals before it polls, and a poll reports messages that were there

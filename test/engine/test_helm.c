@@ -173,6 +173,22 @@ START_TEST(a_caller_at_the_helm_can_be_interrupted_and_can_close)
 }
 END_TEST
 
+/* A caller who gives the helm back with tickets due wakes the dispatcher, and then cancels them. */
+START_TEST(a_wake_up_that_ends_a_lease_does_not_stand_for_the_next)
+{
+    rig r = open_rig(1, 1);
+    borrow_helm(&r);
+    pthread_mutex_lock(&r.engine->lock);
+    r.engine->helm.is_lent = false;
+    r.engine->work_set = true;
+    event_set(&r.engine->work);
+    pthread_mutex_unlock(&r.engine->lock);
+    sleep_ms(50); /* for it to find nothing to do */
+    take(&r, false);
+    engine_close(r.engine);
+}
+END_TEST
+
 static void keep_to_one_processor(void)
 {
     cpu_set_t one;
@@ -304,6 +320,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, workers_are_replaced_while_the_caller_stays_away);
     tcase_add_test(tests, all_come_to_rest_when_the_caller_stays_away);
     tcase_add_test(tests, a_caller_at_the_helm_can_be_interrupted_and_can_close);
+    tcase_add_test(tests, a_wake_up_that_ends_a_lease_does_not_stand_for_the_next);
     tcase_add_loop_test(tests, no_job_is_lost_as_the_helm_changes_hands, 0,
                         seeds ? (int)strtol(seeds, NULL, 10) : 6);
     tcase_add_test(tests, a_worker_spins_only_alone_in_a_vigil_after_a_short_wait);
