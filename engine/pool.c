@@ -9,6 +9,8 @@
 /* Each segment costs a descriptor, but a batch that outlives the loader keeps its whole segment. */
 #define SMALLEST_SEGMENT (4 * MIB)
 enum { SEGMENTS_PER_GROWTH = 4 };
+/* As deep as `prefetch: auto` goes. A caller who keeps batches leaves far more slots free. */
+enum { SLOTS_SEARCHED = 256 };
 
 /* A segment, and the count and size of the slots that lie in it. */
 typedef struct pool_segment {
@@ -132,6 +134,16 @@ void pool_require(pool *p, size_t size)
     pool_drop_unused(p);
 }
 
+/* The link to a free slot that `worker` filled last, or else to the first. */
+static slot **choose_free(pool *p, int worker)
+{
+    slot **link = &p->free;
+    for (int i = 0; *link && i < SLOTS_SEARCHED; i++, link = &(*link)->next)
+        if ((*link)->used && (*link)->filler == worker && (*link)->size >= p->least_size)
+            return link;
+    return &p->free;
+}
+
 slot *pool_take(pool *p, int worker)
 {
     /* Even past the limit, since a job may be waiting for just this one. */
@@ -139,10 +151,7 @@ slot *pool_take(pool *p, int worker)
         pool_drop(p, pop(&p->free));
         add_segment(p, 1, (int64_t)round_up(p->slot_size, SLOT_ALIGNMENT), NULL);
     }
-    slot **link = &p->free;
-    while (*link && ((*link)->filler != worker || !(*link)->used || (*link)->size < p->least_size))
-        link = &(*link)->next;
-    slot *s = pop(*link ? link : &p->free);
+    slot *s = pop(choose_free(p, worker));
     if (s)
         s->filler = worker;
     return s;

@@ -314,6 +314,25 @@ START_TEST(a_worker_gets_the_slot_that_it_filled_before)
 }
 END_TEST
 
+/* Or a caller who keeps every batch, and so has many spare slots, would take quadratic time. */
+START_TEST(but_a_long_list_is_not_searched_for_it)
+{
+    enum { SLOTS = 1000 };
+    placement nowhere = {.node = -1};
+    pool p = {
+        .slot_size = 256, .byte_limit = MIB, .placement = &nowhere, .retired = ignore_segment};
+    assert_ok(pool_grow(&p, 1, &err));
+    slot *own = pool_take(&p, 0);
+    own->used = true;
+    pool_give_back(&p, own);
+    assert_ok(pool_grow(&p, SLOTS, &err));
+    slot *taken = pool_take(&p, 0);
+    ck_assert(taken && taken != own);
+    pool_drop(&p, taken);
+    pool_drop_unused(&p);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     const char *seeds = getenv("HELM_SEEDS");
@@ -326,4 +345,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_worker_spins_only_alone_in_a_vigil_after_a_short_wait);
     tcase_add_test(tests, a_worker_leaves_the_processor_of_another_and_keeps_its_affinity);
     tcase_add_test(tests, a_worker_gets_the_slot_that_it_filled_before);
+    tcase_add_test(tests, but_a_long_list_is_not_searched_for_it);
 }
