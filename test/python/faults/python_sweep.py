@@ -1,4 +1,4 @@
-"""Sweeps a job in Python. libsweep.so must be preloaded, and the first argument names the callers."""
+"""Sweeps a job in Python. libsweep.so must be preloaded; the first argument names the callers."""
 
 import ctypes
 import gc
