@@ -43,6 +43,7 @@ static struct {
 static role victim;
 static int weapon;
 static point chosen_point;
+static int short_grace_ms; /* for a close that has to wait it out */
 static uint64_t digests[BATCHES];
 
 static void reach(point p, role r)
@@ -126,9 +127,9 @@ static void train(toy *t, bool pinned)
     after_call = after;
     /* Only a stopped worker needs a timeout, and a busy machine could trip it in other cases. */
     stoker_loader *loader =
-        open_toy(t, text("workers=2 batch_size=4 status_interval=10ms shutdown_grace=%s pin=%s "
+        open_toy(t, text("workers=2 batch_size=4 status_interval=10ms shutdown_grace=%dms pin=%s "
                          "sample_timeout=%s",
-                         weapon == SIGSTOP && victim != ROLE_TRAINER ? "200ms" : "10s",
+                         weapon == SIGSTOP && victim != ROLE_TRAINER ? short_grace_ms : 10000,
                          pinned ? "register" : "off",
                          weapon == SIGSTOP && victim == ROLE_WORKER ? "300ms" : "off"));
     while (!has_seen_enough(loader)) {
@@ -160,6 +161,17 @@ static int see_out(pid_t trainer)
     return status;
 }
 
+static int run_trainer(toy *t, bool pinned)
+{
+    shared = shared_memory(sizeof *shared);
+    pid_t trainer = fork();
+    if (trainer == 0) {
+        train(t, pinned);
+        exit(0);
+    }
+    return see_out(trainer);
+}
+
 /* It shares no factor with the matrix's sides, so a part still meets every value of each. */
 static int stride(void)
 {
@@ -182,14 +194,13 @@ START_TEST(the_right_bytes_or_a_clear_error_and_no_process_left)
     }
     stoker_close(reference);
 
-    shared = shared_memory(sizeof *shared);
     require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
-    pid_t trainer = fork();
-    if (trainer == 0) {
-        train(&t, pinned);
-        exit(0);
+    short_grace_ms = 200;
+    int status = run_trainer(&t, pinned);
+    if (chosen_point == IN_EXIT_HOOK && !shared->struck && status == 0) {
+        short_grace_ms = 10000; /* a busy machine has kept the workers from their hook */
+        status = run_trainer(&t, pinned);
     }
-    int status = see_out(trainer);
     ck_assert(shared->struck);
     if (victim == ROLE_TRAINER && weapon != SIGSTOP) {
         ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == weapon);

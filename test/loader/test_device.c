@@ -157,7 +157,7 @@ START_TEST(held_batches_outlive_the_loader)
 {
     stoker_batch *held[STEPS];
     use_fake_cuda();
-    stoker_loader *loader = open_rows(setups[_i]);
+    stoker_loader *loader = open_rows(text("%s shutdown_grace=30s", setups[_i]));
     for (int step = 0; step < STEPS; step++)
         held[step] = take(loader);
     stoker_close(loader);

@@ -123,7 +123,7 @@ START_TEST(it_works_whatever_the_host_has_done)
     pid_t host = fork();
     if (host == 0) {
         tempers[_i]();
-        stoker_loader *loader = open_toy(&data, OPTIONS "workers=8");
+        stoker_loader *loader = open_toy(&data, OPTIONS "workers=8 shutdown_grace=1h");
         require(tempers[_i] != close_standard_files || fcntl(STDOUT_FILENO, F_GETFD) < 0);
         exercise(loader);
         _exit(waitpid(-1, NULL, WNOHANG) < 0 ? 0 : 2);
@@ -233,12 +233,13 @@ END_TEST
 
 static atomic_int *samples_begun;
 
+/* In several sleeps, so that a suspension leaves some; in few, since each may end late. */
 static stoker_status take_a_while(int64_t number, stoker_error *error)
 {
     (void)number, (void)error;
     ++*samples_begun;
-    for (int i = 0; i < 50; i++)
-        sleep_ms(2);
+    for (int i = 0; i < 5; i++)
+        sleep_ms(20);
     return STOKER_OK;
 }
 
@@ -254,6 +255,7 @@ START_TEST(signals_to_the_whole_job_cause_no_noise_and_no_timeout)
 {
     samples_begun = shared_memory(sizeof *samples_begun);
     int output = open("output", O_WRONLY | O_CREAT, 0600);
+    bool suspends = _i < 2;
     pid_t trainer = fork();
     if (trainer == 0) {
         setpgid(0, 0);
@@ -267,7 +269,8 @@ START_TEST(signals_to_the_whole_job_cause_no_noise_and_no_timeout)
         sigaddset(&awaited, SIGUSR2);
         sigprocmask(SIG_BLOCK, &awaited, NULL);
         stoker_loader *loader =
-            open_toy(&(toy){4, .trap = take_a_while}, "workers=2 timeout=1s sample_timeout=1s");
+            open_toy(&(toy){4, .trap = take_a_while},
+                     suspends ? "workers=2 timeout=2s sample_timeout=2s" : "workers=2");
         digest_next(loader, 4);
         require(stoker_get_stats(loader)->restarts == 0);
         stoker_close(loader);
@@ -275,7 +278,7 @@ START_TEST(signals_to_the_whole_job_cause_no_noise_and_no_timeout)
     }
     await(*samples_begun > 0);
     kill(-trainer, group_signals[_i]);
-    sleep_ms(_i < 2 ? 1500 : 0);
+    sleep_ms(suspends ? 2500 : 0);
     kill(-trainer, SIGCONT);
     ck_assert_int_eq(wait_for(trainer), 0);
     ck_assert_int_eq(lseek(output, 0, SEEK_END), 0);

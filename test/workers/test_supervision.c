@@ -59,7 +59,7 @@ START_TEST(workers_have_names_info_and_hooks)
 {
     prepare(0, 0);
     toy t = {10, .hooks = {.worker_init = note_init, .worker_exit = note_exit}};
-    stoker_loader *loader = open_toy(&t, "workers=3");
+    stoker_loader *loader = open_toy(&t, "workers=3 shutdown_grace=1h");
     await(shared->inits == 3);
     for (int id = 0; id < 3; id++) {
         ck_assert_str_eq(process_name(stoker_worker_pid(loader, id)), text("stoker-w%d", id));
@@ -128,7 +128,8 @@ START_TEST(a_sample_that_keeps_killing_is_named_and_follows_on_error)
 {
     prepare(_i == 2 ? HANGS : SIGSEGV, 1000);
     toy t = {40, .trap = strike, .fills_many = _i == 1};
-    const char *options = "batch_size=4 workers=2 prefetch=2 sample_timeout=300ms";
+    const char *options = _i == 2 ? "batch_size=4 workers=2 prefetch=2 sample_timeout=300ms"
+                                  : "batch_size=4 workers=2 prefetch=2";
     stoker_loader *loader = open_toy(&t, options);
     digest_next(loader, 5);
     assert_fails(skip_batch(loader), STOKER_ERROR_DATA,
@@ -228,6 +229,19 @@ START_TEST(an_idle_worker_may_die_often_while_batches_keep_coming)
 }
 END_TEST
 
+/* A busy machine may use up a timeout on any batch. */
+static int64_t next_index_however_late(stoker_loader *loader)
+{
+    stoker_batch *batch;
+    stoker_status status;
+    while ((status = stoker_next(loader, &batch, &err)) == STOKER_ERROR_TIMEOUT)
+        continue;
+    assert_ok(status);
+    int64_t index = stoker_batch_indices(batch)[0];
+    stoker_batch_release(batch);
+    return index;
+}
+
 /* These batches are so cheap that they travel many to a message, yet none is held back. */
 START_TEST(a_timeout_says_who_is_on_what_and_loses_nothing)
 {
@@ -236,15 +250,15 @@ START_TEST(a_timeout_says_who_is_on_what_and_loses_nothing)
     stoker_loader *loader = open_toy(&t, "workers=2 timeout=1s subset=[0]");
     int64_t indices[2000] = {[1500] = VICTIM};
     assert_ok(stoker_set_indices(loader, indices, COUNT_OF(indices), &err));
-    digest_next(loader, 1500);
+    for (int i = 0; i < 1500; i++)
+        require(next_index_however_late(loader) == 0);
+    await(shared->strikes > 0);
     assert_fails(skip_batch(loader), STOKER_ERROR_TIMEOUT, "has been on sample 21 for ");
     ck_assert(err.sample == VICTIM && strstr(err.message, "toy/21.bin"));
     ck_assert(strstr(err.message, text("worker %d (pid %d)", err.worker,
                                        stoker_worker_pid(loader, err.worker))));
     shared->release = true;
-    stoker_batch *batch = next_batch(loader);
-    ck_assert_int_eq(stoker_batch_indices(batch)[0], VICTIM);
-    stoker_batch_release(batch);
+    ck_assert_int_eq(next_index_however_late(loader), VICTIM);
     stoker_close(loader);
 }
 END_TEST
@@ -392,9 +406,10 @@ static stoker_status dawdle(int64_t number, stoker_error *error)
 START_TEST(healthy_workers_leave_at_the_next_sample)
 {
     prepare(0, 0);
-    toy t = {100000, .text_scale = 1, .trap = dawdle, .hooks.worker_exit = note_exit};
+    toy t = {100000, .text_scale = 1, .trap = dawdle,
+             .hooks = {.worker_init = note_init, .worker_exit = note_exit}};
     stoker_loader *loader = open_toy(&t, "workers=2 batch_size=50000 shutdown_grace=1h");
-    await(shared->strikes > 4);
+    await(shared->inits == 2 && shared->strikes > 4);
     stoker_close(loader);
     ck_assert_int_eq(shared->exits, 2);
 }

@@ -37,6 +37,17 @@ END_TEST
 
 #ifdef HAVE_JPEG
 
+/* Gives each rank images that another had before. */
+static uint64_t digest_other_images(stoker_loader *loader)
+{
+    int64_t indices[FILES];
+    for (int i = 0; i < FILES; i++)
+        indices[i] = (i + 5) % FILES;
+    assert_ok(stoker_set_indices(loader, indices, FILES, &err));
+    return digest_next(loader, 2);
+}
+
+/* With no shuffle, a worker that runs ahead meets only its own images, so each is added once. */
 START_TEST(ranks_that_start_together_fill_one_cache)
 {
     enum { RANKS = 6 };
@@ -52,13 +63,13 @@ START_TEST(ranks_that_start_together_fill_one_cache)
     for (int rank = 0; rank < RANKS; rank++) {
         if ((ranks[rank] = fork()) != 0)
             continue;
-        const char *place = strdup(text("rank=%d world_size=%d", rank, RANKS));
+        const char *place = strdup(text("shuffle=false rank=%d world_size=%d", rank, RANKS));
         stoker_loader *loader = open_images(0, text(SHARING " %s %s", ways[_i], place));
         uint64_t digest = digest_next(loader, 1); /* an epoch */
         all->opened++;
         await(all->opened == RANKS);
         stoker_stats before = *stoker_get_stats(loader);
-        digest ^= digest_next(loader, 4);
+        digest ^= digest_other_images(loader);
         const stoker_stats *after = stoker_get_stats(loader);
         all->bytes += after->pixel_cache_bytes;
         all->misses += after->pixel_cache_bytes - before.pixel_cache_bytes;
@@ -67,15 +78,12 @@ START_TEST(ranks_that_start_together_fill_one_cache)
         stoker_close(loader);
         loader = open_images(0, text("%s %s", no_cache, place));
         digest ^= digest_next(loader, 1);
-        _exit(digest != digest_next(loader, 4));
+        _exit(digest != digest_other_images(loader));
     }
     for (int rank = 0; rank < RANKS; rank++)
         await_exit(ranks[rank], 0);
-    /* Workers run ahead into the next epoch, where two may add an image at the same moment, or
-     * one may not have counted its last yet. */
-    ck_assert_int_ge(all->bytes, alone.pixel_cache_bytes * (_i == 0 ? 4 : 3) / 4);
-    ck_assert_int_le(all->bytes, alone.pixel_cache_bytes * (_i == 0 ? 4 : 5) / 4);
-    ck_assert(_i > 0 || all->misses == 0);
+    ck_assert_int_eq(all->bytes, alone.pixel_cache_bytes);
+    ck_assert_int_eq(all->misses, 0);
 }
 END_TEST
 
