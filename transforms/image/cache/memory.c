@@ -108,46 +108,37 @@ static uint64_t mount_namespace(void)
     return stat("/proc/self/ns/mnt", &s) == 0 ? s.st_ino : 0;
 }
 
-typedef struct disk_trial {
-    table_file_use use;
-    int failure;
-} disk_trial;
-
 /* The keys in the file and in the store must have one seed, so whichever is there first gives it to
- * the other. */
-static disk_trial prepare_disk(open_caches *c, int64_t bytes, uint64_t *seed)
+ * the other. Returns whether there is a file to use. */
+static bool prepare_disk(open_caches *c, int64_t bytes)
 {
-    if (!c->meeting.folder[0])
-        return (disk_trial){TABLES_NOT_KEPT, c->meeting.folder_errno};
-    table_file_use use = table_file_prepare(&c->disk, c->meeting.folder, bytes, *seed);
+    uint64_t seed = c->stores[SEEK_TABLES].store.seed;
+    table_file_use use = TABLES_NOT_KEPT;
+    errno = c->meeting.folder_errno;
+    if (c->meeting.folder[0])
+        use = table_file_prepare(&c->disk, c->meeting.folder, bytes, seed ? seed : secret_seed());
+    tell_of_disk(c, use, errno);
     c->disk.build = image_caches_build();
-    if (use != TABLES_NOT_KEPT)
-        *seed = c->disk.head.seed;
-    return (disk_trial){use, errno};
+    return use != TABLES_NOT_KEPT;
 }
 
 /* Returns 0, or the errno of why the store is not common. It may then be missing. */
-static int open_common(open_caches *c, int which, cache_size size, const cache_wishes *wishes,
-                       disk_trial *disk)
+static int open_common(open_caches *c, int which, cache_size size)
 {
     store_name name = meeting_name_store(&c->meeting, keys[which], size.budget);
     segment *memory = meeting_find(&c->meeting, &name);
-    uint64_t seed = memory ? shared_store_seed(memory) : secret_seed();
-    if (which == SEEK_TABLES && wishes->uses_disk)
-        *disk = prepare_disk(c, wishes->disk_bytes, &seed);
     stoker_error why = {0};
-    if (!memory && shared_store_create(&memory, name.label, name.capacity, seed, &why) != STOKER_OK)
+    if (!memory && shared_store_create(&memory, name.label, name.capacity, &why) != STOKER_OK)
         return why.system_errno ? why.system_errno : ENOMEM;
     shared_store_enter(&c->stores[which], memory, size.budget, size.allowance);
     c->is_common[which] = true;
     return meeting_offer(&c->meeting, keys[which], &name, memory) ? 0 : errno;
 }
 
-static stoker_status open_own(open_caches *c, int which, int64_t bytes, uint64_t seed,
-                              stoker_error *err)
+static stoker_status open_own(open_caches *c, int which, int64_t bytes, stoker_error *err)
 {
     segment *memory;
-    stoker_status status = shared_store_create(&memory, keys[which], bytes, seed, err);
+    stoker_status status = shared_store_create(&memory, keys[which], bytes, err);
     if (status == STOKER_OK)
         shared_store_enter(&c->stores[which], memory, bytes, bytes);
     else
@@ -155,25 +146,25 @@ static stoker_status open_own(open_caches *c, int which, int64_t bytes, uint64_t
     return status;
 }
 
-static disk_trial meet_others(open_caches *c, const cache_size *sizes, const cache_wishes *wishes)
+/* Returns whether there is a file for the seek tables. That comes last, since others wait only so
+ * long for the turn, and would then make stores of their own if they found none. */
+static bool meet_others(open_caches *c, const cache_size *sizes, const cache_wishes *wishes)
 {
-    disk_trial disk = {TABLES_NOT_KEPT};
     if (!meeting_begin(&c->meeting, wishes->cache_dir, wishes->uses_disk)) {
         tell_of_company(c, errno);
-        return disk;
+        return false;
     }
     int failure = 0;
     for (int which = 0; which < STORES; which++) {
-        int reason =
-            sizes[which].budget > 0 ? open_common(c, which, sizes[which], wishes, &disk) : 0;
+        int reason = sizes[which].budget > 0 ? open_common(c, which, sizes[which]) : 0;
         c->outcome.is_shared = c->outcome.is_shared || (c->is_common[which] && !reason);
         failure = failure ? failure : reason;
     }
-    meeting_end_turn(&c->meeting);
     tell_of_company(c, failure);
-    if (wishes->uses_disk && sizes[SEEK_TABLES].budget > 0)
-        tell_of_disk(c, disk.use, disk.failure);
-    return disk;
+    bool has_disk =
+        wishes->uses_disk && sizes[SEEK_TABLES].budget > 0 && prepare_disk(c, wishes->disk_bytes);
+    meeting_end_turn(&c->meeting);
+    return has_disk;
 }
 
 stoker_status image_caches_open(image_caches **out, const cache_wishes *wishes, stoker_error *err)
@@ -187,14 +178,17 @@ stoker_status image_caches_open(image_caches **out, const cache_wishes *wishes, 
         return FAIL_MEMORY(err);
     c->opener = getpid();
     c->caches.outlook = derive_seed(wishes->outlook, mount_namespace());
-    bool has_disk = wishes->cache_dir && meet_others(c, sizes, wishes).use != TABLES_NOT_KEPT;
+    bool has_disk = wishes->cache_dir && meet_others(c, sizes, wishes);
     if (!wishes->cache_dir)
         tell(c, false, "as cache_scope asks");
     stoker_status status = STOKER_OK;
-    for (int which = 0; status == STOKER_OK && which < STORES; which++)
-        if (sizes[which].budget > 0 && !c->stores[which].memory)
-            status = open_own(c, which, sizes[which].allowance,
-                              has_disk ? c->disk.head.seed : secret_seed(), err);
+    for (int which = 0; status == STOKER_OK && which < STORES; which++) {
+        shared_store *s = &c->stores[which];
+        if (sizes[which].budget > 0 && !s->memory)
+            status = open_own(c, which, sizes[which].allowance, err);
+        if (s->memory)
+            shared_store_propose_seed(s, has_disk ? c->disk.head.seed : secret_seed());
+    }
     if (status == STOKER_OK)
         *out = finish(c, has_disk);
     else

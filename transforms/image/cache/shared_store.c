@@ -15,7 +15,7 @@ enum { ACCOUNTS = 480 };
 
 /* At the end of the memory. */
 typedef struct store_books {
-    uint64_t seed;
+    _Atomic uint64_t seed; /* 0 until one is proposed */
     _Atomic int64_t budget, accounts_opened;
     _Atomic int64_t last_huge; /* the offset of the last page that was made so */
     table_file_state disk;
@@ -27,17 +27,16 @@ static store_books *books_of(const segment *memory)
     return (store_books *)(memory->data + memory->size) - 1;
 }
 
-stoker_status shared_store_create(segment **out, const char *label, int64_t capacity, uint64_t seed,
+stoker_status shared_store_create(segment **out, const char *label, int64_t capacity,
                                   stoker_error *err)
 {
-    TRY(segment_create(out, label, STORE_OVERHEAD + (size_t)capacity + sizeof(store_books), err));
-    books_of(*out)->seed = seed;
-    return STOKER_OK;
+    return segment_create(out, label, STORE_OVERHEAD + (size_t)capacity + sizeof(store_books), err);
 }
 
-uint64_t shared_store_seed(const segment *memory)
+void shared_store_propose_seed(shared_store *s, uint64_t seed)
 {
-    return books_of(memory)->seed;
+    atomic_compare_exchange_strong(&s->books->seed, &(uint64_t){0}, seed);
+    s->store.seed = s->books->seed;
 }
 
 int64_t shared_store_budget(const shared_store *s)

@@ -20,15 +20,16 @@ typedef struct shared_store {
 } shared_store;
 
 /* Makes the memory for a store whose budget can rise to `capacity`. */
-stoker_status shared_store_create(segment **out, const char *label, int64_t capacity, uint64_t seed,
+stoker_status shared_store_create(segment **out, const char *label, int64_t capacity,
                                   stoker_error *err);
-
-uint64_t shared_store_seed(const segment *memory);
 
 /* Takes `memory`, and a new account. The budget becomes `budget`, unless it is larger already. */
 void shared_store_enter(shared_store *s, segment *memory, int64_t budget, int64_t allowance);
 
-/* The same for a further process of a loader that has its account. */
+/* Call it after entering, and before the first entry. Only the first loader's seed counts. */
+void shared_store_propose_seed(shared_store *s, uint64_t seed);
+
+/* Like entering, for a further process of a loader that has its account. */
 void shared_store_follow(shared_store *s, segment *memory, store_account account);
 
 int64_t shared_store_budget(const shared_store *s);
