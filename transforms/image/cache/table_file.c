@@ -50,7 +50,7 @@ static int open_own(const char *path, struct stat *s)
     fd = fd_above_stdio(fd < 0 ? open(path, O_RDONLY | flags) : fd);
     if (fd >= 0 &&
         (fstat(fd, s) != 0 || !S_ISREG(s->st_mode) || s->st_uid != geteuid() || s->st_mode & 077)) {
-        errno = EINVAL;
+        errno = EPERM;
         fd_close(&fd);
     }
     return fd;
@@ -75,18 +75,18 @@ static finding examine(table_file *f, struct stat *s)
     }
 }
 
-static bool create(table_file *f, int64_t buckets, uint64_t seed)
+static bool create(const char *path, int64_t buckets, uint64_t seed)
 {
-    int fd = open(f->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;
-    f->head = (table_file_head){MAGIC, seed, buckets};
-    f->head.checksum = checksum_of(&f->head);
-    bool is_made = table_file_write(fd, &f->head, sizeof f->head, 0);
+    table_file_head head = {MAGIC, seed, buckets};
+    head.checksum = checksum_of(&head);
+    bool is_made = table_file_write(fd, &head, sizeof head, 0);
     fd_close(&fd);
     if (!is_made) {
         int reason = errno;
-        unlink(f->path);
+        unlink(path);
         errno = reason;
     }
     return is_made;
@@ -113,11 +113,10 @@ table_file_use table_file_prepare(table_file *f, const char *folder, int64_t bud
     bool is_outgrown = found == FOUND_SOUND && f->head.buckets * MOST_CROWDING < buckets;
     if ((found == FOUND_UNSOUND || is_outgrown) && remove(f->path) == 0)
         found = FOUND_NOTHING;
-    if (found != FOUND_SOUND) {
-        s.st_size = 0;
-        if (!create(f, buckets, seed) && (errno != EEXIST || examine(f, &s) != FOUND_SOUND))
-            return TABLES_NOT_KEPT;
-    }
+    /* Even a new one is examined, since some file systems ignore the mode that it is made with. */
+    if (found != FOUND_SOUND &&
+        !((create(f->path, buckets, seed) || errno == EEXIST) && examine(f, &s) == FOUND_SOUND))
+        return TABLES_NOT_KEPT;
     /* A smaller budget does not cut off what a larger one has written. */
     int64_t written = min_i64(s.st_size, LARGEST_FILE) - table_file_ring_start(f->head.buckets);
     int64_t allowed = room - table_file_ring_start(min_i64(f->head.buckets, buckets));
