@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "base/system/clock.h"
 #include "base/system/limits.h"
 #include "loader/config/ranks.h"
 #include "loader/schema/setup.h"
@@ -16,6 +17,25 @@ static bool address_space_is_limited(void)
 {
     struct rlimit limit;
     return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+static int64_t read_free_bytes(void)
+{
+    limits machine = limits_read("");
+    return limits_free_bytes(&machine);
+}
+
+/* A large cache that has just been closed, here or in another process, takes seconds to free. */
+static int64_t wait_while_memory_comes_free(int64_t free_bytes)
+{
+    enum { STEP = 250 * MILLISECOND, MOST_STEPS = 240, LEAST_RISE = 16 * MIB };
+    for (int step = 0; step < MOST_STEPS; step++) {
+        int64_t before = free_bytes;
+        poll_for(NULL, 0, STEP);
+        if ((free_bytes = read_free_bytes()) < before + LEAST_RISE)
+            break;
+    }
+    return free_bytes;
 }
 
 static stoker_status fail_too_large(const settings *s, int64_t free_bytes, stoker_error *err)
@@ -31,11 +51,12 @@ static stoker_status open_sized(image_caches **out, const settings *s, cache_wis
 {
     ranks r;
     TRY(ranks_resolve(&r, s, &(stoker_hooks){0}, err));
-    limits machine = limits_read("");
-    int64_t free_bytes = limits_free_bytes(&machine), pixels = max_i64(s->pixel_cache, 0);
+    int64_t free_bytes = read_free_bytes(), pixels = max_i64(s->pixel_cache, 0);
     w->pixels = (cache_size){pixels, pixels};
     if (pixels > free_bytes) /* what others have filled of it is not needed again */
-        pixels -= min_i64(image_caches_pixels_held(w), pixels);
+        pixels = image_caches_pixel_room(w);
+    if (pixels > free_bytes)
+        free_bytes = wait_while_memory_comes_free(free_bytes);
     if (pixels > free_bytes)
         return fail_too_large(s, free_bytes, err);
     if (s->seek_cache != SETTING_AUTO) {

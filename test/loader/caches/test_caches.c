@@ -99,6 +99,8 @@ START_TEST(the_largest_budget_holds_and_no_loader_adds_more_than_its_own)
     enum { ENTRY = 100 * KIB };
     image_caches *small = open_sized(true, 0, MIB), *large = open_sized(true, 0, 4 * MIB);
     ck_assert_int_eq(fill_store(large->pixels, 20, ENTRY), 20);
+    ck_assert_int_eq(image_caches_pixel_room(&(cache_wishes){.pixels = {MIB, MIB}, ".", true}),
+                     MIB);
     ck_assert_int_eq(fill_store(small->pixels, 99, ENTRY), 30);
     ck_assert_int_eq(fill_store(large->pixels, 99, ENTRY), 40);
     image_caches_close(large);
@@ -106,12 +108,12 @@ START_TEST(the_largest_budget_holds_and_no_loader_adds_more_than_its_own)
     ck_assert_int_eq(fill_store(late->pixels, 99, ENTRY), 40);
     ck_assert_int_eq(image_caches_added(late->pixels), 0);
     ck_assert_int_le(committed_bytes(late->pixels), 4 * MIB);
-    cache_wishes huge = {.pixels = {8 * MIB}, ".", true};
-    ck_assert_int_eq(image_caches_pixels_held(&huge), store_used(late->pixels));
+    cache_wishes huge = {.pixels = {8 * MIB, 8 * MIB}, ".", true};
+    ck_assert_int_eq(image_caches_pixel_room(&huge), 8 * MIB - store_used(late->pixels));
     ck_assert_int_eq(fill_store(late->pixels, 99, ENTRY), 40); /* asking raised no budget */
     image_caches_close(small);
     image_caches_close(late);
-    ck_assert_int_eq(image_caches_pixels_held(&huge), 0);
+    ck_assert_int_eq(image_caches_pixel_room(&huge), 8 * MIB);
 }
 END_TEST
 

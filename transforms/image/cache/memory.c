@@ -196,21 +196,22 @@ stoker_status image_caches_open(image_caches **out, const cache_wishes *wishes, 
     return status;
 }
 
-int64_t image_caches_pixels_held(const cache_wishes *wishes)
+int64_t image_caches_pixel_room(const cache_wishes *wishes)
 {
     meeting m;
     if (!wishes->cache_dir || !meeting_begin(&m, wishes->cache_dir, wishes->uses_disk))
-        return 0;
+        return wishes->pixels.allowance;
     store_name name = meeting_name_store(&m, keys[PIXELS], wishes->pixels.budget);
     segment *memory = meeting_find(&m, &name);
     meeting_leave(&m, true);
     if (!memory)
-        return 0;
+        return wishes->pixels.allowance;
     shared_store s;
     shared_store_follow(&s, memory, (store_account){0});
-    int64_t held = (int64_t)store_used(&s.store);
+    int64_t room =
+        max_i64(shared_store_budget(&s), wishes->pixels.budget) - (int64_t)store_used(&s.store);
     shared_store_close(&s, common_segment_leave(memory));
-    return held;
+    return clamp_i64(room, 0, wishes->pixels.allowance);
 }
 
 const cache_outcome *image_caches_outcome(const image_caches *caches)

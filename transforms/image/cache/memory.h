@@ -25,8 +25,8 @@ typedef struct cache_wishes {
  * used. What cannot be shared or kept on disk is no error, and cache_outcome tells of it. */
 stoker_status image_caches_open(image_caches **out, const cache_wishes *wishes, stoker_error *err);
 
-/* The bytes in the pixel cache that opening would join. */
-int64_t image_caches_pixels_held(const cache_wishes *wishes);
+/* The most that a loader which opened now could add to the pixel cache. */
+int64_t image_caches_pixel_room(const cache_wishes *wishes);
 
 typedef struct cache_outcome {
     bool is_shared;
