@@ -10,6 +10,7 @@
 #include "loader/feed/budget.h"
 #include "loader/loader.h"
 #include "loader/verdict.h"
+#include "transforms/image/cache/memory.h"
 
 void stoker_begin_report(stoker_loader *loader)
 {
@@ -82,6 +83,7 @@ const stoker_report *stoker_get_report(stoker_loader *loader)
                         .disk_cache_share = share(SINCE(disk_cache_hits), SINCE(remote_reads)),
                         .network_seconds = SINCE(network_seconds)};
     limits machine = limits_read("");
+    const image_caches *caches = loader->setup.caches;
     circumstances c = {.workers = workers,
                        .lanes = loader->info.lanes,
                        .cpus = budget_cpus(&loader->feed->ranks, &machine),
@@ -89,6 +91,8 @@ const stoker_report *stoker_get_report(stoker_loader *loader)
                        .decodes_images = SINCE(images) > 0,
                        .has_pixel_cache = s->pixel_cache > 0,
                        .has_seek_cache = s->seek_cache == SETTING_AUTO || s->seek_cache > 0,
+                       .found_pixels_full =
+                           caches && image_caches_outcome(caches)->found_pixels_full,
                        .reads_ahead = s->read_ahead,
                        .retry_share = share(SINCE(retries), SINCE(requests)),
                        .cpu_seconds = cpu_seconds,

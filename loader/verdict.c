@@ -158,6 +158,9 @@ static const char *cure_for_decoding(const stoker_report *r, const circumstances
         return "set `seek_cache: auto`, or `pixel_cache` to the memory that you can spare";
     if (!c->has_pixel_cache)
         return "set `pixel_cache` to the memory that you can spare, to skip it in later epochs";
+    if (c->found_pixels_full && r->pixel_cache_share == 0)
+        return "other loaders have filled `pixel_cache`, so raise it, or give this job a "
+               "`cache_dir` of its own";
     return r->pixel_cache_share == 0 ? "`pixel_cache` will help from the second epoch"
                                      : "raise `pixel_cache` until all images fit";
 }

@@ -9,6 +9,7 @@ typedef struct circumstances {
     int cpus; /* this rank's share */
     bool staging;
     bool decodes_images, has_pixel_cache, has_seek_cache;
+    bool found_pixels_full; /* at open, by other loaders' doing */
     bool reads_ahead;
     double retry_share;       /* of the requests to remote stores */
     double cpu_seconds;       /* of the workers */

@@ -123,6 +123,16 @@ START_TEST(every_loader_says_how_it_shares)
 }
 END_TEST
 
+START_TEST(a_loader_that_finds_the_budget_used_up_says_so)
+{
+    prepare();
+    pid_t holder = start_holder(SHARING " pixel_cache=512KiB", NULL);
+    check_scope(SHARING " pixel_cache=512KiB", "machine", "of the 512.0 KiB of pixel_cache", true);
+    check_scope(SHARING, "machine", "cache_dir; seek tables last on disk", false);
+    kill_holder(holder);
+}
+END_TEST
+
 START_TEST(another_recipe_gets_its_own_bytes_from_the_same_pixels)
 {
     static const char recipe[] = "transforms.image=[resize:~40,center_crop:~32] seed=5";
@@ -178,6 +188,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, ranks_that_start_together_fill_one_cache, 0, 3);
     tcase_add_loop_test(tests, the_scope_and_cache_dir_decide_who_shares, 0, 10);
     tcase_add_test(tests, every_loader_says_how_it_shares);
+    tcase_add_test(tests, a_loader_that_finds_the_budget_used_up_says_so);
     tcase_add_test(tests, another_recipe_gets_its_own_bytes_from_the_same_pixels);
     tcase_add_test(tests, the_memory_passes_from_loader_to_loader_and_ends_with_the_last);
     tcase_add_test(tests, under_ulimit_equal_budgets_share);

@@ -83,6 +83,18 @@ static void tell_of_company(open_caches *c, int failure)
         tell(c, true, "; one of the two is this loader's own: %s", strerror(failure));
 }
 
+/* They may be this loader's images too, which only reading them would show. */
+static void tell_of_room(open_caches *c, int which)
+{
+    const shared_store *s = &c->stores[which];
+    int64_t used = (int64_t)store_used(&s->store), budget = shared_store_budget(s);
+    if (used == STORE_OVERHEAD || used < budget - budget / 10)
+        return;
+    tell(c, true, "; others have already filled %s of the %s of %s", format_bytes(used).text,
+         format_bytes(budget).text, keys[which]);
+    c->outcome.found_pixels_full = c->outcome.found_pixels_full || which == PIXELS;
+}
+
 static void tell_of_disk(open_caches *c, table_file_use use, int failure)
 {
     if (use == TABLES_KEPT)
@@ -161,6 +173,9 @@ static bool meet_others(open_caches *c, const cache_size *sizes, const cache_wis
         failure = failure ? failure : reason;
     }
     tell_of_company(c, failure);
+    for (int which = 0; which < STORES; which++)
+        if (c->is_common[which])
+            tell_of_room(c, which);
     bool has_disk =
         wishes->uses_disk && sizes[SEEK_TABLES].budget > 0 && prepare_disk(c, wishes->disk_bytes);
     meeting_end_turn(&c->meeting);

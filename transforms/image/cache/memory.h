@@ -31,6 +31,7 @@ int64_t image_caches_pixel_room(const cache_wishes *wishes);
 typedef struct cache_outcome {
     bool is_shared;
     bool falls_short; /* of the wishes */
+    bool found_pixels_full;
     char reason[320];
 } cache_outcome;
 
