@@ -1,6 +1,7 @@
 #include "storage/sample_file.h"
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/sample.h"
 
 /* A change of status alone may be a new link or owner, and one in the future is a wrong clock. */
@@ -67,7 +68,9 @@ static bool cell_remembers(cell *c, const char *path, const object_info *info, i
 {
     if (!c->reader.is_cached || !object_is_settled(path, info))
         return false;
-    file_version version = {path, offset, size, info->change_time, object_stamp(info)};
+    /* A path may lead to another file system later, where inodes and times can be the same. */
+    uint64_t stamp = derive_seed(object_stamp(info), info->device);
+    file_version version = {path, offset, size, info->change_time, stamp};
     return c->reader.is_cached(c->reader.user, &version, &c->note);
 }
 

@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/sample.h"
+#include "storage/sample_file.h"
 #include "test/loader/caches/cache_rig.h"
 #include "transforms/image/cache/memory.h"
 
@@ -197,6 +199,30 @@ START_TEST(files_rewritten_between_epochs_give_their_new_pixels)
 }
 END_TEST
 
+static bool note_stamp(void *stamp, const file_version *version, void **note)
+{
+    (void)note;
+    *(uint64_t *)stamp = version->stamp;
+    return true;
+}
+
+/* As in two squashfs images that were made with fixed times, and that a link leads to in turn. */
+START_TEST(files_that_differ_only_in_their_device_are_told_apart)
+{
+    uint64_t stamps[3] = {0};
+    write_images(1);
+    let_files_settle();
+    for (int i = 0; i < 3; i++) {
+        cell c = {.reader = {note_stamp, &stamps[i]}};
+        sample_file file = {"images/0.jpg", .known_size = -1, .run_start = INT64_MAX};
+        assert_ok(sample_file_open(&file, &err));
+        file.info.device += i / 2;
+        assert_ok(sample_file_fill(&file, &(stoker_sample){&c, 1}, 0, &err));
+    }
+    ck_assert(stamps[0] == stamps[1] && stamps[0] != stamps[2]);
+}
+END_TEST
+
 static long long bytes_read(void)
 {
     char line[64];
@@ -254,6 +280,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, limits_turn_only_the_automatic_cache_off, 0, 2);
     tcase_add_loop_test(tests, a_part_that_fits_is_hit_in_every_later_epoch, 0, 5);
     tcase_add_loop_test(tests, files_rewritten_between_epochs_give_their_new_pixels, 0, 4);
+    tcase_add_test(tests, files_that_differ_only_in_their_device_are_told_apart);
     tcase_add_loop_test(tests, cached_images_are_not_read_again, 0, COUNT_OF(datasets));
     tcase_add_loop_test(tests, killing_workers_changes_no_byte, 0, 2);
 #endif
