@@ -1,5 +1,9 @@
 """Videos that Parquet holds or Python gives, and functions around `clip`."""
 
+import ctypes
+import os
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -65,3 +69,28 @@ def test_a_function_before_the_steps_gets_the_whole_file(folder):
         "transforms": {"video": [CLIP, {"resize": [4, 5]}]},
     }
     assert levels_of(stoker.Loader(dataset=folder, workers=1, **options))[1] == [[4, 6, 8]]
+
+
+@pytest.fixture
+def plain_ffmpeg():
+    """Without its vectors, FFmpeg converts colours as it does on ARM."""
+    build = Path(os.environ.get("STOKER_BUILD", Path(__file__).parents[3] / "build"))
+    (module,) = build.glob("libexec/stoker-ffmpeg-*.so")
+    force_cpu_flags = ctypes.CDLL(str(module)).av_force_cpu_flags
+    force_cpu_flags(0)
+    yield
+    force_cpu_flags(-1)
+
+
+@pytest.mark.usefixtures("plain_ffmpeg")
+@pytest.mark.parametrize(("colours", "rows"), [(b"420jpeg", 2), (b"422", 4)])
+def test_the_last_column_of_an_odd_width_is_not_left_from_another_video(colours, rows):
+    def grey(width, level):
+        head = b"YUV4MPEG2 W%d H4 F25:1 C%s\nFRAME\n" % (width, colours)
+        return {"video": head + bytes([level]) * (width * 4) + b"\x80" * (2 * 3 * rows)}
+
+    videos = [grey(6, 235), grey(5, 16), grey(6, 16), grey(5, 235)]
+    options = {"transforms": {"video": [{"clip": 1}]}, "batch_size": 1, "shuffle": False}
+    with stoker.Loader(dataset=videos, workers=0, **options) as loader:
+        levels = [np.unique(batch["video"]).tolist() for batch in loader]
+    assert levels == [levels[0], [0], [0], levels[0]] and min(levels[0]) > 250

@@ -130,6 +130,16 @@ static stoker_status send_strips(rgb_frame *f, region part, row_sink *sink, stok
     return STOKER_OK;
 }
 
+/* swscale takes these two pixels at a time, and without x86's vectors it leaves a last odd one
+ * unwritten. So it gets one more column, which lies in the frame's padding or in its next row. */
+static int width_to_convert(const AVFrame *in)
+{
+    bool goes_in_pairs = in->format == AV_PIX_FMT_YUV420P || in->format == AV_PIX_FMT_YUVJ420P ||
+                         in->format == AV_PIX_FMT_YUV422P || in->format == AV_PIX_FMT_YUVJ422P ||
+                         in->format == AV_PIX_FMT_YUVA420P;
+    return in->width + (goes_in_pairs && in->height % 2 == 0 ? in->width % 2 : 0);
+}
+
 static stoker_status send(const video_frame *self, region part, row_sink *sink, stoker_error *err)
 {
     rgb_frame *f = (rgb_frame *)self;
@@ -137,8 +147,9 @@ static stoker_status send(const video_frame *self, region part, row_sink *sink, 
     if (converts_in_blocks(in))
         return send_strips(f, part, sink, err);
     picture whole;
-    TRY(prepare(f, in->width, in->height, err));
-    TRY(convert(f, (region){0, 0, in->width, in->height}, &whole, err));
+    int width = width_to_convert(in);
+    TRY(prepare(f, width, in->height, err));
+    TRY(convert(f, (region){0, 0, width, in->height}, &whole, err));
     sink->take(sink, picture_part(whole, part));
     return STOKER_OK;
 }
