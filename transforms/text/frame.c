@@ -144,7 +144,7 @@ static int64_t limit_of(const numbers *ids)
 {
     int64_t limit = 0;
     for (size_t i = 0; i < ids->count; i++)
-        limit = max_i64(limit, numbers_of(ids)[i] + 1);
+        limit = max_i64(limit, (numbers_of(ids)[i] & CACHED_ID_MASK) + 1);
     return limit;
 }
 

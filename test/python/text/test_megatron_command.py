@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import stoker
-from components import shows_its_words
+from components import added, shows_its_words
 from text_rig import ROOT, config_for, rows_of
 
 STOKER = Path(os.environ.get("STOKER_BUILD", ROOT / "build")) / "bin/stoker"
@@ -97,6 +97,13 @@ def test_a_large_vocabulary_needs_int32(tmp_path):
     assert not documents_in(tmp_path)
     run(tmp_path, config)
     assert documents_in(tmp_path, "<i4") == [[98, 124], [70_000, 124]]
+
+
+def test_a_prefix_does_not_widen_the_vocabulary(tmp_path):
+    """Its last word is met again, and has as many ids as an entry of the word cache holds."""
+    spec = shows_its_words(added_tokens=[added("<s>", "special")])
+    run(tmp_path, config_for(tmp_path, spec, ["d"], prefix="abc<s>abc"))
+    assert documents_in(tmp_path) == [[*b"abc|", 256, *b"abc|d|"]]
 
 
 def test_bad_samples_stop_it_or_are_left_out(tmp_path, indexed):
