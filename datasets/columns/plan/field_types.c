@@ -135,6 +135,17 @@ static stoker_status check_layouts(const column_plan *plan, int input, stoker_er
     return STOKER_OK;
 }
 
+/* Not float64 for a uint64 beside another integer, since that would round ids and hashes. */
+static stoker_dtype dtype_for_both(stoker_dtype a, stoker_dtype b)
+{
+    if (dtype_fits_int64(a) && dtype_fits_int64(b))
+        return STOKER_INT64;
+    return (a == STOKER_UINT64 && dtype_fits_int64(b)) ||
+                   (b == STOKER_UINT64 && dtype_fits_int64(a))
+               ? STOKER_UINT64
+               : STOKER_FLOAT64;
+}
+
 /* A dtype that holds the column's numbers in every layout. */
 static stoker_dtype common_dtype(const column_plan *plan, int input)
 {
@@ -143,8 +154,7 @@ static stoker_dtype common_dtype(const column_plan *plan, int input)
         bound_input b = bound_at(plan, i, input);
         stoker_dtype other = has_type(b) ? (stoker_dtype)b.leaf->dtype : dtype;
         if (other != dtype)
-            dtype =
-                dtype_fits_int64(dtype) && dtype_fits_int64(other) ? STOKER_INT64 : STOKER_FLOAT64;
+            dtype = dtype_for_both(dtype, other);
     }
     return dtype;
 }

@@ -276,3 +276,15 @@ def test_where_tells_whether_a_list_or_a_file_is_null(tmp_path, ending):
     assert column(path, fields=["id"], where={"file": {"not": None}}) == [0, 2]
     assert column(path, fields=["id"], where={"list": {"not": None}}) == [1, 2]
     assert column(path, fields=["id"], where={"list": [None]}) == [0]
+
+
+def test_a_uint64_beside_other_integers_stays_exact(tmp_path):
+    ids = [2**62 + 1, 2**63 + 1, 7, -1]
+    kinds = [pa.int64(), pa.uint64(), pa.uint8(), pa.int8()]
+    paths = [
+        write(tmp_path / f"{kind}.parquet", {"id": pa.array([number], kind)})
+        for number, kind in zip(ids, kinds, strict=True)
+    ]
+    assert column(paths[:3]) == ids[:3]
+    with pytest.raises(stoker.DataError, match="-1 in column 'id' does not fit"):
+        column(paths)
