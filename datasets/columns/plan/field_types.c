@@ -159,6 +159,16 @@ static stoker_dtype common_dtype(const column_plan *plan, int input)
     return dtype;
 }
 
+/* The numbers of a file that has lost its features stand for the same classes. */
+static void lend_class_names(const column_plan *plan, int input, const json_t *names)
+{
+    for (int i = 0; names && i < plan_layout_count(plan); i++) {
+        bound_input b = bound_at(plan, i, input);
+        if (b.source->slot_count == 1 && b.leaf->type == NODE_NUMBER)
+            b.layout->features[source_leaf(b.layout, b.source)].names = names;
+    }
+}
+
 static stoker_status take_class_names(field_spec *spec, const json_t *names, stoker_error *err)
 {
     if (!(spec->found_names = calloc(json_array_size(names), sizeof *spec->found_names)))
@@ -251,6 +261,7 @@ static stoker_status settle_field(const column_plan *plan, field_spec *spec, sto
     else if (b.names && spec->as == AS_INT && spec->classes && is_unset)
         spec->as = AS_CLASS;
     TRY(check_layouts(plan, spec->first_input, err));
+    lend_class_names(plan, spec->first_input, b.names);
     spec->flags = flags_of_feature(plan, spec, b.layout->features[b.source->node]);
     if (spec->as == AS_ARRAY && b.source->form == FORM_ARRAY)
         TRY(settle_array(plan, spec, b, err));

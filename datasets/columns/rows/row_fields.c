@@ -21,7 +21,8 @@ static stoker_status spell_number(row_reader *r, const column_source *source, co
     if (!names)
         return row_read_json(r, source, false, out, err);
     TRY(row_read_cell(r, source, out, err));
-    const json_t *name = holds_number(out) ? json_array_get(names, (size_t)out->integer) : NULL;
+    parsed_number n = holds_number(out) ? number_of_value(out) : (parsed_number){0};
+    const json_t *name = n.is_whole ? json_array_get(names, (size_t)n.integer) : NULL;
     *out = name ? value_of_bytes(HOLDS_TEXT, text_of(json_string_value(name)))
                 : (column_value){HOLDS_NOTHING};
     return STOKER_OK;

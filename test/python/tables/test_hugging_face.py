@@ -276,6 +276,20 @@ def test_features_count_though_the_first_file_has_lost_them(tmp_path):
         read(paths, fields=fields)
 
 
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_file_that_has_lost_its_features_gives_the_same_names(tmp_path, kind):
+    stars = ClassLabel(names=["1", "2", "3"])
+    whole = with_features({"l": [1], "m": [[2]]}, {"l": stars, "m": List(stars)})
+    bare = {"l": [kind(1)], "m": [[kind(2)]]}
+    paths = [write(tmp_path / "bare.parquet", bare), write(tmp_path / "whole.parquet", whole)]
+    fields = {
+        "name": {"from": "l", "as": "text"},
+        "other": {"from": "l", "as": "class", "classes": ["3", "2", "1"]},
+        "m": {"as": "classes"},
+    }
+    assert read(paths, fields=fields) == [{"name": "2", "other": 1, "m": [0, 0, 1]}] * 2
+
+
 def test_a_name_as_load_dataset_takes_it_is_explained():
     with pytest.raises(stoker.Error, match="write hf://datasets/owner/name"):
         read("owner/name")
