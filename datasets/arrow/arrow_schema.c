@@ -104,6 +104,12 @@ static bool read_type(int64_t id, flat_table details, field_type *t)
     }
 }
 
+int64_t arrow_duration_tick(flat_table field)
+{
+    field_type t;
+    return read_type(TYPE_DURATION, flat_child(field, FIELD_TYPE), &t) ? t.node.tick : 0;
+}
+
 static bool read_dictionary(flat_table dictionary, field_type *t, arrow_field *f)
 {
     flat_table index = flat_child(dictionary, DICTIONARY_INDEX_TYPE);

@@ -33,6 +33,9 @@ stoker_status arrow_schema_read(flat_table schema, int64_t version, column_schem
 span arrow_schema_metadata(flat_table schema, const char *key);
 span arrow_field_metadata(flat_table field, const char *key);
 
+/* The nanoseconds in one unit of a field that holds durations; or 0 if the unit is unknown. */
+int64_t arrow_duration_tick(flat_table field);
+
 /* With the one for validity. */
 size_t array_buffer_count(array_kind kind);
 

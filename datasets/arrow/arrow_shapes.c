@@ -53,6 +53,14 @@ static json_t *describe_list(describer *d, json_t *item, int64_t length)
     return list;
 }
 
+static json_t *describe_duration(describer *d, flat_table field)
+{
+    json_t *duration =
+        json_pack("{ss sI}", "_type", "Duration", "tick", (json_int_t)arrow_duration_tick(field));
+    d->is_out_of_memory |= !duration;
+    return duration;
+}
+
 static json_t *describe_field(describer *d, flat_table field, int depth)
 {
     d->fields_left--;
@@ -62,6 +70,8 @@ static json_t *describe_field(describer *d, flat_table field, int depth)
     flat_vector children = flat_list(field, FIELD_CHILDREN, FLAT_REFERENCE);
     if (type == TYPE_STRUCT)
         return describe_members(d, children, depth + 1);
+    if (type == TYPE_DURATION)
+        return describe_duration(d, field);
     if (children.count != 1)
         return NULL;
     json_t *tensor = describe_tensor(d, field);

@@ -92,6 +92,8 @@ static void find(const finder *f, int node, const json_t *feature)
     } else if (is_type(feature, "Tensor")) {
         if (n->type == NODE_LIST && tensor_axes_of(feature).count > 0)
             out->tensor = feature;
+    } else if (is_type(feature, "Duration")) {
+        out->tick = positive(json_object_get(feature, "tick"));
     } else if (is_type(feature, "Image Audio Video")) {
         out->mode = json_string_value(json_object_get(feature, "mode"));
         if (!json_is_false(json_object_get(feature, "decode")))

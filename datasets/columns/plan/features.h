@@ -21,6 +21,7 @@ typedef struct node_feature {
     node_meaning meaning;
     int64_t rate;         /* to which a sound is resampled; or 0 */
     int64_t length;       /* of a list that always has the same; or 0 */
+    int64_t tick;         /* of a duration, which Parquet stores as a plain integer; or 0 */
     const json_t *names;  /* of a ClassLabel: a list of one or more strings; else NULL */
     const char *mode;     /* of an image, as Pillow names it; or NULL */
     const json_t *tensor; /* of a list that is a flat one; else NULL */

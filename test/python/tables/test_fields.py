@@ -288,3 +288,13 @@ def test_a_uint64_beside_other_integers_stays_exact(tmp_path):
     assert column(paths[:3]) == ids[:3]
     with pytest.raises(stoker.DataError, match="-1 in column 'id' does not fit"):
         column(paths)
+
+
+def test_durations_in_parquet_have_their_units(tmp_path):
+    first, same, other = (
+        write(tmp_path / name, {"id": pa.array([1], pa.duration(unit))})
+        for name, unit in [("a.parquet", "s"), ("b.arrow", "s"), ("c.parquet", "ms")]
+    )
+    with pytest.raises(stoker.ConfigError, match="other units of time"):
+        read([first, other])
+    assert column([first, same]) == [1, 1]
