@@ -185,6 +185,7 @@ static stoker_status follow(walk *w, stoker_error *err)
             continue;
         }
         int count = enter_member(w, exact_match);
+        w->out->is_loose |= count == 0;
         count = count ? count : enter_member(w, loose_match);
         if (count > 1)
             return FAIL_AT(w->input->written, err,
@@ -218,4 +219,17 @@ stoker_status source_find(const file_layout *layout, const field_input *input, b
                                                         : FORM_NESTED;
     out->top = out->top ? out->top : out->node;
     return STOKER_OK;
+}
+
+bool source_is_lookalike(const file_layout *layout, const file_layout *other, int input,
+                         const value *written)
+{
+    const column_source *own = &layout->sources[input], *meant = &other->sources[input];
+    if (own->form == FORM_ABSENT || !own->is_loose || meant->form == FORM_ABSENT || meant->is_loose)
+        return false;
+    short_text name = node_path(&layout->schema, own->node);
+    column_source twin;
+    return source_find(other, &(field_input){name.text, written}, false, &twin, NULL) ==
+               STOKER_OK &&
+           twin.form != FORM_ABSENT && !twin.is_loose && twin.node != meant->node;
 }

@@ -199,6 +199,32 @@ stoker_status column_plan_add(column_plan *plan, span packed, const char *path,
     return ok ? STOKER_OK : FAIL_MEMORY(err);
 }
 
+static stoker_status drop_if_lookalike(const column_plan *plan, file_layout *layout, int number,
+                                       stoker_error *err)
+{
+    const field_input *input = field_input_at(plan->fields, number);
+    column_source *source = &layout->sources[number];
+    for (int i = 0; source->is_loose && i < plan_layout_count(plan); i++) {
+        if (!source_is_lookalike(layout, plan_layout(plan, i), number, input->written))
+            continue;
+        if (!input->fallback)
+            return FAIL_AT(
+                input->written, err, "%s has no column '%s', only '%s', and %s has both%s",
+                layout->path, input->name, node_path(&layout->schema, source->node).text,
+                plan_layout(plan, i)->path, input->spec ? "; give the field a `default`" : "");
+        *source = (column_source){FORM_ABSENT};
+    }
+    return STOKER_OK;
+}
+
+stoker_status column_plan_drop_lookalikes(column_plan *plan, stoker_error *err)
+{
+    for (int i = 0; i < plan_layout_count(plan); i++)
+        for (int input = 0; input < field_input_count(plan->fields); input++)
+            TRY(drop_if_lookalike(plan, plan_layout(plan, i), input, err));
+    return STOKER_OK;
+}
+
 void column_plan_clear(column_plan *plan)
 {
     for (int i = 0; i < plan_layout_count(plan); i++)

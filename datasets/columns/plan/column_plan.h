@@ -30,6 +30,9 @@ typedef struct column_plan {
 stoker_status column_plan_add(column_plan *plan, span packed, const char *path,
                               index_builder *builder, int *number, stoker_error *err);
 
+/* For column_plan_settle. Where a file lacks a column, one of a like name must not stand in. */
+stoker_status column_plan_drop_lookalikes(column_plan *plan, stoker_error *err);
+
 /* After the last layout: gives each field what the columns' types and features tell of it. */
 stoker_status column_plan_settle(column_plan *plan, stoker_error *err);
 

@@ -283,6 +283,7 @@ static stoker_status settle_field(const column_plan *plan, field_spec *spec, sto
 
 stoker_status column_plan_settle(column_plan *plan, stoker_error *err)
 {
+    TRY(column_plan_drop_lookalikes(plan, err));
     for (int i = 0; i < plan->fields->count; i++) {
         field_spec *spec = &plan->fields->specs[i];
         if (!field_is_vector(spec))

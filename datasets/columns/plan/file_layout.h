@@ -32,6 +32,7 @@ typedef struct list_pick {
 typedef struct column_source {
     source_form form;
     int node, top;
+    bool is_loose; /* the column's name differs from the input's, in case or in marks */
     int pick_count;
     list_pick picks[MAX_PICKS];
     int first_slot, slot_count; /* of the leaves from `node` down */
@@ -92,6 +93,11 @@ static inline const json_t *source_tensor(const file_layout *layout, const colum
 /* Sets all of `out` but its slots. A column that is not there is an error only if `is_needed`. */
 stoker_status source_find(const file_layout *layout, const field_input *input, bool is_needed,
                           column_source *out, stoker_error *err);
+
+/* Whether the input has only found a column of a like name, such as `_id` for `id`, which the
+ * `other` layout shows to be another one, by having both. */
+bool source_is_lookalike(const file_layout *layout, const file_layout *other, int input,
+                         const value *written);
 
 source_form form_of_node(const file_layout *layout, int node);
 const char *form_name(source_form form); /* "numbers" */

@@ -298,3 +298,13 @@ def test_durations_in_parquet_have_their_units(tmp_path):
     with pytest.raises(stoker.ConfigError, match="other units of time"):
         read([first, other])
     assert column([first, same]) == [1, 1]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_column_of_a_like_name_does_not_stand_in_for_one_that_a_file_lacks(tmp_path, step):
+    tables = [{"_id": [1], "id": [2]}, {"_id": [3]}, {"ID": [4]}]
+    paths = [write(tmp_path / f"{i}.parquet", table) for i, table in enumerate(tables)][::step]
+    assert column(paths, fields={"id": {"default": 0}}) == [2, 0, 4][::step]
+    for keys in {"fields": ["id"]}, {"fields": {"id": {"default": 0}}, "where": {"id": [2, 3]}}:
+        with pytest.raises(stoker.ConfigError, match="1.parquet has no column 'id', only '_id'"):
+            read(paths, **keys)
