@@ -96,11 +96,6 @@ static stoker_status fail_unlike(bound_input a, bound_input b, const char *what,
                    a.input->name, what, b.layout->path, a.layout->path);
 }
 
-static int64_t tick_of(bound_input b)
-{
-    return b.leaf->tick ? b.leaf->tick : b.layout->features[source_leaf(b.layout, b.source)].tick;
-}
-
 static bool have_same_shape(bound_input a, bound_input b)
 {
     tensor_axes x = tensor_axes_of(source_tensor(a.layout, a.source));
@@ -130,12 +125,11 @@ static stoker_status check_layouts(const column_plan *plan, int input, stoker_er
                            "column '%s' of %s holds %s, which this field cannot be read from; "
                            "change its `as` or its `from`",
                            first.input->name, b.layout->path, form_name(b.source->form));
-        if (tick_of(b) != tick_of(first))
-            return fail_unlike(first, b, "units of time", err);
+        const char *unlike = meaning_that_differs(first.layout, b.layout, input);
+        if (unlike)
+            return fail_unlike(first, b, unlike, err);
         if (spec->as == AS_ARRAY && !have_same_shape(first, b))
             return fail_unlike(first, b, "shapes of tensors", err);
-        if (b.names && first.names && !json_equal(b.names, first.names))
-            return fail_unlike(first, b, "classes", err);
     }
     return STOKER_OK;
 }

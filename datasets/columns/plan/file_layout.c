@@ -137,6 +137,49 @@ stoker_status file_layout_bind(file_layout *layout, bool follows_others, const f
     return STOKER_OK;
 }
 
+/* ---- Comparing ---- */
+
+static int64_t tick_of(const file_layout *layout, int leaf)
+{
+    int64_t own = layout_node(layout, leaf)->tick;
+    return own ? own : layout->features[leaf].tick;
+}
+
+static const char *compare_leaves(const file_layout *a, int i, const file_layout *b, int j)
+{
+    const json_t *x = a->features[i].names, *y = b->features[j].names;
+    if (layout_node(a, i)->type == NODE_NULL || layout_node(b, j)->type == NODE_NULL)
+        return NULL;
+    if (tick_of(a, i) != tick_of(b, j))
+        return "units of time";
+    return x && y && !json_equal(x, y) ? "classes" : NULL;
+}
+
+/* Members go by their names, since their order may differ. */
+static const char *compare_nodes(const file_layout *a, int i, const file_layout *b, int j)
+{
+    const schema_node *x = layout_node(a, i), *y = layout_node(b, j);
+    if (node_is_leaf(x) && node_is_leaf(y))
+        return compare_leaves(a, i, b, j);
+    const char *unlike = NULL;
+    for (int m = i + 1; !unlike && x->type == y->type && m < x->end; m = layout_node(a, m)->end)
+        for (int n = j + 1; !unlike && n < y->end; n = layout_node(b, n)->end)
+            if (x->type == NODE_LIST ||
+                text_equals(schema_name(&a->schema, m), schema_name(&b->schema, n)))
+                unlike = compare_nodes(a, m, b, n);
+    return unlike;
+}
+
+const char *meaning_that_differs(const file_layout *a, const file_layout *b, int input)
+{
+    const column_source *x = &a->sources[input], *y = &b->sources[input];
+    if (a == b)
+        return NULL;
+    return x->slot_count == 1 && y->slot_count == 1
+               ? compare_leaves(a, source_leaf(a, x), b, source_leaf(b, y))
+               : compare_nodes(a, x->node, b, y->node);
+}
+
 void file_layout_free(file_layout *layout)
 {
     for (int i = 0; i < layout->condition_count; i++)

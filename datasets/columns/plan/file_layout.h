@@ -70,6 +70,9 @@ stoker_status file_layout_bind(file_layout *layout, bool follows_others, const f
                                stoker_error *err);
 void file_layout_free(file_layout *layout);
 
+/* What the numbers of an input that both have mean differently: "classes", say; or NULL. */
+const char *meaning_that_differs(const file_layout *a, const file_layout *b, int input);
+
 static inline const schema_node *layout_node(const file_layout *layout, int node)
 {
     return schema_at(&layout->schema, node);

@@ -140,6 +140,21 @@ def test_files_whose_classes_differ_are_refused(tmp_path):
         read(tmp_path)
 
 
+def test_meanings_are_compared_within_a_list_of_structs_too(tmp_path):
+    def objects(name, classes="ab", unit="ms", step=1):
+        members = {"label": ClassLabel(names=list(classes)), "at": Value(f"timestamp[{unit}]")}
+        members = dict([*members.items(), ("n", Value("int64"))][::step])
+        table = with_features({"o": [[{"label": 0, "at": 5, "n": 1}]]}, {"o": List(members)})
+        return write(tmp_path / f"{name}.parquet", table)
+
+    first = objects("first")
+    for keys, what in ({"classes": "ba"}, "classes"), ({"unit": "us"}, "units of time"):
+        with pytest.raises(stoker.ConfigError, match=f"other {what}"):
+            read([first, objects("other", **keys)])
+    rows = column([first, objects("turned", step=-1)], "o")
+    assert list(map(json.loads, rows)) == [[{"label": 0, "at": 5, "n": 1}]] * 2
+
+
 def test_a_saved_dict_gives_one_split_also_over_plain_http(tmp_path, server):
     splits = {"test": Dataset.from_dict({"id": [9]}), "train": Dataset.from_dict({"id": range(4)})}
     DatasetDict(splits).save_to_disk(tmp_path / "saved", num_shards={"test": 1, "train": 3})
