@@ -124,7 +124,7 @@ def test_reads_overlap_across_batches_under_weights(stoker, local, remote, serve
 
 def test_workers_fetch_for_themselves_once_the_cache_refuses(stoker, server, tmp_path):
     """Otherwise one worker asks for a sample in vain, and another must ask again and wait."""
-    count, content = 1500, remote_data.jpeg(0)
+    count, content = 2000, remote_data.jpeg(0)
     (tmp_path / "data/many/a").mkdir(parents=True)
     for n in range(count):
         (tmp_path / f"data/many/a/{n}.jpg").write_bytes(content)
@@ -135,8 +135,13 @@ def test_workers_fetch_for_themselves_once_the_cache_refuses(stoker, server, tmp
     stoker.needs("CURL")
     options = {"cache_dir": "cache", "workers": 4, "batch_size": 10, "prefetch": 8, "shuffle": True}
     configs = [{"dataset": {"type": "images", "path": f"{at}data/many"}} for at in ("", "s3://")]
-    assert stoker.lines(configs[0] | options) == stoker.lines(configs[1] | options)
-    assert count <= server.counters()["gets"] < 1.45 * count
+    local, remote = (stoker.lines(config | options, "--batches=50") for config in configs)
+    assert local == remote
+    # A slow request is sent twice. The server counts both, and the loader only the first reply.
+    result = stoker.run("bench", configs[1] | options, "--epochs=1", "--json")
+    assert result.returncode == 0, result.stderr
+    # What was planned before the first batch came, and the next epoch's start, add about 600.
+    assert count <= json.loads(result.stdout)["fetched_bytes"] / len(content) < count + 900
 
 
 def test_shards_with_no_index_are_streamed_and_fetched_once(
