@@ -127,14 +127,14 @@ void cache_file_abandon(cache_file *f, const disk_cache *c)
     cache_file_close(f);
 }
 
-static bool write_header(const cache_file *f)
+static bool write_header(const cache_file *f, int64_t seen)
 {
-    header h = {f->object.size, f->object.version, wall_clock()};
+    header h = {f->object.size, f->object.version, seen};
     h.check = derive_seed(seal_of(f, h.size, h.version), (uint64_t)h.seen);
     return pwrite(f->fd, &h, sizeof h, 0) == sizeof h;
 }
 
-cache_match cache_file_match(cache_file *f, const disk_cache *c, bool just_seen)
+cache_match cache_file_match(cache_file *f, const disk_cache *c, int64_t seen)
 {
     header h;
     object_identity *o = &f->object;
@@ -150,8 +150,8 @@ cache_match cache_file_match(cache_file *f, const disk_cache *c, bool just_seen)
         return CACHE_DOUBTFUL;
     o->size = h.size;
     o->version = h.version;
-    if (!is_fresh && just_seen)
-        write_header(f);
+    if (!is_fresh && seen > 0)
+        write_header(f, seen);
     return CACHE_SAME;
 }
 
@@ -250,11 +250,13 @@ static bool write_pages(cache_file *f, disk_cache *c, int64_t offset, span bytes
     struct stat s;
     if (fstat(f->fd, &s) != 0 || s.st_nlink == 0)
         return false;
-    bool is_new = s.st_size == 0 || cache_file_match(f, c, true) != CACHE_SAME;
+    int64_t now = wall_clock();
+    bool is_new = s.st_size == 0 || cache_file_match(f, c, now) != CACHE_SAME;
     size_t sum_bytes = (size_t)divide_up((int64_t)bytes.size, CACHE_PAGE) * sizeof *sums;
     if ((!is_new || s.st_size == 0 || ftruncate(f->fd, 0) == 0) &&
         write_all(f->fd, bytes.data, bytes.size, place_of_byte(f, offset)) &&
-        write_all(f->fd, sums, sum_bytes, place_of_sum(f, offset)) && (!is_new || write_header(f)))
+        write_all(f->fd, sums, sum_bytes, place_of_sum(f, offset)) &&
+        (!is_new || write_header(f, now)))
         return true;
     disk_cache_note_full(c);
     return false;

@@ -45,8 +45,9 @@ typedef enum cache_match {
     CACHE_SAME      /* then the file's size and version are in `object` */
 } cache_match;
 
-/* Reads the header. With `just_seen`, it also notes that the version is current. */
-cache_match cache_file_match(cache_file *f, const disk_cache *c, bool just_seen);
+/* Reads the header. Unless `seen` is 0, it also notes that a server gave the version then; no later
+ * time will do, since a run that began before it takes the version as current. */
+cache_match cache_file_match(cache_file *f, const disk_cache *c, int64_t seen);
 
 /* After CACHE_SAME. Gives as many of the first bytes as it holds. A damaged file is deleted. */
 size_t cache_file_read(cache_file *f, const disk_cache *c, int64_t offset, void *data, size_t size);

@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/system/clock.h"
 #include "base/text/text.h"
+#include "storage/object.h"
 #include "storage/remote/client.h"
 
 #define JOINING_TIME MILLISECOND
@@ -68,7 +69,7 @@ static stoker_status check_identity(client *c, fetch *f, exchange *x, object_ide
             pin_version(c->session->pins, found.hash[0], found.version);
         learn(c, f, &found);
         keep_tag(o, x);
-        o->was_seen = true;
+        o->seen = wall_clock();
         *out = o->identity;
     }
     pthread_mutex_unlock(&c->lock);
@@ -169,9 +170,9 @@ static void ask(client *c, fetch *f, ask_purpose purpose, bool is_forced)
 }
 
 /* Narrows `*part` to the first thing to be done in it. */
-static plan find_work(client *c, cache_file *file, bool was_seen, byte_range *part)
+static plan find_work(client *c, cache_file *file, int64_t seen, byte_range *part)
 {
-    cache_match match = cache_file_match(file, &c->cache, was_seen);
+    cache_match match = cache_file_match(file, &c->cache, seen);
     if (match != CACHE_SAME)
         return match == CACHE_DOUBTFUL ? PLAN_LOOK : PLAN_READ;
     part->end = clamp_i64(file->object.size, part->start, part->end);
@@ -182,9 +183,9 @@ static plan find_work(client *c, cache_file *file, bool was_seen, byte_range *pa
 }
 
 /* The cache is read again under the claim, as its last owner may have just finished. */
-static plan plan_with_cache(client *c, cache_file *file, bool was_seen, byte_range *part)
+static plan plan_with_cache(client *c, cache_file *file, int64_t seen, byte_range *part)
 {
-    plan first = find_work(c, file, was_seen, part);
+    plan first = find_work(c, file, seen, part);
     if (first != PLAN_READ || clock_now() < c->claims_ignored_until)
         return first;
     for (byte_range taken; !cache_file_claim(file, *part, &taken); part->end = taken.start) {
@@ -193,7 +194,7 @@ static plan plan_with_cache(client *c, cache_file *file, bool was_seen, byte_ran
             return PLAN_AWAIT;
         }
     }
-    return find_work(c, file, was_seen, part);
+    return find_work(c, file, seen, part);
 }
 
 /* A hint is content that another process has it in hand. A reader looks again and again. */
@@ -216,13 +217,14 @@ static void carry_out(client *c, fetch *f)
     fetch_move(c, f, FETCH_ACTIVE);
     object_identity identity = f->object->identity;
     learn(c, f, &identity);
-    bool was_seen = f->object->was_seen, is_forced = f->is_forced;
+    int64_t seen = f->object->seen;
+    bool is_forced = f->is_forced;
     byte_range part = f->range;
     pthread_mutex_unlock(&c->lock);
     plan next = part.start < part.end ? PLAN_READ : PLAN_NOTHING;
     if (next == PLAN_READ && c->has_cache &&
         cache_file_open(&f->file, &c->cache, &identity, part.start, true) && !is_forced) {
-        next = plan_with_cache(c, &f->file, was_seen, &part);
+        next = plan_with_cache(c, &f->file, seen, &part);
         identity = f->file.object;
     }
     pthread_mutex_lock(&c->lock);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "storage/object.h"
+
 enum { MOST_IDLE = 1 << 16 };
 
 void known_objects_init(known_objects *zeroed)
@@ -85,6 +87,6 @@ void known_objects_note(known_objects *all, const char *path, const object_info 
     known_object *o = known_object_use(all, path, &identity);
     if (!o)
         return;
-    o->was_seen = true;
+    o->seen = wall_clock();
     known_object_release(all, o);
 }

@@ -11,7 +11,7 @@ enum { OBJECT_BUCKETS = 1 << 15 };
 
 typedef struct known_object {
     object_identity identity; /* which only ever gains facts */
-    bool was_seen;            /* a server has told them */
+    int64_t seen;             /* the wall_clock() when a server last told them, or 0 */
     int users;
     char *tag; /* for If-Match, or NULL */
     LIST_ENTRY(known_object) in_bucket;

@@ -16,8 +16,8 @@ static size_t recall(client *c, const char *const *paths, size_t count, object_i
     for (size_t i = 0; i < count; i++) {
         object_identity any = object_identity_of(paths[i], SIZE_UNKNOWN, VERSION_UNKNOWN);
         const known_object *o = known_object_find(&c->objects, &any);
-        out[i] = o && o->was_seen ? client_describe(c, o->identity.size, o->identity.version)
-                                  : (object_info){0};
+        out[i] = o && o->seen ? client_describe(c, o->identity.size, o->identity.version)
+                              : (object_info){0};
         left += out[i].type == OBJECT_ABSENT;
     }
     pthread_mutex_unlock(&c->lock);

@@ -104,7 +104,7 @@ static void read_cached(client *c, reading *r)
     if (f->is_open && f->start != r->offset - r->offset % CACHE_SEGMENT)
         cache_file_close(f);
     if (f->is_open || (cache_file_open(f, &c->cache, &o->identity, r->offset, false) &&
-                       cache_file_match(f, &c->cache, false) == CACHE_SAME)) {
+                       cache_file_match(f, &c->cache, 0) == CACHE_SAME)) {
         o->identity = f->object;
         read_file(c, r);
     }

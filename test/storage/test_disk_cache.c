@@ -70,6 +70,27 @@ START_TEST(a_later_run_fetches_no_body)
     end();
 }
 
+START_TEST(a_run_that_looked_earlier_does_not_vouch_for_old_bytes)
+{
+    served_file old, new;
+    begin(DISK_CACHE_AUTO);
+    serve_file(&old, "f", 2 * MIB, 1);
+    assert_ok(read_part(&old, 0, 4096));
+    next_run(DISK_CACHE_AUTO);
+    learn_version(&old);
+    serve_file(&new, "f", 2 * MIB, 2);
+    remote_session *earlier = session;
+    session = NULL;
+    next_run(DISK_CACHE_AUTO);
+
+    remote_enter((remote_scope){earlier});
+    assert_fails(read_part(&old, MIB, 4096), STOKER_ERROR_IO, "changed");
+    remote_enter((remote_scope){session});
+    assert_ok(read_part(&new, 0, 4096));
+    remote_session_free(earlier);
+    end();
+}
+
 START_TEST(processes_that_want_the_same_bytes_fetch_them_once)
 {
     enum { READERS = 3 };
@@ -234,6 +255,7 @@ void add_tests(TCase *tests)
 {
 #ifdef HAVE_CURL
     tcase_add_loop_test(tests, a_later_run_fetches_no_body, 0, 2);
+    tcase_add_test(tests, a_run_that_looked_earlier_does_not_vouch_for_old_bytes);
     tcase_add_test(tests, processes_that_want_the_same_bytes_fetch_them_once);
     tcase_add_loop_test(tests, a_dead_or_stopped_process_blocks_nobody, 0, 2);
     tcase_add_test(tests, kills_at_any_instant_leave_it_right_and_within_its_budget);
