@@ -208,13 +208,22 @@ static bool is_pattern(const char *url)
     return is_web_address(url) ? strcspn(url, "*") < strcspn(url, "?") : has_wildcards(url);
 }
 
+/* As on a disk, "a[1].tar" is the file of that name if there is one, and else "a1.tar". */
+static stoker_status add_pattern(file_list *list, const char *url, stoker_error *err)
+{
+    bool is_name = false;
+    if (!strpbrk(url, "*?"))
+        TRY(object_find(url, &is_name, err));
+    return is_name ? file_list_add(list, url, err) : add_matches(list, url, err);
+}
+
 static stoker_status add_item(lookup *l, const value *item, text_list *urls, stoker_error *err)
 {
     TRY(located(braces_expand(item->text, urls, err), item, err));
     for (size_t i = 0; i < urls->count; i++) {
         if (is_pattern(urls->items[i])) {
             TRY(flush(l, err));
-            TRY(located(add_matches(l->list, urls->items[i], err), item, err));
+            TRY(located(add_pattern(l->list, urls->items[i], err), item, err));
             continue;
         }
         TRY(located(text_list_append(&l->paths, urls->items[i], err), item, err));

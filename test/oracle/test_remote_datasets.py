@@ -107,6 +107,15 @@ def test_a_folder_takes_one_listing_and_one_request_an_image(stoker, local, remo
     assert server.counters()["requests"] == 1
 
 
+def test_a_name_with_brackets_comes_before_the_pattern(stoker, local, remote, tmp_path):
+    remote_data.write_shard(tmp_path / "data/a[1].tar", [1, 2, 3])
+    remote_data.write_shard(tmp_path / "data/a1.tar", [4])
+    named = stoker.lines(local["tar"], f"dataset.path={tmp_path}/data/a[1].tar")
+    matched = stoker.lines(local["tar"], f"dataset.path={tmp_path}/data/a[12].tar")
+    assert stoker.lines(remote["tar"], "dataset.path=s3://data/a[1].tar") == named != matched
+    assert stoker.lines(remote["tar"], "dataset.path=s3://data/a[12].tar") == matched
+
+
 def test_many_names_take_a_listing_in_place_of_a_look_each(stoker, local, remote, server, tmp_path):
     for number in range(70):
         remote_data.write_shard(tmp_path / f"data/part-{number:02}.tar", [number])
