@@ -93,4 +93,7 @@ extern const object_store local_store;
 /* The store whose prefix the path has; otherwise the local one. */
 const object_store *store_of(const char *path);
 
+/* A hash of the variables that decide which server a URL leads to. */
+uint64_t stores_route(void);
+
 #endif

@@ -140,9 +140,12 @@ static uint64_t hash_choice(const folder_choice *choice, const char *root)
 stoker_status folder_index_open(folder_choice *choice, const dataset_context *context,
                                 folder_index *out, stoker_error *err)
 {
+    /* One URL may name folders in several stores. */
+    uint64_t route = store_of(choice->root)->is_remote ? stores_route() : 0;
     index_recipe recipe = {.name = choice->media->plural,
                            .label = choice->media->listing,
-                           .identity = derive_seed(hash_choice(choice, choice->root), SCAN_VERSION),
+                           .identity =
+                               derive_seed(hash_choice(choice, choice->root) + route, SCAN_VERSION),
                            .user = choice,
                            .build = folder_scan,
                            .is_current = is_current,

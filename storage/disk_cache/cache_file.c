@@ -15,14 +15,15 @@
 #include "base/system/io.h"
 #include "storage/object.h"
 
-enum { LAYOUT_VERSION = 1, SEGMENT_PAGES = CACHE_SEGMENT / CACHE_PAGE, PAGES_AT_ONCE = 64 };
+enum { LAYOUT_VERSION = 2, SEGMENT_PAGES = CACHE_SEGMENT / CACHE_PAGE, PAGES_AT_ONCE = 64 };
 
 typedef uint32_t page_sum; /* 0 for a page that is missing */
 
 typedef struct header {
     int64_t size;
     uint64_t version;
-    int64_t seen; /* when a server last gave that version */
+    int64_t seen;   /* when a server last gave that version */
+    uint64_t route; /* of the run that it gave it to */
     uint64_t check;
 } header;
 
@@ -127,10 +128,15 @@ void cache_file_abandon(cache_file *f, const disk_cache *c)
     cache_file_close(f);
 }
 
-static bool write_header(const cache_file *f, int64_t seen)
+static uint64_t check_of(const cache_file *f, const header *h)
 {
-    header h = {f->object.size, f->object.version, seen};
-    h.check = derive_seed(seal_of(f, h.size, h.version), (uint64_t)h.seen);
+    return derive_seed(derive_seed(seal_of(f, h->size, h->version), (uint64_t)h->seen), h->route);
+}
+
+static bool write_header(const cache_file *f, const disk_cache *c, int64_t seen)
+{
+    header h = {f->object.size, f->object.version, seen, c->run.route};
+    h.check = check_of(f, &h);
     return pwrite(f->fd, &h, sizeof h, 0) == sizeof h;
 }
 
@@ -138,12 +144,11 @@ cache_match cache_file_match(cache_file *f, const disk_cache *c, int64_t seen)
 {
     header h;
     object_identity *o = &f->object;
-    if (pread(f->fd, &h, sizeof h, 0) != sizeof h ||
-        h.check != derive_seed(seal_of(f, h.size, h.version), (uint64_t)h.seen) ||
+    if (pread(f->fd, &h, sizeof h, 0) != sizeof h || h.check != check_of(f, &h) ||
         (o->size != SIZE_UNKNOWN && o->size != h.size) ||
         (o->version != VERSION_UNKNOWN && o->version != h.version))
         return CACHE_OTHER;
-    bool is_fresh = h.seen >= c->run_start && h.seen <= wall_clock();
+    bool is_fresh = h.route == c->run.route && h.seen >= c->run.start && h.seen <= wall_clock();
     if (!is_fresh && h.version == VERSION_UNTOLD)
         return CACHE_OTHER;
     if ((!is_fresh || o->is_on_branch) && o->version == VERSION_UNKNOWN)
@@ -151,7 +156,7 @@ cache_match cache_file_match(cache_file *f, const disk_cache *c, int64_t seen)
     o->size = h.size;
     o->version = h.version;
     if (!is_fresh && seen > 0)
-        write_header(f, seen);
+        write_header(f, c, seen);
     return CACHE_SAME;
 }
 
@@ -256,7 +261,7 @@ static bool write_pages(cache_file *f, disk_cache *c, int64_t offset, span bytes
     if ((!is_new || s.st_size == 0 || ftruncate(f->fd, 0) == 0) &&
         write_all(f->fd, bytes.data, bytes.size, place_of_byte(f, offset)) &&
         write_all(f->fd, sums, sum_bytes, place_of_sum(f, offset)) &&
-        (!is_new || write_header(f, now)))
+        (!is_new || write_header(f, c, now)))
         return true;
     disk_cache_note_full(c);
     return false;

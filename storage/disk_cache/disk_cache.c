@@ -72,11 +72,10 @@ static int64_t count_room(const disk_cache *c)
     return c->budget < 0 ? on_disk / 2 : min_i64(c->budget, on_disk);
 }
 
-bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, int64_t run_start)
+bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, cache_run run)
 {
     char path[PATH_MAX]; /* private, since what lies here came with this user's credentials */
-    *c = (disk_cache){private_folder_open(cache_dir, "remote", path), -1, run_start,
-                      .budget = budget,
+    *c = (disk_cache){private_folder_open(cache_dir, "remote", path), -1, run, .budget = budget,
                       .next_shelf = (int)(mix_bits((uint64_t)clock_now()) % CACHE_SHELVES)};
     if (c->folder >= 0)
         c->ledger = fd_above_stdio(openat(c->folder, "ledger", O_RDWR | O_CREAT | O_CLOEXEC, 0600));

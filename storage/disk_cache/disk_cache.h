@@ -11,10 +11,16 @@
 
 enum { CACHE_SHELVES = 256 };
 
+/* A version that was seen since a run began, and by its route, is taken as current. */
+typedef struct cache_run {
+    int64_t start;  /* wall_clock() */
+    uint64_t route; /* stores_route(), since one URL may name objects in several stores */
+} cache_run;
+
 typedef struct disk_cache {
     int folder, ledger;
-    int64_t run_start; /* wall_clock(): a version that was seen since then is taken as current */
-    int64_t room;      /* what the budget and the disk allowed it when it was opened */
+    cache_run run;
+    int64_t room; /* what the budget and the disk allowed it when it was opened */
 
     /* For the one thread that writes. */
     int64_t budget;
@@ -25,7 +31,7 @@ typedef struct disk_cache {
 
 /* A negative `budget` is half of the room that the disk has for it. False if there can be no cache
  * there; there is nothing to close then. */
-bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, int64_t run_start);
+bool disk_cache_open(disk_cache *c, const char *cache_dir, int64_t budget, cache_run run);
 void disk_cache_close(disk_cache *c);
 
 /* Makes room for `bytes` more on a shelf, and locks it until disk_cache_end_write; or gives false.

@@ -14,7 +14,7 @@ enum { MOST_SERVICES = 8 };
 
 struct remote_session {
     remote_settings settings;
-    int64_t run_start; /* wall_clock() */
+    cache_run run;
     pins *pins;
     _Atomic(client *) client;
     atomic_bool interrupted;
@@ -71,7 +71,7 @@ static inline int64_t client_grain(const client *c)
 /* What callers are told. Without a version, nothing that an earlier run made of it is current. */
 static inline object_info client_describe(const client *c, int64_t size, uint64_t version)
 {
-    uint64_t of_this_run = 1 + mix_bits((uint64_t)c->session->run_start) % (FIRST_TOLD_VERSION - 1);
+    uint64_t of_this_run = 1 + mix_bits((uint64_t)c->session->run.start) % (FIRST_TOLD_VERSION - 1);
     return (object_info){OBJECT_FILE, size, version < FIRST_TOLD_VERSION ? of_this_run : version};
 }
 

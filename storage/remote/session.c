@@ -51,7 +51,7 @@ stoker_status remote_session_new(remote_session **out, remote_settings settings,
         return FAIL_MEMORY(err);
     }
     s->settings = settings;
-    s->run_start = wall_clock();
+    s->run = (cache_run){wall_clock(), stores_route()};
     s->pins = pins_new();
     *out = s;
     return STOKER_OK;
@@ -66,7 +66,7 @@ static client *client_new(remote_session *s)
     c->session = s;
     c->pid = getpid();
     c->has_cache = set->cache_dir && set->disk_cache != DISK_CACHE_OFF && set->disk_cache != 0 &&
-                   disk_cache_open(&c->cache, set->cache_dir, set->disk_cache, s->run_start);
+                   disk_cache_open(&c->cache, set->cache_dir, set->disk_cache, s->run);
     c->bodies = BODY_POOL_EMPTY;
     pthread_mutex_init(&c->lock, NULL);
     pthread_cond_init(&c->news, NULL);

@@ -91,6 +91,24 @@ START_TEST(a_run_that_looked_earlier_does_not_vouch_for_old_bytes)
     end();
 }
 
+START_TEST(a_run_with_another_endpoint_does_not_vouch_for_its_bytes)
+{
+    served_file theirs, ours;
+    begin(DISK_CACHE_AUTO);
+    remote_session *own = session;
+    session = NULL;
+    setenv("AWS_ENDPOINT_URL_S3", "another store", 1);
+    next_run(DISK_CACHE_AUTO);
+    serve_file(&theirs, "f", 100000, 1);
+    assert_ok(read_whole(&theirs));
+
+    end_session();
+    remote_enter((remote_scope){session = own});
+    serve_file(&ours, "f", 100000, 2);
+    assert_ok(read_whole(&ours));
+    end();
+}
+
 START_TEST(processes_that_want_the_same_bytes_fetch_them_once)
 {
     enum { READERS = 3 };
@@ -256,6 +274,7 @@ void add_tests(TCase *tests)
 #ifdef HAVE_CURL
     tcase_add_loop_test(tests, a_later_run_fetches_no_body, 0, 2);
     tcase_add_test(tests, a_run_that_looked_earlier_does_not_vouch_for_old_bytes);
+    tcase_add_test(tests, a_run_with_another_endpoint_does_not_vouch_for_its_bytes);
     tcase_add_test(tests, processes_that_want_the_same_bytes_fetch_them_once);
     tcase_add_loop_test(tests, a_dead_or_stopped_process_blocks_nobody, 0, 2);
     tcase_add_test(tests, kills_at_any_instant_leave_it_right_and_within_its_budget);
