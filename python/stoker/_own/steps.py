@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from stoker._errors import ConfigError
 from stoker._frameworks import make_framework
 from stoker._own.arguments import Map
@@ -32,6 +34,12 @@ def _check_for_torchvision(name: str, shape: tuple[int, ...], is_tensor: bool) -
             f"torchvision's {name} needs the channels first, and the image is {list(shape)}; put "
             '{"output": {"layout": "chw"}} before it'
         )
+
+
+def _keeping_doubles(results: dict[str, Any], doubles: list[float]) -> dict[str, Any]:
+    """A float64 that is only passed on, such as a time, must not become float32 as floats do."""
+    given = set(map(id, doubles))
+    return {name: np.float64(v) if id(v) in given else v for name, v in results.items()}
 
 
 class Step(Call):
@@ -75,4 +83,10 @@ class Step(Call):
         result = self.function(nested(values))
         if result is not None and not isinstance(result, Mapping):
             raise TypeError(f"it must return a dict or None, and gave a {type(result).__name__}")
-        return None if result is None else named_values(result, "")
+        if result is None:
+            return None
+        results = named_values(result, "")
+        doubles = [
+            values[name] for name, _, dtype, shape in given if dtype == "float64" and not shape
+        ]
+        return _keeping_doubles(results, doubles) if doubles else results

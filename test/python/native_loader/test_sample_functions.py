@@ -33,6 +33,13 @@ def test_it_follows_the_transforms_and_keeps_the_classes(tmp_path):
         np.testing.assert_array_equal(next(iter(loader))["image"], pixels[:, 2:6, 2:8])
 
 
+def test_a_float64_that_is_passed_on_keeps_its_digits():
+    times = [1_700_000_000.25, 1_700_000_001.5]
+    rows = [{"time": np.float64(time)} for time in times]
+    (batch,) = epoch(None, dataset=rows, map=lambda s: s | {"new": 0.5}, batch_size=2, workers=0)
+    assert batch["time"].tolist() == times and batch["new"].dtype == "float32"
+
+
 def test_it_may_come_first(tmp_path):
     config, pixels = pictures(tmp_path)
     dogs = stoker.Map(lambda s: {"dog": s["image"]} if s["label"] else None, first=True)
