@@ -4,7 +4,9 @@ The states have the layout of torchdata's, so that either loader resumes the oth
 """
 
 import copy
+import inspect
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol, runtime_checkable
 
@@ -12,6 +14,7 @@ from stoker.torch._repeats import WatchedInfo
 
 State = dict[str, Any]
 _END = object()
+_UNREAD = "_stoker_unread"
 
 
 @runtime_checkable
@@ -73,8 +76,15 @@ class Reading:
     ) -> None:
         self._dataset, self._make_fetcher = dataset, make_fetcher
         self._start(saved or {})
-        if self._ended and starts_over(self._stream):
-            self._start(saved or {})
+        # A generator resets its position only when it is read, so a state from before that holds
+        # the last epoch's end.
+        self._may_be_stale = _UNREAD in ((saved or {}).get("fetcher_state") or {})
+        self._is_unread = not saved or self._may_be_stale
+        self._has_loaded = bool(saved)
+        if self._ended:
+            if starts_over(self._stream):
+                self._start(saved or {})
+            self._unload()
 
     def _start(self, saved: Mapping[str, Any]) -> Any:
         load_into(self._dataset, saved.get("dataset_state"))
@@ -84,6 +94,14 @@ class Reading:
         load_into(self._stream, of_fetcher.get("dataset_iter_state"))
         self._ended = bool(of_fetcher.get("fetcher_ended"))
         return self._stream
+
+    def _unload(self) -> None:
+        """Hugging Face's stream would start from a loaded position in every later epoch too."""
+        if self._has_loaded:
+            self._has_loaded = False
+            kind: Any = getattr(sys.modules.get("datasets"), "IterableDataset", ())
+            if isinstance(self._dataset, kind):
+                self._dataset.load_state_dict({})
 
     def abandon(self, saved: Mapping[str, Any]) -> None:
         """Leaves the dataset as an epoch that was cut short at the saved position would."""
@@ -98,27 +116,39 @@ class Reading:
             restore()
             if not goes_on:
                 starts_over(self._stream)
+            self._unload()
 
     @property
     def is_stream(self) -> bool:
         return self._stream is not None
 
+    @property
+    def is_generator(self) -> bool:
+        return inspect.isgenerator(self._stream)
+
     def fetch(self, index: Any, *seed_key: Any) -> Any:
         if self._ended:
             raise StopIteration
+        may_be_stale, self._may_be_stale, self._is_unread = self._may_be_stale, False, False
         try:
             return self._fetcher.fetch(index, *seed_key)
         except StopIteration:
-            self._ended = self.is_stream
-            raise
+            if not may_be_stale:
+                self._ended = self.is_stream
+                raise
+        finally:
+            self._unload()
+        self._start({})
+        return self.fetch(index, *seed_key)
 
     def state(self) -> State:
         """It may share objects with the dataset."""
         if not self.is_stream:
             return {"fetcher_state": None, "dataset_state": state_of(self._dataset)}
         ended = self._ended or self._fetcher.ended
+        of_fetcher = {"dataset_iter_state": state_of(self._stream), "fetcher_ended": ended}
         return {
-            "fetcher_state": {"dataset_iter_state": state_of(self._stream), "fetcher_ended": ended},
+            "fetcher_state": of_fetcher | ({_UNREAD: True} if self._is_unread else {}),
             "dataset_state": None if self._stream is self._dataset else state_of(self._dataset),
         }
 

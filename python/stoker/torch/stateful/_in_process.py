@@ -1,5 +1,6 @@
 """The iterator of a StatefulDataLoader without workers."""
 
+import contextlib
 import copy
 import warnings
 from collections.abc import Mapping
@@ -29,6 +30,11 @@ def warn_of_replay(batches: int) -> None:
         )
 
 
+def starting_from(saved: Mapping[str, Any] | None) -> contextlib.AbstractContextManager[None]:
+    """Around the drawing of an epoch's seeds, which the run that was saved has done already."""
+    return contextlib.nullcontext() if saved is None else globals_preserved()
+
+
 class InProcessIterator(stock._BaseDataLoaderIter):
     """Torch's class for this would start a stream before its state is loaded."""
 
@@ -36,7 +42,8 @@ class InProcessIterator(stock._BaseDataLoaderIter):
         self, loader: DataLoader[Any], options: Options, epoch: int, saved: Mapping[str, Any] | None
     ) -> None:
         self.order = Order(loader, epoch, options.sample_seed is not None)
-        super().__init__(loader)
+        with starting_from(saved):
+            super().__init__(loader)
         if loader.timeout:
             raise AssertionError("timeout needs num_workers > 0")
         if isinstance(self._dataset, IterDataPipe | MapDataPipe):
@@ -123,6 +130,9 @@ class InProcessIterator(stock._BaseDataLoaderIter):
         return batch
 
     def state_dict(self) -> State:
+        # A generator takes up a loaded position only when it is read, and may not report it before.
+        if self._unread is not None and not self.finished and self._reading.is_generator:
+            return copy.deepcopy(dict(self._unread))
         return {
             **self.order.state(),
             **copy.deepcopy(self._reading.state()),

@@ -1,5 +1,6 @@
 """One pass over a loader's sampler, which can be saved and taken up again."""
 
+import contextlib
 import copy
 from collections.abc import Iterator, Mapping, Sized
 from typing import Any
@@ -52,7 +53,7 @@ class Order:
         self._at_first_draw: Snapshot | None = None
 
     def _read(self) -> Snapshot:
-        return {} if self._sampling.is_stream else self._randomness.read()
+        return self._randomness.read(leaving_out=GLOBALS if self._sampling.is_stream else ())
 
     def begin(self, indices: Iterator[Any]) -> None:
         self._indices = indices
@@ -61,8 +62,9 @@ class Order:
         """A batch's index and its seed key, or None at the end."""
         if self._ended:
             return None
+        is_first = self.count == 0 or self._at_first_draw is None
         try:
-            index = self._first() if self._at_first_draw is None else next(self._indices)
+            index = self._first() if is_first else next(self._indices)
         except StopIteration:
             self._ended = True
             return None
@@ -78,24 +80,39 @@ class Order:
 
     def _first(self) -> Any:
         """Notes the generators from which a sampler that has no state makes its order."""
-        self._at_first_draw = before = self._read()
-        self.epoch = epoch_in(before) or self.epoch
-        index = next(self._indices)
-        unused = {name for name, now in self._read().items() if now == self._at_start[name]}
+        saved = {name: v for name, v in (self._at_first_draw or {}).items() if name in GLOBALS}
+        with globals_preserved() if saved else contextlib.nullcontext():
+            self._randomness.write(saved)
+            self._at_first_draw = before = self._read()
+            self.epoch = epoch_in(before) or self.epoch
+            index = next(self._indices)
+            unused = {name for name, now in self._read().items() if now == self._at_start[name]}
         for name in unused & set(GLOBALS):
             del self._at_start[name], before[name]
         return index
 
     def state(self) -> State:
-        drawn = self._at_first_draw is not None
-        at_start = {name: v for name, v in self._at_start.items() if drawn or name not in GLOBALS}
         ours = {"epoch": self.epoch, "samples": self._samples, "ended": self._ended}
         return {
             "_index_sampler_state": _detached(state_of(self._sampler)),
             "_sampler_iter_state": _detached(state_of(self._indices)),
             "_sampler_iter_yielded": self.count,
-            _OURS: ours | {"at_start": at_start, "at_first_draw": self._at_first_draw},
+            _OURS: ours | self._generators(),
         }
+
+    def _generators(self) -> State:
+        if self._at_first_draw is not None:
+            return {"at_start": self._at_start, "at_first_draw": self._at_first_draw}
+        at_start = {name: v for name, v in self._at_start.items() if name not in GLOBALS}
+        return {"at_start": at_start, "at_first_draw": self._randomness.read(leaving_out=GLOBALS)}
+
+    def complete(self, state: State) -> None:
+        """Tells a state from just before the first draw which generators that has used."""
+        state[_OURS] |= self._generators()
+
+    def restore_generators(self, saved: Mapping[str, Any]) -> None:
+        """In place of `restore`, for a stream that is read again from its start."""
+        self._randomness.write(saved.get(_OURS, {}).get("at_first_draw") or {})
 
     def restore(self, saved: Mapping[str, Any], is_finished: bool) -> None:
         """If the epoch was finished, the sampler stays at the one that the program has set."""
@@ -106,7 +123,7 @@ class Order:
         epochs = {name: value for name, value in self._read().items() if is_epoch(name)}
         self._at_start = self._read() | ours.get("at_start", {})
         self._at_first_draw = ours.get("at_first_draw")
-        if self._at_first_draw is not None:
+        if self._at_first_draw is not None and self.count > 0:
             self._at_start = dict(ours["at_start"])
         of_batches = saved["_sampler_iter_state"] if type(self._sampler) is BatchSampler else None
         self._ended = ours.get("ended", False) or ENDED in (of_batches or {})

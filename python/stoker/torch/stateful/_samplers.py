@@ -119,6 +119,10 @@ class StatefulDistributedSampler(data.DistributedSampler[int]):
     next_yielded: int | None = None  # where the next pass starts
 
     def __iter__(self) -> Iterator[int]:
+        self.yielded = 0  # at once, since a state may be taken before the first index
+        return self._indices()
+
+    def _indices(self) -> Iterator[int]:
         self.yielded, self.next_yielded = self.next_yielded or 0, None
         for index in list(super().__iter__())[self.yielded :]:
             self.yielded += 1

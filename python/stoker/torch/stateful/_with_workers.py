@@ -11,7 +11,12 @@ from stoker.torch._dataset_states import BATCH_ALONE, BATCH_AND_STATE, STATE_ALO
 from stoker.torch._options import Options
 from stoker.torch._team_iterator import TeamIterator
 from stoker.torch._unpack import Delivery
-from stoker.torch.stateful._in_process import FINISHED, describe_short_stream, warn_of_replay
+from stoker.torch.stateful._in_process import (
+    FINISHED,
+    describe_short_stream,
+    starting_from,
+    warn_of_replay,
+)
 from stoker.torch.stateful._ledger import Ledger, saved_by_workers, unordered_part
 from stoker.torch.stateful._order import Order
 
@@ -20,7 +25,8 @@ class WorkerIterator(TeamIterator):
     def __init__(
         self, loader: DataLoader[Any], options: Options, epoch: int, saved: Mapping[str, Any] | None
     ) -> None:
-        stock._BaseDataLoaderIter.__init__(self, loader)
+        with starting_from(saved):
+            stock._BaseDataLoaderIter.__init__(self, loader)
         self._interval: int = getattr(loader, "snapshot_every_n_steps", None) or 0
         self._is_stream = isinstance(self._dataset, IterableDataset)
         self._saved, self._next_epoch = saved, epoch
@@ -35,7 +41,8 @@ class WorkerIterator(TeamIterator):
         self._ready_workers(loader, first_iter, Reporter(positions))
         epoch = self._next_epoch if first_iter else self.order.epoch + 1
         self.order: Order = Order(loader, epoch, self._options.sample_seed is not None)
-        stock._BaseDataLoaderIter._reset(self, loader, first_iter)
+        with starting_from(saved):
+            stock._BaseDataLoaderIter._reset(self, loader, first_iter)
         self.order.begin(self._sampler_iter)
         self.finished = False
         self._sent: dict[int, State | None] = {}  # the sampler's state after each ticket under way
@@ -43,9 +50,11 @@ class WorkerIterator(TeamIterator):
         self._to_drop = [0] * self._num_workers
         states = self._ask_for_states()
         if saved is None:
-            self._open_ledger(self._main_state(), states)
+            self._open_ledger(main := self._main_state(), states)
             self._top_up()
+            self.order.complete(main)
         elif self._is_stream and not positions:
+            self.order.restore_generators(saved["_snapshot"]["_main_snapshot"])
             self._open_ledger(self._main_state(), states)
             self._read_again(saved)
         else:
