@@ -34,9 +34,11 @@ static void aim_at(int number, bool lasting)
         p->nth += same_caller(&p->calls[i], &p->victim);
 }
 
+static int stride = 1;
+
 static void aim_at_call(int number)
 {
-    aim_at(number, false);
+    aim_at(number * stride, false);
 }
 
 static void aim_at_place(int number)
@@ -59,7 +61,11 @@ int sweep(void (*job)(void), const char *callers)
     find_places();
     const char *wanted = getenv("FAILING_CALLS") ?: "all";
     bool all = strcmp(wanted, "all") == 0;
-    int every = all ? the_plan->recorded : 0, drawn = (int)strtol(wanted, NULL, 10);
+    bool strides = strncmp(wanted, "every", strlen("every")) == 0;
+    if (strides)
+        stride = (int)strtol(wanted + strlen("every"), NULL, 10);
+    int every = all || strides ? the_plan->recorded / stride : 0;
+    int drawn = (int)strtol(wanted, NULL, 10);
     int placed = all || strcmp(wanted, "places") == 0 ? 2 * place_count : 0;
     int findings = play_cases(job, every, aim_at_call) + play_cases(job, placed, aim_at_place) +
                    play_cases(job, drawn, aim_at_random);

@@ -15,6 +15,7 @@
  *   places     the first call from each place, by itself and with all that follow of its kind
  *   a number   so many of those cases, drawn by a fixed seed
  *   all        all of those, and every call by itself
+ *   every20    every 20th call by itself, or as another number says
  *
  * The folder XDG_CACHE_HOME is removed before each case. */
 STOKER_API int sweep(void (*job)(void), const char *callers);

@@ -24,6 +24,8 @@ EXCUSED = re.compile(
     rf"FOUND a (crash|leak){FAILED_IN}({CARELESS})\.|FOUND a misleading{FAILED_IN}curl\.", re.S
 )
 COMMON = {"batch_size": 3, "shuffle": True, "workers": 0, "retry_for": "300ms"}
+# Here a failure is easily passed over, so the usual run takes more cases than two.
+CASES = {"video": "every13", "pairs": "places", "web.jsonl": "places"}
 OURS = re.compile("stoker|_native")
 FRAME = re.compile(r"^(/\S+)\(\+(0x\w+)\)\[\w+\]$", re.MULTILINE)
 
@@ -56,11 +58,11 @@ def sweep(data, tmp_path):
     if "FAILING_CALLS" in os.environ:  # a whole sweep is long, and each case has its own deadline
         faulthandler.cancel_dump_traceback_later()
 
-    def run(*command, **variables):
+    def run(*command, cases=None, **variables):
         # With these two, the use of memory that is freed or not yet written changes the results.
         variables |= {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "165"}
         variables |= {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-        environment = {"FAILING_CALLS": "2", **os.environ, **variables}
+        environment = {"FAILING_CALLS": cases or "2", **os.environ, **variables}
         done = subprocess.run(
             command, cwd=data, env=environment, capture_output=True, text=True, errors="replace"
         )
@@ -104,7 +106,7 @@ def config_file(data, name):
 
 @pytest.mark.parametrize("name", LOCAL)
 def test_reading_local_data(sweep, data, name):
-    sweep(SWEEP, CALLERS, "read", config_file(data, name))
+    sweep(SWEEP, CALLERS, "read", config_file(data, name), cases=CASES.get(name))
 
 
 @pytest.mark.parametrize("name", REMOTE)
@@ -121,7 +123,7 @@ def test_publishing_an_index(sweep, data, name):
 def test_guessing_a_config(sweep, request, path):
     if "://" in path:
         request.getfixturevalue("stores")
-    sweep(SWEEP, CALLERS, "guess", path)
+    sweep(SWEEP, CALLERS, "guess", path, cases=CASES.get(path))
 
 
 def sweep_python(sweep, job, *arguments):
